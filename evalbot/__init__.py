@@ -1,0 +1,1 @@
+"""Gate pull requests on what LLM judges miss."""

@@ -1,0 +1,57 @@
+"""The command line: one module a command, each a thin caller of the Python API."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from evalbot.errors import InputError
+
+COMMANDS = {
+    "init": "init",
+    "run": "run",
+    "check": "check",
+    "merge": "merge",
+    "action": "action",
+    "import": "import_traces",
+    "split": "split",
+    "review": "review",
+    "calibrate": "calibrate",
+    "compare": "compare",
+    "monitor": "monitor",
+    "schema": "schema",
+}
+
+
+class Commands(click.Group):
+    """Loads a command's module only when it is called, so `check` never pays for openai or pandas."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"evalbot.cli.{COMMANDS[cmd_name]}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from evalbot.cli.output import say
+
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (InputError, OSError) as error:
+            say(f"error: {error}")
+            sys.exit(2)
+        except KeyboardInterrupt:
+            say("Interrupted. Every answer so far is kept.")
+            sys.exit(130)
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="evalbot")
+def main() -> None:
+    """Gate pull requests on what your LLM judges miss, not on how often they agree."""

@@ -1,0 +1,28 @@
+"""The failures that evalbot reports as a message, never as a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(Exception):
+    """Bad usage, config or data. The command line exits 2."""
+
+    def __init__(self, cause: str, *, fix: str = "", file: str | None = None, line: int | None = None):
+        self.cause, self.fix, self.file, self.line = cause, fix, file, line
+        place = "" if file is None else f"{file}: " if line is None else f"{file}:{line}: "
+        super().__init__(f"{place}{cause} {fix}".rstrip())
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that names the nearest valid choice, or else all of them."""
+    known = list(choices)
+    if nearest := get_close_matches(word, known, n=1):
+        return f"Did you mean `{nearest[0]}`?"
+    return f"Choose from {listed(known, most=25)}."
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    """Names for a message: `a`, `b` and 7 more."""
+    quoted = [f"`{name[:80]}`" for name in names]
+    rest = len(quoted) - most
+    return ", ".join(quoted[:most]) + (f" and {rest} more" if rest > 0 else "")

@@ -1,0 +1,1 @@
+"""Renderers: each turns a typed result into text and decides nothing."""

@@ -1,0 +1,63 @@
+"""Keeps users' and models' text as text, wherever it is shown."""
+
+import re
+
+# Terminal escapes, characters that XML forbids, and the marks that reorder what a reviewer reads.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_RUNNER_COMMAND = re.compile(r"^(\s*):(?=:)", re.MULTILINE)
+_BACKTICKS = re.compile("`+")
+_CODE_SPAN = re.compile("`([^`]+)`")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!]")
+_AUTOLINK = re.compile(r"(@|#|:(?=\S)|\bwww(?=\.)|\bGH(?=-\d))", re.IGNORECASE)
+
+
+def printable(text: str) -> str:
+    return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def clip(text: str, length: int) -> str:
+    """Keeps both ends: a conversation's last turn is usually the one that was judged."""
+    if len(text) <= length:
+        return text
+    return f"{text[: length // 2]} […] {text[-(length // 2) :]}"
+
+
+def for_log(text: str) -> str:
+    """Text that neither a terminal nor an Actions runner reads as a command."""
+    return _RUNNER_COMMAND.sub(r"\1: ", printable(text)).replace("##[", "## [")
+
+
+def code(text: str) -> str:
+    """A Markdown code span. GitHub neither links nor notifies inside one."""
+    flat = one_line(text) or " "
+    ticks = _longer_backticks(flat, at_least=1)
+    return f"{ticks} {flat} {ticks}" if "`" in flat else f"{ticks}{flat}{ticks}"
+
+
+def cell(markdown: str) -> str:
+    """Markdown for a table cell, where a pipe splits the row even inside a code span."""
+    return markdown.replace("|", "\\|")
+
+
+def block(text: str) -> str:
+    """A fenced Markdown block that its content cannot close."""
+    fence = _longer_backticks(text, at_least=3)
+    return f"{fence}text\n{printable(text)}\n{fence}"
+
+
+def prose(text: str) -> str:
+    """One line of Markdown in which `code spans` are the only markup. Never start a line with it."""
+    parts = _CODE_SPAN.split(one_line(text).replace("``", "`\u200b`"))
+    return "".join(code(part) if index % 2 else _literal(part) for index, part in enumerate(parts))
+
+
+def _literal(text: str) -> str:
+    return _MARKUP.sub(lambda mark: f"&#{ord(mark[0])};", _AUTOLINK.sub("\\1\u200b", text))
+
+
+def _longer_backticks(text: str, at_least: int) -> str:
+    return "`" * max([at_least, *(len(run) + 1 for run in _BACKTICKS.findall(text))])
