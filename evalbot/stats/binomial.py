@@ -1,0 +1,35 @@
+"""How high an error rate may be, given the mistakes that a sample showed."""
+
+from math import exp, lgamma, log, log1p
+
+
+def upper_bound(mistakes: int, total: int) -> float | None:
+    """The one-sided 95% Clopper-Pearson bound on the rate: 0 mistakes in 20 still allows 13.9%.
+
+    None for an empty sample, and 1 when every trial was a mistake.
+    """
+    if total == 0:
+        return None
+    if mistakes == total:
+        return 1.0
+    low, high = mistakes / total, 1.0
+    while high - low > 1e-13:
+        rate = (low + high) / 2
+        if lower_tail(mistakes, total, rate) > 0.05:
+            low = rate
+        else:
+            high = rate
+    return (low + high) / 2
+
+
+def lower_tail(count: int, total: int, rate: float) -> float:
+    """The chance of at most `count` events in `total` trials, for a count no higher than the mean."""
+    ways = lgamma(total + 1) - lgamma(count + 1) - lgamma(total - count + 1)
+    tail = term = exp(ways + count * log(rate) + (total - count) * log1p(-rate))
+    # Below the mean the terms only shrink, so about sqrt(total) of them settle the sum.
+    for events in range(count, 0, -1):
+        term *= events / (total - events + 1) * (1 - rate) / rate
+        if term <= tail * 1e-17:
+            break
+        tail += term
+    return tail
