@@ -1,0 +1,67 @@
+import os
+import socket
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.standins.model import Model
+from tests.standins.project import Project
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=50,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+CLEARED_PREFIXES = ("OPENAI_", "EVALBOT_", "GITHUB_", "INPUT_", "RUNNER_")
+KEPT = ("EVALBOT_REFERENCE_DATA", "EVALBOT_TEST_TOOLS", "EVALBOT_REQUIRE_TOOLS")
+
+
+@pytest.fixture(scope="session")
+def refusing_url():
+    """A loopback port that is held but not listened on, so every connection is refused."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture(autouse=True)
+def isolated_environment(monkeypatch, refusing_url):
+    """No test sees a developer's keys, or reaches the public hosts that the SDKs default to."""
+    for name in list(os.environ):
+        if name.startswith(CLEARED_PREFIXES) and name not in KEPT:
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{refusing_url}/v1")
+    monkeypatch.setenv("GITHUB_API_URL", refusing_url)
+    monkeypatch.setenv("GITHUB_GRAPHQL_URL", f"{refusing_url}/graphql")
+    monkeypatch.setenv("GITHUB_SERVER_URL", refusing_url)
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = Project(tmp_path / "project")
+    yield project
+    project.close()
+
+
+@pytest.fixture
+def model(monkeypatch, isolated_environment):
+    with Model() as model:
+        for name, value in model.env.items():
+            monkeypatch.setenv(name, value)
+        yield model
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    folder = os.environ.get("EVALBOT_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("EVALBOT_REFERENCE_DATA is unset: the public data sets are not part of this repository")
+    assert Path(folder).is_dir(), f"EVALBOT_REFERENCE_DATA names {folder}, which is no folder"
+    return Path(folder).resolve()
