@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.standins.github import GitHub
 from tests.standins.model import Model
 from tests.standins.project import Project
 
@@ -56,6 +57,14 @@ def model(monkeypatch, isolated_environment):
         for name, value in model.env.items():
             monkeypatch.setenv(name, value)
         yield model
+
+
+@pytest.fixture
+def github(monkeypatch, isolated_environment, tmp_path):
+    with GitHub(tmp_path / "github") as github:
+        for name, value in github.env.items():
+            monkeypatch.setenv(name, value)
+        yield github
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,54 @@
+name: evalbot
+description: Gate pull requests on what your LLM judges miss, not on how often they agree.
+branding:
+  icon: grid
+  color: red
+
+inputs:
+  config:
+    description: The file that declares the judges, relative to the repository's root.
+    default: evalbot.yml
+  github-token:
+    description: Reads the base branch and posts the comment.
+    default: ${{ github.token }}
+  app-token:
+    description: >-
+      A GitHub App or personal token for the commits that /evalbot commands make. Without it they use
+      github-token, and the checks on such a commit wait for a maintainer's approval.
+  api-key:
+    description: The model endpoint's key. With no key, the gate decides from the committed record alone.
+  base-url:
+    description: An OpenAI-compatible endpoint. Defaults to OPENAI_BASE_URL, then to OpenAI's.
+  traces:
+    description: The product's own traces, to judge and hold against the config's limits.
+  concurrency:
+    description: The most model calls in flight at once.
+  max-calls:
+    description: The most model calls that one run may make.
+  comment:
+    description: Whether to keep a comment on the pull request, true or false.
+    default: "true"
+  verify:
+    description: Which recorded verdicts to ask the model for again, changed, all or none.
+    default: changed
+  artifact:
+    description: On workflow_run, the name of the artifact that holds the result to post.
+    default: evalbot-result
+
+outputs:
+  status:
+    description: pass, blocked or undecided.
+  fatal:
+    description: The number of FATAL mistakes.
+  missed-failures:
+    description: The number of traces labelled fail that a judge passed.
+  false-alarms:
+    description: The number of traces labelled pass that a judge failed.
+  record-changed:
+    description: true when this run made verdicts that the committed record lacks.
+  result:
+    description: The path of the JSON result, relative to the workspace.
+
+runs:
+  using: docker
+  image: Dockerfile
