@@ -1,0 +1,51 @@
+"""Writes that leave either the old file or the new one, whatever happens."""
+
+import errno
+import os
+import secrets
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    if path.exists() and not path.is_file():
+        # A device or a pipe, such as /dev/stdout, must not be replaced.
+        path.write_bytes(data)
+        return
+    target = Path(os.path.realpath(path))
+    make_folders(target.parent)
+    old = target.stat() if target.exists() else None
+    if old and not os.access(target, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+    temporary = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.tmp")
+    try:
+        with temporary.open("xb") as file:
+            _take_owner(temporary, old or target.parent.stat())
+            if old:
+                temporary.chmod(stat.S_IMODE(old.st_mode))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def make_folders(folder: Path) -> None:
+    """Like `mkdir -p`, with each new folder owned as its parent is."""
+    if not folder.is_dir():
+        make_folders(folder.parent)
+        folder.mkdir(exist_ok=True)
+        _take_owner(folder, folder.parent.stat())
+
+
+def _take_owner(path: Path, model: os.stat_result) -> None:
+    """The Action's container is root, and later steps must be able to change what it wrote."""
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        # Some mounts and user namespaces refuse, and the content matters more than its owner.
+        with suppress(OSError):
+            os.chown(path, model.st_uid, model.st_gid)

@@ -1,0 +1,33 @@
+"""A file's format, from its name."""
+
+from pathlib import PurePath
+from typing import Literal
+
+from evalbot.errors import InputError, listed
+
+Format = Literal["jsonl", "json", "csv", "tsv", "xlsx"]
+
+STANDARD_INPUT = "standard input"
+FORMATS: dict[str, Format] = {
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "json",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".xlsx": "xlsx",
+}
+
+
+def suffix_of(name: str) -> str:
+    return PurePath(name.lower().removesuffix(".gz")).suffix
+
+
+def format_of(name: str) -> Format:
+    if suffix_of(name) not in FORMATS:
+        fix = f"Save the file as one of {listed(FORMATS, len(FORMATS))}, with `.gz` after it if gzipped."
+        raise InputError("The name does not end in a format that evalbot reads.", fix=fix, file=name)
+    return FORMATS[suffix_of(name)]
+
+
+def usual_delimiter(file_format: Format) -> str:
+    return "\t" if file_format == "tsv" else ","

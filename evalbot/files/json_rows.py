@@ -1,0 +1,162 @@
+"""The objects in JSON lines and JSON documents, each with its place in the text."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import Any
+
+from evalbot.errors import InputError
+from evalbot.files.blocks import line_end, lines
+from evalbot.files.json_values import invalid, members, parse, scan, skip_space
+from evalbot.files.limits import check_file_size, check_trace_size, too_deep
+from evalbot.files.names import Names
+
+# The fields, the line, and the offset in the text. A plain tuple, since there can be millions.
+Located = tuple[dict[str, Any], int, int]
+IsRow = Callable[[dict[str, Any]], bool]
+
+_OPENS_DOCUMENT = re.compile(r"\s*(?:\[|\{[ \t]*[\r\n])")
+# A value that is cut off inside `-Infinity` or an escape fails this far before the cut.
+_LONGEST_TOKEN = 16
+
+
+def json_objects(
+    blocks: Iterator[str], name: str, names: Names, *, by_line: bool, is_row: IsRow | None = None
+) -> Iterator[Located]:
+    head = next(blocks, "")
+    blocks = chain([head], blocks)
+    if by_line and not _OPENS_DOCUMENT.match(head):
+        return _line_objects(lines(blocks, line_end(head), name), name)
+    return _document_objects(_Cursor(blocks, name), names, is_row)
+
+
+def _line_objects(texts: Iterator[str], name: str) -> Iterator[Located]:
+    offset = 0
+    for line, text in enumerate(texts, 1):
+        # Files that were joined end to end carry their byte-order marks along.
+        if body := text.lstrip(" \t\r\ufeff"):
+            yield _object(parse(body, name, line), name, line), line, offset + len(text) - len(body)
+        offset += len(text) + 1
+
+
+def _object(value: Any, name: str, line: int) -> dict[str, Any]:
+    if isinstance(value, dict):
+        return value
+    cause = f"Expected a JSON object, but found `{json.dumps(value)[:40]}`."
+    raise InputError(cause, fix='Write each trace as {"id": ..., ...}.', file=name, line=line)
+
+
+class _Cursor:
+    """A position in text that arrives in blocks."""
+
+    def __init__(self, blocks: Iterator[str], name: str):
+        self.name, self.line = name, 1
+        self._blocks, self._text, self._position, self._dropped = blocks, "", 0, 0
+
+    @property
+    def offset(self) -> int:
+        return self._dropped + self._position
+
+    def peek(self) -> str:
+        """The next character that is not white space, or nothing at the end."""
+        while True:
+            self._move_to(skip_space(self._text, self._position))
+            if self._position < len(self._text) or not self._read_more():
+                return self._text[self._position : self._position + 1]
+
+    def take(self, character: str) -> bool:
+        found = self.peek() == character
+        self._position += found
+        return found
+
+    def take_value(self, check_size: Callable[[int], None]) -> str:
+        while True:
+            try:
+                end = scan(self._text, self._position)[1]
+            except RecursionError:
+                raise too_deep(self.name, self.line) from None
+            except json.JSONDecodeError as error:
+                if error.msg.startswith("Unterminated") or error.pos > len(self._text) - _LONGEST_TOKEN:
+                    check_size(len(self._text) - self._position)
+                    if self._read_more():
+                        continue
+                self._move_to(error.pos)
+                raise self.error(error.msg.removesuffix(" at").removesuffix(" starting").lower()) from None
+            check_size(end - self._position)
+            value = self._text[self._position : end]
+            self._move_to(end)
+            return value
+
+    def error(self, reason: str) -> InputError:
+        rest = self._text[self._position : self._position + 80]
+        return invalid(reason if rest else "the file ends too early", rest, self.name, self.line)
+
+    def _move_to(self, position: int) -> None:
+        self.line += self._text.count("\n", self._position, position)
+        self._position = position
+
+    def _read_more(self) -> bool:
+        """Doubles what is pending, so that a long value is scanned only a few times."""
+        pending, size = [self._text[self._position :]], 0
+        for block in self._blocks:
+            pending.append(block)
+            size += len(block)
+            if size > min(len(pending[0]), 32 * len(block)):
+                break
+        if size:
+            self._text, self._dropped, self._position = "".join(pending), self.offset, 0
+        return size > 0
+
+
+def _document_objects(cursor: _Cursor, names: Names, is_row: IsRow | None) -> Iterator[Located]:
+    name, first = cursor.name, True
+    while cursor.peek():
+        if cursor.take("["):
+            yield from _array_objects(cursor)
+        else:
+            line, offset = cursor.line, cursor.offset
+            text = cursor.take_value(lambda size: check_file_size(size, name))
+            fields = _object(parse(text, name, line), name, line)
+            if is_row and is_row(fields):
+                yield fields, line, offset
+            elif first and not cursor.peek() and (key := wrapped_list(fields, names)) is not None:
+                yield from _wrapped_objects((fields, line, offset), key, text, name)
+            else:
+                check_trace_size(len(text), name, line)
+                yield fields, line, offset
+        first = False
+
+
+def _array_objects(cursor: _Cursor) -> Iterator[Located]:
+    name = cursor.name
+    while not cursor.take("]"):
+        line, offset = cursor.line, cursor.offset
+        text = cursor.take_value(lambda size: check_trace_size(size, name, cursor.line))
+        yield _object(parse(text, name, line), name, line), line, offset
+        if not cursor.take(",") and cursor.peek() != "]":
+            raise cursor.error("expecting `,` or `]`")
+
+
+def wrapped_list(fields: dict[str, Any], names: Names) -> str | None:
+    """The key of the rows in an object such as {"traces": [...]}. None if the object is itself a row."""
+    lists = [key for key, value in fields.items() if isinstance(value, list)]
+    of_objects = [key for key in lists if fields[key] and isinstance(fields[key][0], dict)]
+    if len(of_objects) != 1:
+        is_empty_wrapper = len(lists) == 1 and not fields[lists[0]] and not names.count_known(fields)
+        return lists[0] if is_empty_wrapper and "id" not in fields else None
+    item = fields[of_objects[0]][0]
+    inside, outside = names.count_known(item), names.count_known(fields)
+    if "role" in item and "content" in item:
+        return None
+    return of_objects[0] if inside > outside or not (outside or "id" in fields) else None
+
+
+def _wrapped_objects(wrapper: Located, key: str, text: str, name: str) -> Iterator[Located]:
+    fields, line, offset = wrapper
+    start = next(member.value_start for member in members(text, 0) if member.key == key)
+    counted = 0
+    for value, member in zip(fields[key], members(text, start), strict=True):
+        line, counted = line + text.count("\n", counted, member.start), member.start
+        check_trace_size(member.end - member.start, name, line)
+        yield _object(value, name, line), line, offset + member.start

@@ -1,0 +1,32 @@
+"""What evalbot refuses to load. Each limit lies well above real use."""
+
+from evalbot.errors import InputError
+
+MEGABYTE = 1024 * 1024
+FILE_SIZE = 256 * MEGABYTE
+TRACE_SIZE = 32 * MEGABYTE
+ROWS = 2_000_000
+# The JSON parser's own bound, which leaves Python's stack room to walk any trace.
+NESTING = 200
+
+
+def check_file_size(size: int, name: str) -> None:
+    if size > FILE_SIZE:
+        cause = f"The content is larger than the limit of {FILE_SIZE // MEGABYTE} MB."
+        raise InputError(cause, fix="Split it into several files.", file=name)
+
+
+def check_trace_size(size: int, name: str, line: int) -> None:
+    if size > TRACE_SIZE:
+        cause = f"This trace is larger than the limit of {TRACE_SIZE // MEGABYTE} MB."
+        raise InputError(cause, fix="Shorten it, or take out embedded files.", file=name, line=line)
+
+
+def too_many_rows(name: str) -> InputError:
+    cause = f"The file has more rows than the limit of {ROWS:,}."
+    return InputError(cause, fix="Split it into several files.", file=name)
+
+
+def too_deep(name: str, line: int) -> InputError:
+    cause = f"The JSON is nested deeper than the limit of {NESTING} levels."
+    return InputError(cause, fix="Flatten it.", file=name, line=line)

@@ -1,0 +1,52 @@
+"""Bytes as text."""
+
+import re
+
+from charset_normalizer import CharsetMatch, from_bytes
+
+from evalbot.errors import InputError
+
+_LFS_POINTER = "version https://git-lfs.github.com/spec/"
+_CONFLICT_MARKER = re.compile(r"(?:<{7}|>{7})(?: |\r?$)|={7}\r?$", re.MULTILINE)
+_CONFLICT_START = re.compile(r"^<{7}(?: |$)", re.MULTILINE)
+_CONFLICT_END = re.compile(r"^>{7}(?: |$)", re.MULTILINE)
+
+
+def decode(data: bytes, name: str) -> str:
+    """The text, with LF line ends and no byte-order mark."""
+    text = str(read_charset(data, name))
+    refuse_lfs_pointer(text, name)
+    return text.replace("\r\n", "\n")
+
+
+def read_charset(data: bytes, name: str) -> CharsetMatch:
+    # With no sample to score, validity alone decides and UTF-8 comes first. Scoring would
+    # take messy UTF-8, which traces are full of, for Windows-1252.
+    match = from_bytes(
+        data, steps=1, chunk_size=0, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
+    ).best()
+    if match is None:
+        cause = "The file is not text in UTF-8, UTF-16 or Windows-1252."
+        raise InputError(cause, fix="Save it as UTF-8.", file=name)
+    return match
+
+
+def refuse_lfs_pointer(text: str, name: str) -> None:
+    if text.startswith(_LFS_POINTER):
+        fix = "Run `git lfs pull`, or set `lfs: true` on actions/checkout."
+        raise InputError("This is a Git LFS pointer, not the file itself.", fix=fix, file=name)
+
+
+def refuse_conflict_markers(text: str, name: str) -> None:
+    """For text with no quoting of its own. The row readers check only where a row starts."""
+    if (start := _CONFLICT_START.search(text)) and _CONFLICT_END.search(text, start.end()):
+        raise conflict(name, text.count("\n", 0, start.start()) + 1)
+
+
+def is_conflict_marker(text: str, position: int = 0) -> bool:
+    return _CONFLICT_MARKER.match(text, position) is not None
+
+
+def conflict(name: str, line: int) -> InputError:
+    fix = "Resolve the conflict and delete the markers."
+    return InputError("The file holds merge-conflict markers.", fix=fix, file=name, line=line)
