@@ -9,13 +9,14 @@ import pytrec_eval
 from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import stats
-from sklearn.metrics import cohen_kappa_score, confusion_matrix
+from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score, confusion_matrix
 
 from evalbot.stats.alpha import ordinal_alpha
 from evalbot.stats.binomial import upper_bound
 from evalbot.stats.kappa import kappa
 from evalbot.stats.mcnemar import mcnemar_p
 from evalbot.stats.ndcg import ndcg
+from evalbot.stats.separation import mean_separation
 from evalbot.stats.tau import tau_b
 
 # The oracles warn where they answer NaN.
@@ -33,6 +34,16 @@ def matches(ours, theirs):
 def krippendorffs(units, level):
     data = np.array(units, dtype=float).T
     return krippendorff.alpha(data, value_domain=GRADES, level_of_measurement=level)
+
+
+@given(st.lists(st.tuples(grades, grades), min_size=1))
+@example([(1, 1), (1, 1)])
+@example([(0, 1), (2, 1)])
+def test_separation(pairs):
+    first, second = np.array(pairs).T
+    cuts = [cut for cut in GRADES if first.min() < cut <= first.max()]
+    theirs = np.mean([balanced_accuracy_score(first < cut, second < cut, adjusted=True) for cut in cuts])
+    assert matches(mean_separation(confusion_matrix(first, second, labels=GRADES).tolist()), theirs)
 
 
 @given(st.lists(st.tuples(grades, grades), min_size=1))

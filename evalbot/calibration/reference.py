@@ -1,0 +1,26 @@
+"""Several raters combined into one reference."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median_low
+
+from evalbot.calibration.ratings import Item, Rater
+
+
+@dataclass(frozen=True)
+class Reference:
+    people: dict[Item, tuple[int, ...]]
+    grades: dict[Item, int]
+
+
+def combine(raters: Sequence[Rater]) -> Reference:
+    """The lower median stands for the people, because it is always a grade that one of them gave."""
+    given: defaultdict[Item, list[int]] = defaultdict(list)
+    for rater in raters:
+        for item, grade in rater.grades.items():
+            given[item].append(grade)
+    return Reference(
+        people={item: tuple(grades) for item, grades in given.items()},
+        grades={item: median_low(grades) for item, grades in given.items()},
+    )

@@ -1,0 +1,96 @@
+"""`evalbot calibrate`: judges against a reference, in depth."""
+
+import csv
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from evalbot.cli import options
+from evalbot.cli.output import deliver
+from evalbot.errors import InputError
+
+FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
+
+
+class ManyRuns(click.Command):
+    """Lets `--run runs/*.run` work: a click option takes a fixed number of values."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        spelled: list[str] = []
+        for argument in args:
+            if spelled[-2:-1] == ["--run"] and not argument.startswith("-"):
+                spelled.append("--run")
+            spelled.append(argument)
+        return super().parse_args(ctx, spelled)
+
+
+def _names(context: click.Context, option: click.Parameter, values: Iterable[str]) -> tuple[str, ...]:
+    names = (
+        name.strip() for row in csv.reader(" ".join(value.splitlines()) for value in values) for name in row
+    )
+    return tuple(dict.fromkeys(filter(None, names)))
+
+
+@click.command(cls=ManyRuns)
+@click.argument("table", type=FILE, required=False)
+@click.option("--reference", multiple=True, callback=_names, metavar="A,B", help="Whose grades to trust.")
+@click.option("--judge", "judges", multiple=True, callback=_names, metavar="A,B", help="Whose to measure.")
+@click.option("--scale", metavar="0-3", help="A range, or words from low to high. Default: the reference's.")
+@click.option("--fail", metavar="1-3", help="The grades that fail. Adds the matrix that the gate would see.")
+@click.option("--cell", "cells", multiple=True, metavar="0,3", help="List a cell's pairs. Also `missed` etc.")
+@click.option("--run", "runs", multiple=True, type=FILE, metavar="FILE...", help="TREC run files.")
+@click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="Keep only these rows of the table.")
+@click.option("--id", "ids", multiple=True, callback=_names, metavar="A,B", help="Columns that name an item.")
+@click.option("--query", metavar="COLUMN", help="The column that holds the search query.")
+@click.option(
+    "--position", multiple=True, callback=_names, metavar="A,B", help="Columns of result positions."
+)
+@click.option("--show", multiple=True, callback=_names, metavar="A,B", help="Columns to show in a cell.")
+@click.option("--seed", default=0, show_default=True, help="Seeds alpha's interval.")
+@options.report_format("text", "json", "markdown")
+@options.output
+def command(
+    table: Path | None,
+    reference: tuple[str, ...],
+    judges: tuple[str, ...],
+    scale: str | None,
+    fail: str | None,
+    cells: tuple[str, ...],
+    runs: tuple[Path, ...],
+    where: tuple[str, ...],
+    ids: tuple[str, ...],
+    query: str | None,
+    position: tuple[str, ...],
+    show: tuple[str, ...],
+    seed: int,
+    report_format: str,
+    output: Path | None,
+) -> None:
+    """Compare judges' grades with a reference's.
+
+    The reference and the judges are qrels files or, after TABLE, its columns. TABLE may also be a Quepid
+    book export, whose raters they then name.
+
+    \b
+      evalbot calibrate --reference human.qrels --judge llm.qrels --run runs/*.run
+      evalbot calibrate ratings.csv --reference e0,e1,e2 --judge gpt-4o --fail 1-3
+    """
+    from evalbot.calibration.analysis import analyse
+    from evalbot.calibration.scale import Scale
+    from evalbot.calibration.sources.load import load_ratings
+    from evalbot.calibration.sources.table import Layout
+    from evalbot.reports.calibration.formats import RENDERERS
+
+    if not reference or not judges:
+        raise InputError("There is nothing to compare.", fix="Give --reference and at least one --judge.")
+    ratings = load_ratings(
+        table,
+        reference,
+        judges,
+        scale=Scale.parse(scale) if scale else None,
+        runs=runs,
+        layout=Layout(ids=ids, query=query, positions=position, show=show, where=where),
+    )
+    result = analyse(ratings, fail=ratings.scale.cut(fail) if fail else None, cells=cells, seed=seed)
+    deliver(RENDERERS[report_format](result), output)

@@ -1,0 +1,48 @@
+"""What the text and Markdown reports say, and that users' words stay words."""
+
+import html
+
+import cmarkgfm
+import pytest
+
+HOSTILE = "[bold]x[/] :smile: <img src=x> | @octocat ![a](b)"
+
+
+@pytest.fixture
+def report(project):
+    rows = [
+        {"id": HOSTILE, "human": 0, "a|b": 1, "a|b_reasoning": f"```\n::error::no\n\x1b[2J{HOSTILE}"},
+        {"id": "plain", "human": 1, "a|b": 1},
+        {"id": "other", "human": 1, "a|b": 1},
+    ]
+    project.traces("ratings.jsonl", rows)
+    args = "calibrate", "ratings.jsonl", "--reference=human", "--judge=a|b", "--fail=0", "--cell=missed"
+    return lambda *more: project.cli(*args, *more).stdout
+
+
+def test_text_is_no_markup_and_no_command(report):
+    text = report()
+    assert text.count(HOSTILE) == 2
+    assert "\x1b" not in text
+    assert not any(line.strip().startswith("::") for line in text.splitlines())
+
+
+def test_markdown_is_no_markup(report):
+    page = cmarkgfm.github_flavored_markdown_to_html(report("--format=markdown"))
+    assert page.count(html.escape(HOSTILE)) == 2
+    assert page.count("<code>a|b</code></td>") == 2
+    assert "<img" not in page
+
+
+@pytest.mark.parametrize("name", ["text", "markdown"])
+def test_agreement_stands_beside_a_constant_judge(report, name):
+    words = report("--format", name).replace("`", "")
+    assert "always pass" in words
+    assert "(always 1)" in words
+    assert "never gives 0" in words
+    assert "positive" not in words
+
+
+def test_the_report_can_go_to_a_file(report, project):
+    assert report("--output=out/report.txt") == ""
+    assert project.read("out/report.txt") == report()
