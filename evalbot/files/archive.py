@@ -1,11 +1,17 @@
 """Zip archives, which workbooks and Inspect logs are."""
 
 import io
-import zipfile
+import sys
 
 from evalbot.errors import InputError
 from evalbot.files.limits import check_file_size
 from evalbot.files.text import refuse_lfs_pointer
+
+# Inspect compresses its logs with Zstandard.
+if sys.version_info >= (3, 14):
+    import zipfile
+else:
+    from backports.zstd import zipfile
 
 
 def open_archive(data: bytes, name: str, kind: str) -> zipfile.ZipFile:
