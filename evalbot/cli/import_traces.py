@@ -1,0 +1,104 @@
+"""evalbot import"""
+
+import io
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from evalbot.cli.output import say
+from evalbot.errors import InputError
+from evalbot.files.atomic import write_atomically
+from evalbot.files.editing import append_rows
+from evalbot.files.formats import format_of
+from evalbot.files.rows import read_rows
+from evalbot.importers import Skipped, SourceTrace, stream_traces
+from evalbot.importers.merging import COLUMNS, new_traces
+from evalbot.importers.source import FORMATS, PLAIN_ROWS
+
+_PLACES_SHOWN = 3
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.read: Counter[str] = Counter()
+        self._skipped: Counter[str] = Counter()
+        self._places: dict[str, list[str]] = defaultdict(list)
+
+    def skip(self, skipped: Skipped) -> None:
+        self._skipped[skipped.reason] += 1
+        if self._skipped[skipped.reason] <= _PLACES_SHOWN:
+            self._places[skipped.reason].append(skipped.place)
+
+    def say_skipped(self) -> None:
+        for reason, count in self._skipped.items():
+            more = f" and {count - _PLACES_SHOWN:,} more" if count > _PLACES_SHOWN else ""
+            say(f"Skipped {count:,}: {reason}. See {', '.join(self._places[reason])}{more}.")
+
+
+@click.command("import")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option(
+    "--output",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="Add the traces to this file, which keeps all that it has. Default: JSONL on standard output.",
+)
+@click.option(
+    "--id", "id_option", metavar="FIELD[,FIELD]", default="", help="Make each id from these fields."
+)
+@click.option(
+    "--from",
+    "only",
+    type=click.Choice(FORMATS),
+    help="Take only this format. `rows` takes every row as it is.",
+)
+@click.option(
+    "--config", expose_value=False, metavar="PATH", help="Accepted as everywhere; import needs none."
+)
+def command(paths: tuple[str, ...], output: Path | None, id_option: str, only: str | None) -> None:
+    """Turn provider logs, spans and eval logs into traces.
+
+    Each PATH is a file, a folder, a glob, or - for standard input.
+    """
+    id_fields = [field.strip() for field in id_option.split(",") if field.strip()]
+    tally = _Tally()
+    traces = _read(paths, [*COLUMNS, *id_fields], only, tally)
+    if output is None:
+        added = 0
+        for fields in new_traces(traces, [], id_fields, tally.skip):
+            click.echo(json.dumps(fields, ensure_ascii=False).encode())
+            added += 1
+    else:
+        added = _add_to(output, traces, id_fields, tally)
+    tally.say_skipped()
+    if not tally.read:
+        raise InputError("Found no trace to import.", fix="`evalbot import --help` lists the formats.")
+    formats = ", ".join(f"{name} {count:,}" for name, count in tally.read.most_common())
+    destination = f" into {output}" if output else ""
+    say(f"Imported {added:,} of {tally.read.total():,} traces{destination}. Read as: {formats}.")
+
+
+def _read(
+    paths: tuple[str, ...], columns: list[str], only: str | None, tally: _Tally
+) -> Iterator[SourceTrace]:
+    for trace in stream_traces(paths, columns, tally.skip, convert=only != PLAIN_ROWS):
+        if only in (None, trace.format):
+            tally.read[trace.format] += 1
+            yield trace
+        else:
+            tally.skip(Skipped(trace.file, trace.line, f"reads as {trace.format}, not as {only}"))
+
+
+def _add_to(output: Path, traces: Iterator[SourceTrace], id_fields: list[str], tally: _Tally) -> int:
+    name = str(output)
+    format_of(name)
+    # The sources first: a label that is saved while they are read must not be written over.
+    found = list(traces)
+    data = output.read_bytes() if output.exists() else b""
+    present = (row.fields for row in read_rows(io.BytesIO(data), name, COLUMNS))
+    new = list(new_traces(found, present, id_fields, tally.skip))
+    if new:
+        write_atomically(output, append_rows(data, name, new, COLUMNS))
+    return len(new)
