@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from evalbot.errors import InputError
 
 MOST_GRADES = 101
-# Spreadsheets save 3 as 3.0, or as 3,0 in much of the world. Three zeros could be a thousand.
-_WHOLE = re.compile(r"([+-]?\d{1,9})(?:\.0*|,00?)?")
+# Tools save 3 as 3.0 or 3e+00, or as 3,0 in much of the world. 3,000 could be thousands, so it is no grade.
+_NUMBER = re.compile(r"[+-]?\d{1,9}(?:\.\d*|,00?)?(?:[eE][+-]?\d{1,2})?")
 _RANGE = re.compile(r"\s*(-?\d{1,9})\s*[-–]\s*(-?\d{1,9})\s*")
 
 
 def whole_number(text: str) -> int | None:
-    match = _WHOLE.fullmatch(text.strip())
-    return int(match[1]) if match else None
+    if not _NUMBER.fullmatch(text.strip()):
+        return None
+    number = float(text.replace(",", "."))
+    return int(number) if number.is_integer() else None
 
 
 @dataclass(frozen=True)

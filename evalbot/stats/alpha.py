@@ -6,7 +6,6 @@ from random import Random
 from statistics import quantiles
 
 Pattern = tuple[int, ...]
-RESAMPLES = 1000
 
 
 def ordinal_alpha(units: Iterable[Sequence[int]]) -> float | None:
@@ -30,7 +29,8 @@ def alpha_interval(units: Iterable[Sequence[int]], seed: int = 0) -> tuple[float
         return None
     random, size = Random(seed), sum(patterns.values())
     alphas = []
-    for _ in range(RESAMPLES):
+    # A scale of 0-100 has thousands of distinct units, where fewer resamples keep it to seconds.
+    for _ in range(1000 if len(patterns) <= 500 else 200):
         # Like units share one gamma draw, so the cost does not grow with the number of items.
         draws = {pattern: random.gammavariate(count, 1) for pattern, count in patterns.items()}
         factor = size / sum(draws.values())

@@ -48,6 +48,10 @@ def test_people_are_neither_models_nor_the_person_measured(calibrate):
     assert calibrate(judge="b@example.com").json["reference"] == ["a@example.com"]
 
 
+def test_raters_names_match_in_any_case(calibrate):
+    assert calibrate(judge="llm").json["judges"][0]["pairs"] == calibrate().json["judges"][0]["pairs"]
+
+
 def test_anonymous_judgements_of_one_pair_are_several_raters(calibrate):
     judgements = [{"rating": 1}, {"rating": 2}, {"rating": 1, "judge_name": "LLM"}]
     assert calibrate(pairs=[PAIRS[0] | {"judgements": judgements}]).json["ceiling"]["n"] == 1

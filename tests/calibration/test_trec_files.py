@@ -23,6 +23,7 @@ SAVED = {
     "blank lines": lambda text: "\n" + text.replace("\n", " \n\n"),
     "comment": lambda text: "# graded in March\n" + text,
     "decimals": lambda text: text.replace(" 3\n", " 3.0\n"),
+    "exponents": lambda text: text.replace(" 3\n", " 3.000e+00\n"),
     "repeated": lambda text: text * 2,
 }
 

@@ -52,6 +52,7 @@ def read_book(
     """Raters go by e-mail address, AI judges by name, and `people` is every person who is not a judge."""
     book = _validated(fields, file)
     sheets: dict[str, Sheet] = {}
+    spellings = {name.casefold(): name for name in (*reference, *judges)}
     models: set[str] = set()
     positions, texts = Positions("position", file), {}
     for pair in book.query_doc_pairs:
@@ -62,6 +63,7 @@ def read_book(
             if not (name := judgement.judge_name or judgement.user_email):
                 unnamed += 1
                 name = f"{ANONYMOUS} {unnamed}"
+            name = spellings.setdefault(name.casefold(), name)
             if judgement.judge_name:
                 models.add(name)
             grade = None if judgement.unrateable or judgement.judge_later else judgement.rating
