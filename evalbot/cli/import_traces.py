@@ -16,7 +16,7 @@ from evalbot.files.formats import format_of
 from evalbot.files.rows import read_rows
 from evalbot.importers import Skipped, SourceTrace, stream_traces
 from evalbot.importers.merging import COLUMNS, new_traces
-from evalbot.importers.source import FORMATS, PLAIN_ROWS
+from evalbot.importers.source import FORMATS, PLAIN_ROWS, Fields
 
 _PLACES_SHOWN = 3
 
@@ -66,10 +66,7 @@ def command(paths: tuple[str, ...], output: Path | None, id_option: str, only: s
     tally = _Tally()
     traces = _read(paths, [*COLUMNS, *id_fields], only, tally)
     if output is None:
-        added = 0
-        for fields in new_traces(traces, [], id_fields, tally.skip):
-            click.echo(json.dumps(fields, ensure_ascii=False).encode())
-            added += 1
+        added = _print(new_traces(traces, [], id_fields, tally.skip))
     else:
         added = _add_to(output, traces, id_fields, tally)
     tally.say_skipped()
@@ -89,6 +86,14 @@ def _read(
             yield trace
         else:
             tally.skip(Skipped(trace.file, trace.line, f"reads as {trace.format}, not as {only}"))
+
+
+def _print(traces: Iterator[Fields]) -> int:
+    count = 0
+    for fields in traces:
+        click.echo(json.dumps(fields, ensure_ascii=False).encode())
+        count += 1
+    return count
 
 
 def _add_to(output: Path, traces: Iterator[SourceTrace], id_fields: list[str], tally: _Tally) -> int:

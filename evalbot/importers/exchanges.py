@@ -10,10 +10,11 @@ from evalbot.importers.values import as_object, as_string, filled, first, unpack
 
 # What becomes `messages`, and settings that say nothing about the conversation.
 _SPENT = frozenset(
-    {"messages", "input", "system", "instructions", "request", "response", "body", "params", "result"}
-    | {"tools", "tool_choice", "functions", "parallel_tool_calls", "response_format", "stream", "text"}
-    | {"method", "url", "custom_id"}
+    {"messages", "system", "instructions", "custom_id", "method", "url", "stream"}
+    | {"tools", "tool_choice", "functions", "parallel_tool_calls", "response_format"}
 )
+# Spent only where they hold an object: a row's own `result` may well be its label.
+_ENVELOPES = ("request", "response", "body", "params", "result", "text")
 
 
 def response_format(fields: Fields) -> str | None:
@@ -54,7 +55,10 @@ def _joined(row: SourceTrace, request: Fields, response: Fields) -> SourceTrace:
             "model": response.get("model") or request.get("model"),
         }
     )
-    fields |= {key: value for key, value in own.items() if key not in _SPENT and key not in fields}
+    spent = {*_SPENT, *fields, *(key for key in _ENVELOPES if as_object(unpacked(own.get(key))))}
+    if "messages" not in own:
+        spent.add("input")
+    fields |= {key: value for key, value in own.items() if key not in spent}
     source_format = response_format(response) or _request_format(request) or "openai-chat"
     return SourceTrace(fields, row.file, row.line, source_format)
 

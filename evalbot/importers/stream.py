@@ -19,7 +19,7 @@ from evalbot.importers.stitching import stitch
 Found = SourceTrace | Skipped
 
 # A row with none of these keys needs no closer look, which keeps a million plain rows fast.
-_STEP_KEYS = frozenset({*spans.NESTING, *langfuse.MARKERS, "trace", "context", "context.trace_id"})
+_STEP_KEYS = frozenset({*spans.NESTING, *langfuse.MARKERS, "trace", "attributes", "context.trace_id"})
 
 
 def stream_traces(

@@ -1,0 +1,69 @@
+"""Hostile sizes, in a real process whose memory and processor time are capped."""
+
+import gzip
+import resource
+import zipfile
+
+import pytest
+
+from evalbot.errors import InputError
+from evalbot.files import limits
+from evalbot.files.limits import MEGABYTE
+from tests.files.samples import rows
+
+
+def capped():
+    resource.setrlimit(resource.RLIMIT_DATA, (600 * MEGABYTE, 600 * MEGABYTE))
+    resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+
+
+def bomb(start, filler):
+    """Two gigabytes once unpacked. Gzip members may follow one another."""
+    return gzip.compress(start) + gzip.compress(filler * (MEGABYTE // len(filler))) * 2048
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "filler", "cause"),
+    [
+        ("t.jsonl.gz", b'{"input": "', b"x", "32 MB"),
+        ("t.json.gz", b'[{"input": "', b"x", "32 MB"),
+        ("t.json.gz", b'{"input": "', b"x", "256 MB"),
+        ("t.csv.gz", b'id,input\n1,"', b"x" * 1023 + b"\n", "32 MB"),
+        ("t.xlsx.gz", b"PK", b"x", "256 MB"),
+        ("t.json.gz", b"", b"[", "200 levels"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bomb_is_refused(project, name, start, filler, cause):
+    project.write(name, bomb(start, filler))
+    outcome = project.process("import", name, preexec_fn=capped)
+    assert outcome.exit_code == 2
+    assert f"limit of {cause}" in outcome.stderr
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.eval"])
+def test_an_archive_is_measured_unpacked(project, name):
+    archive = zipfile.ZipFile(project / name, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+    with archive, archive.open("xl/sharedStrings.xml", "w") as entry:
+        for _ in range(257):
+            entry.write(bytes(MEGABYTE))
+    outcome = project.process("import", name, preexec_fn=capped)
+    assert (outcome.exit_code, "limit of 256 MB" in outcome.stderr) == (2, True)
+
+
+def test_nesting_is_allowed_up_to_the_limit():
+    def nested(depth):
+        return '{"a":' * depth + "1" + "}" * depth
+
+    assert len(rows(nested(limits.NESTING), "t.jsonl")) == 1
+    with pytest.raises(InputError, match="200 levels"):
+        rows(nested(limits.NESTING + 2), "t.jsonl")
+
+
+@pytest.mark.parametrize("limit", ["FILE_SIZE", "ROWS"])
+def test_only_streams_may_pass_the_limits_on_a_whole_file(monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 50)
+    data = gzip.compress(b"{}\n" * 100)
+    assert len(rows(data, "t.jsonl.gz", unlimited=True)) == 100
+    with pytest.raises(InputError, match="limit"):
+        rows(data, "t.jsonl.gz")
