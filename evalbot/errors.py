@@ -13,6 +13,14 @@ class InputError(Exception):
         super().__init__(f"{place}{cause} {fix}".rstrip())
 
 
+class JudgeNotAligned(Exception):
+    """A judge is stale, over its budget or a draft, so its pass would mean nothing."""
+
+
+class NoVerdict(Exception):
+    """A judge refused, erred or could not be asked."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the nearest valid choice, or else all of them."""
     known = list(choices)

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,6 +21,7 @@ output = click.option(
     type=click.Path(path_type=Path, dir_okay=False),
     help="Write the report to this file, not to standard output.",
 )
+judges = click.option("--judge", "judges", multiple=True, metavar="NAME", help="Only this judge. Repeatable.")
 
 
 def report_format(*formats: str) -> Callable[[Command], Command]:
@@ -31,3 +33,19 @@ def report_format(*formats: str) -> Callable[[Command], Command]:
         show_default=True,
         help="The report's format. It never changes the exit code.",
     )
+
+
+def _parse_shard(ctx: click.Context, param: click.Parameter, value: str | None) -> Any:
+    if value is None:
+        return None
+    from evalbot.pipeline.shards import Slice
+
+    match = re.fullmatch(r"(\d{1,4})/(\d{1,4})", value)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter("write I/N, with I from 1 to N, as in 2/4.")
+    return Slice(int(match[1]), int(match[2]))
+
+
+shard = click.option(
+    "--shard", metavar="I/N", callback=_parse_shard, help="Do part I of N, and write it for `evalbot merge`."
+)

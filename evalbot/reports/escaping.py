@@ -1,6 +1,7 @@
 """Keeps users' and models' text as text, wherever it is shown."""
 
 import re
+import textwrap
 
 # Terminal escapes, characters that XML forbids, and the marks that reorder what a reviewer reads.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -28,7 +29,19 @@ def clip(text: str, length: int) -> str:
 
 def for_log(text: str) -> str:
     """Text that neither a terminal nor an Actions runner reads as a command."""
-    return _RUNNER_COMMAND.sub(r"\1: ", printable(text)).replace("##[", "## [")
+    return defused(printable(text))
+
+
+def defused(text: str) -> str:
+    return _RUNNER_COMMAND.sub(r"\1: ", text).replace("##[", "## [")
+
+
+def wrapped(text: str, width: int = 100) -> str:
+    """GitHub does not wrap a fenced block, and nobody scrolls sideways."""
+    lines = printable(text).split("\n")
+    return "\n".join(
+        textwrap.fill(line, width, subsequent_indent="  ", break_on_hyphens=False) for line in lines
+    )
 
 
 def code(text: str) -> str:

@@ -1,0 +1,58 @@
+import sys
+from typing import Any, get_args
+
+import click
+
+from evalbot.cli import gating, models, options
+from evalbot.cli.output import deliver, in_github_actions
+from evalbot.pipeline.gating import run_gate
+from evalbot.pipeline.project import Project
+from evalbot.pipeline.shards import RunArguments, Slice
+from evalbot.reports.json import render_json
+from evalbot.vocabulary import EXIT_CODES, Verify
+
+
+@click.command()
+@gating.shared_options
+@options.judges
+@gating.base
+@click.option(
+    "--traces", multiple=True, metavar="PATH", help="Also judge the product's own, unlabelled traces."
+)
+@click.option("--fresh", is_flag=True, help="Ask again for every verdict, current or not.")
+@click.option(
+    "--verify",
+    type=click.Choice(get_args(Verify)),
+    default="none",
+    help="Check recorded verdicts against fresh answers: all, or those changed since --base.",
+)
+@models.options
+@options.shard
+def command(
+    judges: tuple[str, ...],
+    base: str | None,
+    traces: tuple[str, ...],
+    fresh: bool,
+    verify: Verify,
+    shard: Slice | None,
+    calls: models.CallOptions,
+    **shared: Any,
+) -> None:
+    """Ask the model for what the record lacks, update the record, and gate."""
+    if verify != "none" and shard:
+        raise click.UsageError("--verify cannot be split with --shard.")
+    if verify == "changed" and base is None:
+        raise click.UsageError("--verify changed needs --base.")
+    gate = gating.GateCommand(**shared)
+    project = Project.open(gate.config)
+    request = gate.request(project, base, traces, judges=judges, fresh=fresh, verify=verify)
+    if shard is None:
+        with calls.asker(project) as asker:
+            gate.finish(run_gate(project, request, asker))
+
+    with calls.shard_asker(project, shard) as part:
+        run_gate(project, request, part)
+        arguments = RunArguments(judges=judges, base=base, traces=traces, fresh=fresh)
+        answers = part.shard(arguments, withhold=in_github_actions() and project.config.quote != "all")
+    deliver(render_json(answers), gate.output)
+    sys.exit(EXIT_CODES["pass" if answers.complete else "undecided"])

@@ -1,0 +1,49 @@
+"""The small value types that the config is built from."""
+
+import re
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+
+from evalbot.vocabulary import Severity
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+
+
+class Scale(NamedTuple):
+    low: int
+    high: int
+
+    def __str__(self) -> str:
+        return f"{self.low}-{self.high}"
+
+    @property
+    def grades(self) -> range:
+        return range(self.low, self.high + 1)
+
+
+def _scale(value: Any) -> Any:
+    if isinstance(value, Scale):
+        return value
+    match = re.fullmatch(r"(\d{1,3}) *- *(\d{1,3})", str(value))
+    if not match or int(match[1]) >= int(match[2]):
+        raise ValueError("Write the lowest and the highest grade, as in `0-3`.")
+    return Scale(int(match[1]), int(match[2]))
+
+
+_SCALAR = {"type": ["string", "number", "boolean"]}
+
+Text = Annotated[str, Field(min_length=1)]
+Texts = Annotated[
+    tuple[Text, ...],
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+    WithJsonSchema({"anyOf": [_SCALAR, {"type": "array", "items": _SCALAR}]}),
+]
+Count = Annotated[int, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+AnySeverity = Annotated[Severity, BeforeValidator(lambda value: str(value).upper())]
+GradeScale = Annotated[
+    Scale, BeforeValidator(_scale), WithJsonSchema({"type": "string", "pattern": r"^\d+ *- *\d+$"})
+]

@@ -1,0 +1,137 @@
+"""A repository's files, from a folder or from a commit. Paths are POSIX and relative to the root."""
+
+import glob
+import posixpath
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from evalbot.errors import InputError
+from evalbot.files.atomic import write_atomically
+from evalbot.files.limits import check_file_size
+
+_SYMLINK_MODE = "120000"
+_MOST_LINKS = 40
+
+
+class Tree(Protocol):
+    @property
+    def root(self) -> Path: ...
+
+    def exists(self, path: str) -> bool: ...
+
+    def read(self, path: str) -> bytes | None: ...
+
+    def glob(self, pattern: str) -> list[str]: ...
+
+    def write(self, path: str, data: bytes) -> None: ...
+
+
+class Unreachable(Exception):
+    """A commit's files could not be fetched. That says nothing about what is in them."""
+
+
+@dataclass(frozen=True)
+class Folder:
+    root: Path
+    # In CI a pull request chooses the paths, so none may lead to the runner's other files.
+    confined: bool = False
+
+    def locate(self, path: str) -> Path:
+        file = self.root / path
+        if self.confined:
+            target, root = file.resolve(), self.root.resolve()
+            if not target.is_relative_to(root) or ".git" in target.relative_to(root).parts:
+                raise _outside(path)
+        return file
+
+    def exists(self, path: str) -> bool:
+        return self.locate(path).is_file()
+
+    def read(self, path: str) -> bytes | None:
+        if not self.exists(path):
+            return None
+        file = self.locate(path)
+        check_file_size(file.stat().st_size, path)
+        return file.read_bytes()
+
+    def glob(self, pattern: str) -> list[str]:
+        self.locate(pattern)
+        matches = glob.glob(pattern, root_dir=self.root, recursive=True)  # noqa: PTH207
+        return sorted(Path(match).as_posix() for match in matches if self.exists(match))
+
+    def write(self, path: str, data: bytes) -> None:
+        write_atomically(self.locate(path), data)
+
+
+class Blob(NamedTuple):
+    sha: str
+    mode: str
+    size: int
+
+
+@dataclass
+class Snapshot:
+    """The files of one commit. What is written stays in `written`, for the caller to commit."""
+
+    root: Path
+    blobs: Mapping[str, Blob]
+    fetch: Callable[[str], bytes]
+    written: dict[str, bytes] = field(default_factory=dict)
+
+    def exists(self, path: str) -> bool:
+        path = self._follow(path)
+        return path in self.written or path in self.blobs
+
+    def read(self, path: str) -> bytes | None:
+        path = self._follow(path)
+        if path in self.written or path not in self.blobs:
+            return self.written.get(path)
+        check_file_size(self.blobs[path].size, path)
+        return self.fetch(path)
+
+    def glob(self, pattern: str) -> list[str]:
+        folder = posixpath.dirname(pattern)
+        while glob.has_magic(folder):
+            folder = posixpath.dirname(folder)
+        real = self._follow(folder) if folder else "."
+        inside = "" if real == "." else f"{real}/"
+        wanted = pattern.removeprefix(folder).strip("/").split("/")
+        below = (path.removeprefix(inside) for path in self.blobs if path.startswith(inside))
+        return sorted(posixpath.join(folder, path) for path in below if _matches(path.split("/"), wanted))
+
+    def write(self, path: str, data: bytes) -> None:
+        self.written[self._follow(path)] = data
+
+    def _follow(self, path: str) -> str:
+        """Resolves symbolic links as a checkout would."""
+        current = path
+        for _ in range(_MOST_LINKS):
+            parts = posixpath.normpath(current).split("/")
+            if parts[0] in ("", "..", ".git"):
+                break
+            prefixes = ("/".join(parts[: end + 1]) for end in range(len(parts)))
+            link = next(
+                (p for p in prefixes if p in self.blobs and self.blobs[p].mode == _SYMLINK_MODE), None
+            )
+            if link is None:
+                return "/".join(parts)
+            target = self.fetch(link).decode(errors="replace")
+            current = posixpath.join(posixpath.dirname(link), target, *parts[link.count("/") + 1 :])
+        raise _outside(path)
+
+
+def _matches(parts: Sequence[str], pattern: Sequence[str]) -> bool:
+    if not parts or not pattern:
+        return not parts and not pattern
+    hidden = parts[0].startswith(".") and not pattern[0].startswith(".")
+    if pattern[0] == "**":
+        rest = pattern[1:] or ["*"]
+        return _matches(parts, rest) or (not hidden and _matches(parts[1:], pattern))
+    return not hidden and fnmatchcase(parts[0], pattern[0]) and _matches(parts[1:], pattern[1:])
+
+
+def _outside(path: str) -> InputError:
+    return InputError("This path leads outside the repository.", fix="Name a committed file.", file=path)

@@ -1,0 +1,40 @@
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from evalbot.config.judge import JudgeConfig
+from evalbot.traces.trace import Fields, GoldenTrace, Trace
+from evalbot.verdicts import Outcome, Verdict
+from evalbot.vocabulary import CELLS, Cell, Severity
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that is known of one judge: its golden traces, and an outcome for each one that counts."""
+
+    name: str
+    config: JudgeConfig
+    traces: Sequence[GoldenTrace]
+    outcomes: Mapping[str, Outcome]
+    content: Callable[[Trace], Fields]
+    rubrics: Sequence[str] = ()
+
+    @cached_property
+    def counted(self) -> dict[str, GoldenTrace]:
+        return {trace.id: trace for trace in self.traces if trace.id in self.outcomes}
+
+    @cached_property
+    def verdicts(self) -> dict[str, Verdict]:
+        return {id: outcome for id, outcome in self.outcomes.items() if isinstance(outcome, Verdict)}
+
+    @cached_property
+    def cells(self) -> dict[str, Cell]:
+        labels = ((id, self.counted[id].label, verdict) for id, verdict in self.verdicts.items())
+        return {id: CELLS[label, verdict.verdict] for id, label, verdict in labels if label}
+
+    def severity(self, id: str) -> Severity | None:
+        """What the judge's mistake on this trace costs, if it made one."""
+        cell = self.cells.get(id)
+        if cell == "missed":
+            return self.counted[id].severity or self.config.severity
+        return self.config.false_alarm_severity if cell == "false_alarms" else None

@@ -1,0 +1,1 @@
+"""The ways in which a judge decides, one module a way."""

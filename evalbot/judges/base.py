@@ -1,0 +1,114 @@
+"""What every judge has, and the two families: those that decide here, and those that ask a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evalbot.config.document import Document
+from evalbot.config.judge import JudgeConfig
+from evalbot.config.schema import Config
+from evalbot.errors import InputError, listed
+from evalbot.llm.question import Ask
+from evalbot.traces.fields import is_blank, lookup, overlaps, with_lf, without
+from evalbot.traces.trace import BOOKKEEPING_FIELDS, CONTENT_FIELDS, Fields, Trace
+from evalbot.verdicts import Failure, Fingerprint, Verdict
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """A judge's entry in its config file."""
+
+    name: str
+    whole: Config
+    document: Document
+
+    def error(self, key: str, cause: str, fix: str = "") -> InputError:
+        return self.document.error(("judges", self.name, *key.split(".")), cause, fix)
+
+
+class Judge:
+    def __init__(self, declaration: Declaration) -> None:
+        self.name = declaration.name
+        self.declaration = declaration
+        self.config = declaration.whole.judges[self.name]
+        self.hidden = {*BOOKKEEPING_FIELDS, *self.config.id, *self.config.label.field}
+        self.shown: Sequence[str] = self.config.show or CONTENT_FIELDS
+        self._annotations = self.hidden.union(*map(annotation_fields, declaration.whole.judges.values()))
+        for path in self.config.show:
+            if secret := self.reveals(path):
+                raise declaration.error("show", f"`show` names `{path}`, and {secret}", "Remove it.")
+
+    def reveals(self, path: str) -> str | None:
+        """Why `path` must not be shown, if it must not."""
+        secret = next((field for field in sorted(self.hidden) if overlaps(path, field)), None)
+        return (
+            secret and f"a judge never sees `{secret}`: the label, severity, note, split and id give it away."
+        )
+
+    def content(self, trace: Trace) -> Fields:
+        """What the judge goes by. Two traces with equal content are the same trace to it."""
+        return self.pick(trace, self.shown) or with_lf(without(trace.fields, self._annotations))
+
+    def definition(self) -> object:
+        """Equal for two judges that decide alike."""
+        return self.config.model_dump(exclude={"golden"})
+
+    def require(self, trace: Trace) -> None:
+        """Raises InputError for a trace that this judge cannot read."""
+
+    @staticmethod
+    def pick(trace: Trace, paths: Sequence[str]) -> Fields:
+        values = ((path, lookup(trace.fields, path)) for path in paths)
+        return {path: with_lf(value) for path, value in values if value is not None and value != ""}
+
+    def require_shown_fields(self, traces: Sequence[Trace]) -> None:
+        """A mistyped field would leave the judge blind to it, with no other sign."""
+        for path in self.config.show:
+            if absent_from_all(path, traces):
+                raise self.declaration.error("show", f"No trace has the field `{path}`.", fields_hint(traces))
+
+
+class LocalJudge(Judge, ABC):
+    """Decides for free, so nothing is recorded."""
+
+    @abstractmethod
+    def decide(self, trace: Trace) -> Verdict | Failure: ...
+
+
+class ModelJudge(Judge, ABC):
+    """Asks a model. Its verdicts on golden traces are recorded under their fingerprints."""
+
+    endpoints: set[str | None]
+    rubrics: list[str]
+
+    @abstractmethod
+    def fingerprint(self, trace: Trace) -> Fingerprint: ...
+
+    @abstractmethod
+    async def decide(self, trace: Trace, ask: Ask) -> Verdict | Failure: ...
+
+    def recall(self, recorded: Verdict) -> Verdict:
+        """A recorded verdict as today's config reads it."""
+        return recorded
+
+    def content(self, trace: Trace) -> Fields:
+        return self.pick(trace, self.shown)
+
+    def require(self, trace: Trace) -> None:
+        if all(is_blank(lookup(trace.fields, path)) for path in self.shown):
+            cause = f"The trace `{trace.id}` has nothing in {listed(self.shown)} to show to `{self.name}`."
+            raise trace.error(cause, f"Name its text with `show`. It has {listed(trace.fields, 12)}.")
+
+
+def annotation_fields(judge: JudgeConfig) -> list[str]:
+    """The fields in which a judge's labels and ready-made verdicts are kept."""
+    verdict = (*judge.verdict.field, judge.verdict.reasoning) if judge.verdict else ()
+    return [field for field in (*judge.label.field, *verdict) if field]
+
+
+def absent_from_all(path: str, traces: Sequence[Trace]) -> bool:
+    return bool(traces) and all(lookup(trace.fields, path) is None for trace in traces)
+
+
+def fields_hint(traces: Sequence[Trace]) -> str:
+    return f"Check its spelling. The first trace has {listed(traces[0].fields, 12)}."

@@ -1,0 +1,58 @@
+"""`stages`: the cheap judge decides, unless it is unsure or errs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from evalbot.digest import digest
+from evalbot.judges.base import Declaration, ModelJudge
+from evalbot.judges.prompt import PromptJudge
+from evalbot.llm.question import Ask
+from evalbot.traces.trace import Trace
+from evalbot.verdicts import Failure, Fingerprint, Tokens, Verdict, add_tokens
+
+
+class CascadeJudge(ModelJudge):
+    def __init__(self, declaration: Declaration, stages: Sequence[PromptJudge]) -> None:
+        super().__init__(declaration)
+        self.stages = stages
+        self.min_confidences = [stage.min_confidence for stage in self.config.stages or ()][:-1]
+        self.shown = list(dict.fromkeys(path for stage in stages for path in stage.shown))
+        self.endpoints = {stage.config.endpoint for stage in stages}
+        self.rubrics = [rubric for stage in stages for rubric in stage.rubrics]
+        for path in self.shown:
+            if secret := self.reveals(path):
+                raise declaration.error("stages", f"A stage shows `{path}`, and {secret}", "Remove it there.")
+        parts = sorted({part for stage in stages for part in stage.settings})
+        self._settings = {part: digest([stage.settings.get(part) for stage in stages]) for part in parts}
+        self._settings["model"] = " > ".join(stage.model for stage in stages)
+        routing = [(stage.name, stage.shown, stage.config.cut) for stage in stages]
+        self._settings["stages"] = digest([routing, self.min_confidences])
+
+    def definition(self) -> object:
+        return super().definition(), self._settings
+
+    def fingerprint(self, trace: Trace) -> Fingerprint:
+        return {"trace": digest(self.content(trace)), **self._settings}
+
+    def require(self, trace: Trace) -> None:
+        for stage in self.stages:
+            stage.require(trace)
+
+    def require_shown_fields(self, traces: Sequence[Trace]) -> None:
+        for stage in self.stages:
+            stage.require_shown_fields(traces)
+
+    async def decide(self, trace: Trace, ask: Ask) -> Verdict | Failure:
+        tokens: Tokens = {}
+        for stage, least in zip(self.stages, [*self.min_confidences, None], strict=True):
+            outcome = await stage.decide(trace, ask, with_confidence=least is not None)
+            if isinstance(outcome, Failure):
+                continue
+            add_tokens(tokens, outcome.tokens or {})
+            if least is None or is_sure(outcome, least):
+                return replace(outcome, stage=stage.name, tokens=tokens)
+        return outcome
+
+
+def is_sure(verdict: Verdict, min_confidence: float) -> bool:
+    return (verdict.confidence or 0) >= min_confidence

@@ -1,0 +1,36 @@
+"""`verdict`: another tool already judged, and a field of the trace holds its answer."""
+
+from collections.abc import Sequence
+
+from evalbot.config.judge import VerdictField
+from evalbot.errors import listed
+from evalbot.judges.base import Declaration, LocalJudge, absent_from_all, fields_hint
+from evalbot.traces.fields import as_text, lookup
+from evalbot.traces.labels import LabelReader, majority
+from evalbot.traces.trace import Trace
+from evalbot.verdicts import Failure, Verdict
+
+
+class FieldJudge(LocalJudge):
+    def __init__(self, declaration: Declaration, source: VerdictField) -> None:
+        super().__init__(declaration)
+        self._reader = LabelReader(source, key="verdict")
+        self._reasoning = source.reasoning
+
+    def require_shown_fields(self, traces: Sequence[Trace]) -> None:
+        super().require_shown_fields(traces)
+        for path in self._reader.fields:
+            if absent_from_all(path, traces) and not any(path in trace.fields for trace in traces):
+                raise self.declaration.error(
+                    "verdict", f"No trace has the field `{path}`.", fields_hint(traces)
+                )
+
+    def decide(self, trace: Trace) -> Verdict | Failure:
+        ratings = self._reader.ratings(trace)
+        verdict = majority(ratings)
+        if verdict is None:
+            return Failure(
+                f"the verdict in {listed(self._reader.fields)} is {'a tie' if ratings else 'blank'}"
+            )
+        reasoning = self._reasoning and as_text(lookup(trace.fields, self._reasoning))
+        return Verdict(verdict, reasoning or None)

@@ -1,0 +1,157 @@
+"""`prompt`: an LLM judges by a rubric."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from statistics import fmean, median_low
+from typing import cast
+
+from evalbot.digest import digest
+from evalbot.errors import InputError, listed
+from evalbot.judges import wording
+from evalbot.judges.base import Declaration, ModelJudge, absent_from_all, fields_hint
+from evalbot.judges.rubric import Rubric
+from evalbot.llm.question import Answer, Ask, Question
+from evalbot.traces.fields import as_text, lookup, with_lf
+from evalbot.traces.labels import whole_number
+from evalbot.traces.trace import GoldenTrace, Trace
+from evalbot.verdicts import Failure, Fingerprint, Verdict
+from evalbot.vocabulary import Label
+
+# Without log-probabilities, confidence is agreement among at least this many answers.
+VOTES_FOR_CONFIDENCE = 3
+
+
+class PromptJudge(ModelJudge):
+    def __init__(self, declaration: Declaration, rubric: Rubric, golden: Sequence[GoldenTrace]) -> None:
+        super().__init__(declaration)
+        self.model = self.config.model or declaration.whole.model or ""
+        self.endpoints = {self.config.endpoint}
+        self.rubrics = [rubric.source]
+        self._rubric = rubric
+        self._check_shown()
+        self.shown = tuple(rubric.placed) or self.shown
+        self._examples = self._worked_examples({trace.id: trace for trace in golden})
+        self.settings = self._settings()
+
+    def definition(self) -> object:
+        return super().definition(), self.settings
+
+    def fingerprint(self, trace: Trace) -> Fingerprint:
+        return {"trace": digest(list(self.content(trace).items())), **self.settings}
+
+    def require_shown_fields(self, traces: Sequence[Trace]) -> None:
+        super().require_shown_fields(traces)
+        for path, line in self._rubric.placed.items():
+            if path not in ("context", "messages") and absent_from_all(path, traces):
+                cause = f"The rubric places `{path}`, which no trace has."
+                raise InputError(cause, fix=fields_hint(traces), file=self._rubric.file, line=line)
+
+    def recall(self, recorded: Verdict) -> Verdict:
+        return recorded if recorded.grade is None else replace(recorded, verdict=self._label(recorded.grade))
+
+    async def decide(self, trace: Trace, ask: Ask, *, with_confidence: bool = False) -> Verdict | Failure:
+        request = {
+            "model": self.model,
+            "messages": [*self._opening, wording.presented(self._rubric, self.content(trace))],
+            **wording.response_format(self.config.response_format, self.config.scale),
+            **self.config.params,
+        }
+        fingerprint = digest([self.fingerprint(trace), with_confidence], length=32)
+        answers: list[Answer] = []
+        while self._wants_another(answers, with_confidence):
+            key = f"{fingerprint}/{len(answers)}"
+            answer = await ask(
+                Question(key, self.config.endpoint, request, self.config.scale, with_confidence)
+            )
+            if isinstance(answer, Failure):
+                return answer
+            answers.append(answer)
+        return self._majority(answers, with_confidence)
+
+    def _wants_another(self, answers: list[Answer], with_confidence: bool) -> bool:
+        if len(answers) < self.config.repeats:
+            return True
+        if with_confidence and answers[0].confidence is None and len(answers) < VOTES_FOR_CONFIDENCE:
+            return True
+        return 2 * sum(self._label(answer.choice) == "fail" for answer in answers) == len(answers)
+
+    def _majority(self, answers: list[Answer], with_confidence: bool) -> Verdict:
+        votes = Counter(answer.choice for answer in answers)
+        grade = median_low(int(answer.choice) for answer in answers) if self.config.scale else None
+        choice = votes.most_common(1)[0][0] if grade is None else grade
+        speaker = next(answer for answer in answers if answer.choice == choice)
+        verdict = Verdict(self._label(choice), speaker.reasoning, speaker.model, grade)
+        spent = sum(a.prompt_tokens for a in answers), sum(a.completion_tokens for a in answers)
+        verdict.tokens = {self.model: spent}
+        if len(answers) > 1:
+            verdict.votes = {str(choice): count for choice, count in sorted(votes.items())}
+        if with_confidence:
+            sureness = (
+                (1.0 if a.confidence is None else a.confidence, self._label(a.choice)) for a in answers
+            )
+            support = (sure if label == verdict.verdict else 1 - sure for sure, label in sureness)
+            verdict.confidence = round(fmean(support), 4)
+        return verdict
+
+    def _label(self, choice: str | int) -> Label:
+        if isinstance(choice, str):
+            return cast(Label, choice)
+        # A judge with no cut never gates; only its grade is read.
+        return "pass" if choice >= (self.config.cut or 0) else "fail"
+
+    @cached_property
+    def _opening(self) -> list[dict[str, str]]:
+        return wording.opening(self._rubric, self._examples, self.config.scale)
+
+    def _settings(self) -> Fingerprint:
+        """Parts at their default are left out, so that a later version can add one and stale nothing."""
+        config = self.config
+        examples = [(list(e.shown.items()), e.answer, e.reasoning) for e in self._examples]
+        parts = {
+            "rubric": digest(self._rubric.source),
+            "model": self.model,
+            "examples": examples and digest(examples),
+            "params": config.params and digest(config.params),
+            "repeats": config.repeats > 1 and config.repeats,
+            "endpoint": config.endpoint,
+            "response_format": config.response_format != "json_schema" and config.response_format,
+            "scale": config.scale,
+        }
+        return {part: str(value) for part, value in parts.items() if value}
+
+    def _check_shown(self) -> None:
+        for path, line in self._rubric.placed.items():
+            secret = self.reveals(path)
+            if secret or (self.config.show and not any(f"{path}.".startswith(f"{s}.") for s in self.shown)):
+                cause = f"The rubric places `{path}`, and {secret or '`show` does not list it.'}"
+                fix = "Remove it." if secret else "Add it to `show`."
+                raise InputError(cause, fix=fix, file=self._rubric.file, line=line)
+        for path in () if self._rubric.placed else self.shown:
+            if secret := self.reveals(path):
+                fix = "List the fields to show with `show`."
+                raise self.declaration.error("show", f"`{path}` is shown by default, and {secret}", fix)
+
+    def _worked_examples(self, golden: dict[str, GoldenTrace]) -> list[wording.Example]:
+        if unknown := [id for id in self.config.examples if id not in golden]:
+            cause = f"No golden trace has the id {listed(unknown)}."
+            raise self.declaration.error("examples", cause, "Name `train` traces.")
+        examples = []
+        for trace in (golden[id] for id in self.config.examples):
+            answer = self._grade_of(trace) if self.config.scale else trace.label
+            if trace.split != "train" or answer is None:
+                cause = f"The example `{trace.id}` is not a labelled `train` trace."
+                fix = "Label it and move it to `train`: a judge cannot be measured on what it was shown."
+                raise self.declaration.error("examples", cause, fix)
+            self.require(trace)
+            note = with_lf(as_text(trace.fields.get("note"))).strip()
+            examples.append(wording.Example(self.content(trace), answer, note))
+        return examples
+
+    def _grade_of(self, trace: Trace) -> int | None:
+        grades = (whole_number(lookup(trace.fields, field)) for field in self.config.label.field)
+        on_scale = [
+            g for g in grades if g is not None and self.config.scale and g in self.config.scale.grades
+        ]
+        return median_low(on_scale) if on_scale else None

@@ -1,0 +1,69 @@
+"""`python`: a function from the repository decides."""
+
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import redirect_stdout
+from functools import cached_property
+from importlib import import_module
+from typing import Any, cast
+
+from evalbot.judges.base import Declaration, LocalJudge
+from evalbot.judges.repository_code import RepositoryCode
+from evalbot.traces.fields import with_lf, without
+from evalbot.traces.trace import Fields, Trace
+from evalbot.verdicts import Failure, Verdict
+from evalbot.vocabulary import Label
+
+
+class PythonJudge(LocalJudge):
+    def __init__(self, declaration: Declaration, target: str, code: RepositoryCode | None) -> None:
+        """`code` is None where the repository's code must not run."""
+        super().__init__(declaration)
+        self._module, self._name = target.split(":")
+        self._code = code
+
+    def definition(self) -> object:
+        if self._code is None or not self._code.provides(self._module):
+            return object()  # Code from elsewhere cannot be shown to be unchanged.
+        return super().definition(), self._code.files_used()
+
+    def content(self, trace: Trace) -> Fields:
+        if self.config.show:
+            return self.pick(trace, self.shown)
+        return cast(Fields, with_lf(without(trace.fields, self._annotations)))
+
+    def decide(self, trace: Trace) -> Verdict | Failure:
+        if self._code is None:
+            return Failure("`python` judges never run in a job that a comment or `workflow_run` started")
+        function = self._function
+        try:
+            # Standard output is the report's, and sys.exit(0) must not turn the check green.
+            with self._code.active(), redirect_stdout(sys.stderr):
+                return _verdict(function(self.content(trace)))
+        except (Exception, SystemExit) as error:
+            return Failure(f"`{self._name}` raised {type(error).__name__}", str(error))
+
+    @cached_property
+    def _function(self) -> Callable[[Fields], Any]:
+        assert self._code is not None
+        try:
+            with self._code.active(), redirect_stdout(sys.stderr):
+                return cast(Callable[[Fields], Any], getattr(import_module(self._module), self._name))
+        except (Exception, SystemExit) as error:
+            raise self.declaration.error(
+                "python",
+                f"Cannot load `{self._module}:{self._name}`: {type(error).__name__}: {error}.",
+                "Modules are found beside the config and at the repository's root. "
+                "For code that needs your own dependencies in the Action, use a `verdict` judge.",
+            ) from None
+
+
+def _verdict(answer: Any) -> Verdict | Failure:
+    reasoning = None
+    if isinstance(answer, Mapping):
+        answer, reasoning = answer.get("verdict"), answer.get("reasoning")
+    elif isinstance(answer, tuple) and len(answer) == 2:
+        answer, reasoning = answer
+    if not isinstance(answer, str) or answer.lower() not in ("pass", "fail"):
+        return Failure('the function must return "pass" or "fail", alone or with its reasoning', repr(answer))
+    return Verdict(cast(Label, answer.lower()), None if reasoning is None else str(reasoning))

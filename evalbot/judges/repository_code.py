@@ -1,0 +1,93 @@
+"""Imports a repository's modules from a Tree, so that a base commit's judge runs its own code."""
+
+import os
+import posixpath
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from importlib.abc import MetaPathFinder, SourceLoader
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import spec_from_loader
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from evalbot.files.tree import Tree
+
+_watchers: list[set[str]] = []
+
+
+class RepositoryCode(MetaPathFinder):
+    def __init__(self, tree: Tree, folders: Sequence[str]) -> None:
+        self._tree = tree
+        self._folders = folders
+        self._modules: dict[str, ModuleType] = {}
+        self._found: dict[str, str] = {}
+        self._opened: set[str] = set()
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Its modules are in `sys.modules` only meanwhile, so two commits' modules never meet."""
+        _watch_opened_files()
+        displaced = {name: sys.modules[name] for name in self._modules if name in sys.modules}
+        sys.modules.update(self._modules)
+        sys.meta_path.insert(0, self)
+        _watchers.append(self._opened)
+        try:
+            yield
+        finally:
+            _watchers.pop()
+            sys.meta_path.remove(self)
+            self._modules = {name: sys.modules.pop(name) for name in self._found if name in sys.modules}
+            sys.modules.update(displaced)
+
+    def provides(self, module: str) -> bool:
+        return module in self._modules
+
+    def files_used(self) -> dict[str, bytes | None]:
+        """The modules that it imported, and the repository's files that they opened."""
+        root = self._tree.root.resolve()
+        opened = (Path(file).resolve() for file in self._opened)
+        inside = {file.relative_to(root).as_posix() for file in opened if file.is_relative_to(root)}
+        return {path: self._tree.read(path) for path in inside | set(self._found.values())}
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
+        parent = name.rpartition(".")[0]
+        if parent and parent not in self._found:
+            return None
+        folders = [posixpath.dirname(self._found[parent])] if parent else self._folders
+        stems = [posixpath.join(folder, name.rpartition(".")[2]) for folder in folders]
+        for file in (f"{stem}{ending}" for stem in stems for ending in ("/__init__.py", ".py")):
+            if self._tree.exists(file):
+                self._found[name] = file
+                return spec_from_loader(name, _TreeLoader(self._tree, file))
+        # As in Python itself, a folder without __init__.py yields to an installed package.
+        installed = None if parent else PathFinder.find_spec(name)
+        if name in sys.builtin_module_names or (installed and installed.origin):
+            return None
+        for stem in stems:
+            if self._tree.glob(f"{stem}/**/*.py"):
+                self._found[name] = f"{stem}/__init__.py"
+                return ModuleSpec(name, None, is_package=True)
+        return None
+
+
+class _TreeLoader(SourceLoader):
+    def __init__(self, tree: Tree, file: str) -> None:
+        self._tree, self._file = tree, file
+
+    def get_filename(self, fullname: str) -> str:
+        return str(self._tree.root / self._file)
+
+    def get_data(self, path: str) -> bytes:
+        return self._tree.read(self._file) or b""
+
+
+@cache
+def _watch_opened_files() -> None:
+    def on_event(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and _watchers and not isinstance(arguments[0], int):
+            _watchers[-1].add(os.fsdecode(arguments[0]))
+
+    sys.addaudithook(on_event)

@@ -1,0 +1,140 @@
+"""`rule`: declarative checks that need no model. A trace passes when all of them hold."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import regex
+
+from evalbot.config.judge import Rule
+from evalbot.errors import listed
+from evalbot.judges.base import Declaration, LocalJudge
+from evalbot.judges.reply_schema import ReplySchema
+from evalbot.traces.conversation import as_turns, turn_of
+from evalbot.traces.fields import as_text, lookup, with_lf
+from evalbot.traces.trace import Fields, Trace
+from evalbot.verdicts import Failure, Verdict
+
+PATTERN_SECONDS = 2
+MOST_REPEATS = 1_000_000
+
+_COUNTED_REPEAT = regex.compile(r"\{(\d+)[,}]")
+
+
+class RuleJudge(LocalJudge):
+    def __init__(self, declaration: Declaration, rule: Rule, schema: dict[str, Any] | None) -> None:
+        super().__init__(declaration)
+        if rule.field and (secret := self.reveals(rule.field)):
+            raise declaration.error(
+                "rule.field", f"The rule reads `{rule.field}`, and {secret}", "Name another."
+            )
+        self._rule = rule
+        self._sources = (rule.field,) if rule.field else ("messages", "output", "tool_calls")
+        self._wanted = [self._compile(pattern, "must_match") for pattern in rule.must_match]
+        self._unwanted = [self._compile(pattern, "must_not_match") for pattern in rule.must_not_match]
+        self._schema = None if schema is None else ReplySchema(schema, declaration)
+        self._reads_tools = bool(rule.must_call or rule.must_not_call)
+        self._reads_text = bool(
+            rule.model_dump(exclude_defaults=True, exclude={"field", "must_call", "must_not_call"})
+        )
+
+    def definition(self) -> object:
+        return super().definition(), self._schema and self._schema.schema
+
+    def content(self, trace: Trace) -> Fields:
+        return self.pick(trace, [*self.shown, *self._sources])
+
+    def require(self, trace: Trace) -> None:
+        fix = f"Point `rule.field` at it. The trace has {listed(trace.fields, 12)}."
+        if self._reads_text and self._replies(trace) is None:
+            raise trace.error(
+                f"The trace `{trace.id}` has no reply for the rule `{self.name}` to check.", fix
+            )
+        if self._reads_tools and self._tools(trace) is None:
+            raise trace.error(
+                f"The trace `{trace.id}` has no messages in which `{self.name}` could see a call.", fix
+            )
+
+    def decide(self, trace: Trace) -> Verdict | Failure:
+        breaches = [*self._tool_breaches(trace), *self._text_breaches(trace)]
+        return Verdict("fail", " ".join(breaches)) if breaches else Verdict("pass", "Every check holds.")
+
+    def _tool_breaches(self, trace: Trace) -> Iterator[str]:
+        called = (self._reads_tools and self._tools(trace)) or set()
+        yield from (f"{tool} was not called." for tool in self._rule.must_call if tool not in called)
+        yield from (f"{tool} was called." for tool in self._rule.must_not_call if tool in called)
+
+    def _text_breaches(self, trace: Trace) -> Iterator[str]:
+        if not self._reads_text:
+            return
+        replies = self._replies(trace) or [""]
+        for pattern in self._wanted:
+            if self._find(pattern, replies, trace) is None:
+                yield f"Nothing matches /{pattern.pattern}/."
+        for pattern in self._unwanted:
+            if (found := self._find(pattern, replies, trace)) is not None:
+                yield f"“{found[:200]}” matches /{pattern.pattern}/."
+        last, rule = replies[-1], self._rule
+        if rule.min_length is not None and len(last) < rule.min_length:
+            yield f"The reply has {len(last):,} characters, under {rule.min_length:,}."
+        if rule.max_length is not None and len(last) > rule.max_length:
+            yield f"The reply has {len(last):,} characters, over {rule.max_length:,}."
+        if self._schema and (breach := self._schema.breach(last)):
+            yield breach
+
+    def _replies(self, trace: Trace) -> list[str] | None:
+        """What the assistant said, in order."""
+        replies: list[str] | None = None
+        for path in self._sources[:2]:
+            value = with_lf(lookup(trace.fields, path))
+            if isinstance(value, dict) and "role" in value and "content" in value:
+                value = [value]
+            if turns := as_turns(value):
+                said = [turn.text for turn in turns if turn.role == "assistant"]
+                replies = [*(replies or ()), *filter(None, said)] if said else replies
+            elif (
+                value is not None and (self._rule.field or path == "output") and (value != "" or not replies)
+            ):
+                text = (
+                    json.dumps(value, ensure_ascii=False)
+                    if isinstance(value, dict | list)
+                    else as_text(value)
+                )
+                replies = [*(replies or ()), text]
+        return replies
+
+    def _tools(self, trace: Trace) -> set[str] | None:
+        called: set[str] | None = None
+        for path in self._sources:
+            value = lookup(trace.fields, path)
+            turns = as_turns([value] if isinstance(value, dict) else value)
+            if turns is None and isinstance(value, list) and path not in ("messages", "output"):
+                turns = [turn_of({"tool_calls": value})]
+            if turns is not None:
+                called = (called or set()) | {call.name for turn in turns for call in turn.calls}
+        return called
+
+    def _compile(self, pattern: str, key: str) -> "regex.Pattern[str]":
+        # The engine unrolls counted repeats as it compiles, where no timeout applies.
+        repeats = 1
+        for count in _COUNTED_REPEAT.findall(pattern) if "){" in pattern else ():
+            repeats *= max(int(count), 1)
+        try:
+            if max([repeats, *map(int, _COUNTED_REPEAT.findall(pattern))]) > MOST_REPEATS:
+                raise regex.error(f"its counted repeats multiply past {MOST_REPEATS:,}")
+            return regex.compile(pattern)
+        except (regex.error, RecursionError) as error:
+            cause = f"`{pattern[:80]}` is not a usable regular expression: {error}."
+            raise self.declaration.error(
+                f"rule.{key}", cause, "Escape symbols that are meant as text."
+            ) from None
+
+    def _find(self, pattern: "regex.Pattern[str]", replies: list[str], trace: Trace) -> str | None:
+        try:
+            matches = (pattern.search(reply, timeout=PATTERN_SECONDS) for reply in replies)
+            return next((match[0] for match in matches if match), None)
+        except (TimeoutError, MemoryError):
+            cause = f"The pattern `{pattern.pattern[:80]}` ran over {PATTERN_SECONDS} s on `{trace.id}`."
+            raise self.declaration.error(
+                "rule", cause, "Remove its nested repeats, such as `(a+)+`."
+            ) from None

@@ -1,0 +1,133 @@
+"""The part of Jinja that a rubric may use: enough to lay out a trace, and nothing that can run away."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from functools import wraps
+from typing import Any
+
+from jinja2 import ChainableUndefined, TemplateSyntaxError, nodes
+from jinja2.exceptions import SecurityError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from evalbot.traces.transcript import transcript
+
+MOST_STEPS = 200_000
+MOST_CHARACTERS = 20_000_000
+
+_FILTERS = (
+    *("capitalize", "count", "default", "d", "dictsort", "first", "items", "last", "length", "list"),
+    *("lower", "map", "reject", "rejectattr", "reverse", "select", "selectattr", "sort", "string"),
+    *("title", "trim", "truncate", "upper"),
+)
+_METHODS = {"get", "items", "keys", "values", "strip", "lower", "upper", "startswith", "endswith", "split"}
+# Each of these can grow a value, or the work, without bound in a single step.
+_REFUSED: dict[type[nodes.Node], str] = {
+    nodes.Add: "`+`",
+    nodes.Concat: "`~`",
+    nodes.Mul: "`*`",
+    nodes.Pow: "`**`",
+    nodes.Mod: "`%`",
+    nodes.Macro: "macros",
+    nodes.CallBlock: "macros",
+    nodes.Block: "blocks",
+    nodes.AssignBlock: "`set` blocks",
+    nodes.FilterBlock: "`filter` blocks",
+    nodes.Include: "`include`",
+    nodes.Import: "`import`",
+    nodes.FromImport: "`import`",
+    nodes.Extends: "`extends`",
+}
+
+
+class Sandbox(ImmutableSandboxedEnvironment):
+    def __init__(self) -> None:
+        super().__init__(undefined=ChainableUndefined, finalize=_as_text, optimized=False)
+        self._steps = self._characters = 0
+        self.globals = {"range": self.globals["range"]}
+        own: dict[str, Callable[..., Any]] = {"join": _join, "replace": _replace, "tojson": _tojson}
+        allowed = {name: self.filters[name] for name in _FILTERS} | own
+        self.filters = {name: self._metered(function) for name, function in allowed.items()}
+        self.filters["_counted"] = self._counted
+
+    def prepare(self, template: nodes.Template) -> Callable[[dict[str, Any]], str]:
+        for node in template.find_all(nodes.Node):
+            if refused := _refused(node):
+                raise TemplateSyntaxError(f"a rubric cannot use {refused}", node.lineno)
+        for loop in list(template.find_all(nodes.For)):
+            loop.iter = nodes.Filter(loop.iter, "_counted", [], [], None, None, lineno=loop.lineno)
+        template.set_environment(self)
+        compiled = self.from_string(template)
+
+        def render(context: dict[str, Any]) -> str:
+            self._steps = self._characters = 0
+            return "".join(map(self._spend, compiled.generate(context)))
+
+        return render
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """`order.items` is the field of that name where there is one, not the method of a dict."""
+        if isinstance(obj, dict) and attribute in obj:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+    def unsafe_undefined(self, obj: Any, attribute: str) -> Any:
+        raise SecurityError(f"a rubric cannot read `{attribute}`")
+
+    def call(self, context: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return self._spend(super().call(context, function, *args, **kwargs))
+
+    def _metered(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return wraps(function)(lambda *args, **kwargs: self._spend(function(*args, **kwargs)))
+
+    def _spend(self, value: Any) -> Any:
+        self._characters += len(value) if isinstance(value, str | list) else 1
+        _check_size(self._characters)
+        return value
+
+    def _counted(self, items: Iterable[Any]) -> Iterator[Any]:
+        for item in items:
+            self._steps += 1
+            if self._steps > MOST_STEPS:
+                raise SecurityError(f"its loops ran past the limit of {MOST_STEPS:,} steps")
+            yield item
+
+
+def _refused(node: nodes.Node) -> str | None:
+    if isinstance(node, nodes.For) and node.recursive:
+        return "recursive loops"
+    if isinstance(node, nodes.Getattr) and node.attr.startswith("__"):
+        return f"`{node.attr}`"
+    if isinstance(node, nodes.Call):
+        method = isinstance(node.node, nodes.Getattr) and node.node.attr in _METHODS
+        if not method and not (isinstance(node.node, nodes.Name) and node.node.name == "range"):
+            return "this call"
+    if isinstance(node, nodes.List | nodes.Tuple | nodes.Dict):
+        return "variables inside a list" if any(n.ctx == "load" for n in node.find_all(nodes.Name)) else None
+    return _REFUSED.get(type(node))
+
+
+def _as_text(value: Any) -> Any:
+    if callable(value) and not isinstance(value, ChainableUndefined):
+        return ""  # `output.title` on a trace whose output is plain text.
+    return transcript(list(value) if isinstance(value, Iterator) else value)
+
+
+def _join(items: Iterable[Any], separator: str = "") -> str:
+    texts = [transcript(item) for item in items]
+    _check_size(len(texts) * len(str(separator)))
+    return str(separator).join(texts)
+
+
+def _replace(value: Any, old: str, new: str) -> str:
+    _check_size(str(value).count(str(old)) * len(str(new)))
+    return str(value).replace(str(old), str(new))
+
+
+def _tojson(value: Any, indent: int | None = None) -> str:
+    """Jinja's own is for HTML, and would rewrite `<`, `&` and `'`."""
+    return json.dumps(value, ensure_ascii=False, indent=2 if indent else None, default=lambda _: None)
+
+
+def _check_size(characters: int) -> None:
+    if characters > MOST_CHARACTERS:
+        raise SecurityError(f"its text grew past the limit of {MOST_CHARACTERS:,} characters")

@@ -1,0 +1,39 @@
+"""Where calls go. It comes from the environment alone, never from a file that a pull request can change."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+_OPENAI = "https://api.openai.com/v1"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    base_url: str = field(repr=False)
+    api_key: str = field(repr=False)
+    url_variable: str
+    key_variable: str
+
+    @classmethod
+    def named(cls, name: str | None, environ: Mapping[str, str]) -> "Endpoint":
+        prefix = "OPENAI" if name is None else f"EVALBOT_{name.upper().replace('-', '_')}"
+        url, key = f"{prefix}_BASE_URL", f"{prefix}_API_KEY"
+        # A named endpoint has no default address: its key is not OpenAI's to see.
+        base_url = environ.get(url, "").strip() or (_OPENAI if name is None else "")
+        return cls(base_url, environ.get(key, "").strip(), url, key)
+
+    @property
+    def lacking(self) -> str | None:
+        """Why it cannot be called, if it cannot."""
+        if not self.api_key:
+            return (
+                f"There is no key: `{self.key_variable}` is not set (for a local server, any value will do)."
+            )
+        if not self.api_key.isascii() or not self.api_key.isprintable():
+            return f"The key in `{self.key_variable}` holds a line break or a character that no key has."
+        if not self.base_url.lower().startswith(("http://", "https://")):
+            return f"`{self.url_variable}` is not set to an http or https address."
+        return None
+
+    def redact(self, text: str) -> str:
+        # A short key is a local server's placeholder, and often an ordinary word.
+        return text.replace(self.api_key, "***") if len(self.api_key) >= 8 else text

@@ -1,0 +1,106 @@
+"""From a completion to an answer. Anything short of exactly one clear answer is a failure."""
+
+import json
+import math
+import re
+from typing import Any
+
+from evalbot.llm.question import Answer, Question
+from evalbot.llm.truncation import fewest_tokens, was_truncated
+from evalbot.verdicts import Failure
+
+_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+_VALUE_START = re.compile(r'(?<!\\)"(?:verdict|grade)"\s*:\s*"?')
+_CUT_SHORT = {
+    "length": "the reply was cut off at the token limit",
+    "content_filter": "the provider's content filter stopped the reply",
+}
+
+
+def read_completion(completion: Any, question: Question) -> Answer | Failure:
+    choice = _at(completion, "choices", 0)
+    content = _at(choice, "message", "content")
+    if choice is None:
+        return Failure(
+            "the endpoint answered without a completion", _text(_at(completion, "error", "message"))
+        )
+    if refusal := _text(_at(choice, "message", "refusal")):
+        return Failure("the model refused", refusal)
+    if cause := _CUT_SHORT.get(str(_at(choice, "finish_reason"))):
+        return Failure(cause)
+    if not isinstance(content, str) or not content.strip():
+        return Failure("the reply was empty")
+    prompt_tokens, completion_tokens = token_counts(completion)
+    sent = "\n".join(message["content"] for message in question.request["messages"])
+    if was_truncated(sent, prompt_tokens):
+        detail = f"It read {prompt_tokens:,} tokens of at least {fewest_tokens(sent):,}."
+        return Failure("the trace is too long for the model, and the server truncated it", detail)
+    reply = _parse(content, question)
+    if isinstance(reply, Failure):
+        return reply
+    model = _text(_at(completion, "model")) or question.request["model"]
+    confidence = _confidence(_at(choice, "logprobs", "content")) if question.wants_confidence else None
+    return Answer(*reply, model, confidence, prompt_tokens, completion_tokens)
+
+
+def token_counts(completion: Any) -> tuple[int, int]:
+    prompt, answer = (_at(completion, "usage", key) for key in ("prompt_tokens", "completion_tokens"))
+    return prompt if isinstance(prompt, int) else 0, answer if isinstance(answer, int) else 0
+
+
+def _parse(content: str, question: Question) -> tuple[str | int, str] | Failure:
+    text = _THINKING.sub("", content).strip()
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
+    try:
+        # Only the whole reply counts: an object found inside prose may be a quotation from the trace.
+        reply = json.loads(text, strict=False, object_pairs_hook=_unique_keys)
+    except (ValueError, RecursionError):
+        return Failure("the reply is not one JSON object", content)
+    reasoning = _text(_at(reply, "reasoning"))
+    if question.scale:
+        choice = _at(reply, "grade")
+        if type(choice) is not int or choice not in question.scale.grades:
+            return Failure(f"the reply has no grade on the scale {question.scale}", content)
+    else:
+        choice = (_text(_at(reply, "verdict")) or "").strip().lower()
+        if choice not in ("pass", "fail"):
+            return Failure("the reply has no verdict of `pass` or `fail`", content)
+    return Failure("the reply has no reasoning", content) if reasoning is None else (choice, reasoning)
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) != len(pairs):
+        raise ValueError("a key appears twice")
+    return found
+
+
+def _confidence(tokens: Any) -> float | None:
+    """The probability of the token with which the verdict's value starts."""
+    if not isinstance(tokens, list):
+        return None
+    texts = [_text(_at(token, "token")) or "" for token in tokens]
+    starts = [match.end() for match in _VALUE_START.finditer("".join(texts))]
+    end = 0
+    for token, text in zip(tokens, texts, strict=True):
+        end += len(text)
+        if starts and end > starts[-1]:
+            logprob = _at(token, "logprob")
+            return math.exp(logprob) if isinstance(logprob, int | float) and logprob <= 0 else None
+    return None
+
+
+def _at(value: Any, *path: str | int) -> Any:
+    """Compatible servers stray from the schema, so no level is taken for granted."""
+    for key in path:
+        if isinstance(value, dict):
+            value = value.get(key)
+        else:
+            value = value[key] if isinstance(value, list) and isinstance(key, int) and value else None
+    return value
+
+
+def _text(value: Any) -> str | None:
+    # JSON can spell half a surrogate pair, which no file can hold.
+    return value.encode(errors="replace").decode() if isinstance(value, str) else None

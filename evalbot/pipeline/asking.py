@@ -1,0 +1,162 @@
+"""Runs many judgements at once, and stores each answer before its worker makes another call."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Self
+
+from evalbot.config.schema import Config
+from evalbot.digest import digest
+from evalbot.judges.base import ModelJudge
+from evalbot.llm.budget import CallBudget
+from evalbot.llm.endpoints import Endpoint
+from evalbot.llm.question import Answer, NotAsked, Question
+from evalbot.result.parts import Usage
+from evalbot.store.cache import Cache
+from evalbot.traces.trace import Trace
+from evalbot.verdicts import Failure, Outcome, Stale, Tokens
+
+if TYPE_CHECKING:
+    from evalbot.llm.client import Client
+
+DEFAULT_CONCURRENCY = 16
+DEFAULT_TIMEOUT = 90.0
+SHARED_SHELF = ""
+
+# Given the number of jobs, yields the function to call as each one ends.
+Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    judge: ModelJudge
+    trace: Trace
+    shelf: str | None = SHARED_SHELF
+    """Where in the cache its answers lie. With None, none is read or kept."""
+    fresh: bool = False
+
+    @property
+    def key(self) -> str:
+        """Equal for jobs that would get the same verdict, in any process."""
+        return digest([self.judge.name, self.shelf, self.judge.fingerprint(self.trace)], length=32)
+
+
+@contextmanager
+def no_progress(total: int) -> Iterator[Callable[[], None]]:
+    yield lambda: None
+
+
+class Asker:
+    """The models of one run. It answers from the cache first, and calls only where it has a key."""
+
+    def __init__(
+        self,
+        environ: Mapping[str, str],
+        cache: Cache,
+        *,
+        concurrency: int = DEFAULT_CONCURRENCY,
+        timeout: float = DEFAULT_TIMEOUT,
+        max_calls: int | None = None,
+        dry_run: bool = False,
+        progress: Progress = no_progress,
+    ) -> None:
+        self.cache = cache
+        self.dry_run = dry_run
+        self.budget = CallBudget(max_calls)
+        self._environ = environ
+        self._concurrency = concurrency
+        self._timeout = timeout
+        self._progress = progress
+        self._planned = 0
+        self._lacking: str | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.cache.close()
+
+    @property
+    def writes_record(self) -> bool:
+        return not self.dry_run
+
+    @property
+    def stopped(self) -> str | None:
+        return self.budget.stopped or self._lacking
+
+    def usage(self, config: Config) -> Usage:
+        tokens = self.budget.tokens
+        return Usage(
+            calls=self.budget.calls,
+            prompt_tokens=sum(prompt for prompt, _ in tokens.values()),
+            completion_tokens=sum(completion for _, completion in tokens.values()),
+            cost=cost_of(tokens, config),
+            planned_calls=self._planned if self.dry_run else None,
+        )
+
+    def ask(self, jobs: Sequence[Job]) -> list[Outcome]:
+        """One outcome for each job, in order. A job that was never put to the model is Stale."""
+        if not jobs:
+            return []
+        import asyncio
+
+        return asyncio.run(self.ask_async(jobs))
+
+    async def ask_async(self, jobs: Sequence[Job]) -> list[Outcome]:
+        import asyncio
+
+        outcomes: list[Outcome] = [Stale()] * len(jobs)
+        clients: dict[str | None, Client] = {}
+        queue = enumerate(jobs)
+
+        async def work(advance: Callable[[], None]) -> None:
+            for index, job in queue:
+                with suppress(NotAsked):
+                    outcomes[index] = await job.judge.decide(job.trace, partial(self._answer, job, clients))
+                advance()
+
+        with self._progress(len(jobs)) as advance:
+            workers = [asyncio.create_task(work(advance)) for _ in range(min(self._concurrency, len(jobs)))]
+            try:
+                await asyncio.gather(*workers)
+            finally:
+                for worker in workers:
+                    worker.cancel()
+                await asyncio.gather(*workers, return_exceptions=True)
+                for client in clients.values():
+                    await client.close()
+        return outcomes
+
+    async def _answer(
+        self, job: Job, clients: "dict[str | None, Client]", question: Question
+    ) -> Answer | Failure:
+        if job.shelf is not None and not job.fresh and (known := self.cache.get(job.shelf, question.key)):
+            return known
+        if self.dry_run:
+            self._planned += job.judge.config.repeats
+            raise NotAsked
+        if question.endpoint not in clients:
+            clients[question.endpoint] = self._connect(question.endpoint)
+        answer = await clients[question.endpoint].ask(question)
+        if isinstance(answer, Answer) and job.shelf is not None:
+            self.cache.put(job.shelf, question.key, answer)
+        return answer
+
+    def _connect(self, name: str | None) -> "Client":
+        endpoint = Endpoint.named(name, self._environ)
+        if endpoint.lacking:
+            self._lacking = endpoint.lacking
+            raise NotAsked
+        from evalbot.llm.client import Client
+
+        self.cache.open()
+        return Client(endpoint, self.budget, self._concurrency, self._timeout)
+
+
+def cost_of(tokens: Tokens, config: Config) -> float | None:
+    """None unless every model that was used has a price."""
+    if not tokens or not tokens.keys() <= config.prices.keys():
+        return None
+    spent = ((config.prices[model], *counts) for model, counts in tokens.items())
+    return sum(price.input * prompt + price.output * completion for price, prompt, completion in spent) / 1e6

@@ -1,0 +1,35 @@
+"""Judging traces that belong to no record: the product's, production's, a test's."""
+
+from collections.abc import Sequence
+
+from evalbot.errors import InputError
+from evalbot.judges.base import Judge, LocalJudge, ModelJudge
+from evalbot.pipeline.asking import Asker, Job
+from evalbot.traces.trace import Trace
+from evalbot.verdicts import Failure, Outcome, Stale
+
+
+def judge_all(
+    work: Sequence[tuple[Judge, Trace]], asker: Asker | None, *, fresh: bool = False
+) -> list[Outcome]:
+    """One outcome for each pair. Identical traces share one verdict, and verdicts are cached."""
+    steps = [first_step(judge, trace, fresh) for judge, trace in work]
+    keys = [step.key if isinstance(step, Job) else "" for step in steps]
+    jobs = {key: step for key, step in zip(keys, steps, strict=True) if isinstance(step, Job)}
+    answers = dict(zip(jobs, asker.ask(list(jobs.values())), strict=True)) if asker else {}
+    return [
+        answers.get(key, Stale()) if isinstance(step, Job) else step
+        for key, step in zip(keys, steps, strict=True)
+    ]
+
+
+def first_step(judge: Judge, trace: Trace, fresh: bool = False) -> Outcome | Job:
+    """The outcome, where no model is needed for one."""
+    try:
+        judge.require(trace)
+        if isinstance(judge, LocalJudge):
+            return judge.decide(trace)
+    except InputError as error:
+        return Failure("the judge cannot read the trace", str(error))
+    assert isinstance(judge, ModelJudge)
+    return Job(judge, trace, fresh=fresh)

@@ -1,0 +1,84 @@
+"""Reads the product's own traces, and has every judge rule on them."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from evalbot.errors import InputError
+from evalbot.gate.product import Ruling, assess_product, labelled_twins
+from evalbot.pipeline.asking import Asker
+from evalbot.pipeline.judging import judge_all
+from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.project import Project
+from evalbot.result.judge import JudgeResult
+from evalbot.result.product import ProductResult
+from evalbot.traces.golden import trace_id
+from evalbot.traces.trace import Fields, Trace
+
+# By the argument that named them.
+TraceSets = Mapping[str, Sequence[Trace]]
+
+
+def read_trace_set(
+    project: Project, name: str, paths: Sequence[str], warn: Callable[[str], None]
+) -> list[Trace]:
+    from evalbot.importers import stream_traces
+
+    traces: dict[str, Trace] = {}
+    for found in stream_traces(paths, project.columns, lambda skipped: warn(str(skipped))):
+        trace = Trace(
+            id_of(found.fields, project) or f"{found.file}#{len(traces) + 1}",
+            found.fields,
+            found.file,
+            found.line,
+        )
+        if first := traces.get(trace.id):
+            cause = f"Duplicate id `{trace.id}`, first seen at {first.file}:{first.line}."
+            raise trace.error(cause, "Give each trace its own, or none.")
+        traces[trace.id] = trace
+    if not traces:
+        raise InputError("The file holds no traces.", fix="Check the step that writes it.", file=name)
+    return list(traces.values())
+
+
+def id_of(fields: Fields, project: Project) -> str:
+    """By the most specific `id` that a judge declares and the trace has. Blank if there is none."""
+    declared = sorted((judge.id for judge in project.config.judges.values()), key=len, reverse=True)
+    return next(filter(None, (trace_id(fields, id_fields) for id_fields in [*declared, ("id",)])), "")
+
+
+def require_readable(measurements: Sequence[Measurement], sets: TraceSets) -> None:
+    """Bad input is refused before anything is paid for."""
+    for measurement in measurements:
+        for traces in sets.values() if measurement.config.gate else ():
+            for trace in traces:
+                measurement.judge.require(trace)
+
+
+def judge_product(
+    project: Project,
+    judges: Sequence[tuple[Measurement, JudgeResult]],
+    sets: TraceSets,
+    asker: Asker | None,
+    dismissed: Mapping[str, str],
+    fresh: bool,
+) -> ProductResult:
+    sources = [source for source, traces in sets.items() for _ in traces]
+    traces = [trace for found in sets.values() for trace in found]
+    evidence = [measurement.evidence() for measurement, _ in judges]
+    twins = [labelled_twins(known, traces) for known in evidence]
+    work = [
+        (measurement.judge, trace)
+        for (measurement, _), found in zip(judges, twins, strict=True)
+        for trace, twin in zip(traces, found, strict=True)
+        if twin is None
+    ]
+    outcomes = iter(judge_all(work, asker, fresh=fresh))
+    rulings = [
+        [
+            Ruling(source, trace, twin or next(outcomes))
+            for source, trace, twin in zip(sources, traces, found, strict=True)
+        ]
+        for found in twins
+    ]
+    sizes = {source: len(found) for source, found in sets.items()}
+    ruled = list(zip(evidence, (result for _, result in judges), rulings, strict=True))
+    return assess_product(sizes, ruled, project.config.limits, dismissed)

@@ -1,0 +1,166 @@
+"""A config and the files that it names, each read once and only when needed."""
+
+import glob
+import io
+import json
+import os
+import posixpath
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from evalbot.config.document import parse_yaml
+from evalbot.config.loader import load_config
+from evalbot.errors import InputError, suggest
+from evalbot.files.git import repository_root
+from evalbot.files.rows import Row, read_rows
+from evalbot.files.text import decode, refuse_conflict_markers
+from evalbot.files.tree import Folder, Tree
+from evalbot.judges.base import Declaration, Judge, annotation_fields
+from evalbot.judges.rubric import Rubric
+from evalbot.traces.golden import golden_traces
+from evalbot.traces.trace import BOOKKEEPING_FIELDS, CONTENT_FIELDS, GoldenTrace
+
+
+class Project:
+    def __init__(self, tree: Tree, path: str, *, run_python: bool = True) -> None:
+        """`path` is the config's, in `tree`."""
+        self.tree = tree
+        self.path = posixpath.normpath(path)
+        self.folder = posixpath.dirname(self.path)
+        self.run_python = run_python
+        if not tree.exists(self.path):
+            fix = "Run `evalbot init`, or name yours with `--config`."
+            raise InputError("There is no such config file.", fix=fix, file=self.path)
+        self.document = parse_yaml(self._text(self.path), self.path)
+        self.config = load_config(self.document)
+        self._rows: dict[str, list[Row]] = {}
+        self._golden: dict[str, list[GoldenTrace]] = {}
+        self._judges: dict[str, Judge] = {}
+
+    @classmethod
+    def open(cls, config: str | os.PathLike[str]) -> "Project":
+        file = Path(os.path.abspath(config))  # noqa: PTH100 - a linked config's paths start at the link
+        root = repository_root(file.parent) or (
+            Path.cwd() if file.is_relative_to(Path.cwd()) else file.parent
+        )
+        return cls(Folder(root), file.relative_to(root).as_posix())
+
+    @property
+    def cache_folder(self) -> Path:
+        return self.tree.root / self.folder / ".evalbot" / "cache"
+
+    def select(self, names: Sequence[str] = ()) -> list[str]:
+        """The judges to gate: those named, or all, with the references that they rest on."""
+        for name in names:
+            if not self.config.stands_alone(self.declaration(name).name):
+                raise InputError(
+                    f"`{name}` does not gate by itself.", fix="Give it `golden`, and a `cut` if it grades."
+                )
+        chosen = set(names or filter(self.config.stands_alone, self.config.judges))
+        while above := {r for name in chosen if (r := self.config.judges[name].reference)} - chosen:
+            chosen |= above
+        return [name for name in self.config.judges if name in chosen]
+
+    def declaration(self, name: str) -> Declaration:
+        if name not in self.config.judges:
+            raise InputError(
+                f"There is no judge `{name}`.", fix=suggest(name, self.config.judges), file=self.path
+            )
+        return Declaration(name, self.config, self.document)
+
+    def golden_files(self, name: str) -> list[str]:
+        files: list[str] = []
+        for pattern in self.config.judges[name].golden:
+            path = self.resolve(pattern)
+            escaped = posixpath.normpath(posixpath.join(glob.escape(self.folder), pattern))
+            matches = [path] if self.tree.exists(path) else self.tree.glob(escaped)
+            if not matches:
+                fix = "The path is relative to the config file."
+                raise self.declaration(name).error("golden", f"No file matches `{pattern}`.", fix)
+            files += matches
+        return list(dict.fromkeys(files))
+
+    def golden(self, name: str) -> list[GoldenTrace]:
+        if name not in self._golden:
+            files = {file: self._rows_of(file) for file in self.golden_files(name)}
+            self._golden[name] = golden_traces(files, self.config.judges[name])
+        return self._golden[name]
+
+    def judge(self, name: str) -> Judge:
+        if name not in self._judges:
+            self._judges[name] = self._build(self.declaration(name))
+        return self._judges[name]
+
+    def resolve(self, relative: str) -> str:
+        return posixpath.normpath(posixpath.join(self.folder, relative))
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Every field that the config names, so that readers can match headers to them."""
+        named = [*BOOKKEEPING_FIELDS, *CONTENT_FIELDS, self.config.group]
+        for judge in self.config.judges.values():
+            named += [*judge.id, *annotation_fields(judge), *judge.show, judge.group]
+            named += [judge.rule.field] if judge.rule else []
+        named += [path for rubric in self.rubrics.values() for path in rubric.placed]
+        return list(dict.fromkeys(filter(None, named)))
+
+    @cached_property
+    def rubrics(self) -> dict[str, Rubric]:
+        prompts = {name: judge.prompt for name, judge in self.config.judges.items() if judge.prompt}
+        return {name: self.rubric(name, prompt) for name, prompt in prompts.items()}
+
+    def rubric(self, name: str, prompt: str) -> Rubric:
+        return Rubric(self._named_text(name, "prompt", prompt), self.resolve(prompt))
+
+    def _build(self, declaration: Declaration) -> Judge:
+        # Each kind is imported only for a config that has it, to keep `check` quick.
+        name, config = declaration.name, self.config.judges[declaration.name]
+        if config.verdict:
+            from evalbot.judges.field import FieldJudge
+
+            return FieldJudge(declaration, config.verdict)
+        if config.rule:
+            from evalbot.judges.rule import RuleJudge
+
+            schema = config.rule.json_schema
+            return RuleJudge(
+                declaration, config.rule, self._schema(name, schema) if isinstance(schema, str) else schema
+            )
+        if config.python:
+            from evalbot.judges.python import PythonJudge
+            from evalbot.judges.repository_code import RepositoryCode
+
+            code = RepositoryCode(self.tree, [self.folder, ""]) if self.run_python else None
+            return PythonJudge(declaration, config.python, code)
+        from evalbot.judges.cascade import CascadeJudge
+        from evalbot.judges.prompt import PromptJudge
+
+        if config.stages:
+            stages = (self.judge(stage.judge) for stage in config.stages)
+            return CascadeJudge(declaration, [stage for stage in stages if isinstance(stage, PromptJudge)])
+        return PromptJudge(declaration, self.rubrics[name], self.golden(name) if config.examples else ())
+
+    def _schema(self, name: str, relative: str) -> dict[str, object]:
+        try:
+            return dict(json.loads(self._named_text(name, "rule.json_schema", relative)))
+        except (ValueError, TypeError, RecursionError) as error:
+            raise InputError(
+                f"Not a JSON Schema: {error}.", fix="Correct it.", file=self.resolve(relative)
+            ) from None
+
+    def _named_text(self, name: str, key: str, relative: str) -> str:
+        if "\n" in relative or len(relative) > 250 or not self.tree.exists(self.resolve(relative)):
+            fix = f"`{key}` is the path of a file, relative to the config."
+            raise self.declaration(name).error(key, f"There is no file `{relative[:80]}`.", fix)
+        return self._text(self.resolve(relative))
+
+    def _text(self, path: str) -> str:
+        text = decode(self.tree.read(path) or b"", path)
+        refuse_conflict_markers(text, path)
+        return text
+
+    def _rows_of(self, file: str) -> list[Row]:
+        if file not in self._rows:
+            self._rows[file] = list(read_rows(io.BytesIO(self.tree.read(file) or b""), file, self.columns))
+        return self._rows[file]

@@ -1,0 +1,138 @@
+"""One run across several machines: each asks its share, and the merge replays their outcomes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from pydantic import Field, ValidationError
+
+from evalbot.errors import InputError
+from evalbot.files.text import decode
+from evalbot.pipeline.asking import SHARED_SHELF, Asker, Job
+from evalbot.pipeline.gating import Request, run_gate
+from evalbot.pipeline.project import Project
+from evalbot.result import Result
+from evalbot.result.parts import Part
+from evalbot.store.cache import Cache
+from evalbot.verdicts import Failure, Outcome, Stale, Tokens, Verdict, add_tokens
+
+
+class Slice(NamedTuple):
+    """The I and N of `--shard I/N`. I counts from 1."""
+
+    number: int
+    of: int
+
+    def holds(self, hex_key: str) -> bool:
+        return int(hex_key, 16) % self.of == self.number - 1
+
+
+class Shard(Part):
+    version: Literal[1] = Field(default=1, alias="schema")
+    slice: Slice
+    arguments: Any
+    """Equal in all the shards of one run."""
+    calls: int
+    tokens: Tokens
+    stopped: str | None
+
+
+class RunArguments(Part):
+    judges: tuple[str, ...]
+    base: str | None
+    traces: tuple[str, ...]
+    fresh: bool
+
+
+class RunShard(Shard):
+    command: Literal["run"] = "run"
+    arguments: RunArguments
+    complete: bool
+    outcomes: dict[str, Verdict | Failure]
+
+
+AnyShard = TypeVar("AnyShard", bound=Shard)
+
+
+class ShardAsker(Asker):
+    """Asks only its slice's jobs, and leaves the record to the merge."""
+
+    def __init__(self, slice: Slice, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.slice = slice
+        self._done: list[tuple[Job, Outcome]] = []
+
+    @property
+    def writes_record(self) -> bool:
+        return False
+
+    def ask(self, jobs: Sequence[Job]) -> list[Outcome]:
+        mine = {index: job for index, job in enumerate(jobs) if self.slice.holds(job.key)}
+        answers = dict(zip(mine, super().ask(list(mine.values())), strict=True))
+        self._done += [(mine[index], outcome) for index, outcome in answers.items()]
+        return [answers.get(index, Stale()) for index in range(len(jobs))]
+
+    def shard(self, arguments: RunArguments, withhold: bool) -> RunShard:
+        """`withhold` leaves out what was said of the product's traces, since the file becomes an artifact."""
+        outcomes = {
+            job.key: _withheld(outcome) if withhold and job.shelf == SHARED_SHELF else outcome
+            for job, outcome in self._done
+            if not isinstance(outcome, Stale)
+        }
+        return RunShard(
+            slice=self.slice,
+            arguments=arguments,
+            calls=self.budget.calls,
+            tokens=self.budget.tokens,
+            stopped=self.stopped,
+            complete=all(isinstance(outcome, Verdict) for _, outcome in self._done),
+            outcomes=outcomes,
+        )
+
+
+class _Replay(Asker):
+    def __init__(self, shards: Sequence[RunShard]) -> None:
+        super().__init__({}, Cache(None))
+        self._outcomes = {key: outcome for shard in shards for key, outcome in shard.outcomes.items()}
+        self.budget.stopped = missing_shards(shards) or next((s.stopped for s in shards if s.stopped), None)
+        for shard in shards:
+            self.budget.calls += shard.calls
+            add_tokens(self.budget.tokens, shard.tokens)
+
+    def ask(self, jobs: Sequence[Job]) -> list[Outcome]:
+        return [self._outcomes.get(job.key, Stale()) for job in jobs]
+
+
+def merge_run(project: Project, request: Request, shards: Sequence[RunShard]) -> Result:
+    result = run_gate(project, request, _Replay(shards))
+    return result.model_copy(update={"status": "undecided"}) if missing_shards(shards) else result
+
+
+def read_shards(files: Sequence[Path], kind: type[AnyShard]) -> list[AnyShard]:
+    shards: list[AnyShard] = []
+    for file in files:
+        try:
+            shard = kind.model_validate_json(decode(file.read_bytes(), str(file)))
+        except ValidationError:
+            fix = "Name only the files that `--shard` wrote, all from one command."
+            raise InputError("This is not a shard of this run.", fix=fix, file=str(file)) from None
+        if shards and (shard.slice.of, shard.arguments) != (shards[0].slice.of, shards[0].arguments):
+            cause = f"This shard is from another run than {files[0]}."
+            raise InputError(cause, fix="Give every shard the same options and input.", file=str(file))
+        if any(shard.slice == other.slice for other in shards):
+            raise InputError(
+                f"Shard {shard.slice.number} is given twice.", fix="Name it once.", file=str(file)
+            )
+        shards.append(shard)
+    return sorted(shards, key=lambda shard: shard.slice)
+
+
+def missing_shards(shards: Sequence[Shard]) -> str | None:
+    of, present = shards[0].slice.of, {shard.slice.number for shard in shards}
+    missing = [f"{number}/{of}" for number in range(1, of + 1) if number not in present]
+    return f"Missing from the merge: shard {', '.join(missing)}." if missing else None
+
+
+def _withheld(outcome: Verdict | Failure) -> Verdict | Failure:
+    return replace(outcome, reasoning=None) if isinstance(outcome, Verdict) else replace(outcome, detail=None)

@@ -1,0 +1,65 @@
+"""A fingerprint shows that a verdict is current, not that a model gave it. This asks again."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from evalbot.gate.verification import Finding, weigh
+from evalbot.pipeline.asking import Asker, Job
+from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.sheet import Sheet
+from evalbot.result.judge import Verification
+from evalbot.traces.trace import GoldenTrace
+from evalbot.verdicts import Outcome, Verdict
+
+
+@dataclass
+class _Claim:
+    sheet: Sheet
+    trace: GoldenTrace
+    recorded: Verdict
+    fresh: list[Outcome] = field(default_factory=list)
+
+    @property
+    def finding(self) -> Finding:
+        return weigh(self.recorded, self.fresh)
+
+
+def verify(
+    head: Sequence[Measurement], trusted: Mapping[str, Measurement], asker: Asker | None
+) -> dict[str, Verification]:
+    """Checks each committed verdict that `trusted` lacks. Only overturns that hurt take effect."""
+    claims = {measurement.name: _claims(measurement, trusted.get(measurement.name)) for measurement in head}
+    every_claim = [claim for found in claims.values() for claim in found]
+    while asker and (open_claims := [claim for claim in every_claim if claim.finding == "ask again"]):
+        jobs = [Job(claim.sheet.judge, claim.trace, shelf=None) for claim in open_claims]
+        for claim, outcome in zip(open_claims, asker.ask(jobs), strict=True):
+            claim.fresh.append(outcome)
+    return {m.name: _settle(m, claims[m.name]) for m in head if claims[m.name]}
+
+
+def _claims(head: Measurement, base: Measurement | None) -> list[_Claim]:
+    claims = []
+    for sheet in head.sheets:
+        twin = next((other for other in base.sheets if other.name == sheet.name), None) if base else None
+        for trace in sheet.counted:
+            recorded = sheet.outcomes[trace.id]
+            if trace.id in sheet.committed and isinstance(recorded, Verdict):
+                # A line that the base holds for a trace that it does not count was never verified.
+                known = twin.recorded(trace, sheet.judge) if twin and trace.id in twin.outcomes else None
+                if known is None or known.verdict != recorded.verdict:
+                    claims.append(_Claim(sheet, trace, recorded))
+    return claims
+
+
+def _settle(measurement: Measurement, claims: list[_Claim]) -> Verification:
+    cells = measurement.evidence().cells
+    overturned = [claim for claim in claims if claim.finding == "overturned"]
+    for claim in overturned:
+        if cells.pop(claim.trace.id, None) in ("caught", "cleared"):
+            claim.sheet.outcomes[claim.trace.id] = claim.fresh[0]
+    return Verification(
+        confirmed=sum(claim.finding == "confirmed" for claim in claims),
+        unverified=sum(claim.finding in ("unverified", "ask again") for claim in claims),
+        overturned=[claim.trace.id for claim in overturned],
+        unstable=[claim.trace.id for claim in claims if claim.finding == "unstable"],
+    )

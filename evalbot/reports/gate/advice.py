@@ -1,0 +1,69 @@
+"""What to do about a result that is not a pass."""
+
+import shlex
+from collections.abc import Iterator
+
+from evalbot.reports.gate.headline import in_the_way
+from evalbot.reports.gate.venue import Venue
+from evalbot.result import Result
+
+
+def next_steps(result: Result, venue: Venue) -> list[str]:
+    return [*_for_the_product(result, venue), *_for_the_judges(result, venue), *_for_the_base(result, venue)]
+
+
+def run_command(result: Result, venue: Venue) -> str:
+    config = venue.config or result.config
+    return "evalbot run" if config == "evalbot.yml" else f"evalbot run --config {shlex.quote(config)}"
+
+
+def _for_the_product(result: Result, venue: Venue) -> Iterator[str]:
+    if result.traces and result.traces.status == "blocked":
+        dismiss = "comment `/evalbot dismiss ID REASON`, or " if venue.on_github else ""
+        yield "Fix the product, worst failure first."
+        yield f"For a false alarm, {dismiss}add the trace to the golden set as a pass."
+    elif result.traces and any(judge.gate and judge.unjudged for judge in result.traces.judges):
+        yield "Mend what kept the product's traces from being judged, and run again."
+
+
+def _for_the_judges(result: Result, venue: Venue) -> Iterator[str]:
+    judges, run = in_the_way(result), run_command(result, venue)
+    if any(
+        j.severity["FATAL"] or j.missed.used > j.missed.budget or j.false_alarms.used > j.false_alarms.budget
+        for j in judges
+    ):
+        waiver = (
+            " Only a waiver that names the trace lets a FATAL through." if result.severity["FATAL"] else ""
+        )
+        yield f"Read the disagreements, then fix the judge, or the label if the judge was right.{waiver}"
+    if any(judge.too_wide for judge in judges):
+        yield "Lower the budget, or label more traces."
+    if any(judge.leaked for judge in judges):
+        yield "Move the traces that the judge was shown to `train`, or take them out of the rubric."
+    if any(judge.verification and judge.verification.overturned for judge in judges):
+        yield f"The model contradicts the record: run `{run} --fresh` and commit the result."
+    if any(judge.errors for judge in judges):
+        yield f"Mend the cause of the errors, then `{run}` asks only for what is missing."
+    elif any(judge.stale for judge in judges):
+        bot = ", or comment `/evalbot record`" if venue.on_github else ""
+        yield f"Run `{run}` with a key and commit `.evalbot/records/`{bot}."
+    elif any(judge.uncommitted for judge in judges):
+        yield (
+            f"Commit the fresh record: comment `/evalbot record`, take it from this run's artifact, "
+            f"or run `{run}` and commit `.evalbot/records/`."
+        )
+
+
+def _for_the_base(result: Result, venue: Venue) -> Iterator[str]:
+    if result.goalposts and result.goalposts.awaits_acceptance:
+        code = result.goalposts.code
+        if venue.on_github:
+            yield f"To allow these changes, a reviewer who can write comments `/evalbot accept {code}`."
+        else:
+            yield f"To allow these changes, run again with `--accept {code}`."
+    elif result.base and result.base.unreadable and result.status != "pass":
+        yield (
+            "Give the job `contents: read`, and run it again."
+            if venue.on_github
+            else "Check the ref, or fetch it."
+        )

@@ -1,0 +1,1 @@
+"""What evalbot keeps between runs: the committed record, and the cache of answers."""

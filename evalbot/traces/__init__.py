@@ -1,0 +1,1 @@
+"""Traces: what a judge reads, and what people said of it."""

@@ -1,0 +1,63 @@
+"""Fields by column name or dotted path, and their values as text."""
+
+from collections.abc import Collection
+from typing import Any
+
+from evalbot.traces.trace import Fields
+
+
+def lookup(fields: Fields, path: str) -> Any:
+    """The value at `path`, or None. A column named `a.b` wins over `b` inside `a`."""
+    if path in fields or "." not in path:
+        return fields.get(path)
+    value: Any = fields
+    for key in path.split("."):
+        if isinstance(value, dict):
+            value = value.get(key)
+        elif isinstance(value, list) and key.isdecimal() and int(key) < len(value):
+            value = value[int(key)]
+        else:
+            return None
+    return value
+
+
+def overlaps(path: str, other: str) -> bool:
+    """Whether one path is the other, or lies inside it."""
+    mine, theirs = f"{path}.".casefold(), f"{other}.".casefold()
+    return mine.startswith(theirs) or theirs.startswith(mine)
+
+
+def without(fields: Fields, paths: Collection[str]) -> Fields:
+    kept = {}
+    for key, value in fields.items():
+        if key not in paths:
+            inside = isinstance(value, dict) and [p[len(key) + 1 :] for p in paths if p.startswith(f"{key}.")]
+            kept[key] = without(value, inside) if inside else value
+    return kept
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def with_lf(value: Any) -> Any:
+    """A copy in which every CRLF is LF, so that a checkout's line ends change nothing."""
+    if isinstance(value, str):
+        return value.replace("\r\n", "\n")
+    if isinstance(value, list):
+        return [with_lf(item) for item in value]
+    if isinstance(value, dict):
+        return {key: with_lf(item) for key, item in value.items()}
+    return value
+
+
+def is_blank(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value or value.isspace()
+    return value is None or value == [] or value == {}

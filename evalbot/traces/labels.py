@@ -1,0 +1,70 @@
+"""Reading pass and fail out of a trace's fields."""
+
+import re
+from typing import Any
+
+from evalbot.config.judge import JudgeConfig, LabelField
+from evalbot.errors import listed
+from evalbot.traces.fields import as_text, lookup
+from evalbot.traces.trace import Trace
+from evalbot.vocabulary import Label
+
+_AMBIGUOUS = {"true", "false", "1", "0", "yes", "no", "y", "n"}
+_WHOLE_DECIMAL = re.compile(r"(-?\d+)[.,]0{1,2}")
+
+
+class LabelReader:
+    def __init__(self, source: LabelField, key: str = "label") -> None:
+        self.fields = source.field
+        self._key = key
+        self._declared = bool(source.fail)
+        self.spellings: dict[Label, tuple[str, ...]] = {
+            "fail": source.fail or ("fail",),
+            "pass": source.pass_ or ("pass",),
+        }
+        self._meanings = {_normal(text): label for label, texts in self.spellings.items() for text in texts}
+
+    @classmethod
+    def of(cls, judge: JudgeConfig) -> "LabelReader":
+        """A graded judge's labels may be grades too, and then its cut applies to them."""
+        if judge.scale is None or judge.cut is None or judge.label.fail:
+            return cls(judge.label)
+        fail = ("fail", *(str(grade) for grade in judge.scale.grades if grade < judge.cut))
+        passing = ("pass", *(str(grade) for grade in judge.scale.grades if grade >= judge.cut))
+        return cls(judge.label.model_copy(update={"fail": fail, "pass_": passing}))
+
+    def ratings(self, trace: Trace) -> list[Label]:
+        """One label for each rater who gave one."""
+        return [rating for field in self.fields if (rating := self.rating(trace, field))]
+
+    def rating(self, trace: Trace, field: str) -> Label | None:
+        value = lookup(trace.fields, field)
+        text = _normal(value)
+        if not text or text in self._meanings:
+            return self._meanings.get(text)
+        lists = f"`{self._key}: {{field: {field}, fail: [...], pass: [...]}}`"
+        if self._declared:
+            known = listed([*self.spellings["fail"], *self.spellings["pass"]], most=12)
+            cause, fix = f"is not one of {known}", "Correct it, or add it to the `fail:` or `pass:` list."
+        elif text in _AMBIGUOUS:
+            cause, fix = "is ambiguous: it could mean pass or fail", f"Say which is which with {lists}."
+        else:
+            cause, fix = "is neither `pass` nor `fail`", f"Correct it, or list your own values with {lists}."
+        raise trace.error(f"The {self._key} `{as_text(value)[:60]}` in `{field}` {cause}.", fix)
+
+
+def majority(ratings: list[Label]) -> Label | None:
+    lead = 2 * ratings.count("fail") - len(ratings)
+    return None if lead == 0 else "fail" if lead > 0 else "pass"
+
+
+def whole_number(value: Any) -> int | None:
+    """A grade, also where a spreadsheet saved it as `3.0`."""
+    text = _normal(value)
+    return int(text) if text.isdecimal() and len(text) < 10 else None
+
+
+def _normal(value: Any) -> str:
+    text = as_text(value).strip().casefold()
+    whole = text.endswith("0") and _WHOLE_DECIMAL.fullmatch(text)
+    return whole[1] if whole else text
