@@ -75,6 +75,10 @@ class GateCommand:
                 from evalbot.reports.gate.markdown import render_markdown
 
                 return render_markdown(result, venue)
+            case "html":
+                from evalbot.reports.gate.html import render_html
+
+                return render_html(result, venue)
             case "junit":
                 from evalbot.reports.gate.junit import render_junit
 
