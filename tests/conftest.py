@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.real.tools import program
 from tests.standins.github import GitHub
 from tests.standins.model import Model
 from tests.standins.project import Project
@@ -74,3 +75,13 @@ def reference_data():
         pytest.skip("EVALBOT_REFERENCE_DATA is unset: the public data sets are not part of this repository")
     assert Path(folder).is_dir(), f"EVALBOT_REFERENCE_DATA names {folder}, which is no folder"
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def browser():
+    """Playwright on the system's Chromium. One a test: its event loop would break asyncio.run."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

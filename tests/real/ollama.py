@@ -12,6 +12,8 @@ from tests.real.tools import download, run, service
 class Ollama:
     url: str
     model: str = "smollm2-135m"
+    short_model: str = "smollm2-135m-short"  # overflows in seconds, where the usual window takes minutes
+    short_window: int = 256
     api_key: str = "ollama-needs-no-key"
 
     @property
@@ -38,4 +40,6 @@ def serve_ollama(folder):
     ollama = Ollama(f"http://{host}:{port}/v1")
     with service("ollama", "serve", env=env, log=folder / "log", ready=listening):
         run("ollama", "create", ollama.model, "--quantize=q8_0", "--file", folder / "Modelfile", env=env)
+        (folder / "Modelfile").write_text(f"FROM {ollama.model}\nPARAMETER num_ctx {ollama.short_window}\n")
+        run("ollama", "create", ollama.short_model, "--file", folder / "Modelfile", env=env)
         yield ollama
