@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from evalbot.config.document import parse_yaml
+from evalbot.config.document import Document, parse_yaml
 from evalbot.config.loader import load_config
 from evalbot.errors import InputError, suggest
 from evalbot.files.git import repository_root
@@ -23,8 +23,10 @@ from evalbot.traces.trace import BOOKKEEPING_FIELDS, CONTENT_FIELDS, GoldenTrace
 
 
 class Project:
-    def __init__(self, tree: Tree, path: str, *, run_python: bool = True) -> None:
-        """`path` is the config's, in `tree`."""
+    def __init__(
+        self, tree: Tree, path: str, *, run_python: bool = True, document: Document | None = None
+    ) -> None:
+        """`path` is the config's, in `tree`. A `document` stands in for what that file holds."""
         self.tree = tree
         self.path = posixpath.normpath(path)
         self.folder = posixpath.dirname(self.path)
@@ -32,7 +34,7 @@ class Project:
         if not tree.exists(self.path):
             fix = "Run `evalbot init`, or name yours with `--config`."
             raise InputError("There is no such config file.", fix=fix, file=self.path)
-        self.document = parse_yaml(self._text(self.path), self.path)
+        self.document = document or parse_yaml(self._text(self.path), self.path)
         self.config = load_config(self.document)
         self._rows: dict[str, list[Row]] = {}
         self._golden: dict[str, list[GoldenTrace]] = {}
