@@ -13,14 +13,14 @@ def for_github(result: Result) -> Result:
         return result
     result = result.model_copy(deep=True)
     if result.traces:
-        _withhold(result.traces.failures, (p for judge in result.traces.judges for p in judge.problems))
+        withhold(result.traces.failures, (p for judge in result.traces.judges for p in judge.problems))
     for judge in result.judges if result.quote == "none" else ():
         shifts = [*judge.base.broken, *judge.base.fixed, *judge.base.relabelled] if judge.base else []
-        _withhold([*judge.disagreements, *(judge.agreements or ()), *shifts], judge.problems)
+        withhold([*judge.disagreements, *(judge.agreements or ()), *shifts], judge.problems)
     return result
 
 
-def _withhold(traces: Iterable[Quoted], problems: Iterable[Problem]) -> None:
+def withhold(traces: Iterable[Quoted], problems: Iterable[Problem]) -> None:
     for trace in traces:
         trace.text, trace.reasoning = {}, None
         if isinstance(trace, Shift):
