@@ -25,9 +25,13 @@ def snapshot_at(root: Path, ref: str) -> Snapshot:
 def fork_point(root: Path, ref: str) -> str:
     """Where HEAD left `ref`, so that what landed there since does not look undone, if git can tell."""
     try:
-        return _git(root, "merge-base", "--end-of-options", ref, "HEAD").decode().strip()
+        return merge_base(root, ref, "HEAD")
     except Unreachable:
         return ref
+
+
+def merge_base(root: Path, one: str, other: str) -> str:
+    return _git(root, "merge-base", "--end-of-options", one, other).decode().strip()
 
 
 def parents(root: Path, commit: str) -> list[str]:
