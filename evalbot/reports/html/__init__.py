@@ -21,7 +21,7 @@ is the usual two by two; build any other from `pieces.cell`, or put `data-cell` 
 The filters are `prose` (`backticks` become code), `number`, `counted` and `listed`.
 
 The Content-Security-Policy allows no request and no `style=` or `onclick=` attribute. Use the classes in
-`static/look.css`, size SVG marks by their attributes, and pass any further CSS or JavaScript to `render_page`.
+`static/look.css`, size SVG marks by their attributes, and pass further CSS or JavaScript to `render_page`.
 """
 
 from evalbot.reports.html.entry import Entry
