@@ -3,7 +3,8 @@ from typing import Any
 
 import click
 
-from evalbot.cli import gating
+from evalbot.cli import gating, monitor_report
+from evalbot.monitoring.shards import MonitorShard, is_monitor_shard, merge_monitor
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.shards import RunShard, merge_run, read_shards
 
@@ -13,11 +14,21 @@ from evalbot.pipeline.shards import RunShard, merge_run, read_shards
     "files", nargs=-1, required=True, type=click.Path(path_type=Path, dir_okay=False, exists=True)
 )
 @gating.shared_options
-def command(files: tuple[Path, ...], **shared: Any) -> None:
+@monitor_report.options
+def command(files: tuple[Path, ...], history: Path | None, dashboard: Path | None, **shared: Any) -> None:
     """Join the FILES that --shard wrote into the unsharded result. It makes no call."""
     gate = gating.GateCommand(**shared)
     project = Project.open(gate.config)
+    if is_monitor_shard(files[0]):
+        parts = read_shards(files, MonitorShard)
+        date = parts[0].arguments.date
+        report = monitor_report.MonitorReport(gate.report_format, gate.output, history, dashboard, date)
+        report.check()
+        report.finish(merge_monitor(project.config, parts))
+
     shards = read_shards(files, RunShard)
+    if history or dashboard:
+        raise click.UsageError("--history and --dashboard are for the shards of `monitor`.")
     given = shards[0].arguments
     request = gate.request(project, given.base, given.traces, judges=given.judges, fresh=given.fresh)
     gate.finish(merge_run(project, request, shards))

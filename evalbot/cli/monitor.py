@@ -1,0 +1,132 @@
+import datetime
+import re
+import sys
+from itertools import count, islice
+from pathlib import Path
+
+import click
+
+from evalbot.cli import models, monitor_report, options
+from evalbot.cli.output import deliver, in_github_actions, say
+from evalbot.errors import InputError
+from evalbot.importers.source import Skipped
+from evalbot.monitoring.estimate import conclude
+from evalbot.monitoring.labelling import LabelFile, draw_for_labelling
+from evalbot.monitoring.sampling import Sample, draw_sample
+from evalbot.monitoring.shards import MonitorArguments, MonitorShard
+from evalbot.monitoring.standing import standings
+from evalbot.monitoring.tally import Rulings, judge_sample, tallies
+from evalbot.pipeline.project import Project
+from evalbot.pipeline.shards import Slice
+from evalbot.reports.escaping import clip, one_line
+from evalbot.reports.json import render_json
+from evalbot.verdicts import Failure, Verdict
+from evalbot.vocabulary import EXIT_CODES, counted
+
+MOST_LISTED = 5
+_QUOTATION = re.compile(r'[`"].*[`"]', re.DOTALL)
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True)
+@click.option(
+    "--sample", "size", type=click.IntRange(1), default=1000, show_default=True, help="Traces to judge."
+)
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Which sample to draw.")
+@options.config
+@options.judges
+@options.report_format(*monitor_report.FORMATS)
+@options.output
+@monitor_report.options
+@click.option("--date", type=click.DateTime(["%Y-%m-%d"]), help="The traces' day. By default today, in UTC.")
+@click.option("--to-label", type=monitor_report.FILE, help="Add traces for people to label to this file.")
+@click.option(
+    "--label-each",
+    type=click.IntRange(1),
+    default=10,
+    show_default=True,
+    help="How many to label of each kind: uniform, and each judge's flagged and unflagged.",
+)
+@models.options
+@options.shard
+def command(
+    paths: tuple[str, ...],
+    size: int,
+    seed: int,
+    config: Path,
+    judges: tuple[str, ...],
+    report_format: str,
+    output: Path | None,
+    history: Path | None,
+    dashboard: Path | None,
+    date: datetime.datetime | None,
+    to_label: Path | None,
+    label_each: int,
+    calls: models.CallOptions,
+    shard: Slice | None,
+) -> None:
+    """Sample production traces and estimate each true failure rate.
+
+    PATHS are files, folders, globs or - for standard input, in any format that `evalbot import` reads.
+    """
+    if shard and (history or dashboard):
+        raise click.UsageError("Give --history and --dashboard to `evalbot merge`, not to a shard.")
+    if shard and to_label:
+        raise click.UsageError("--to-label needs every verdict, so it cannot be split with --shard.")
+    report = monitor_report.MonitorReport(report_format, output, history, dashboard, date and date.date())
+    report.check(to_label, *{Path(path).resolve() for path in paths})
+    project = Project.open(config)
+    withhold = in_github_actions() and project.config.quote != "all"
+    label_file = to_label and LabelFile(to_label, project)
+    monitored = standings(project, judges)
+    sample = _draw(project, paths, size, seed, withhold)
+    with calls.asker(project) as asker:
+        rulings = judge_sample([project.judge(j.name) for j in monitored], sample.traces, asker, shard)
+    _list_failures(sample, rulings, withhold)
+
+    if shard:
+        part = MonitorShard(
+            slice=shard,
+            arguments=MonitorArguments(sample=sample.draw, judges=monitored, date=report.date),
+            calls=asker.budget.calls,
+            tokens=asker.budget.tokens,
+            stopped=asker.stopped,
+            tallies=tallies(rulings),
+        )
+        deliver(render_json(part), output)
+        gating = (outcome for j in monitored if j.gate for outcome in rulings[j.name].values())
+        sys.exit(EXIT_CODES["pass" if all(isinstance(o, Verdict) for o in gating) else "undecided"])
+
+    if label_file and not calls.dry_run:
+        added = label_file.add(sample, draw_for_labelling(len(sample.traces), rulings, label_each))
+        say(f"Added {counted(added, 'trace')} to {label_file.path}, for people to label.")
+        if withhold:
+            say("That file holds production text, which `quote` keeps off GitHub: do not upload it.")
+    result = conclude(sample.draw, monitored, tallies(rulings), asker.usage(project.config), asker.stopped)
+    report.finish(result, keep=not calls.dry_run)
+
+
+def _draw(project: Project, paths: tuple[str, ...], size: int, seed: int, withhold: bool) -> Sample:
+    earlier = count()
+
+    def on_skip(skipped: Skipped) -> None:
+        if next(earlier) < MOST_LISTED:
+            say(f"Skipped {Skipped(skipped.file, skipped.line, skipped.reason) if withhold else skipped}")
+
+    try:
+        return draw_sample(project, paths, size, seed, on_skip)
+    except InputError as error:
+        if not withhold or error.line is None:
+            raise
+        # A reader quotes what it could not read.
+        cause = _QUOTATION.sub("(withheld by `quote`)", error.cause)
+        raise InputError(cause, fix=error.fix, file=error.file, line=error.line) from None
+
+
+def _list_failures(sample: Sample, rulings: Rulings, withhold: bool) -> None:
+    """Details may quote a trace, so they go here and into no report."""
+    for name, outcomes in rulings.items():
+        failures = ((sample.traces[at], o) for at, o in outcomes.items() if isinstance(o, Failure))
+        for trace, failure in islice(failures, MOST_LISTED):
+            detail = "" if withhold or not failure.detail else f": {clip(one_line(failure.detail), 300)}"
+            say(f"{name} gave no verdict on {trace.file}:{trace.line}: {failure.cause}{detail}")

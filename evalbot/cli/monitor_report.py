@@ -1,0 +1,74 @@
+"""What `monitor` and `merge` share: where a monitor's result goes, and how they end."""
+
+import datetime
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from evalbot.cli.output import deliver
+from evalbot.files.atomic import write_atomically
+from evalbot.monitoring.history import History, add_to_history
+from evalbot.monitoring.result import MonitorResult
+from evalbot.reports.json import render_json
+from evalbot.vocabulary import EXIT_CODES
+
+FORMATS = ("text", "json", "markdown", "html")
+FILE = click.Path(path_type=Path, dir_okay=False)
+
+
+def options(command: Callable[..., Any]) -> Callable[..., Any]:
+    history = click.option("--history", type=FILE, help="Add the monitor's counts to this JSONL file.")
+    dashboard = click.option("--dashboard", type=FILE, help="Also write the monitor's HTML dashboard here.")
+    return history(dashboard(command))
+
+
+@dataclass(frozen=True)
+class MonitorReport:
+    report_format: str
+    output: Path | None
+    history: Path | None
+    dashboard: Path | None
+    date: datetime.date | None
+
+    def check(self, *others: Path | None) -> None:
+        """Refuses what would fail or lose something, before anything is paid for."""
+        if self.report_format not in FORMATS:
+            raise click.UsageError(f"A monitor's report has no {self.report_format} format.")
+        files = [path.resolve() for path in (self.output, self.history, self.dashboard, *others) if path]
+        if twice := next((file for file in files if files.count(file) > 1), None):
+            raise click.UsageError(f"{twice.name} is named for two purposes. Give each its own file.")
+        if self.history:
+            History.read(self.history)
+
+    def finish(self, result: MonitorResult, *, keep: bool = True) -> NoReturn:
+        if self.history and keep:
+            history = add_to_history(self.history, result, self.date)
+        else:
+            history = History.read(self.history) if self.history else History()
+            history.add(result, self.date)
+        if self.dashboard and keep:
+            write_atomically(self.dashboard, self._render("html", result, history).encode())
+        deliver(self._render(self.report_format, result, history), self.output)
+        sys.exit(EXIT_CODES[result.status])
+
+    def _render(self, report_format: str, result: MonitorResult, history: History) -> str:
+        # Each format's library is loaded only when it is asked for.
+        match report_format:
+            case "json":
+                return render_json(result)
+            case "markdown":
+                from evalbot.reports.monitor.markdown import render_markdown
+
+                return render_markdown(result)
+            case "html":
+                from evalbot.reports.monitor.dashboard import render_dashboard
+
+                return render_dashboard(result, history.entries)
+            case _:
+                from evalbot.reports.monitor.text import render_text
+
+                return render_text(result, colour=self.output is None and sys.stdout.isatty())

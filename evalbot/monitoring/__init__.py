@@ -1,0 +1,1 @@
+"""Production traces: a uniform sample, its verdicts as counts, and the failure rate that they imply."""

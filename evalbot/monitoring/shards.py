@@ -1,0 +1,62 @@
+"""One sample across several machines. Each draws all of it, judges its share, and passes on only counts."""
+
+import datetime
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from evalbot.config.schema import Config
+from evalbot.files.text import decode
+from evalbot.monitoring.estimate import conclude
+from evalbot.monitoring.result import Draw, MonitorResult, Standing
+from evalbot.monitoring.tally import Tally
+from evalbot.pipeline.asking import cost_of
+from evalbot.pipeline.shards import Shard, missing_shards
+from evalbot.result.parts import Part, Usage
+from evalbot.verdicts import Tokens, add_tokens
+
+
+class MonitorArguments(Part):
+    sample: Draw
+    judges: list[Standing]
+    date: datetime.date | None
+    """Only where it was given: shards may well start on either side of midnight."""
+
+
+class MonitorShard(Shard):
+    command: Literal["monitor"] = "monitor"
+    arguments: MonitorArguments
+    tallies: dict[str, Tally]
+
+    @model_validator(mode="after")
+    def _counts_every_judge(self) -> Self:
+        if self.tallies.keys() != {judge.name for judge in self.arguments.judges}:
+            raise ValueError("the counts are for other judges")
+        return self
+
+
+def is_monitor_shard(file: Path) -> bool:
+    try:
+        return bool(json.loads(decode(file.read_bytes(), str(file)))["command"] == "monitor")
+    except (ValueError, LookupError, TypeError):
+        return False
+
+
+def merge_monitor(config: Config, shards: Sequence[MonitorShard]) -> MonitorResult:
+    given, missing = shards[0].arguments, missing_shards(shards)
+    tokens: Tokens = {}
+    for shard in shards:
+        add_tokens(tokens, shard.tokens)
+    usage = Usage(
+        calls=sum(shard.calls for shard in shards),
+        prompt_tokens=sum(prompt for prompt, _ in tokens.values()),
+        completion_tokens=sum(completion for _, completion in tokens.values()),
+        cost=cost_of(tokens, config),
+    )
+    totals = {name: sum((shard.tallies[name] for shard in shards), Tally()) for name in shards[0].tallies}
+    stopped = missing or next((shard.stopped for shard in shards if shard.stopped), None)
+    result = conclude(given.sample, given.judges, totals, usage, stopped)
+    return result.model_copy(update={"status": "undecided"}) if missing else result
