@@ -20,11 +20,11 @@ inputs:
   base-url:
     description: An OpenAI-compatible endpoint. Defaults to OPENAI_BASE_URL, then to OpenAI's.
   traces:
-    description: The product's own traces, to judge and hold against the config's limits.
+    description: The product's own traces, to hold against the config's limits. One path or glob a line.
   concurrency:
     description: The most model calls in flight at once.
   max-calls:
-    description: The most model calls that one run may make.
+    description: The most model calls that one run may make. A bot command makes at most 500 unless this is set.
   comment:
     description: Whether to keep a comment on the pull request, true or false.
     default: "true"
@@ -34,12 +34,15 @@ inputs:
   artifact:
     description: On workflow_run, the name of the artifact that holds the result to post.
     default: evalbot-result
+  workflow:
+    description: On issue_comment, the file name of the gate's workflow, for the bot to run again. One a line.
+    default: evalbot.yml
 
 outputs:
   status:
     description: pass, blocked or undecided.
   fatal:
-    description: The number of FATAL mistakes.
+    description: The number of unwaived FATAL mistakes, and of FATAL failures in the product's traces.
   missed-failures:
     description: The number of traces labelled fail that a judge passed.
   false-alarms:
@@ -48,6 +51,8 @@ outputs:
     description: true when this run made verdicts that the committed record lacks.
   result:
     description: The path of the JSON result, relative to the workspace.
+  report:
+    description: The path of the HTML report, relative to the workspace.
 
 runs:
   using: docker

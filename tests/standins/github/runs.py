@@ -48,6 +48,7 @@ class Run:
     id: int
     pull: Any
     head_sha: str
+    created_at: str
     name: str = "evalbot"
     path: str = ".github/workflows/evalbot.yml"
     event: str = "pull_request"
@@ -78,6 +79,7 @@ class Run:
             "event": self.event,
             "status": self.status,
             "conclusion": self.conclusion,
+            "created_at": self.created_at,
             "run_attempt": self.attempt,
             "head_sha": self.head_sha,
             "head_branch": pull.head,

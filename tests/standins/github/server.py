@@ -127,7 +127,7 @@ class GitHub(Server):
 
     def add_run(self, pull, **fields):
         """A workflow run on the pull request's present head."""
-        run = Run(self, self.next_id(), pull, pull.head_sha, **fields)
+        run = Run(self, self.next_id(), pull, pull.head_sha, self.now(), **fields)
         self.runs[run.id] = run
         return run
 

@@ -1,0 +1,79 @@
+"""On `issue_comment`: checks who asks, runs the command, and replies."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from evalbot.errors import InputError, suggest
+from evalbot.github.api import ApiError
+from evalbot.github.bot.context import Context, Reply
+from evalbot.github.bot.decisions import accept, dismiss
+from evalbot.github.bot.explain import explain
+from evalbot.github.bot.judging import record, run
+from evalbot.github.bot.label import label
+from evalbot.github.commands import Command
+from evalbot.github.comments import keep_comment
+from evalbot.github.consent import can_write
+from evalbot.github.events import CommentEvent
+from evalbot.github.failure import report_failure
+from evalbot.github.job import Job
+
+_HELP = """\
+| Comment | What it does |
+|:--|:--|
+| `/evalbot run` | Judge and verify this head with the repository's key, and run the check again. |
+| `/evalbot record` | Judge what is stale, and commit the record to the branch. |
+| `/evalbot label ID pass\\|fail REASON` | The judge was right: commit the new label and the reason. |
+| `/evalbot explain ID` | Show a golden trace, its label, and each judge's verdict and reasoning. |
+| `/evalbot accept CODE` | Accept the moved goalposts that CODE identifies. |
+| `/evalbot dismiss ID REASON` | Clear a false alarm on one of the product's traces, for this head only. |
+| `/evalbot help` | Show this table. |
+
+A command is the first line of a new comment, by a person with write access.
+"""
+
+_COMMANDS: dict[str, Callable[[Context], Reply]] = {
+    "run": run,
+    "record": record,
+    "label": label,
+    "explain": explain,
+    "accept": accept,
+    "dismiss": dismiss,
+    "help": lambda context: Reply(_HELP),
+}
+
+
+def answer_comment(job: Job) -> int:
+    event = job.event(CommentEvent)
+    command = Command.parse(event.comment.body)
+    is_new = event.action == "created" and event.issue.pull_request is not None
+    if command is None or not is_new or event.comment.user.type != "User":
+        job.runner.log("Nothing to do: this is no new `/evalbot` command by a person on a pull request.")
+        return 0
+    try:
+        reply = _obey(job, event, command)
+        job.runner.summarize(reply.markdown)
+    except Exception as error:  # Whatever it is, the person who asked is waiting for an answer.
+        exit_code, markdown = report_failure(job, error, "The command was not carried out")
+        reply = Reply(markdown, exit_code)
+        _react(job, event, "confused")
+    keep_comment(job, event.issue.number, f"{job.inputs.config}/reply/{event.comment.id}", reply.markdown)
+    return reply.exit_code
+
+
+def _obey(job: Job, event: CommentEvent, command: Command) -> Reply:
+    login = event.comment.user.login
+    if not can_write(job.api, login):
+        fix = "Ask a maintainer, or run evalbot on your own machine."
+        raise InputError(f"Commands need write access, which `{login}` lacks.", fix=fix)
+    if command.name not in _COMMANDS:
+        raise InputError(f"There is no command `{command.name[:40]}`.", fix=suggest(command.name, _COMMANDS))
+    _react(job, event, "eyes")
+    pull = job.api.pull(event.issue.number)
+    if pull.state != "open" and command.name not in ("help", "explain"):
+        raise InputError("This pull request is closed.", fix="Reopen it first.")
+    return _COMMANDS[command.name](Context(job, pull, login, command))
+
+
+def _react(job: Job, event: CommentEvent, reaction: str) -> None:
+    with suppress(ApiError), job.api.trying("react") as repo:
+        repo.get_issue(event.issue.number).get_comment(event.comment.id).create_reaction(reaction)

@@ -1,0 +1,72 @@
+"""`label`: the judge was right, so the golden trace gets the other label, and the reason as its note."""
+
+from typing import Any
+
+from evalbot.errors import InputError, listed
+from evalbot.files.editing import set_fields
+from evalbot.github.bot.commit import commit_written, require_pushable
+from evalbot.github.bot.context import Context, Reply, misused
+from evalbot.github.bot.lookup import Found, find_trace
+from evalbot.reports.escaping import clip, one_line, prose
+from evalbot.traces.fields import as_text, lookup
+from evalbot.traces.labels import LabelReader
+from evalbot.verdicts import Stale, Verdict
+from evalbot.vocabulary import Label
+
+
+def label(context: Context) -> Reply:
+    wanted, word, reason = context.command.split(2)
+    if not reason or word.lower() not in ("pass", "fail"):
+        raise misused("label ID pass|fail REASON")
+    new: Label = "pass" if word.lower() == "pass" else "fail"
+    project = context.project()
+    found = _choose(find_trace(project, wanted), new)
+    measurement, trace = found
+    file, fields = trace.file or "", measurement.config.label.field
+    if trace.label == new:
+        return Reply(prose(f"Nothing to commit: `{trace.id}` is labelled {new} already."))
+    if len(fields) > 1:
+        fix = f"By hand: change your own rating in `{file}`, line {trace.line}."
+        raise InputError(f"This label is the majority of {listed(fields)}.", fix=fix)
+    value = _spelling(found, new)
+    change = f"`{fields[0]}` to `{as_text(value)}` in `{file}`, line {trace.line}"
+    by_hand = f"By hand: set {change}, and put the reason in `note`."
+    require_pushable(context, by_hand)
+
+    note = " | ".join(filter(None, [as_text(trace.fields.get("note")), reason]))
+    edits = {trace.index: {fields[0]: value, "note": note}}
+    context.files.write(file, set_fields(context.files.read(file) or b"", file, edits, project.columns))
+    # Reading it back refuses, before the commit, a label that would leave the judge unmeasurable.
+    after = find_trace(context.project(), f"{measurement.name}:{trace.id}")[0]
+    subject = f"Label {clip(one_line(trace.id), 50)} as {new}"
+    message = f"{subject}\n\n{reason}\n\nAsked for by {context.login} in #{context.pull.number}."
+    said = [prose(f"Set {change}."), commit_written(context, message, by_hand)]
+    if any(isinstance(outcome, Stale) for outcome in after.measurement.evidence().outcomes.values()):
+        said.append("The record lacks verdicts, which `/evalbot record` adds.")
+    return Reply(" ".join(said))
+
+
+def _choose(matches: list[Found], new: Label) -> Found:
+    """Where judges keep separate labels for one id, it is the one that the new label proves right."""
+    labelled = [found for found in matches if not found.measurement.config.reference]
+    if not labelled:
+        raise InputError("This trace takes its label from a reference judge, not from a file.")
+    vindicated = [
+        found
+        for found in labelled
+        if isinstance(outcome := found.outcome, Verdict) and outcome.verdict == new != found.trace.label
+    ]
+    candidates = vindicated or labelled
+    if len({(f.trace.file, f.trace.index, f.measurement.config.label.field) for f in candidates}) > 1:
+        names = listed(f"{found.measurement.name}:{found.trace.id}" for found in candidates)
+        raise InputError("Several judges have a label for this id.", fix=f"Name one of {names}.")
+    return candidates[0]
+
+
+def _spelling(found: Found, new: Label) -> Any:
+    """The config's first word for it, as other rows write it, so that `true` stays a boolean."""
+    config = found.measurement.config
+    values = [lookup(trace.fields, config.label.field[0]) for trace in found.measurement.golden]
+    spellings = LabelReader.of(config).spellings[new]
+    in_use = (value for word in spellings for value in values if as_text(value).casefold() == word.casefold())
+    return next(in_use, spellings[0])

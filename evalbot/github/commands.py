@@ -1,0 +1,28 @@
+"""`/evalbot` commands in comments."""
+
+import re
+from dataclasses import dataclass
+
+# Only a comment's first line counts, so no quote, fence or hidden HTML can hold a command.
+_COMMAND = re.compile(r"[\r\n]*/evalbot(?=\s|$)[ \t]*(\S*)([^\r\n]*)")
+_WORD = re.compile(r'\s*(?:`([^`]+)`|"([^"]+)"|(\S+))')
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    arguments: str
+
+    @classmethod
+    def parse(cls, body: str) -> "Command | None":
+        match = _COMMAND.match(body)
+        return cls(match[1].lower() or "help", match[2].strip()) if match else None
+
+    def split(self, count: int) -> list[str]:
+        """`count` words, then the rest. A missing one is empty, and one with spaces comes in backticks."""
+        words, rest = [], self.arguments
+        for _ in range(count):
+            match = _WORD.match(rest)
+            words.append("".join(filter(None, match.groups())) if match else "")
+            rest = rest[match.end() :] if match else ""
+        return [*words, rest.strip()]

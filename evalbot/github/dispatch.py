@@ -1,0 +1,38 @@
+"""From the event that started the job to what it calls for."""
+
+from collections.abc import Callable, Mapping
+
+from evalbot.errors import InputError, listed
+from evalbot.github.bot.handler import answer_comment
+from evalbot.github.failure import report_failure
+from evalbot.github.gate import gate_branch, gate_merge_group, gate_pull_request
+from evalbot.github.job import Job
+from evalbot.github.relay import relay
+
+_HANDLERS: dict[str, Callable[[Job], int]] = {
+    "pull_request": gate_pull_request,
+    "merge_group": gate_merge_group,
+    "push": gate_branch,
+    "schedule": gate_branch,
+    "workflow_dispatch": gate_branch,
+    "workflow_run": relay,
+    "issue_comment": answer_comment,
+}
+
+
+def run_action(environ: Mapping[str, str]) -> int:
+    """Returns the exit code."""
+    job = Job(environ)
+    try:
+        return _HANDLERS.get(job.event_name, _refuse)(job)
+    except Exception as error:
+        return report_failure(job, error)[0]
+
+
+def _refuse(job: Job) -> int:
+    if job.event_name == "pull_request_target":
+        raise InputError(
+            "`pull_request_target` would gate the base, or else give a fork's files your secrets.",
+            fix="Use `pull_request`, and the `workflow_run` relay to comment on forks.",
+        )
+    raise InputError(f"evalbot does not run on `{job.event_name}`.", fix=f"Use {listed(_HANDLERS, 10)}.")

@@ -1,0 +1,105 @@
+"""The gate on a checkout: for a pull request, a merge queue, or a branch on its own."""
+
+import re
+from contextlib import chdir, suppress
+from dataclasses import replace
+
+from evalbot.errors import InputError
+from evalbot.gate.cases import Detail
+from evalbot.github.annotations import annotations_for
+from evalbot.github.api import ApiError
+from evalbot.github.base import base_at, base_of_pull
+from evalbot.github.capture import captured_output
+from evalbot.github.comments import post_report
+from evalbot.github.consent import Consent
+from evalbot.github.events import MergeGroupEvent, Pull, PullRequestEvent
+from evalbot.github.failure import report_failure
+from evalbot.github.job import Job
+from evalbot.github.product import product_traces
+from evalbot.github.results import outputs_for, save_result
+from evalbot.github.runner import SUMMARY_CHARACTERS
+from evalbot.pipeline.gating import Request, run_gate
+from evalbot.pipeline.project import Project
+from evalbot.reports.gate.disclosure import for_github
+from evalbot.reports.gate.markdown import render_markdown
+from evalbot.reports.gate.text import render_text
+from evalbot.result import Result
+from evalbot.vocabulary import EXIT_CODES
+
+_QUEUED_PULL = re.compile(r"/pr-(\d+)-[0-9a-f]+$")
+
+
+def gate_pull_request(job: Job) -> int:
+    pull = job.event(PullRequestEvent).pull_request
+    commenting = True
+    try:
+        commenting = job.inputs.comment
+        consent = Consent(job, pull)
+        dismissed = consent.dismissals() if job.inputs.traces else {}
+        request = Request(base=base_of_pull(job, pull), acceptance=consent.acceptance, dismissed=dismissed)
+        result = _gate(job, request, pull)
+        exit_code, comment = EXIT_CODES[result.status], render_markdown(result, job.venue(pull.head.sha))
+    except Exception as error:  # Whatever it is, an earlier green comment must not stay.
+        exit_code, comment = report_failure(job, error)
+    if commenting:
+        _comment(job, pull, comment)
+    return exit_code
+
+
+def gate_merge_group(job: Job) -> int:
+    group = job.event(MergeGroupEvent).merge_group
+    dismissed = {}
+    if job.inputs.traces and (queued := _QUEUED_PULL.search(group.head_ref)):
+        with suppress(ApiError):
+            dismissed = Consent(job, job.api.pull(int(queued[1]))).dismissals()
+    # A pull request enters the queue only after its own check passed, acceptance included.
+    request = Request(
+        base=base_at(job, group.base_sha), acceptance=lambda *_: "the merge queue", dismissed=dismissed
+    )
+    return EXIT_CODES[_gate(job, request).status]
+
+
+def gate_branch(job: Job) -> int:
+    """With no base nothing is inherited, so a stale or over-budget main fails here."""
+    return EXIT_CODES[_gate(job, Request()).status]
+
+
+def _gate(job: Job, request: Request, pull: Pull | None = None) -> Result:
+    result = for_github(_measure(job, request))
+    venue = job.venue(pull.head.sha if pull else job.sha)
+    paths = save_result(job, result, venue, pull)
+    job.runner.log(render_text(result, venue))
+    for annotation in annotations_for(result):
+        job.runner.annotate(annotation)
+    job.runner.summarize(render_markdown(result, venue, SUMMARY_CHARACTERS))
+    job.runner.set_outputs(outputs_for(result) | paths)
+    return result
+
+
+def _measure(job: Job, request: Request) -> Result:
+    verify, asker, config = job.inputs.verify, job.inputs.asker(), job.inputs.config
+    if not job.workspace.exists(config):
+        fix = "Check the repository out first, and name your config in the input `config`."
+        raise InputError("There is no such config file.", fix=fix, file=config)
+    project = Project(job.workspace, config)
+
+    def show(printed: str) -> None:
+        quote = project.config.quote
+        allowed = quote == "all" or (quote == "golden" and not job.inputs.traces)
+        job.runner.log(printed if allowed else f"What the judges printed is withheld by `quote: {quote}`.")
+
+    with chdir(job.workspace.root):
+        traces = product_traces(job, project)
+        request = replace(
+            request, detail=Detail(every_trace=True), committed_only=True, verify=verify, traces=traces
+        )
+        with captured_output(show):
+            return run_gate(project, request, asker)
+
+
+def _comment(job: Job, pull: Pull, markdown: str) -> None:
+    try:
+        post_report(job, pull.number, pull.head.sha, markdown)
+    except ApiError as error:
+        hint = "A fork's token is read-only." if pull.from_fork else "It takes `pull-requests: write`."
+        job.runner.warn(f"{error} {'' if error.may_pass else f'{hint} '}The report is in the job summary.")

@@ -1,0 +1,44 @@
+"""The result as files in the workspace, for later steps and for upload."""
+
+from evalbot.github.events import Pull
+from evalbot.github.job import Job
+from evalbot.reports.gate.html import render_html
+from evalbot.reports.gate.venue import Venue
+from evalbot.reports.json import render_json
+from evalbot.result import Result
+from evalbot.result.parts import Part, optional
+
+_FOLDER = ".evalbot/results"
+
+
+class Origin(Part):
+    number: int
+    head_sha: str
+
+
+class SavedResult(Result):
+    pull_request: Origin | None = optional()
+
+
+def save_result(job: Job, result: Result, venue: Venue, pull: Pull | None) -> dict[str, str]:
+    """Returns the paths, by the names of their outputs."""
+    # Only the HTML report lists the traces that a judge gets right.
+    judges = [judge.model_copy(update={"agreements": None}) for judge in result.judges]
+    origin = Origin(number=pull.number, head_sha=pull.head.sha) if pull else None
+    saved = SavedResult(**{**dict(result), "judges": judges, "pull_request": origin})
+    paths = {"result": f"{_FOLDER}/{result.config}.json", "report": f"{_FOLDER}/{result.config}.html"}
+    job.workspace.write(f"{_FOLDER}/.gitignore", b"*\n")
+    job.workspace.write(paths["result"], job.runner.redact(f"{render_json(saved)}\n").encode())
+    job.workspace.write(paths["report"], job.runner.redact(render_html(result, venue)).encode())
+    return paths
+
+
+def outputs_for(result: Result) -> dict[str, object]:
+    gating = [judge for judge in result.judges if judge.gate]
+    return {
+        "status": result.status,
+        "fatal": result.severity["FATAL"] + (result.traces.severity["FATAL"] if result.traces else 0),
+        "missed-failures": sum(judge.matrix.missed for judge in gating),
+        "false-alarms": sum(judge.matrix.false_alarms for judge in gating),
+        "record-changed": "true" if result.records_written else "false",
+    }

@@ -1,0 +1,26 @@
+# Posts the comment for forks and Dependabot, whose own runs have a read-only token.
+name: evalbot relay
+
+# This job checks nothing out, runs none of the fork's code, and reads its artifact only as validated data.
+on: # zizmor: ignore[dangerous-triggers]
+  workflow_run:
+    workflows: [evalbot]
+    types: [completed]
+
+permissions: {}
+
+jobs:
+  relay:
+    if: >-
+      github.event.workflow_run.event == 'pull_request' &&
+      (github.event.workflow_run.head_repository.full_name != github.repository ||
+      startsWith(github.event.workflow_run.head_branch, 'dependabot/'))
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    permissions:
+      actions: read # the run's artifact
+      pull-requests: write # the comment
+    steps:
+      - uses: OWNER/evalbot@v0.1.0 # Replace OWNER with the account that hosts evalbot.
+        with:
+          config: evalbot.yml

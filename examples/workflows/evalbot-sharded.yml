@@ -1,0 +1,105 @@
+# The gate for golden sets that one job cannot judge in time. Use it in place of evalbot.yml, under that
+# file name, and make its `evalbot` job a required check.
+name: evalbot
+
+on:
+  pull_request:
+  merge_group:
+  push:
+    branches: [main]
+
+permissions: {}
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
+env:
+  # Replace OWNER with the account that hosts evalbot, here and below.
+  PACKAGE: git+https://github.com/OWNER/evalbot@v0.1.0
+
+jobs:
+  shard:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+
+      - run: pipx install "$PACKAGE"
+
+      - name: Judge this shard's part of what the record lacks
+        env:
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          SHARD: ${{ matrix.shard }}
+          SHARDS: ${{ strategy.job-total }}
+        run: evalbot run --shard "$SHARD/$SHARDS" --output "$RUNNER_TEMP/shards/$SHARD.json"
+
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v7
+        with:
+          name: evalbot-shard-${{ matrix.shard }}
+          path: ${{ runner.temp }}/shards/
+          overwrite: true
+
+  evalbot:
+    needs: shard
+    # A required check that is skipped counts as passed, so this job runs whatever became of the shards.
+    if: ${{ always() }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    permissions:
+      contents: read # the checkout, and the base's files
+      pull-requests: write # the comment
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+
+      # This comes before the merge, which rewrites the record, and it fails while that is behind.
+      - name: Gate the committed record, guard the goalposts, and comment
+        id: gate
+        uses: OWNER/evalbot@v0.1.0
+        with:
+          config: evalbot.yml
+
+      - if: ${{ !cancelled() }}
+        uses: actions/download-artifact@v8
+        with:
+          pattern: evalbot-shard-*
+          merge-multiple: true
+          path: ${{ runner.temp }}/shards
+
+      - if: ${{ !cancelled() }}
+        run: pipx install "$PACKAGE"
+
+      - name: Merge the shards, which fails if one is missing
+        if: ${{ !cancelled() }}
+        run: evalbot merge "$RUNNER_TEMP"/shards/*.json --format markdown >> "$GITHUB_STEP_SUMMARY"
+
+      - name: Upload the result and the full report
+        if: ${{ !cancelled() && steps.gate.outputs.result }}
+        uses: actions/upload-artifact@v7
+        with:
+          name: evalbot-result
+          path: |
+            ${{ steps.gate.outputs.result }}
+            ${{ steps.gate.outputs.report }}
+          include-hidden-files: true
+          overwrite: true
+
+      - name: Upload the fresh record, to unpack at the repository's root and commit
+        if: ${{ failure() }}
+        uses: actions/upload-artifact@v7
+        with:
+          name: evalbot-record
+          path: "**/.evalbot/records/"
+          include-hidden-files: true
+          overwrite: true
