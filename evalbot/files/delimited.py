@@ -14,7 +14,7 @@ from evalbot.files.header import SEARCHED_ROWS, Header, find_header, is_empty
 from evalbot.files.json_values import not_text
 from evalbot.files.limits import TRACE_SIZE, check_trace_size
 from evalbot.files.names import Names
-from evalbot.files.text import conflict, is_conflict_marker
+from evalbot.files.text import refuse_stray_line
 
 _DECLARED = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*[\r\n]', re.IGNORECASE)
 # A spreadsheet runs a cell that starts like this, unless an apostrophe stands before it.
@@ -47,7 +47,8 @@ def guard_formula(text: str) -> str:
 def _cell_text(cell: str) -> str:
     if cell.startswith("'") and _FORMULA.match(cell):
         cell = cell[1:]
-    return cell.replace("\r\n", "\n")
+    # Looking for one character is many times faster than for two.
+    return cell.replace("\r\n", "\n") if "\r" in cell else cell
 
 
 def read_table(blocks: Iterator[str], name: str, names: Names, usual_delimiter: str) -> Table | None:
@@ -98,8 +99,8 @@ def _records(
         nonlocal offset
         for text in texts:
             # Only between records: inside a quoted cell, a marker is part of a trace about git.
-            if offset == start and text.startswith(("<<<<<<<", ">>>>>>>")) and is_conflict_marker(text):
-                raise conflict(name, line)
+            if offset == start and text.startswith(("<<<<<<<", ">>>>>>>", "```")):
+                refuse_stray_line(text, name, line)
             is_declaration = declared and offset == 0
             offset += len(text) + 1
             check_trace_size(offset - start, name, line)

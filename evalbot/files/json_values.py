@@ -9,7 +9,7 @@ from jiter import from_json
 
 from evalbot.errors import InputError
 from evalbot.files.limits import too_deep
-from evalbot.files.text import conflict, is_conflict_marker
+from evalbot.files.text import refuse_stray_line
 
 _NOT_SPACE = re.compile(r"[^ \t\r\n]|\Z")
 _ESCAPE = re.compile(
@@ -55,11 +55,12 @@ def _explain(message: str, text: str, name: str, line: int) -> InputError:
 
 def invalid(reason: str, text: str, name: str, line: int) -> InputError:
     """`text` starts on the line at fault."""
-    if is_conflict_marker(text):
-        return conflict(name, line)
+    refuse_stray_line(text, name, line)
+    if text.startswith(("//", "/*", "#")):
+        return InputError("JSON cannot hold comments.", fix="Delete this one.", file=name, line=line)
     if "\0" in text[:4]:
         return not_text(name)
-    fix = "Mend it: each trace is one complete object, with double quotes and no comment or trailing comma."
+    fix = "Mend it: each trace is one complete object, with double quotes and no trailing comma."
     return InputError(f"Invalid JSON: {reason}.", fix=fix, file=name, line=line)
 
 

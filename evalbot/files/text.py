@@ -8,6 +8,7 @@ from evalbot.errors import InputError
 
 _LFS_POINTER = "version https://git-lfs.github.com/spec/"
 _CONFLICT_MARKER = re.compile(r"(?:<{7}|>{7})(?: |\r?$)|={7}\r?$", re.MULTILINE)
+_CODE_FENCE = re.compile(r"```\w*\r?$", re.MULTILINE)
 _CONFLICT_START = re.compile(r"^<{7}(?: |$)", re.MULTILINE)
 _CONFLICT_END = re.compile(r"^>{7}(?: |$)", re.MULTILINE)
 
@@ -40,13 +41,18 @@ def refuse_lfs_pointer(text: str, name: str) -> None:
 def refuse_conflict_markers(text: str, name: str) -> None:
     """For text with no quoting of its own. The row readers check only where a row starts."""
     if (start := _CONFLICT_START.search(text)) and _CONFLICT_END.search(text, start.end()):
-        raise conflict(name, text.count("\n", 0, start.start()) + 1)
+        raise _conflict(name, text.count("\n", 0, start.start()) + 1)
 
 
-def is_conflict_marker(text: str, position: int = 0) -> bool:
-    return _CONFLICT_MARKER.match(text, position) is not None
+def refuse_stray_line(text: str, name: str, line: int) -> None:
+    """For text where a row should start: names what git, or a paste from a chat, left there."""
+    if _CONFLICT_MARKER.match(text):
+        raise _conflict(name, line)
+    if _CODE_FENCE.match(text):
+        cause = "This line is a Markdown code fence, not a row."
+        raise InputError(cause, fix="Delete it and its partner.", file=name, line=line)
 
 
-def conflict(name: str, line: int) -> InputError:
+def _conflict(name: str, line: int) -> InputError:
     fix = "Resolve the conflict and delete the markers."
     return InputError("The file holds merge-conflict markers.", fix=fix, file=name, line=line)

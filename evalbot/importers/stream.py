@@ -79,8 +79,8 @@ def _is_whole(document: Fields) -> bool:
     """Whether a JSON document means something as it stands, and is no mere wrapper around a list."""
     if inspect_log.is_log(document) or tau_bench.is_trial(document) or response_format(document):
         return True
-    is_request = "model" in document and ("messages" in document or "input" in document)
-    return is_request or any(spans.spans_in(document)) or any(langfuse.steps_in(document))
+    is_one_trace = not document.keys().isdisjoint(("messages", "input", "output"))
+    return is_one_trace or any(spans.spans_in(document)) or any(langfuse.steps_in(document))
 
 
 def _rows(file: str, columns: Collection[str]) -> Iterator[Found]:

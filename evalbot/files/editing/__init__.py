@@ -34,7 +34,13 @@ def append_rows(
 ) -> bytes:
     """With empty `data`, this makes a new file in the format that `name` has."""
     new = list(rows)
-    return _edit(data, name, columns, lambda editor: editor.append_rows(new)) if new else data
+    if not new:
+        return data
+    longer = _edit(data, name, columns, lambda editor: editor.append_rows(new))
+    # A file that would pass a limit must fail here, and not in every later command.
+    for _ in read_rows(io.BytesIO(longer), name, columns):
+        pass
+    return longer
 
 
 def _edit(data: bytes, name: str, columns: Collection[str], change: Callable[[Editor], bytes]) -> bytes:
@@ -42,9 +48,6 @@ def _edit(data: bytes, name: str, columns: Collection[str], change: Callable[[Ed
     changed = change(_editor(content, name, Names(columns, name)))
     if changed == content:
         return data
-    # A value past a limit must fail here, and not in every later command.
-    for _ in read_rows(io.BytesIO(changed), name, columns):
-        pass
     is_gzip = data.startswith(GZIP_SIGNATURE) if data else name.lower().endswith(".gz")
     return gzip.compress(changed, mtime=int.from_bytes(data[4:8], "little")) if is_gzip else changed
 

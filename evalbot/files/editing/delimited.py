@@ -19,7 +19,7 @@ from evalbot.files.limits import MEGABYTE
 from evalbot.files.names import Names
 
 # Quotes also go around the delimiters that the file does not use, lest a reader pick one of them.
-_NEEDS_QUOTES = re.compile(r'[,;\t|"\r\n]|^[ \ufeff]|^[<>]{7}|^sep=')
+_NEEDS_QUOTES = re.compile(r'[,;\t|"\r\n]|^[ \ufeff]|^[<>]{7}|^```|^sep=')
 
 
 class DelimitedEditor:

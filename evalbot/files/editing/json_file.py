@@ -73,13 +73,10 @@ class JsonEditor:
     def _encode(self, splices: list[Splice]) -> bytes:
         text = spliced(self._text, splices)
         # JSON can spell what the file's encoding lacks, and all of it stands inside strings.
-        lacking = (
-            [c for c in set(text) if not c.encode(self._saved.encoding, "ignore")]
-            if not text.isascii()
-            else []
-        )
-        for character in lacking:
-            text = text.replace(character, json.dumps(character)[1:-1])
+        if not self._saved.encoding.startswith("utf"):
+            for character in set(text):
+                if not character.encode(self._saved.encoding, "ignore"):
+                    text = text.replace(character, json.dumps(character)[1:-1])
         return self._saved.encode(text)
 
 

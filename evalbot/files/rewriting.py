@@ -1,0 +1,31 @@
+"""Changing a file that an editor, or another evalbot, may be changing too."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from evalbot.digest import digest
+from evalbot.errors import InputError
+from evalbot.files.atomic import write_atomically
+
+_ATTEMPTS = 3
+
+
+class Conflict(InputError):
+    """What was to be changed is no longer as it was read, so nothing was written."""
+
+
+def rewrite(path: Path, change: Callable[[bytes], bytes]) -> bytes:
+    """Saves and returns `change(content)`, starting over if the file was saved meanwhile."""
+    # The lock lives outside the repository, where it would show up in `git status`.
+    name = f"evalbot-{digest([os.path.realpath(path), str(Path.home())])}.lock"
+    with FileLock(Path(tempfile.gettempdir()) / name):
+        for _ in range(_ATTEMPTS):
+            old = path.read_bytes()
+            new = change(old)
+            if new == old or write_atomically(path, new, only_over=old):
+                return new
+    raise Conflict("The file keeps changing, so nothing was written.", fix="Try again.", file=str(path))
