@@ -8,11 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes, *, only_over: bytes | None = None) -> bool:
+    """With `only_over`, a file that holds anything else by now is left alone, and the answer is False."""
     if path.exists() and not path.is_file():
         # A device or a pipe, such as /dev/stdout, must not be replaced.
         path.write_bytes(data)
-        return
+        return True
     target = Path(os.path.realpath(path))
     make_folders(target.parent)
     old = target.stat() if target.exists() else None
@@ -27,7 +28,10 @@ def write_atomically(path: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+        if only_over is not None and target.read_bytes() != only_over:
+            return False
         temporary.replace(target)
+        return True
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:

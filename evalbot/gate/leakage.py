@@ -22,14 +22,14 @@ def leaks(evidence: Evidence) -> list[Problem]:
         return []
     causes = dict.fromkeys(_quoted(evidence), QUOTED)
     train = {
-        _identity(evidence.content(trace)): trace.id for trace in evidence.traces if trace.split == "train"
+        identity(evidence.content(trace)): trace.id for trace in evidence.traces if trace.split == "train"
     }
     if train:
-        openings = {text[: _GLANCE // 2] for identity in train for text in identity}
+        openings = {text[: _GLANCE // 2] for texts in train for text in texts}
         for trace in evidence.counted.values():
             content = evidence.content(trace)
             suspect = all(_could_open(value, openings) for value in content.values())
-            if suspect and (twin := train.get(_identity(content))):
+            if suspect and (twin := train.get(identity(content))):
                 causes.setdefault(trace.id, f"duplicated in `train` as `{twin}`")
     traces = evidence.counted
     return [
@@ -61,7 +61,7 @@ def _quoted(evidence: Evidence) -> Iterator[str]:
                 holders[text].append(trace)
     for traces in holders.values():
         # What several different traces hold is the product's boilerplate, and gives none of them away.
-        if len({_identity(evidence.content(trace)) for trace in traces}) == 1:
+        if len({identity(evidence.content(trace)) for trace in traces}) == 1:
             yield from (trace.id for trace in traces)
 
 
@@ -83,7 +83,7 @@ def _could_open(value: Any, openings: set[str]) -> bool:
     return len(start) < _GLANCE // 2 or start[: _GLANCE // 2] in openings
 
 
-def _identity(content: Fields) -> tuple[str, ...]:
+def identity(content: Fields) -> tuple[str, ...]:
     return tuple(_squash(transcript(value)) for value in content.values())
 
 

@@ -34,6 +34,7 @@ class Judge:
         self.hidden = {*BOOKKEEPING_FIELDS, *self.config.id, *self.config.label.field}
         self.shown: Sequence[str] = self.config.show or CONTENT_FIELDS
         self._annotations = self.hidden.union(*map(annotation_fields, declaration.whole.judges.values()))
+        self._annotations |= {f"settled_as.{name}" for name in declaration.whole.judges}  # A table's columns.
         for path in self.config.show:
             if secret := self.reveals(path):
                 raise declaration.error("show", f"`show` names `{path}`, and {secret}", "Remove it.")

@@ -8,7 +8,7 @@ Fields = dict[str, Any]
 
 CONTENT_FIELDS = ("input", "context", "messages", "output")
 # What people record about a trace. A judge never sees these.
-BOOKKEEPING_FIELDS = ("id", "label", "severity", "note", "split", "drawn")
+BOOKKEEPING_FIELDS = ("id", "label", "severity", "note", "split", "drawn", "failure_mode", "settled_as")
 
 
 @dataclass(slots=True)
