@@ -1,0 +1,50 @@
+"""`evalbot split`: train, dev and test."""
+
+from pathlib import Path
+
+import click
+
+from evalbot.cli import options, trace_files
+from evalbot.cli.output import say
+
+
+@click.command()
+@trace_files.files
+@options.config
+@options.judges
+@click.option("--group", metavar="FIELD", help="Keep traces that share this field together.")
+@trace_files.id_fields
+@click.option("--seed", default=0, show_default=True, help="Another seed gives another split.")
+@click.option("--dry-run", is_flag=True, help="Show the counts, and write nothing.")
+def command(
+    files: tuple[Path, ...],
+    config: Path,
+    judges: tuple[str, ...],
+    group: str | None,
+    id_fields: tuple[str, ...],
+    seed: int,
+    dry_run: bool,
+) -> None:
+    """Give every golden trace that has no split one: about 15% train, 40% dev and 45% test.
+
+    Each label gets those shares. Duplicates and groups stay together, and no trace is ever moved.
+    With FILES it splits only those, and needs no config.
+    """
+    from evalbot.pipeline.project import Project
+    from evalbot.pipeline.undeclared import golden_paths
+    from evalbot.splitting.golden_set import GoldenSet
+    from evalbot.splitting.plan import Plan
+
+    project = Project.open(config) if judges or not files or config.exists() else None
+    golden = GoldenSet(project, files, id_fields, group)
+    chosen = [file.resolve() for file in files]
+    if project:
+        chosen += [path for name in judges for path in golden_paths(project, project.declaration(name).name)]
+    plan = Plan(golden, dict.fromkeys(chosen or golden.members), seed)
+    if not dry_run:
+        golden.save(plan.splits)
+    click.echo("\n".join(plan.summary()))
+    for warning in plan.warnings():
+        say(f"warning: {warning}")
+    if dry_run:
+        say("Dry run: nothing was written.")

@@ -1,0 +1,1 @@
+"""Giving traces their `split`."""
