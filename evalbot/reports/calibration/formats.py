@@ -3,10 +3,12 @@
 from collections.abc import Callable
 
 from evalbot.calibration.result import Calibration
-from evalbot.reports.calibration import markdown, text
+from evalbot.reports.calibration import html, markdown, text
+from evalbot.reports.json import render_json
 
 RENDERERS: dict[str, Callable[[Calibration], str]] = {
     "text": text.render,
-    "json": lambda result: result.model_dump_json(indent=2),
+    "json": render_json,
     "markdown": markdown.render,
+    "html": html.render,
 }

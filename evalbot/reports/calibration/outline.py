@@ -16,8 +16,18 @@ MOST_QUERIES = 10
 
 
 def outline(result: Calibration) -> Iterator[Block]:
+    yield Heading(title(result), level=1)
+    yield from summary(result)
+    for judge in result.judges:
+        yield from _judge(judge, result.grades)
+
+
+def title(result: Calibration) -> str:
     combined = "the lower median of " if len(result.reference) > 1 else ""
-    yield Heading(f"Calibration against {combined}{listed(result.reference)}", level=1)
+    return f"Calibration against {combined}{listed(result.reference)}"
+
+
+def summary(result: Calibration) -> Iterator[Block]:
     if result.fail:
         yield Paragraph(f"Grades that fail: {listed((result.grades[grade] for grade in result.fail), 12)}.")
         yield _cuts(result)
@@ -26,8 +36,6 @@ def outline(result: Calibration) -> Iterator[Block]:
     yield Paragraph(wording.ceiling(result.ceiling))
     if result.notes:
         yield Notes(result.notes)
-    for judge in result.judges:
-        yield from _judge(judge, result.grades)
 
 
 def _cuts(result: Calibration) -> Grid:
@@ -76,17 +84,21 @@ def _judge(judge: JudgeCalibration, labels: Mapping[int, str]) -> Iterator[Block
     yield Heading(f"`{judge.name}`", level=2)
     if len(labels) <= WIDEST_TABLE:
         yield _grades(judge, labels)
-    else:
-        yield Paragraph(f"The table of {len(labels)} grades is too wide to show; `--format json` has it.")
-    yield Paragraph(wording.lean(judge.pairs.lean) + _unused_grades(judge.pairs, labels))
-    if judge.ceiling:
-        yield Paragraph(wording.judge_ceiling(judge.ceiling))
+    yield from findings(judge, labels)
     if judge.ranks:
-        yield from _ranks(judge.ranks, judge.pairs)
+        yield from by_rank(judge.ranks, judge.pairs)
     if judge.notes:
         yield Notes(judge.notes)
     for cell in judge.cells:
         yield from _cell(cell, labels)
+
+
+def findings(judge: JudgeCalibration, labels: Mapping[int, str]) -> Iterator[Block]:
+    if len(labels) > WIDEST_TABLE:
+        yield Paragraph(f"The table of {len(labels)} grades is too wide to show; `--format json` has it.")
+    yield Paragraph(wording.lean(judge.pairs.lean) + _unused_grades(judge.pairs, labels))
+    if judge.ceiling:
+        yield Paragraph(wording.judge_ceiling(judge.ceiling))
 
 
 def _grades(judge: JudgeCalibration, labels: Mapping[int, str]) -> Grid:
@@ -112,7 +124,7 @@ def _unused_grades(pairs: Pairs, labels: Mapping[int, str]) -> str:
     return f" It never gives {listed(unused)}, though the reference does." if unused else ""
 
 
-def _ranks(ranks: Ranks, pairs: Pairs) -> Iterator[Block]:
+def by_rank(ranks: Ranks, pairs: Pairs) -> Iterator[Block]:
     yield Heading("Ranks, by nDCG@10", level=3)
     yield Paragraph(wording.kind(ranks, pairs))
     yield Grid(
