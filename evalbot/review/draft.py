@@ -1,0 +1,104 @@
+"""A failure mode becomes a draft judge: an entry in the config, a rubric, and labels of its own."""
+
+import os
+import re
+from pathlib import Path
+
+from evalbot.errors import InputError
+from evalbot.files.atomic import write_atomically
+from evalbot.files.rewriting import rewrite
+from evalbot.review.config_edit import with_judge
+from evalbot.review.decisions import Edits, Message, Words
+from evalbot.review.desk import Desk
+from evalbot.review.snapshot import Snapshot, text
+from evalbot.traces.fields import lookup
+from evalbot.traces.trace import CONTENT_FIELDS
+from evalbot.vocabulary import Severity
+
+_RUBRIC = """\
+You are checking a trace for one kind of failure:
+
+{failure}
+
+Fail the trace if this failure occurs anywhere in it.
+Pass it otherwise, even if something else is wrong with it.
+"""
+
+
+class Draft(Message):
+    mode: Words
+    name: Words
+    failure: Words
+    severity: Severity
+    model: Words
+    with_passes: bool
+    """Whether the traces labelled pass so far also pass the new judge."""
+
+    def create(self, desk: Desk) -> None:
+        if not re.fullmatch(r"\w[\w-]{0,99}", self.name):
+            raise InputError(f"`{self.name}` cannot name a judge.", fix="Use letters, digits, `-` and `_`.")
+        if not self.failure:
+            raise InputError("The failure is not described.", fix="Say in a sentence what goes wrong.")
+        snapshot = desk.snapshot()
+        config = snapshot.subject.choices.config
+        rubric, entry = config.parent / self._prompt, self._entry(snapshot)
+
+        def declared(data: bytes) -> bytes:
+            return with_judge(data, str(config), self.name, entry)
+
+        # All that can be refused comes first and the config last, so it never names what is not there.
+        first_draft = declared(config.read_bytes() if config.exists() else b"")
+        if rubric.exists():
+            raise InputError("The rubric file exists already.", fix="Choose another name.", file=str(rubric))
+        desk.save(self._labels, undoable=False)
+        # A rubric is a template, and the person's words are not.
+        literal = re.sub(r"\{(?=[{%#])", '{{ "{" }}', self.failure)
+        write_atomically(rubric, _RUBRIC.format(failure=literal).encode())
+        if config.exists():
+            rewrite(config, declared)
+        else:
+            write_atomically(config, first_draft)
+
+    @property
+    def _prompt(self) -> str:
+        return f"judges/{self.name}.md"
+
+    @property
+    def _label_field(self) -> str:
+        return f"labels.{self.name}"
+
+    def _entry(self, snapshot: Snapshot) -> dict[str, object]:
+        subject = snapshot.subject
+        folder = subject.choices.config.parent.resolve()
+        golden = [Path(os.path.relpath(path, folder)).as_posix() for path in subject.files]
+        traces = snapshot.traces.values()
+        shown = list(dict.fromkeys(field for trace in traces for field in snapshot.content(trace)))
+        default_model = subject.project.config.model if subject.project else None
+        entry = {
+            "failure": self.failure,
+            "severity": self.severity,
+            "gate": False,
+            "golden": golden if golden[1:] else golden[0],
+            "id": None if subject.config.id == ("id",) else list(subject.config.id),
+            "label": self._label_field,
+            "show": None if set(shown) <= set(CONTENT_FIELDS) else shown,
+            "prompt": self._prompt,
+            "model": None if self.model in ("", default_model) else self.model,
+        }
+        return {key: value for key, value in entry.items() if value is not None}
+
+    def _labels(self, snapshot: Snapshot) -> Edits:
+        """A trace that fails in another way may fail in this one too, so it is left for a person."""
+        edits: Edits = {}
+        for id, trace in snapshot.traces.items():
+            mode = text(trace, "failure_mode")
+            if lookup(trace.fields, self._label_field) not in (None, ""):
+                cause = f"The field `{self._label_field}` is in use."
+                raise trace.error(cause, "Choose another name for the judge.")
+            if mode and mode == self.mode:
+                edits[id] = {self._label_field: "fail"}
+            elif self.with_passes and not mode and snapshot.mine[id] == "pass":
+                edits[id] = {self._label_field: "pass"}
+        if {self._label_field: "fail"} not in edits.values():
+            raise InputError(f"No trace has the failure mode `{self.mode}`.")
+        return edits

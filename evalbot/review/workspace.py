@@ -1,0 +1,65 @@
+"""The judges that the page offers, each with its desk."""
+
+from threading import Lock
+
+from evalbot.errors import InputError, suggest
+from evalbot.files.rows import read_rows
+from evalbot.pipeline.project import Project
+from evalbot.pipeline.undeclared import NO_JUDGE, golden_paths
+from evalbot.review.desk import Desk
+from evalbot.review.subject import Choices
+
+
+class Workspace:
+    def __init__(self, choices: Choices) -> None:
+        if not choices.files and not choices.config.exists():
+            fix = "Name a file of traces, as in `evalbot review traces.jsonl`, or a config with `--config`."
+            raise InputError("There is no such config file.", fix=fix, file=str(choices.config))
+        self._choices = choices
+        self._desks: dict[str, Desk] = {}
+        self._lock = Lock()
+        self.judges = self._find_judges()
+        # A fault in the files belongs on the terminal, before a browser opens.
+        self.desk(self.judges[0])
+
+    def desk(self, name: str) -> Desk:
+        if name not in self.judges:
+            raise InputError(f"There is no judge `{name}` to review.", fix=suggest(name, self.judges))
+        with self._lock:
+            if name not in self._desks:
+                self._desks[name] = Desk(self._choices, name)
+        return self._desks[name]
+
+    def _find_judges(self) -> list[str]:
+        choices, project = self._choices, self._choices.project()
+        if project is None:
+            return [NO_JUDGE]
+        if choices.judge:
+            if not choices.files and not project.golden_files(project.declaration(choices.judge).name):
+                raise InputError(f"`{choices.judge}` has no golden traces.", fix="Name a file to label.")
+            return [project.declaration(choices.judge).name]
+        judges = project.config.judges
+        names = [name for name, j in judges.items() if j.golden and j.is_binary and not j.reference]
+        if choices.files:
+            return self._judges_of_files(project, names)
+        if not names:
+            raise InputError("No judge has golden traces to label.", fix="Name a file.", file=project.path)
+        return names
+
+    def _judges_of_files(self, project: Project, names: list[str]) -> list[str]:
+        files = {file.resolve() for file in self._choices.files}
+        owners = [name for name in names if files & golden_paths(project, name).keys()]
+        if names and not owners and (drawn := self._drawn_for()):
+            return sorted(names, key=lambda name: -drawn.count(name))
+        # The plain `label` field can be filled in with no judge in mind, unless it is a judge's own.
+        is_taken = any("label" in project.config.judges[name].label.field for name in owners)
+        return owners if is_taken else [NO_JUDGE, *owners]
+
+    def _drawn_for(self) -> list[object]:
+        """The judge that `monitor` drew each trace for, or None where it drew uniformly."""
+        found = []
+        for file in self._choices.files:
+            with file.open("rb") as stream:
+                marks = (row.fields.get("drawn") for row in read_rows(stream, str(file)))
+                found += [mark.get("judge") for mark in marks if isinstance(mark, dict)]
+        return found

@@ -1,0 +1,64 @@
+"""A running `evalbot review`, called as its page calls it, and a small project to review."""
+
+import json
+from http.client import HTTPConnection
+from urllib.parse import urlencode, urlsplit
+
+CONFIG = """\
+judges:
+  curt:
+    failure: The reply is curt.
+    severity: RISKY
+    golden: golden.jsonl
+    verdict: {field: judged, reasoning: why}
+"""
+
+
+def trace(id, label=None, judged="pass", **more):
+    texts = {"id": id, "input": f"Question {id}", "output": f"Answer {id}"}
+    return texts | {"judged": judged, "why": f"Reason {id}"} | ({"label": label} if label else {}) | more
+
+
+def declare(project, *traces, config=CONFIG):
+    project.config(config)
+    project.traces("golden.jsonl", traces)
+
+
+def changed_lines(before, after):
+    pairs = zip(before.split("\n"), after.split("\n"), strict=True)
+    return [json.loads(new) for old, new in pairs if old != new]
+
+
+class Review:
+    def __init__(self, process):
+        self.url = process.stdout.readline().strip()
+        assert self.url, process.stderr.read()
+        self.address = urlsplit(self.url)
+
+    def request(self, path, body=None, headers=None):
+        """The status and the text. None in `headers` leaves one out."""
+        usual = {"X-Token": self.address.fragment, "Content-Type": "application/json"}
+        sent = {name: value for name, value in (usual | (headers or {})).items() if value is not None}
+        connection = HTTPConnection(self.address.hostname, self.address.port, timeout=60)
+        try:
+            method, data = ("GET", None) if body is None else ("POST", json.dumps(body))
+            connection.request(method, path, data, sent)
+            response = connection.getresponse()
+            return response.status, response.read().decode()
+        finally:
+            connection.close()
+
+    def call(self, name, body=None, status=200, **query):
+        found, text = self.request(f"/api/{name}?{urlencode(query)}", body)
+        assert found == status, text
+        return json.loads(text)
+
+    def queue(self, name, **query):
+        return self.call("overview", **query)["queues"][name]
+
+    def decide(self, id, version=None, status=200, **changes):
+        version = version or self.call("trace", id=id)["version"]
+        return self.call("decide", {"id": id, "version": version, **changes}, status)
+
+    def undo(self, saved, status=200):
+        return self.call(f"undo/{saved['undo']}", {}, status)
