@@ -25,7 +25,7 @@ def write_traces(path: Path, size: int) -> None:
             print(json.dumps({"id": f"t{number}", "input": random.choice(texts), "output": reply}), file=file)
 
 
-def measure(folder: Path, size: int) -> tuple[float, float]:
+def measure(folder: Path, size: int) -> tuple[float, float, float]:
     command = [sys.executable, "-m", "evalbot", "monitor", "traces.jsonl", f"--sample={SAMPLE}"]
     start = perf_counter()
     with subprocess.Popen([*command, "--format=json"], cwd=folder, stdout=subprocess.PIPE) as process:
@@ -34,22 +34,22 @@ def measure(folder: Path, size: int) -> tuple[float, float]:
     elapsed = perf_counter() - start
     assert (status, report["sample"]["traces"], report["judges"][0]["sampled"]) == (0, size, SAMPLE)
     # macOS counts bytes, and Linux kilobytes.
-    return elapsed, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return elapsed, usage.ru_utime + usage.ru_stime, megabytes
 
 
 def main() -> int:
-    print("| traces | file | time | peak memory |\n|---|---|---|---|")
+    print("| traces | file | time | CPU time | peak memory |\n|---|---|---|---|---|")
     peaks = []
     with tempfile.TemporaryDirectory() as name:
         traces = Path(name) / "traces.jsonl"
         (Path(name) / "evalbot.yml").write_text(CONFIG)
         for size in SIZES:
             write_traces(traces, size)
-            seconds, megabytes = measure(Path(name), size)
+            seconds, cpu, megabytes = measure(Path(name), size)
             peaks.append(megabytes)
-            print(
-                f"| {size:,} | {traces.stat().st_size / 1e6:,.0f} MB | {seconds:.1f} s | {megabytes:.0f} MB |"
-            )
+            on_disk = traces.stat().st_size / 1e6
+            print(f"| {size:,} | {on_disk:,.0f} MB | {seconds:.1f} s | {cpu:.1f} s | {megabytes:.0f} MB |")
     return int(max(peaks) >= MOST_MEGABYTES)
 
 

@@ -65,7 +65,8 @@ def estimate(judge: Standing, sampled: int, tally: Tally) -> JudgeRate:
     if judge.max_rate is not None and rate is None:
         doubts.append(f"the ceiling of {as_set(judge.max_rate)} cannot be judged")
     elif judge.max_rate is not None and rate is not None and _exceeds(rate, judge.max_rate):
-        blocking.append(f"the {basis} rate of {rate:.2%} is above the ceiling of {as_set(judge.max_rate)}")
+        shown = f"{rate:.1%}" if rate - judge.max_rate > 0.001 else f"{rate:.3%}"
+        blocking.append(f"the {basis} rate of {shown} is above the ceiling of {as_set(judge.max_rate)}")
     if judge.doubt:
         doubts.append(_DOUBTS[judge.doubt])
     causes = {**dict(sorted(tally.failures.items())), NOT_ASKED: errors - sum(tally.failures.values())}

@@ -69,7 +69,7 @@ class RateAxis:
         return cls(step, max(ceil(rate / step - 1e-9), 1))
 
     def y(self, rate: float) -> float:
-        return round(100 - 100 * min(rate / (self.step * self.steps), 1), 2)
+        return round(100 - 100 * rate / (self.step * self.steps), 2)
 
     @property
     def ticks(self) -> list[tuple[float, str]]:

@@ -6,7 +6,7 @@ from evalbot.errors import listed
 from evalbot.monitoring.estimate import as_set
 from evalbot.monitoring.result import JudgeRate, MonitorResult
 from evalbot.reports.gate.notes import usage_words
-from evalbot.result.parts import Matrix
+from evalbot.result.parts import Matrix, Usage
 from evalbot.vocabulary import STATUSES, counted
 
 COLUMNS = ("severity", "flagged", "observed", "corrected", "95% interval", "ceiling")
@@ -54,9 +54,10 @@ def headline(result: MonitorResult) -> str:
     if result.status == "undecided":
         return f"Undecided: evidence is missing for {named or 'part of the sample'}"
     capped = [judge.name for judge in gating if judge.max_rate is not None]
+    fatal = f", with {result.severity['FATAL']:,} FATAL flagged" if result.severity["FATAL"] else ""
     if not capped:
-        return "Pass: the whole sample was judged, and no ceiling is set"
-    return f"Pass: the failure rate is within its ceiling for {listed(capped, 3)}"
+        return f"Pass: no ceiling is set, and the whole sample was judged{fatal}"
+    return f"Pass: the failure rate is within its ceiling for {listed(capped, 3)}{fatal}"
 
 
 def obstacles(result: MonitorResult) -> list[str]:
@@ -68,8 +69,8 @@ def obstacles(result: MonitorResult) -> list[str]:
 def scope(result: MonitorResult) -> str:
     draw = result.sample
     skipped = f" Skipped {counted(draw.skipped, 'row or file', 'rows or files')}." if draw.skipped else ""
-    sampled = f"Sampled {draw.sampled:,} of {counted(draw.traces, 'trace')}, with seed {draw.seed}."
-    return f"{sampled}{skipped} {usage_words(result.usage)}"
+    usage = f" {usage_words(result.usage)}" if result.usage != Usage() else ""
+    return f"Sampled {draw.sampled:,} of {counted(draw.traces, 'trace')} (seed {draw.seed}).{skipped}{usage}"
 
 
 def notes(judge: JudgeRate) -> Iterator[str]:
@@ -79,7 +80,7 @@ def notes(judge: JudgeRate) -> Iterator[str]:
     if judge.not_corrected:
         yield f"No corrected rate: {judge.not_corrected}."
     if judge.basis == "observed":
-        yield "The interval and any ceiling apply to the observed rate. The interval covers sampling only."
+        yield "The interval is the observed rate's, and covers sampling error only."
     if judge.matrix and judge.corrected_rate is not None:
         yield from _correction(judge, judge.matrix)
     if judge.left_out:
