@@ -1,6 +1,7 @@
 """The part of Jinja that a rubric may use: enough to lay out a trace, and nothing that can run away."""
 
 import json
+import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 from typing import Any
@@ -12,6 +13,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from evalbot.traces.transcript import transcript
 
 MOST_STEPS = 200_000
+MOST_SECONDS = 2
 MOST_CHARACTERS = 20_000_000
 
 _FILTERS = (
@@ -43,8 +45,9 @@ class Sandbox(ImmutableSandboxedEnvironment):
     def __init__(self) -> None:
         super().__init__(undefined=ChainableUndefined, finalize=_as_text, optimized=False)
         self._steps = self._characters = 0
+        self._deadline = 0.0
         self.globals = {"range": self.globals["range"]}
-        own: dict[str, Callable[..., Any]] = {"join": _join, "replace": _replace, "tojson": _tojson}
+        own: dict[str, Callable[..., Any]] = {"join": self._join, "replace": _replace, "tojson": _tojson}
         allowed = {name: self.filters[name] for name in _FILTERS} | own
         self.filters = {name: self._metered(function) for name, function in allowed.items()}
         self.filters["_counted"] = self._counted
@@ -60,6 +63,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
 
         def render(context: dict[str, Any]) -> str:
             self._steps = self._characters = 0
+            self._deadline = time.thread_time() + MOST_SECONDS
             return "".join(map(self._spend, compiled.generate(context)))
 
         return render
@@ -82,13 +86,21 @@ class Sandbox(ImmutableSandboxedEnvironment):
     def _spend(self, value: Any) -> Any:
         self._characters += len(value) if isinstance(value, str | list) else 1
         _check_size(self._characters)
+        if time.thread_time() > self._deadline:
+            raise SecurityError(f"it ran past the limit of {MOST_SECONDS} s")
         return value
+
+    def _join(self, items: Iterable[Any], separator: str = "") -> str:
+        texts = [transcript(item) for item in self._counted(items)]
+        _check_size(len(texts) * len(str(separator)))
+        return str(separator).join(texts)
 
     def _counted(self, items: Iterable[Any]) -> Iterator[Any]:
         for item in items:
             self._steps += 1
             if self._steps > MOST_STEPS:
                 raise SecurityError(f"its loops ran past the limit of {MOST_STEPS:,} steps")
+            self._spend(None)
             yield item
 
 
@@ -110,12 +122,6 @@ def _as_text(value: Any) -> Any:
     if callable(value) and not isinstance(value, ChainableUndefined):
         return ""  # `output.title` on a trace whose output is plain text.
     return transcript(list(value) if isinstance(value, Iterator) else value)
-
-
-def _join(items: Iterable[Any], separator: str = "") -> str:
-    texts = [transcript(item) for item in items]
-    _check_size(len(texts) * len(str(separator)))
-    return str(separator).join(texts)
 
 
 def _replace(value: Any, old: str, new: str) -> str:

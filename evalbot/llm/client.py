@@ -8,7 +8,7 @@ from typing import Any
 
 import openai
 
-from evalbot.llm import faults
+from evalbot.llm import faults, truncation
 from evalbot.llm.budget import CallBudget
 from evalbot.llm.endpoints import Endpoint
 from evalbot.llm.faults import Fault
@@ -20,6 +20,8 @@ from evalbot.verdicts import Failure, add_tokens
 _CONNECT_SECONDS = 10
 _GIVE_UPS_BEFORE_STOPPING = 3
 _DETAIL_CHARACTERS = 400
+_LOGPROBS = {"logprobs": True, "top_logprobs": 5}
+_BEARER: openai.RequestOptions = {"security": {"bearer_auth": True}}
 
 
 class Client:
@@ -42,6 +44,16 @@ class Client:
         await self._sdk.close()
 
     async def ask(self, question: Question) -> Answer | Failure:
+        answer = await self._ask(question)
+        if isinstance(answer, Failure) or not truncation.fills_a_window(answer.prompt_tokens):
+            return answer
+        longer = question.request | {"messages": truncation.padded(question.request["messages"])}
+        probe = await self._ask(replace(question, request=longer))
+        if isinstance(probe, Answer) and probe.prompt_tokens <= answer.prompt_tokens:
+            return Failure(truncation.CAUSE, f"It reads no more than {answer.prompt_tokens:,} tokens.")
+        return answer if isinstance(probe, Answer) else probe
+
+    async def _ask(self, question: Question) -> Answer | Failure:
         result = await self._attempt(question)
         attempts = 1
         while isinstance(result, Fault) and attempts < result.attempts and not self._budget.stopped:
@@ -65,9 +77,7 @@ class Client:
             logprobs = question.wants_confidence and model not in self._without_logprobs
             self._budget.spend_call()
             try:
-                completion = await self._post(
-                    question.request | {"logprobs": True} if logprobs else question.request
-                )
+                completion = await self._post(question.request | _LOGPROBS if logprobs else question.request)
             except TimeoutError:
                 return faults.timed_out(self._timeout)
             except openai.APIStatusError as error:
@@ -106,6 +116,3 @@ class Client:
             raise TimeoutError
         finally:
             call.cancel()
-
-
-_BEARER: openai.RequestOptions = {"security": {"bearer_auth": True}}

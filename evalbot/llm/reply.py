@@ -3,12 +3,14 @@
 import json
 import math
 import re
+from itertools import accumulate
 from typing import Any
 
+from evalbot.llm import truncation
 from evalbot.llm.question import Answer, Question
-from evalbot.llm.truncation import fewest_tokens, was_truncated
 from evalbot.verdicts import Failure
 
+_LABELS = ("pass", "fail")
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 _VALUE_START = re.compile(r'(?<!\\)"(?:verdict|grade)"\s*:\s*"?')
@@ -32,15 +34,15 @@ def read_completion(completion: Any, question: Question) -> Answer | Failure:
     if not isinstance(content, str) or not content.strip():
         return Failure("the reply was empty")
     prompt_tokens, completion_tokens = token_counts(completion)
-    sent = "\n".join(message["content"] for message in question.request["messages"])
-    if was_truncated(sent, prompt_tokens):
-        detail = f"It read {prompt_tokens:,} tokens of at least {fewest_tokens(sent):,}."
-        return Failure("the trace is too long for the model, and the server truncated it", detail)
+    if truncation.was_truncated(sent := question.request["messages"], prompt_tokens):
+        detail = f"It read {prompt_tokens:,} tokens of at least {truncation.fewest_tokens(sent):,}."
+        return Failure(truncation.CAUSE, detail)
     reply = _parse(content, question)
     if isinstance(reply, Failure):
         return reply
     model = _text(_at(completion, "model")) or question.request["model"]
-    confidence = _confidence(_at(choice, "logprobs", "content")) if question.wants_confidence else None
+    tokens = _at(choice, "logprobs", "content")
+    confidence = _confidence(tokens, reply[0], question) if question.wants_confidence else None
     return Answer(*reply, model, confidence, prompt_tokens, completion_tokens)
 
 
@@ -65,7 +67,7 @@ def _parse(content: str, question: Question) -> tuple[str | int, str] | Failure:
             return Failure(f"the reply has no grade on the scale {question.scale}", content)
     else:
         choice = (_text(_at(reply, "verdict")) or "").strip().lower()
-        if choice not in ("pass", "fail"):
+        if choice not in _LABELS:
             return Failure("the reply has no verdict of `pass` or `fail`", content)
     return Failure("the reply has no reasoning", content) if reasoning is None else (choice, reasoning)
 
@@ -76,19 +78,32 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _confidence(tokens: Any) -> float | None:
-    """The probability of the token with which the verdict's value starts."""
+def _confidence(tokens: Any, choice: str | int, question: Question) -> float | None:
+    """How likely the chosen answer was, at the token with which its value starts."""
     if not isinstance(tokens, list):
         return None
     texts = [_text(_at(token, "token")) or "" for token in tokens]
     starts = [match.end() for match in _VALUE_START.finditer("".join(texts))]
-    end = 0
-    for token, text in zip(tokens, texts, strict=True):
-        end += len(text)
-        if starts and end > starts[-1]:
-            logprob = _at(token, "logprob")
-            return math.exp(logprob) if isinstance(logprob, int | float) and logprob <= 0 else None
-    return None
+    ends = zip(tokens, accumulate(map(len, texts)), strict=True)
+    token = next((token for token, end in ends if starts and end > starts[-1]), None)
+    if (chosen := _probability(token)) is None:
+        return None
+    options = _at(token, "top_logprobs")
+    if not chosen or not isinstance(options, list) or not options:
+        return chosen
+    # Some servers report the odds before the schema ruled words out, so only real answers compete.
+    rivals = {str(answer) for answer in (question.scale.grades if question.scale else _LABELS)} - {
+        str(choice)
+    }
+    odds = [((_text(_at(o, "token")) or "").strip(' ":').lower(), _probability(o) or 0) for o in options]
+    listed = sum(odd for text, odd in odds if text and any(rival.startswith(text) for rival in rivals))
+    unlisted = min(min(odd for _, odd in odds), max(0, 1 - sum(odd for _, odd in odds)))
+    return chosen / (chosen + (listed or unlisted))
+
+
+def _probability(token: Any) -> float | None:
+    logprob = _at(token, "logprob")
+    return math.exp(logprob) if isinstance(logprob, int | float) and logprob <= 0 else None
 
 
 def _at(value: Any, *path: str | int) -> Any:

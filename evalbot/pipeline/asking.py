@@ -1,7 +1,7 @@
 """Runs many judgements at once, and stores each answer before its worker makes another call."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Self
@@ -108,13 +108,16 @@ class Asker:
 
         outcomes: list[Outcome] = [Stale()] * len(jobs)
         clients: dict[str | None, Client] = {}
-        queue = enumerate(jobs)
+        queue = ((index, job) for index, job in enumerate(jobs))
 
         async def work(advance: Callable[[], None]) -> None:
-            for index, job in queue:
-                with suppress(NotAsked):
-                    outcomes[index] = await job.judge.decide(job.trace, partial(self._answer, job, clients))
-                advance()
+            # A worker that raises closes the queue, so that no other starts on a job.
+            with closing(queue):
+                for index, job in queue:
+                    with suppress(NotAsked):
+                        ask = partial(self._answer, job, clients)
+                        outcomes[index] = await job.judge.decide(job.trace, ask)
+                    advance()
 
         with self._progress(len(jobs)) as advance:
             workers = [asyncio.create_task(work(advance)) for _ in range(min(self._concurrency, len(jobs)))]

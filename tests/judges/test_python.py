@@ -1,0 +1,28 @@
+import pytest
+
+from tests.scenarios import cells, report, set_up
+
+
+def with_code(project, body):
+    project.write("checks/words.py", "RUDE = 'BAD'\n")
+    project.write("checks/tone.py", f"import sys\nfrom .words import RUDE\n\ndef judge(trace):\n    {body}\n")
+    set_up(project, kind=None, python="checks.tone:judge")
+
+
+@pytest.mark.parametrize("shape", ["{}", "({}, 'Why')", "{{'verdict': {}, 'reasoning': 'Why'}}"])
+def test_a_function_decides_and_check_writes_nothing(project, shape):
+    with_code(
+        project, "print('noise'); return " + shape.format("'fail' if RUDE in trace['output'] else 'pass'")
+    )
+    before = set(project.root.rglob("*"))
+    assert cells(report(project, "check")["judges"][0]) == (4, 0, 0, 4)
+    assert set(project.root.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    "body", ["return True", "return None", "1 / 0", "sys.exit(0)", "return trace['label']"]
+)
+def test_anything_but_a_verdict_is_an_error(project, body):
+    with_code(project, body)
+    result = report(project, "check")
+    assert (result["status"], result["judges"][0]["errors"]) == ("undecided", 8)

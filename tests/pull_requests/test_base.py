@@ -1,0 +1,161 @@
+import pytest
+
+from tests.scenarios import RECORD, RUBRIC, asked, golden, judge, report, set_up, trace
+from tests.standins.model import api_error, verdict
+
+BASE = ("--base", "main")
+
+
+def start(project, rows=None, **keys):
+    set_up(project, rows, **keys)
+    project.cli("run")
+    project.commit()
+    project.branch("change")
+
+
+def test_changed_verdicts_stand_apart_from_changed_labels_and_traces(project, model):
+    budget = {"missed": 2, "false_alarms": 2}
+    start(project, golden(missed=1), budget=budget)
+    rows = [row for row in golden(missed=1) if row["id"] != "cleared-3"] + [trace("new", "pass")]
+    rows[1]["label"] = "pass"
+    set_up(project, rows, budget=budget)
+    project.write("tone.md", RUBRIC + "Reworded.")
+    fails = ("caught-1", "caught-2", "caught-3", "missed-0")
+    model.reply = lambda r: verdict("fail" if any(id in r.last for id in fails) else "pass", "New reasoning")
+    base = report(project, "run", *BASE)["judges"][0]["base"]
+    groups = {name: [shift["id"] for shift in base[name]] for name in ("broken", "fixed", "relabelled")}
+    assert groups == {"broken": ["caught-0"], "fixed": ["missed-0"], "relabelled": ["caught-1"]}
+    assert (base["added"], base["removed"]) == (["new"], ["cleared-3"])
+    comment = project.cli("check", *BASE, "--format", "markdown").stdout
+    assert "0 → 1 false alarm" in comment
+    assert "reasoning before: The trace should fail.\nreasoning now: New reasoning" in comment
+    assert comment.index("newly broken</b>") < comment.index("disagreements</b>")
+
+
+def test_no_config_on_the_base_is_a_first_run(project):
+    project.write(".github/other.yml", "on: push\n")
+    project.commit()
+    (project / ".github/other.yml").unlink()
+    set_up(project, kind="verdict")
+    result = report(project, "check", *BASE)
+    assert (result["status"], result["base"]["first_run"], result["goalposts"]["changes"]) == (
+        "pass",
+        True,
+        [],
+    )
+
+
+@pytest.mark.parametrize("ref", ["nope", "--output=x", ""])
+def test_a_base_that_cannot_be_read_is_undecided(project, ref):
+    start(project, kind="verdict")
+    assert report(project, "check", f"--base={ref}")["status"] == "undecided"
+
+
+def test_the_change_that_mends_a_broken_base_can_be_accepted(project):
+    start(project, golden() * 2, kind="verdict")
+    set_up(project, kind="verdict")
+    result = report(project, "check", *BASE)
+    assert (result["status"], "Duplicate id" in result["base"]["unreadable"]) == ("undecided", True)
+    accept = ("--accept", result["goalposts"]["code"])
+    assert report(project, "check", *BASE, *accept)["status"] == "pass"
+    set_up(project, kind="verdict", budget={"missed": 1})
+    assert report(project, "check", *BASE, *accept)["status"] == "undecided"
+
+
+def test_what_landed_on_the_base_since_is_not_held_against_the_branch(project):
+    start(project, golden(missed=1), kind="verdict", budget={"missed": 1})
+    project.commit()
+    project.switch("main")
+    set_up(project, kind="verdict")
+    project.commit()
+    project.switch("change")
+    assert report(project, "check", *BASE)["goalposts"]["changes"] == []
+
+
+def test_globs_links_and_subfolders_read_the_same_from_git(project):
+    project.traces("data/a.jsonl", golden(cleared=0, missed=1))
+    project.traces("data/deep/b.jsonl", golden(caught=0))
+    project.traces("data/.hidden.jsonl", golden())
+    project.config({"judges": {"tone": judge("verdict", golden="linked/**/*.jsonl")}}, "evals/evalbot.yml")
+    (project / "evals/linked").symlink_to("../data")
+    project.commit()
+    tone = report(project, "check", "--config", "evals/evalbot.yml", *BASE)["judges"][0]
+    assert tone["inherited"]
+    assert tone["base"]["matrix"] == {"caught": 4, "missed": 1, "false_alarms": 0, "cleared": 4}
+
+
+def test_an_inherited_stale_judge_costs_no_call_and_freezes_nobody(project, model):
+    set_up(project)
+    project.commit()
+    result = report(project, "run", *BASE)
+    assert (result["status"], result["judges"][0]["inherited"], model.requests) == ("pass", True, [])
+    assert "failing as on the base" in project.cli("check", *BASE).stdout
+    assert report(project, "check")["status"] == "undecided"
+    set_up(project, [*golden(), trace("new", "pass")])
+    assert report(project, "check", *BASE)["status"] == "undecided"
+
+
+@pytest.mark.parametrize(("severity", "status"), [("RISKY", "pass"), ("FATAL", "blocked")])
+def test_an_inherited_judge_blocks_only_for_a_fatal(project, severity, status):
+    start(project, golden(missed=1), kind="verdict", severity=severity)
+    assert report(project, "check", *BASE)["status"] == status
+
+
+@pytest.mark.parametrize(
+    ("file", "text"), [("helper.py", "PREFIX = 'x'"), ("word.txt", "NEVER"), ("other.py", "")]
+)
+def test_a_python_judge_is_inherited_only_while_all_that_it_reads_is_unchanged(project, file, text):
+    project.write("helper.py", "PREFIX = ''")
+    project.write("word.txt", "BAD")
+    project.write(
+        "checks.py",
+        "from pathlib import Path\nimport helper\n"
+        "WORD = helper.PREFIX + Path(__file__).with_name('word.txt').read_text()\n"
+        "def judge(trace): return 'fail' if WORD in trace['output'] else 'pass'\n",
+    )
+    start(project, golden(missed=1), kind=None, python="checks:judge")
+    project.write(file, text)
+    assert report(project, "check", *BASE)["status"] == ("pass" if file == "other.py" else "blocked")
+
+
+class TestVerification:
+    VERIFY = ("run", *BASE, "--verify", "changed")
+
+    @pytest.fixture(autouse=True)
+    def forged(self, project, model):
+        """The author added a trace that the judge misses, and edited its verdict."""
+        start(project)
+        set_up(project, [*golden(), trace("z", "fail", "pass")])
+        project.cli("run")
+        *rest, last = project.read(RECORD).splitlines(keepends=True)
+        project.write(RECORD, "".join(rest) + last.replace('"verdict": "pass"', '"verdict": "fail"'))
+        model.requests.clear()
+
+    @pytest.mark.parametrize(
+        ("answers", "status", "finding"),
+        [
+            (["pass", "pass", "pass"], "blocked", {"overturned": ["z"]}),
+            (["pass", "pass", "fail"], "pass", {"unstable": ["z"]}),
+            (["fail"], "pass", {"confirmed": 1}),
+            (["pass", api_error(400)], "pass", {"unverified": 1}),
+        ],
+    )
+    def test_only_three_contradictions_overturn(self, project, model, answers, status, finding):
+        model.reply = lambda request: answers[len(model.requests) - 1]
+        result = report(project, *self.VERIFY)
+        found = {name: value for name, value in result["judges"][0]["verification"].items() if value}
+        assert (result["status"], found, len(model.requests)) == (status, finding, len(answers))
+
+    def test_it_never_improves_a_result(self, project, model):
+        set_up(project, [*golden(), trace("z", "pass", "pass")])
+        assert report(project, *self.VERIFY)["judges"][0]["matrix"]["false_alarms"] == 1
+
+    def test_it_reads_no_cache_and_all_asks_for_everything(self, project, model):
+        assert [len(asked(model, project, *self.VERIFY)) for _ in range(2)] == [3, 3]
+        assert len(asked(model, project, "run", "--verify", "all")) == 8 + 3
+
+    def test_a_line_smuggled_in_for_an_unlabelled_trace_is_verified_once_it_counts(self, project, model):
+        set_up(project, [*golden(), trace("z", "", "pass")])
+        project.commit()
+        set_up(project, [*golden(), trace("z", "fail", "pass")])
+        assert report(project, "run", "--base", "HEAD", "--verify", "changed")["status"] == "blocked"
