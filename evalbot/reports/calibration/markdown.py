@@ -1,6 +1,6 @@
 """The calibration report as GitHub-flavoured Markdown."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from evalbot.calibration.result import Calibration
 from evalbot.reports import escaping
@@ -9,7 +9,11 @@ from evalbot.reports.calibration.outline import outline
 
 
 def render(result: Calibration) -> str:
-    return "\n\n".join(map(_markdown, outline(result))) + "\n"
+    return render_blocks(outline(result))
+
+
+def render_blocks(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(map(_markdown, blocks)) + "\n"
 
 
 def _markdown(block: Block) -> str:

@@ -1,5 +1,6 @@
 """The calibration report for a terminal or a log."""
 
+from collections.abc import Iterable
 from io import StringIO
 
 from rich import box
@@ -18,9 +19,13 @@ WIDTH = 100
 
 
 def render(result: Calibration) -> str:
+    return render_blocks(outline(result))
+
+
+def render_blocks(blocks: Iterable[Block]) -> str:
     page = StringIO()
     console = Console(file=page, width=WIDTH, color_system=None)
-    for block in outline(result):
+    for block in blocks:
         if not isinstance(block, Quote):
             console.line()
         console.print(_renderable(block))

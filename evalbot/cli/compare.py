@@ -1,0 +1,73 @@
+"""`evalbot compare`: variants of a judge, side by side."""
+
+import math
+import sys
+from pathlib import Path
+
+import click
+
+from evalbot.cli import models, options
+from evalbot.cli.output import deliver, in_github_actions
+from evalbot.pipeline.project import Project
+from evalbot.vocabulary import EXIT_CODES
+
+FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
+
+
+@click.command()
+@click.argument("judge")
+@click.option("--prompt", "prompts", multiple=True, type=FILE, help="Another rubric to try. Repeatable.")
+@click.option("--model", "model_names", multiple=True, metavar="NAME", help="Another model. Repeatable.")
+@click.option(
+    "--min-confidence",
+    "min_confidences",
+    multiple=True,
+    type=click.FloatRange(0, 1),
+    help="Another minimum confidence for a cascade. Repeatable.",
+)
+@click.option("--stage", metavar="NAME", help="The stage of a cascade that --prompt and --model are for.")
+@click.option("--against", multiple=True, type=FILE, help="An earlier JSON report on the same sample.")
+@click.option("--sample", type=click.IntRange(1), metavar="N", help="Use this many `dev` traces, not all.")
+@click.option("--seed", default=0, show_default=True, help="Seeds the sample.")
+@click.option("--apply", is_flag=True, help="Write the winner to the config and record, then judge `test`.")
+@click.option("--show-test", is_flag=True, help="With --apply, show the text of mistakes in `test`.")
+@options.config
+@options.report_format("text", "json", "markdown", "html")
+@options.output
+@models.options
+def command(
+    judge: str,
+    prompts: tuple[Path, ...],
+    model_names: tuple[str, ...],
+    min_confidences: tuple[float, ...],
+    stage: str | None,
+    against: tuple[Path, ...],
+    sample: int | None,
+    seed: int,
+    apply: bool,
+    show_test: bool,
+    config: Path,
+    report_format: str,
+    output: Path | None,
+    calls: models.CallOptions,
+) -> None:
+    """Try variants of JUDGE on one frozen sample of `dev`, and recommend one.
+
+    \b
+      evalbot compare handoff --prompt judges/shorter.md --model gpt-5-nano
+      evalbot compare cascade --min-confidence 0.8 --apply
+    """
+    from evalbot.experiments.experiment import Plan, run_experiment
+    from evalbot.experiments.variants import Options
+    from evalbot.reports.compare.formats import render
+
+    if apply and calls.dry_run:
+        raise click.UsageError("--apply cannot go with --dry-run.")
+    if any(map(math.isnan, min_confidences)):
+        raise click.UsageError("--min-confidence takes a number from 0 to 1.")
+    project = Project.open(config)
+    varied = Options(prompts, model_names, min_confidences, stage)
+    with calls.asker(project) as asker:
+        result = run_experiment(project, Plan(judge, varied, sample, seed, against, apply, show_test), asker)
+    deliver(render(result, report_format, on_github=in_github_actions()), output)
+    sys.exit(EXIT_CODES[result.status])

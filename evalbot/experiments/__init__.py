@@ -1,0 +1,1 @@
+"""`evalbot compare`: variants of one judge, on one frozen sample."""

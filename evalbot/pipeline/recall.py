@@ -1,0 +1,40 @@
+"""Judging golden traces outside the gate: the record is read, and never written."""
+
+from collections.abc import Sequence
+
+from evalbot.judges.base import Judge, ModelJudge
+from evalbot.pipeline.asking import Asker
+from evalbot.pipeline.gating import Request, run_gate
+from evalbot.pipeline.judging import judge_all
+from evalbot.pipeline.project import Project
+from evalbot.pipeline.sheet import Sheet
+from evalbot.traces.trace import GoldenTrace
+from evalbot.verdicts import Outcome, Verdict
+
+
+def recorded(
+    project: Project, record: str, judge: Judge, traces: Sequence[GoldenTrace]
+) -> dict[str, Verdict]:
+    """The verdicts in the record of that name that are current."""
+    if not isinstance(judge, ModelJudge):
+        return {}
+    outcomes = Sheet(project, record, judge, traces, set()).outcomes
+    return {id: outcome for id, outcome in outcomes.items() if isinstance(outcome, Verdict)}
+
+
+def recall_or_ask(
+    project: Project, record: str, judge: Judge, traces: Sequence[GoldenTrace], asker: Asker
+) -> dict[str, Outcome]:
+    known = recorded(project, record, judge, traces)
+    asked = iter(judge_all([(judge, trace) for trace in traces if trace.id not in known], asker))
+    return {trace.id: known.get(trace.id) or next(asked) for trace in traces}
+
+
+def distrust(project: Project, reference: str) -> str | None:
+    """Why agreeing with this judge shows nothing, by its committed record and those above it."""
+    judges = run_gate(project, Request(judges=[reference])).judges
+    above = next(judge for judge in judges if judge.name == reference)
+    if above.gate and above.status == "pass":
+        return None
+    state = above.status if above.gate else "a draft"
+    return f"its reference `{reference}` is {state}, so agreeing with it shows nothing"

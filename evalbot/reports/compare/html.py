@@ -1,0 +1,47 @@
+"""The comparison as one HTML file, in which every cell and every flip lists its traces."""
+
+from collections.abc import Iterator, Sequence
+
+from evalbot.experiments.result import Experiment, VariantResult
+from evalbot.reports.compare import wording
+from evalbot.reports.compare.outline import sweep_grid
+from evalbot.reports.html import Entry, render_page
+from evalbot.result.judge import Case, Shift
+
+
+def render_html(result: Experiment) -> str:
+    return render_page(
+        "evalbot.reports.compare",
+        "compare.html.j2",
+        title=wording.headline(result),
+        result=result,
+        wording=wording,
+        variants=[(variant, list(_entries(variant))) for variant in result.variants],
+        sweep=result.sweep and sweep_grid(result.sweep),
+        test=[_entry(case) for case in result.applied.test_mistakes] if result.applied else [],
+    )
+
+
+def _entries(variant: VariantResult) -> Iterator[Entry]:
+    entries = {case.id: _entry(case) for case in [*variant.disagreements, *variant.agreements]}
+    if variant.difference:
+        entries |= {shift.id: _entry(shift, ["broken"]) for shift in variant.difference.broken}
+        entries |= {shift.id: _entry(shift, ["fixed"]) for shift in variant.difference.fixed}
+    yield from entries.values()
+    for problem in variant.problems:
+        yield Entry(problem.id, ["errors"], remarks=[problem.cause], sections=[("detail", problem.detail)])
+
+
+def _entry(case: Case, also: Sequence[str] = ()) -> Entry:
+    remarks, before = [f"waived: {case.waiver}"] if case.waiver else [], None
+    if isinstance(case, Shift):
+        remarks.append(f"{wording.CELL_NAMES[case.was]} → {wording.CELL_NAMES[case.cell]}")
+        before = case.reasoning_before
+    return Entry(
+        case.id,
+        [case.cell, *also],
+        badges=[case.severity] if case.severity else [],
+        remarks=remarks,
+        sections=[("reasoning", case.reasoning), ("current judge's reasoning", before), *case.text.items()],
+        place=f"{case.file}:{case.line}",
+    )
