@@ -19,15 +19,21 @@ def analyse(
     ratings: Ratings, *, fail: frozenset[int] | None = None, cells: Sequence[str] = (), seed: int = 0
 ) -> Calibration:
     """Measures every judge. `fail` cuts the scale in two; `cells` (`0,3` or `missed`) are listed in full."""
-    reference = combine(ratings.reference)
-    judges = [_measure(judge, ratings, reference, fail, cells, seed) for judge in ratings.judges]
+    reference, fail = combine(ratings.reference, ratings.sample), fail or ratings.fail
+    # A model that never answered is no fault of the input, as a file with no item in common is.
+    silent = [judge for judge in ratings.judges if not judge.grades and (judge.errors or judge.unasked)]
+    judges = [_measure(j, ratings, reference, fail, cells, seed) for j in ratings.judges if j not in silent]
     return Calibration(
         reference=[rater.name for rater in ratings.reference],
+        reference_is_judge=ratings.reference_is_judge,
         grades={grade: ratings.scale.label(grade) for grade in ratings.scale.grades},
         fail=sorted(fail) if fail else None,
         ceiling=measure_ceiling(reference.people.values(), seed),
-        notes=list(notes.on_reference(ratings, reference)),
-        judges=sorted(judges, key=_standing),
+        notes=[*notes.on_gaps(ratings), *notes.on_reference(ratings, reference)],
+        judges=sorted(judges, key=standing),
+        unmeasured=[judge.name for judge in silent],
+        errors=sum(len(rater.errors) for rater in (*ratings.reference, *ratings.judges)),
+        stale=sum(rater.unasked for rater in (*ratings.reference, *ratings.judges)),
     )
 
 
@@ -53,6 +59,10 @@ def _measure(
         remarks.extend(notes.on_ranks(ratings.runs, *sides))
     return JudgeCalibration(
         name=judge.name,
+        reference=[rater.name for rater in ratings.reference],
+        reference_is_judge=ratings.reference_is_judge,
+        errors=len(judge.errors),
+        stale=judge.unasked,
         separation=_separation(pairs.table, ratings.scale, fail),
         pairs=pairs,
         left_out=omitted,
@@ -82,6 +92,6 @@ def _separation(table: list[list[int]], scale: Scale, fail: frozenset[int] | Non
     return separation(table, {grade - scale.low for grade in fail}) if fail else mean_separation(table)
 
 
-def _standing(judge: JudgeCalibration) -> tuple[bool, float, str]:
+def standing(judge: JudgeCalibration) -> tuple[bool, float, str]:
     """Never agreement, nor even alpha: on a lopsided reference both can favour a judge that passes all."""
     return judge.separation is None, -(judge.separation or 0), judge.name

@@ -1,5 +1,6 @@
 """What a reader must know before trusting the figures: all that was assumed or left out."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 from evalbot.calibration.ranks import Qrels
@@ -8,6 +9,17 @@ from evalbot.calibration.reference import Reference
 from evalbot.calibration.result import LeftOut
 from evalbot.errors import listed
 from evalbot.stats.ndcg import DEPTH
+from evalbot.vocabulary import counted
+
+
+def on_gaps(ratings: Ratings) -> Iterator[str]:
+    """A model's errors are seldom random, so what is left can flatter it."""
+    for rater in (*ratings.reference, *ratings.judges):
+        gaps = [f"{counted(n, 'error')} ({cause})" for cause, n in Counter(rater.errors.values()).items()]
+        gaps += [f"{rater.unasked:,} not asked"] if rater.unasked else []
+        if gaps:
+            total = len(rater.grades) + len(rater.errors) + rater.unasked
+            yield f"Incomplete: `{rater.name}` rated {len(rater.grades):,} of {total:,}; {', '.join(gaps)}."
 
 
 def on_reference(ratings: Ratings, reference: Reference) -> Iterator[str]:

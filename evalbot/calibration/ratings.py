@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from evalbot.calibration.scale import Scale
+from evalbot.traces.trace import Fields
 
 
 class Item(NamedTuple):
@@ -25,6 +26,9 @@ class Rater:
     grades: Mapping[Item, int]
     off_scale: Mapping[Item, str] = field(default_factory=dict)
     explanations: Mapping[Item, str] = field(default_factory=dict)
+    errors: Mapping[Item, str] = field(default_factory=dict)
+    """Why a declared judge gave no grade."""
+    unasked: int = 0
 
 
 @dataclass(frozen=True)
@@ -45,3 +49,10 @@ class Ratings:
     """What was rated, for a person who opens a cell."""
     notes: Sequence[str] = ()
     """What the source had to assume or leave out."""
+    material: Mapping[Item, Fields] = field(default_factory=dict)
+    """What a declared judge could be shown of each item."""
+    sample: frozenset[Item] | None = None
+    """The only items that judges are measured on. The ceiling still rests on all."""
+    fail: frozenset[int] | None = None
+    """The cut that the config declares."""
+    reference_is_judge: bool = False

@@ -1,7 +1,7 @@
 """Several raters combined into one reference."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import median_low
 
@@ -14,7 +14,7 @@ class Reference:
     grades: dict[Item, int]
 
 
-def combine(raters: Sequence[Rater]) -> Reference:
+def combine(raters: Sequence[Rater], sample: Collection[Item] | None = None) -> Reference:
     """The lower median stands for the people, because it is always a grade that one of them gave."""
     given: defaultdict[Item, list[int]] = defaultdict(list)
     for rater in raters:
@@ -22,5 +22,7 @@ def combine(raters: Sequence[Rater]) -> Reference:
             given[item].append(grade)
     return Reference(
         people={item: tuple(grades) for item, grades in given.items()},
-        grades={item: median_low(grades) for item, grades in given.items()},
+        grades={
+            item: median_low(grades) for item, grades in given.items() if sample is None or item in sample
+        },
     )

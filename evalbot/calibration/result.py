@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from evalbot.result.parts import Usage
 from evalbot.vocabulary import Cell
 
 Kind = Literal["grades_and_ranks", "ranks_only", "grades_only", "neither"]
@@ -126,6 +127,11 @@ class OpenedCell(Part):
 
 class JudgeCalibration(Part):
     name: str
+    reference: list[str]
+    reference_is_judge: bool
+    errors: int
+    stale: int
+    """Items that a declared judge was never asked about."""
     separation: float | None
     """Youden's J at the cut, or its mean over every cut where none is given."""
     pairs: Pairs
@@ -143,6 +149,8 @@ class JudgeCalibration(Part):
 class Calibration(Part):
     schema_version: Literal[1] = Field(default=1, serialization_alias="schema")
     reference: list[str]
+    reference_is_judge: bool = False
+    """Then no figure is agreement with people."""
     grades: dict[int, str]
     """Each grade of the scale, lowest first, with its label."""
     fail: list[int] | None
@@ -150,3 +158,15 @@ class Calibration(Part):
     notes: list[str]
     judges: list[JudgeCalibration]
     """Best first, by separation."""
+    unmeasured: list[str] = Field(default_factory=list)
+    """Declared judges that gave no grade at all."""
+    errors: int = 0
+    stale: int = 0
+    usage: Usage | None = None
+    stopped: str | None = None
+    parts: list["Calibration"] = Field(default_factory=list, exclude=True, repr=False)
+    """Where judges are held to references of their own: a calibration for each."""
+
+    @property
+    def sections(self) -> list["Calibration"]:
+        return self.parts or [self]

@@ -1,14 +1,15 @@
 """`evalbot calibrate`: judges against a reference, in depth."""
 
 import csv
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
-from evalbot.cli import options
-from evalbot.cli.output import deliver
-from evalbot.errors import InputError
+from evalbot.cli import models, options
+from evalbot.cli.output import deliver, in_github_actions
+from evalbot.vocabulary import EXIT_CODES
 
 FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
 
@@ -47,9 +48,15 @@ def _names(context: click.Context, option: click.Parameter, values: Iterable[str
     "--position", multiple=True, callback=_names, metavar="A,B", help="Columns of result positions."
 )
 @click.option("--show", multiple=True, callback=_names, metavar="A,B", help="Columns to show in a cell.")
-@click.option("--seed", default=0, show_default=True, help="Seeds alpha's interval.")
-@options.report_format("text", "json", "markdown")
+@click.option("--queries", type=FILE, help="The text of the qrels' queries, for a declared judge.")
+@click.option("--passages", type=FILE, help="The text of the qrels' documents, for a declared judge.")
+@click.option("--sample", type=click.IntRange(1), metavar="N", help="Use only N items. For a model: 500.")
+@click.option("--seed", default=0, show_default=True, help="Seeds the sample and alpha's interval.")
+@click.option("--show-test", is_flag=True, help="Show the text of items in the `test` split too.")
+@options.config
+@options.report_format("text", "json", "markdown", "html")
 @options.output
+@models.options
 def command(
     table: Path | None,
     reference: tuple[str, ...],
@@ -63,34 +70,49 @@ def command(
     query: str | None,
     position: tuple[str, ...],
     show: tuple[str, ...],
+    queries: Path | None,
+    passages: Path | None,
+    sample: int | None,
     seed: int,
+    show_test: bool,
+    config: Path,
     report_format: str,
     output: Path | None,
+    calls: models.CallOptions,
 ) -> None:
     """Compare judges' grades with a reference's.
 
     The reference and the judges are qrels files or, after TABLE, its columns. TABLE may also be a Quepid
-    book export, whose raters they then name.
+    book export, whose raters they then name. A judge may also be one that the config declares. With no
+    --reference, each of those is held to its own labels.
 
     \b
+      evalbot calibrate --judge handoff --cell missed
       evalbot calibrate --reference human.qrels --judge llm.qrels --run runs/*.run
       evalbot calibrate ratings.csv --reference e0,e1,e2 --judge gpt-4o --fail 1-3
     """
-    from evalbot.calibration.analysis import analyse
+    from evalbot.calibration.calibrating import Request, calibrate
+    from evalbot.calibration.declared.grading import Sampling
     from evalbot.calibration.scale import Scale
-    from evalbot.calibration.sources.load import load_ratings
     from evalbot.calibration.sources.table import Layout
     from evalbot.reports.calibration.formats import RENDERERS
 
-    if not reference or not judges:
-        raise InputError("There is nothing to compare.", fix="Give --reference and at least one --judge.")
-    ratings = load_ratings(
-        table,
-        reference,
-        judges,
+    request = Request(
+        config=config,
+        table=table,
+        reference=reference,
+        judges=judges,
         scale=Scale.parse(scale) if scale else None,
+        fail=fail,
+        cells=cells,
         runs=runs,
         layout=Layout(ids=ids, query=query, positions=position, show=show, where=where),
+        queries=queries,
+        passages=passages,
+        sampling=Sampling(sample, seed),
+        show_test=show_test,
+        for_github=report_format == "markdown" or in_github_actions(),
     )
-    result = analyse(ratings, fail=ratings.scale.cut(fail) if fail else None, cells=cells, seed=seed)
+    result = calibrate(request, calls.asker)
     deliver(RENDERERS[report_format](result), output)
+    sys.exit(EXIT_CODES["undecided" if result.errors or result.stale else "pass"])

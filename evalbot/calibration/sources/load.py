@@ -6,11 +6,12 @@ from pathlib import Path
 
 from evalbot.calibration.ratings import Ratings
 from evalbot.calibration.scale import Scale
-from evalbot.calibration.sources.quepid import is_book, read_book
+from evalbot.calibration.sources.quepid import is_book, raters_of, read_book
 from evalbot.calibration.sources.table import Layout, read_table, wanted_columns
 from evalbot.calibration.sources.trec import read_qrels, read_runs
 from evalbot.errors import InputError, listed
-from evalbot.files.rows import read_rows
+from evalbot.files.rows import Row, read_rows
+from evalbot.traces.fields import lookup
 
 
 def load_ratings(
@@ -40,14 +41,29 @@ def load_ratings(
     return replace(ratings, runs=read_runs(runs))
 
 
+def absent_raters(table: Path | None, reference: Sequence[str], judges: Sequence[str]) -> list[str]:
+    """The judges for which there is no file, column or rater, and which the config may therefore declare."""
+    if table is None:
+        return [name for name in judges if not Path(name).is_file()]
+    rows = _rows(table, [*reference, *judges])
+    if len(rows) == 1 and is_book(rows[0].fields):
+        raters = raters_of(rows[0].fields, str(table))
+        return [name for name in judges if name.casefold() not in raters]
+    return [name for name in judges if all(lookup(row.fields, name) is None for row in rows)]
+
+
+def _rows(table: Path, columns: Sequence[str]) -> list[Row]:
+    with table.open("rb") as stream:
+        rows = list(read_rows(stream, str(table), columns, is_row=is_book))
+    if not rows:
+        raise InputError("There are no rows.", fix="Give a row for each rated item.", file=str(table))
+    return rows
+
+
 def _read(
     table: Path, reference: Sequence[str], judges: Sequence[str], scale: Scale | None, layout: Layout
 ) -> Ratings:
-    file = str(table)
-    with table.open("rb") as stream:
-        rows = list(read_rows(stream, file, wanted_columns(reference, judges, layout), is_row=is_book))
-    if not rows:
-        raise InputError("There are no rows.", fix="Give a row for each rated item.", file=file)
+    file, rows = str(table), _rows(table, wanted_columns(reference, judges, layout))
     if len(rows) == 1 and is_book(rows[0].fields):
         _refuse_columns(layout, "A Quepid book has")
         return read_book(rows[0].fields, file, reference, judges, scale)

@@ -9,6 +9,7 @@ from evalbot.calibration.ratings import Item, Ratings
 from evalbot.calibration.scale import Scale
 from evalbot.calibration.sources.positions import Positions
 from evalbot.calibration.sources.sheet import Sheet, on_scale
+from evalbot.calibration.sources.texts import search_fields
 from evalbot.errors import InputError, suggest
 from evalbot.traces.fields import as_text
 
@@ -33,6 +34,7 @@ class QueryDocPair(Exported):
     query_text: str
     doc_id: str
     position: str | None = None
+    information_need: str | None = None
     document_fields: Any = None
     judgements: list[Judgement] = []
 
@@ -46,6 +48,12 @@ def is_book(fields: Mapping[str, Any]) -> bool:
     return "query_doc_pairs" in fields
 
 
+def raters_of(fields: Mapping[str, Any], file: str) -> set[str]:
+    """Their names, in lower case."""
+    judgements = (each for pair in _validated(fields, file).query_doc_pairs for each in pair.judgements)
+    return {(judgement.judge_name or judgement.user_email or "").casefold() for judgement in judgements}
+
+
 def read_book(
     fields: Mapping[str, Any], file: str, reference: Sequence[str], judges: Sequence[str], scale: Scale | None
 ) -> Ratings:
@@ -54,11 +62,14 @@ def read_book(
     sheets: dict[str, Sheet] = {}
     spellings = {name.casefold(): name for name in (*reference, *judges)}
     models: set[str] = set()
-    positions, texts = Positions("position", file), {}
+    positions, texts, material = Positions("position", file), {}, {}
     for pair in book.query_doc_pairs:
         item, unnamed = Item(pair.doc_id, pair.query_text), 0
         positions.add(item, pair.position or "", line=None)
         texts[item] = as_text(pair.document_fields)
+        if pair.document_fields:
+            need = {"information_need": pair.information_need, "context": pair.information_need}
+            material[item] = search_fields(pair.query_text, pair.document_fields) | need
         for judgement in pair.judgements:
             if not (name := judgement.judge_name or judgement.user_email):
                 unnamed += 1
@@ -79,13 +90,17 @@ def read_book(
             raise InputError(f"Nobody called `{name}` rated this book.", fix=suggest(name, sheets), file=file)
     if not trusted:
         raise InputError("No person is left to be the reference.", fix="Name one rater.", file=file)
-    if scale is None and book.scale:
-        scale = Scale(min(book.scale), max(book.scale))
+    notes = positions.notes()
+    if book.scale:
+        own = Scale(min(book.scale), max(book.scale))
+        scale = scale or own
+        notes += [f"The book was rated on {own}, not on {scale}."] if scale != own else []
     return Ratings(
         *on_scale([sheets[name] for name in trusted], [sheets[name] for name in judges], scale),
         runs=[positions.run()] if positions.places else [],
         texts=texts,
-        notes=positions.notes(),
+        material=material,
+        notes=notes,
     )
 
 

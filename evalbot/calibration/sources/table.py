@@ -10,6 +10,7 @@ from evalbot.calibration.sources.sheet import Sheet, on_scale
 from evalbot.errors import InputError, listed, suggest
 from evalbot.files.rows import Row
 from evalbot.traces.fields import as_text, lookup
+from evalbot.traces.trace import Fields
 
 USUAL_DOCUMENTS = ("doc_id", "id")
 USUAL_QUERIES = ("query_id", "query")
@@ -26,6 +27,8 @@ class Layout:
     positions: tuple[str, ...] = ()
     show: tuple[str, ...] = ()
     where: tuple[str, ...] = ()
+    declared: tuple[str, ...] = ()
+    """The fields that the config names, where one of its judges is to read the rows."""
 
     def filters(self) -> dict[str, set[str]]:
         """The values to keep, by column."""
@@ -43,7 +46,7 @@ class Layout:
 
 def wanted_columns(reference: Sequence[str], judges: Sequence[str], layout: Layout) -> list[str]:
     explanations = (judge + suffix for judge in judges for suffix in EXPLANATION_SUFFIXES)
-    usual = (*USUAL_DOCUMENTS, *USUAL_QUERIES, *USUAL_POSITIONS, *explanations)
+    usual = (*USUAL_DOCUMENTS, *USUAL_QUERIES, *USUAL_POSITIONS, *explanations, *layout.declared)
     named = [*reference, *judges, *layout.named()]
     taken = {column.casefold() for column in named}
     return [*named, *(column for column in usual if column.casefold() not in taken)]
@@ -67,6 +70,7 @@ def read_table(
     sheets = {name: Sheet(name, file) for name in (*reference, *judges)}
     explained = {name: _first([name + suffix for suffix in EXPLANATION_SUFFIXES], columns) for name in sheets}
     texts: dict[Item, str] = {}
+    material: dict[Item, Fields] = {}
     fix = "Remove one of the rows, or name the columns that tell them apart: --id A,B."
     for row in _filtered(rows, file, layout):
         item = Item(_key(row, ids, file) or f"line {row.line}", _key(row, queries, file))
@@ -75,12 +79,15 @@ def read_table(
             sheet.add(item, _cell(row, name), line=row.line, explanation=explanation, fix=fix)
         for order in positions:
             order.add(item, _cell(row, order.name), row.line)
+        if layout.declared:
+            material.setdefault(item, row.fields)
         if layout.show:
             texts[item] = "\n".join(_cell(row, column) for column in layout.show)
     return Ratings(
         *on_scale([sheets[name] for name in reference], [sheets[name] for name in judges], scale),
         runs=[order.run() for order in positions if order.places],
         texts=texts,
+        material=material,
         notes=[
             *([f"Only the rows with {listed(layout.where)}."] if layout.where else []),
             *(note for order in positions for note in order.notes()),

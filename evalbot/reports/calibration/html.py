@@ -30,7 +30,6 @@ def render(result: Calibration) -> str:
         styles=[asset(__package__, "calibration.css")],
         scripts=[asset(__package__, "scatter.js")],
         result=result,
-        summary=outline.summary(result),
         outline=outline,
         heat_map=_heat_map,
         entries=_entries,

@@ -16,24 +16,49 @@ MOST_QUERIES = 10
 
 
 def outline(result: Calibration) -> Iterator[Block]:
-    yield Heading(title(result), level=1)
-    yield from summary(result)
-    for judge in result.judges:
-        yield from _judge(judge, result.grades)
+    for section in result.sections:
+        yield Heading(title(section), level=1)
+        yield from summary(section)
+        for judge in section.judges:
+            yield from _judge(judge, section.grades)
+    if spent := calls(result):
+        yield Paragraph(spent)
 
 
 def title(result: Calibration) -> str:
+    names = [*(judge.name for judge in result.judges), *result.unmeasured]
+    if result.parts:
+        return f"Calibration of {listed(names)}"
+    subject = f" of {listed(names)}" if len(names) == 1 else ""
     combined = "the lower median of " if len(result.reference) > 1 else ""
-    return f"Calibration against {combined}{listed(result.reference)}"
+    whose = "the judge " if result.reference_is_judge else combined
+    return f"Calibration{subject} against {whose}{listed(result.reference)}"
+
+
+def calls(result: Calibration) -> str:
+    usage, sentences = result.usage, [result.stopped] if result.stopped else []
+    if usage and usage.planned_calls is not None:
+        sentences.append(f"It would take at least {counted(usage.planned_calls, 'call')}.")
+    elif usage and usage.calls:
+        cost = "" if usage.cost is None else f", ${usage.cost:.4f}"
+        tokens = usage.prompt_tokens + usage.completion_tokens
+        sentences.append(f"This run made {counted(usage.calls, 'call')}: {tokens:,} tokens{cost}.")
+    return " ".join(sentences)
 
 
 def summary(result: Calibration) -> Iterator[Block]:
+    if result.reference_is_judge:
+        yield Paragraph(wording.NOT_PEOPLE)
+    if not result.judges:
+        yield Notes(result.notes)
+        return
     if result.fail:
         yield Paragraph(f"Grades that fail: {listed((result.grades[grade] for grade in result.fail), 12)}.")
         yield _cuts(result)
     yield _agreement(result)
     yield Paragraph(wording.order(is_cut=bool(result.fail), judges=len(result.judges)))
-    yield Paragraph(wording.ceiling(result.ceiling))
+    if not result.reference_is_judge:
+        yield Paragraph(wording.ceiling(result.ceiling))
     if result.notes:
         yield Notes(result.notes)
 

@@ -11,6 +11,7 @@ KINDS: dict[Kind, str] = {
     "grades_only": "This judge grades well but ranks badly",
     "neither": "This judge grades badly and ranks badly",
 }
+NOT_PEOPLE = "The reference is another judge. These figures are agreement with a model, not with people."
 
 
 def figure(value: float | None) -> str:
