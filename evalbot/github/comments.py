@@ -33,7 +33,7 @@ def _write(api: Api, number: int, marker: str, body: str) -> None:
     with api.trying("comment on the pull request") as repo:
         issue = repo.get_issue(number)
         marked = (comment for comment in issue.get_comments() if comment.body.startswith(marker))
-        ours = next((comment for comment in marked if comment.user.login == api.login), None)
+        ours = next((c for c in marked if c.user and c.user.login == api.login), None)
         if ours is None:
             issue.create_comment(body)
         elif ours.body != body:

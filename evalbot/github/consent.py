@@ -69,7 +69,8 @@ class Consent:
             for comment in repo.get_issue(self._pull.number).get_comments():
                 command = Command.parse(comment.body)
                 unedited = comment.created_at == comment.updated_at
-                if command and command.name == name and unedited and comment.user.type == "User":
+                by_a_person = comment.user and comment.user.type == "User"
+                if command and command.name == name and unedited and by_a_person:
                     yield _Order(command, comment.user.login, comment.created_at)
 
     def _heads_back_to(self, moment: datetime) -> list[tuple[datetime, str]]:

@@ -1,8 +1,9 @@
 # Answers `/evalbot` comments. GitHub runs this file from the default branch.
 name: evalbot bot
 
+# This job checks nothing out, runs none of the pull request's code, and obeys only people who can write.
 on:
-  issue_comment:
+  issue_comment: # zizmor: ignore[dangerous-triggers]
     types: [created]
 
 permissions: {}

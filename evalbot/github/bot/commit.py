@@ -1,6 +1,7 @@
 """One commit on the pull request's branch, on top of the pinned head or not at all."""
 
 import base64
+from urllib.parse import quote
 
 from github import InputGitTreeElement
 
@@ -27,8 +28,7 @@ def commit_written(context: Context, message: str, by_hand: str) -> str:
     try:
         sha = _push(pusher, context, job.runner.redact(message))
     except ApiError as error:
-        moved = " If the branch has moved, give the command again." if error.status == 422 else ""
-        raise InputError(f"{error}{moved}", fix=by_hand) from None
+        raise InputError(str(error), fix=by_hand) from None
     if job.inputs.app_token:
         return f"Committed {sha}. The check starts on it by itself."
     return (
@@ -47,5 +47,9 @@ def _push(api: Api, context: Context, message: str) -> str:
             entries.append(InputGitTreeElement(path, mode, "blob", sha=blob.sha))
         parent = repo.get_git_commit(head.sha)
         commit = repo.create_git_commit(message, repo.create_git_tree(entries, parent.tree), [parent])
-        repo.get_git_ref(f"heads/{head.ref}").edit(commit.sha, force=False)
+        # After a reset to an ancestor, even an unforced update would bring the dropped commits back.
+        if repo.get_git_ref(f"heads/{head.ref}").object.sha != head.sha:
+            raise InputError(f"The branch has moved on from {context.head}.", fix="Give the command again.")
+        branch = f"{repo.url}/git/refs/heads/{quote(head.ref)}"
+        repo.requester.requestJsonAndCheck("PATCH", branch, input={"sha": commit.sha, "force": False})
         return commit.sha

@@ -1,0 +1,1 @@
+"""The Action, run through the command line against real git repositories and the HTTP stand-ins."""
