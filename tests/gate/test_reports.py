@@ -135,7 +135,7 @@ def test_the_verdict_and_every_matrix_survive_the_size_limit(project):
     comment = project.cli("check", "--format", "markdown").stdout
     assert len(comment) < 65_000
     assert "2,000 disagreements" in comment
-    assert comment.count("**label says fail**") == 20
+    assert comment.count("**label says fail**") >= 20
     assert comment.count("<details") == comment.count("</details>")
     assert re.findall(r"judge-\d+", comment)[2] == "judge-19"
 

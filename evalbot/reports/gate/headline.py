@@ -1,5 +1,7 @@
 """The ten-second reading of a result: may it merge, and why not. `Backticks` are the only markup."""
 
+from evalbot.errors import listed
+from evalbot.reports.gate.notes import fatal_ids
 from evalbot.result import Result
 from evalbot.result.judge import JudgeResult
 from evalbot.vocabulary import SEVERITIES, STATUSES, counted
@@ -21,7 +23,7 @@ def obstacles(result: Result) -> list[str]:
     found = []
     if result.traces and result.traces.reasons:
         found.append(f"The product's outputs: {'; '.join(result.traces.reasons)}.")
-    found += [f"`{judge.name}`: {'; '.join(judge.reasons)}." for judge in in_the_way(result)]
+    found += [f"`{judge.name}`: {_reasons(judge)}." for judge in in_the_way(result)]
     if result.base and result.base.unreadable:
         found += (
             []
@@ -51,6 +53,14 @@ def worst_first(judges: list[JudgeResult]) -> list[JudgeResult]:
 
 def in_the_way(result: Result) -> list[JudgeResult]:
     return [judge for judge in worst_first(result.judges) if judge.verdict_on_merge != "pass"]
+
+
+def _reasons(judge: JudgeResult) -> str:
+    """A FATAL is always the first reason, and a reviewer wants its trace."""
+    reasons = list(judge.reasons)
+    if reasons and (fatal := fatal_ids(judge)):
+        reasons[0] += f", on {listed(fatal, 3)}"
+    return "; ".join(reasons)
 
 
 def _why_blocked(result: Result) -> str:

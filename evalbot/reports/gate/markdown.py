@@ -57,6 +57,7 @@ def _context(result: Result, venue: Venue) -> dict[str, object]:
     compared = [(judge, judge.base) for judge in judges if judge.base]
     broken = [(judge, shift) for judge, base in compared for shift in base.broken]
     mistakes = [(judge, case) for judge in judges for case in judge.disagreements]
+    mistakes.sort(key=lambda pair: (not pair[0].gate, worst_first(pair[1])))
     problems = [(judge.name, problem) for judge in judges for problem in judge.problems]
     problems += [
         (judge.name, problem)
@@ -82,8 +83,10 @@ def _context(result: Result, venue: Venue) -> dict[str, object]:
         "fixed": [(judge, shift) for judge, base in compared for shift in base.fixed],
         "relabelled": [(judge, shift) for judge, base in compared for shift in base.relabelled],
         "regrouped": [(judge, base) for judge, base in compared if base.added or base.removed],
-        "mistakes": sorted(mistakes, key=lambda pair: (not pair[0].gate, worst_first(pair[1]))),
-        "mistake_counts": Counter(case.severity for _, case in mistakes),
+        "mistakes": mistakes,
+        "mistake_counts": Counter(
+            "by drafts" if not j.gate else "waived" if c.waiver else c.severity for j, c in mistakes
+        ),
         "waivers": [(judge, waiver) for judge in judges for waiver in judge.waivers],
         "problems": problems,
         "parts": [(judge, *part) for judge in judges for part in notes.parts(judge)],

@@ -29,15 +29,24 @@ def cell_words(judge: JudgeResult, cell: Cell) -> str:
     return f"{cell_count(judge, cell)} {CELL_NAMES[cell]}{plural}"
 
 
+def fatal_ids(judge: JudgeResult, cell: Cell | None = None) -> list[str]:
+    fatal = (case for case in judge.disagreements if case.severity == "FATAL" and case.waiver is None)
+    return [case.id for case in fatal if cell in (None, case.cell)]
+
+
 def is_over(judge: JudgeResult, cell: Cell) -> bool:
     allowance = getattr(judge, cell)
-    fatal = any(c.cell == cell and c.severity == "FATAL" and c.waiver is None for c in judge.disagreements)
-    return fatal or allowance.used > allowance.budget
+    return bool(fatal_ids(judge, cell)) or allowance.used > allowance.budget
 
 
 def budget_words(judge: JudgeResult, cell: Cell) -> str:
-    allowance = getattr(judge, cell)
-    return f"budget {allowance.budget:,}" + (f", {allowance.waived:,} waived" if allowance.waived else "")
+    allowance, fatal = getattr(judge, cell), len(fatal_ids(judge, cell))
+    words = [
+        fatal and f"{fatal:,} FATAL",
+        f"budget {allowance.budget:,}",
+        allowance.waived and f"{allowance.waived:,} waived",
+    ]
+    return ", ".join(part for part in words if part)
 
 
 def bound_words(judge: JudgeResult, cell: Cell) -> str:
