@@ -25,7 +25,7 @@ COMMANDS = {
 
 
 class Commands(click.Group):
-    """Loads a command's module only when it is called, so `check` never pays for openai or pandas."""
+    """Loads a command's module only when it is called, so `check` never pays for openai or PyGithub."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
