@@ -128,5 +128,6 @@ def _list_failures(sample: Sample, rulings: Rulings, withhold: bool) -> None:
     for name, outcomes in rulings.items():
         failures = ((sample.traces[at], o) for at, o in outcomes.items() if isinstance(o, Failure))
         for trace, failure in islice(failures, MOST_LISTED):
-            detail = "" if withhold or not failure.detail else f": {clip(one_line(failure.detail), 300)}"
-            say(f"{name} gave no verdict on {trace.file}:{trace.line}: {failure.cause}{detail}")
+            place = f"{trace.file}:{trace.line}: "
+            detail = "" if withhold else one_line((failure.detail or "").removeprefix(place))
+            say(f"{place}no verdict from `{name}`: {failure.cause}. {clip(detail, 300)}".rstrip())

@@ -85,7 +85,7 @@ def _fingerprint(judge: Judge) -> Fingerprint:
         parts |= judge.fingerprint(Trace("", {}))
         del parts["trace"]
         return parts if config.cut is None else parts | {"cut": str(config.cut)}
-    declared = config.model_dump(mode="json", include={config.kind}, exclude_defaults=True)
+    declared = config.model_dump(mode="json", include={str(config.kind)}, exclude_defaults=True)
     # After its config, a definition gives the files that the judge reads: a schema, or code.
     definition = judge.definition()
     files = definition[1] if isinstance(definition, tuple) else None
