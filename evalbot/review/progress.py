@@ -30,8 +30,8 @@ def _bound_words(missed: int, failures: int, unjudged: int) -> str:
         return f"It takes {_needed(0, 0.2)} failures, all caught, to bound a judge's miss rate at 20%."
     so_far = f"{missed:,} missed of {counted(failures, 'failure')}"
     words = f"{f'At best, {so_far}' if unjudged else so_far} still allows a miss rate of {percent(bound)}."
-    # A target that rounds to the present bound would read as no gain.
-    if target := next((target for target in _TARGETS if target < bound - 0.005), None):
+    # A target just under the present bound would be no real gain.
+    if target := next((target for target in _TARGETS if target < 0.85 * bound), None):
         more = counted(_needed(missed, target) - failures, "more failure")
         words += f" {more}, all caught, would bring that to {percent(target)}."
     return words

@@ -17,6 +17,9 @@ from evalbot.traces.labels import LabelReader
 from evalbot.traces.trace import Fields, GoldenTrace, Trace
 from evalbot.vocabulary import Label
 
+# These hold answers even where no judge has named them yet.
+_USUAL_ANSWERS = ("labels", "verdict")
+
 
 class Snapshot:
     def __init__(self, subject: Subject, data: Mapping[Path, bytes], earlier: "Snapshot | None" = None):
@@ -77,7 +80,7 @@ class Snapshot:
         subject = self.subject
         judges = subject.project.config.judges if subject.project else ()
         settled = (f"settled_as.{name}" for name in judges)
-        return {*subject.judge.hidden, *subject.foreign_fields, *people, *settled, "verdict"}
+        return {*subject.judge.hidden, *subject.foreign_fields, *people, *settled, *_USUAL_ANSWERS}
 
 
 def text(trace: Trace, field: str) -> str:

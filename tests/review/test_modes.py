@@ -34,12 +34,16 @@ def test_grouped_notes_become_a_judge_that_runs(project, model, review):
 
     app.call("draft", DRAFT | {"failure": "It lies: {{ often }} {# badly.", "with_passes": True})
     assert app.queue("unlabelled", judge="lies") == ["c"]
-    outcome = project.cli("run", "--format", "json")
+    app.call("group", {"traces": {"c": ""}, "mode": "Rude"})
+    second = {"mode": "Rude", "name": "rude", "with_passes": True}
+    app.call("draft", DRAFT | second)
+    outcome = project.cli("run", "--judge", "lies", "--format", "json")
     (judge,) = outcome.json["judges"]
     assert (outcome.exit_code, judge["name"], judge["gate"]) == (0, "lies", False)
     assert judge["matrix"] == {"caught": 2, "missed": 0, "false_alarms": 0, "cleared": 1}
     assert all("It lies: {{ often }} {# badly." in request.text for request in model.requests)
     assert not any("Made up" in request.text or "Lies" in request.text for request in model.requests)
+    assert project.cli("run", "--judge", "rude").exit_code == 0
 
 
 def test_a_draft_keeps_every_byte_of_the_config(project, review):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from evalbot.experiments.result import Experiment, VariantResult
 from evalbot.reports.compare import wording
 from evalbot.reports.compare.outline import sweep_grid
-from evalbot.reports.html import Entry, render_page
+from evalbot.reports.html import Entry, asset, render_page
 from evalbot.result.judge import Case, Shift
 
 
@@ -14,12 +14,18 @@ def render_html(result: Experiment) -> str:
         "evalbot.reports.compare",
         "compare.html.j2",
         title=wording.headline(result),
+        styles=[asset("evalbot.reports.compare", "compare.css")],
         result=result,
+        tones=_tones,
         wording=wording,
         variants=[(variant, list(_entries(variant))) for variant in result.variants],
         sweep=result.sweep and sweep_grid(result.sweep),
         test=[_entry(case) for case in result.applied.test_mistakes] if result.applied else [],
     )
+
+
+def _tones(mistakes: Sequence[Case]) -> dict[str, str]:
+    return {case.cell: "FATAL" for case in mistakes if case.severity == "FATAL" and not case.waiver}
 
 
 def _entries(variant: VariantResult) -> Iterator[Entry]:

@@ -89,7 +89,7 @@ def _applied(applied: Applied) -> Iterator[Block]:
 def _variant(variant: VariantResult) -> Iterator[Block]:
     if remarks := list(wording.remarks(variant)):
         yield Heading(f"`{variant.name}`", level=2)
-        yield from map(Paragraph, remarks)
+        yield Paragraph(" ".join(remarks))
     if variant.difference:
         yield from _cases([*variant.difference.broken])
         yield from _cases([*variant.difference.fixed])

@@ -68,6 +68,8 @@ def scope(result: Experiment) -> str:
 def remarks(variant: VariantResult) -> Iterator[str]:
     if variant.obstacles:
         yield f"Ruled out: {'; '.join(variant.obstacles)}."
+    if fatal := [case.id for case in variant.disagreements if case.severity == "FATAL" and not case.waiver]:
+        yield f"FATAL on {listed(fatal)}."
     for cause, count in Counter(problem.cause for problem in variant.problems).items():
         yield f"{counted(count, 'error')}: {cause}."
     if variant.escalated is not None:
@@ -105,7 +107,7 @@ def cost(spend: Spend) -> str:
 def sweep(swept: Sweep) -> str:
     source = f" Confidence comes from {' and '.join(swept.confidence_from)}." if swept.confidence_from else ""
     stages = " → ".join(f"`{stage}`" for stage in swept.stages)
-    return f"{stages}, from one pass of every stage over the sample.{source}"
+    return f"The current stages, {stages}, from one pass of each over the sample.{source}"
 
 
 def applied(done: Applied) -> Iterator[str]:
