@@ -10,9 +10,9 @@ import click
 
 from evalbot.cli.output import say
 from evalbot.errors import InputError
-from evalbot.files.atomic import write_atomically
 from evalbot.files.editing import append_rows
 from evalbot.files.formats import format_of
+from evalbot.files.rewriting import rewrite
 from evalbot.files.rows import read_rows
 from evalbot.importers import Skipped, SourceTrace, stream_traces
 from evalbot.importers.merging import COLUMNS, new_traces
@@ -99,11 +99,15 @@ def _print(traces: Iterator[Fields]) -> int:
 def _add_to(output: Path, traces: Iterator[SourceTrace], id_fields: list[str], tally: _Tally) -> int:
     name = str(output)
     format_of(name)
-    # The sources first: a label that is saved while they are read must not be written over.
-    found = list(traces)
-    data = output.read_bytes() if output.exists() else b""
-    present = (row.fields for row in read_rows(io.BytesIO(data), name, COLUMNS))
-    new = list(new_traces(found, present, id_fields, tally.skip))
-    if new:
-        write_atomically(output, append_rows(data, name, new, COLUMNS))
-    return len(new)
+    found = list(traces)  # The sources first, so that no other writer waits while they are read.
+    skipped: list[Skipped] = []
+
+    def extended(data: bytes) -> bytes:
+        skipped.clear()
+        present = (row.fields for row in read_rows(io.BytesIO(data), name, COLUMNS))
+        return append_rows(data, name, new_traces(found, present, id_fields, skipped.append), COLUMNS)
+
+    rewrite(output, extended, create=True)
+    for each in skipped:
+        tally.skip(each)
+    return len(found) - len(skipped)

@@ -9,6 +9,7 @@ import click
 from evalbot.cli import models, monitor_report, options
 from evalbot.cli.output import deliver, in_github_actions, say
 from evalbot.errors import InputError
+from evalbot.importers.paths import expand
 from evalbot.importers.source import Skipped
 from evalbot.monitoring.estimate import conclude
 from evalbot.monitoring.labelling import LabelFile, draw_for_labelling
@@ -74,11 +75,11 @@ def command(
     if shard and to_label:
         raise click.UsageError("--to-label needs every verdict, so it cannot be split with --shard.")
     report = monitor_report.MonitorReport(report_format, output, history, dashboard, date and date.date())
-    report.check(to_label, *{Path(path).resolve() for path in paths})
+    report.check(to_label, *map(Path, expand(paths, lambda skipped: None)))
     project = Project.open(config)
     withhold = in_github_actions() and project.config.quote != "all"
-    label_file = to_label and LabelFile(to_label, project)
     monitored = standings(project, judges)
+    label_file = to_label and LabelFile(to_label, project, [judge.name for judge in monitored])
     sample = _draw(project, paths, size, seed, withhold)
     with calls.asker(project) as asker:
         rulings = judge_sample([project.judge(j.name) for j in monitored], sample.traces, asker, shard)

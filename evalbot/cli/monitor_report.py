@@ -2,6 +2,7 @@
 
 import datetime
 import sys
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,9 +39,10 @@ class MonitorReport:
         """Refuses what would fail or lose something, before anything is paid for."""
         if self.report_format not in FORMATS:
             raise click.UsageError(f"A monitor's report has no {self.report_format} format.")
-        files = [path.resolve() for path in (self.output, self.history, self.dashboard, *others) if path]
-        if twice := next((file for file in files if files.count(file) > 1), None):
-            raise click.UsageError(f"{twice.name} is named for two purposes. Give each its own file.")
+        uses = Counter(p.resolve() for p in (self.output, self.history, self.dashboard, *others) if p)
+        if twice := next((file for file in uses if uses[file] > 1), None):
+            fix = "Give each output its own file, outside the input's folders and patterns."
+            raise click.UsageError(f"{twice.name} is named for two purposes. {fix}")
         if self.history:
             History.read(self.history)
 

@@ -28,7 +28,7 @@ def write_atomically(path: Path, data: bytes, *, only_over: bytes | None = None)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        if only_over is not None and target.read_bytes() != only_over:
+        if only_over is not None and (target.read_bytes() if target.exists() else b"") != only_over:
             return False
         temporary.replace(target)
         return True

@@ -18,13 +18,16 @@ class Conflict(InputError):
     """What was to be changed is no longer as it was read, so nothing was written."""
 
 
-def rewrite(path: Path, change: Callable[[bytes], bytes]) -> bytes:
-    """Saves and returns `change(content)`, starting over if the file was saved meanwhile."""
+def rewrite(path: Path, change: Callable[[bytes], bytes], *, create: bool = False) -> bytes:
+    """Saves and returns `change(content)`, starting over if the file was saved meanwhile.
+
+    With `create`, a file that does not exist counts as empty.
+    """
     # The lock lives outside the repository, where it would show up in `git status`.
     name = f"evalbot-{digest([os.path.realpath(path), str(Path.home())])}.lock"
     with FileLock(Path(tempfile.gettempdir()) / name):
         for _ in range(_ATTEMPTS):
-            old = path.read_bytes()
+            old = b"" if create and not path.exists() else path.read_bytes()
             new = change(old)
             if new == old or write_atomically(path, new, only_over=old):
                 return new

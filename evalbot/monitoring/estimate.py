@@ -67,6 +67,13 @@ def estimate(judge: Standing, sampled: int, tally: Tally) -> JudgeRate:
     elif judge.max_rate is not None and rate is not None and _exceeds(rate, judge.max_rate):
         shown = f"{rate:.1%}" if rate - judge.max_rate > 0.001 else f"{rate:.3%}"
         blocking.append(f"the {basis} rate of {shown} is above the ceiling of {as_set(judge.max_rate)}")
+    elif judge.max_rate is not None and judge.matrix and interval and interval[1] == 0:
+        # The sample refutes the golden false-alarm rate, so that rate must not explain any flag away.
+        if _exceeds(flagged / sampled * judge.matrix.failures / judge.matrix.caught, judge.max_rate):
+            doubts.append(
+                f"the ceiling of {as_set(judge.max_rate)} cannot be judged: "
+                "it flags far fewer traces than its golden false alarms alone predict"
+            )
     if judge.doubt:
         doubts.append(_DOUBTS[judge.doubt])
     causes = {**dict(sorted(tally.failures.items())), NOT_ASKED: errors - sum(tally.failures.values())}

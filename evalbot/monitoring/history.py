@@ -1,4 +1,4 @@
-"""The history: one JSON line for each judge on each input, with counts and never a rate or a trace.
+"""The history: one JSON line for each day, input and judge, with counts and never a rate or a trace.
 
 Rates follow from the counts, so a line cannot contradict itself. Each line stands alone and carries
 its format, so that histories can be cut, joined and merged as text.
@@ -14,10 +14,9 @@ from pydantic import ValidationError, model_validator
 
 from evalbot.config.values import Count
 from evalbot.errors import InputError
-from evalbot.files.atomic import write_atomically
+from evalbot.files.rewriting import rewrite
 from evalbot.files.text import decode, refuse_conflict_markers
 from evalbot.monitoring.estimate import estimate
-from evalbot.monitoring.locking import exclusive
 from evalbot.monitoring.result import Draw, JudgeRate, MonitorResult, Standing
 from evalbot.monitoring.tally import Tally
 from evalbot.result.parts import Part
@@ -52,17 +51,20 @@ class Entry(Part):
 
 class History:
     def __init__(self) -> None:
-        # By input and judge. Each line is kept as it was written, with any field that a later version added.
-        self._lines: dict[tuple[str, str], tuple[Entry, str]] = {}
+        # By day, input and judge. Each line is kept as written, with any field that a later version added.
+        self._lines: dict[tuple[datetime.date, str, str], tuple[Entry, str]] = {}
 
     @classmethod
     def read(cls, path: Path) -> "History":
-        history = cls()
-        text = decode(path.read_bytes(), str(path)) if path.exists() else ""
-        refuse_conflict_markers(text, str(path))
+        return cls.parse(path.read_bytes() if path.exists() else b"", str(path))
+
+    @classmethod
+    def parse(cls, data: bytes, name: str) -> "History":
+        history, text = cls(), decode(data, name)
+        refuse_conflict_markers(text, name)
         for number, line in enumerate(text.split("\n"), 1):
             if line.strip():
-                history._put(_parse(line, str(path), number), line.strip())
+                history._put(_parse(line, name, number), line.strip())
         return history
 
     @property
@@ -71,9 +73,9 @@ class History:
         return [entry for entry, _ in self._in_order()]
 
     def add(self, result: MonitorResult, date: datetime.date | None) -> None:
-        """Traces that are already here keep their date, unless one is given."""
+        """Traces that are already here keep their latest date, unless one is given."""
         known = (entry.date for entry in self.entries if entry.sample.input == result.sample.input)
-        date = date or next(known, datetime.datetime.now(datetime.UTC).date())
+        date = date or max(known, default=datetime.datetime.now(datetime.UTC).date())
         for judge in result.judges:
             entry = Entry(
                 format=1,
@@ -89,7 +91,7 @@ class History:
         return "".join(f"{line}\n" for _, line in self._in_order()).encode()
 
     def _put(self, entry: Entry, line: str) -> None:
-        key = entry.sample.input, entry.judge.name
+        key = entry.date, entry.sample.input, entry.judge.name
         earlier = self._lines.get(key)
         # A rerun that broke off must not wipe out one that got further.
         if not (earlier and entry.errors and entry.judged < earlier[0].judged):
@@ -100,11 +102,12 @@ class History:
 
 
 def add_to_history(path: Path, result: MonitorResult, date: datetime.date | None) -> History:
-    with exclusive(path):
-        history = History.read(path)
+    def extended(data: bytes) -> bytes:
+        history = History.parse(data, str(path))
         history.add(result, date)
-        write_atomically(path, history.serialize())
-    return history
+        return history.serialize()
+
+    return History.parse(rewrite(path, extended, create=True), str(path))
 
 
 def _parse(line: str, file: str, number: int) -> Entry:

@@ -107,3 +107,12 @@ def test_memory_does_not_grow_with_the_file(project, name):
         tracemalloc.stop()
     assert count == 10_000
     assert peak < len(data) / 3
+
+
+def test_imports_at_once_lose_no_trace(project):
+    project.traces("out.jsonl", [{"id": n, "input": "old"} for n in range(20_000)])
+    for name in "abc":
+        project.traces(f"{name}.jsonl", [{"id": name, "input": "new"}])
+    runs = [project.spawn("import", f"{name}.jsonl", "--output", "out.jsonl") for name in "abc"]
+    assert [run.wait(120) for run in runs] == [0] * 3
+    assert sorted(row["id"] for row in project.read_jsonl("out.jsonl")[20_000:]) == ["a", "b", "c"]

@@ -150,3 +150,19 @@ def test_the_dashboard_stands_alone_and_fits_a_phone(project, browser):
     assert page.locator("h2").all_inner_texts()[:3] == ["tone", "rule", "<img src=x>"]
     assert page.locator(".rates .band").count() == 3
     assert (events, page.evaluate("document.documentElement.scrollWidth")) == ([], 360)
+
+
+def test_the_same_traces_under_another_date_take_no_day_away(project):
+    set_up(project)
+    for date in ("2026-03-01", "2026-03-02", "2026-03-02"):
+        keep(project, "--date", date)
+    assert kept(project) == [("2026-03-01", 20), ("2026-03-02", 20)]
+    assert not list(project.root.glob(".*.lock"))
+
+
+@pytest.mark.parametrize("option", ["--history", "--to-label", "--output"])
+def test_an_output_is_never_sampled_as_input(project, option):
+    set_up(project)
+    project.traces("logs/a.jsonl", traffic())
+    assert monitor(project, option, "logs/own.jsonl", path="logs").exit_code == 0
+    assert "two purposes" in monitor(project, option, "logs/own.jsonl", path="logs").stderr

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.monitoring.projects import FIELD, LLM, RULE, first_judge, monitor, set_up, trace, traffic
+from tests.monitoring.projects import FIELD, LLM, RULE, first_judge, golden, monitor, set_up, trace, traffic
 
 
 def to_label(project, *args):
@@ -71,3 +71,22 @@ def test_a_file_that_cannot_take_them_is_refused_before_any_call(project, model,
     project.write(name, content)
     assert (monitor(project, "--to-label", name).exit_code, model.requests) == (2, [])
     assert project.read(name) == content
+
+
+@pytest.mark.parametrize("id", ["id", "conversation", ["model", "id"], "meta.key"])
+def test_the_file_can_join_the_golden_set_whatever_the_judge_calls_an_id(project, id):
+    def identified(rows):
+        ids = ({"id": n, "conversation": n, "model": "m", "meta": {"key": n}} for n in range(len(rows)))
+        return [row | own for row, own in zip(rows, ids, strict=True)]
+
+    known = identified(golden())
+    set_up(project, labelled=known, id=id)
+    for day in ("monday", "tuesday"):
+        project.traces(
+            "live.jsonl", [*identified(traffic(2, 5, day)), {"output": day, "verdict": "pass"}, known[0]]
+        )
+        rows = to_label(project)
+    assert to_label(project) == rows
+    project.traces("label.jsonl", [row | {"label": row["verdict"]} for row in rows])
+    project.config({"judges": {"tone": FIELD | {"golden": ["golden.jsonl", "label.jsonl"], "id": id}}})
+    assert sum(project.cli("check", "--format", "json").json["judges"][0]["matrix"].values()) == 40 + 12

@@ -144,3 +144,11 @@ def test_an_unreadable_line_is_not_quoted_on_github(project):
     assert outcome.exit_code == 2
     assert "live.jsonl:101" in outcome.stderr
     assert "SECRET" not in outcome.output
+
+
+@pytest.mark.parametrize(("flagged", "exit_code"), [(100, 3), (10, 0)])
+def test_a_false_alarm_rate_that_the_sample_refutes_explains_no_flag_away(project, flagged, exit_code):
+    set_up(project, labelled=golden(90, 10, 30, 70), max_rate=0.02)
+    project.traces("live.jsonl", traffic(flagged, 1000))
+    judge = first_judge(project, exit_code=exit_code)
+    assert (judge["corrected_rate"], judge["interval"]) == (0, [0, 0])
