@@ -8,11 +8,12 @@ from evalbot.config.schema import Config
 from evalbot.digest import digest
 from evalbot.gate.budgets import tally
 from evalbot.gate.evidence import Evidence
+from evalbot.gate.leakage import leaks
 from evalbot.gate.lineage import Lineage
 from evalbot.result.goalposts import Change, Move
 from evalbot.traces.trace import GoldenTrace
 from evalbot.verdicts import Outcome, Verdict
-from evalbot.vocabulary import SEVERITIES, Severity
+from evalbot.vocabulary import SEVERITIES, Severity, counted
 
 # An author chooses both sides of a collision, so half of these bits are the real strength.
 _CODE_LENGTH = 24
@@ -31,15 +32,13 @@ class Revision:
     """On the displaced traces, as the base had them."""
 
 
-def code_for(changes: Sequence[Change]) -> str | None:
-    return (
-        digest(sorted(digest(change.model_dump(), 64) for change in changes), _CODE_LENGTH)
-        if changes
-        else None
-    )
+def code_for(changes: Sequence[Change]) -> str:
+    return digest(sorted(digest(change.model_dump(), 64) for change in changes), _CODE_LENGTH)
 
 
-def raised_limits(base: Config, head: Config) -> Iterator[Change]:
+def top_level_changes(base: Config, head: Config) -> Iterator[Change]:
+    if head.self_accept and not base.self_accept:
+        yield Change(kind="self_accept_enabled", description="`self_accept` turned on")
     for severity, before in base.limits.items():
         after = head.limits.get(severity)
         if severity != "FATAL" and (after is None or after > before):
@@ -60,7 +59,7 @@ def breaches_under_base(revision: Revision) -> list[str]:
     judged = [(old if old.label else now, revision.outcomes[now.id]) for old, now in revision.lineage.kept]
     for old in revision.lineage.displaced:
         rewritten = head.counted.get(old.id)
-        if _is_wrong(old, revision.restored[old.id]):
+        if is_wrong(old, revision.restored[old.id]):
             judged.append((old, Verdict("pass" if old.label == "fail" else "fail")))
         elif rewritten:
             judged.append((replace(rewritten, severity=old.severity), revision.outcomes[old.id]))
@@ -70,7 +69,10 @@ def breaches_under_base(revision: Revision) -> list[str]:
     outcomes = {trace.id: outcome for trace, outcome in judged}
     as_it_was = Evidence(base.name, policy, [trace for trace, _ in judged], outcomes, head.content)
     unjudged = len(outcomes) - len(as_it_was.verdicts)
-    return tally(as_it_was).breaches + ([f"{unjudged:,} without a verdict"] if unjudged else [])
+    breaches = tally(as_it_was).breaches + ([f"{unjudged:,} without a verdict"] if unjudged else [])
+    if not head.config.gate and (leaked := leaks(head)):
+        breaches.append(f"been shown {counted(len(leaked), 'counted trace')}")
+    return breaches
 
 
 def _policy_moves(base: JudgeConfig, head: JudgeConfig) -> Iterator[tuple[Move, str]]:
@@ -91,10 +93,10 @@ def _trace_changes(revision: Revision) -> Iterator[Change]:
     in_head = {trace.id: trace for trace in head.traces}
     rewritten = [(old, head.counted[old.id]) for old in revision.lineage.displaced if old.id in head.counted]
     for old, now in revision.lineage.kept:
-        if old.label and now.label and old.label != now.label and _is_wrong(old, revision.outcomes[now.id]):
+        if old.label and now.label and old.label != now.label and is_wrong(old, revision.outcomes[now.id]):
             yield Change(kind="relabelled", id=now.id, description=f"relabelled: {old.label} → {now.label}")
     for old in revision.lineage.displaced:
-        if _is_wrong(old, revision.restored[old.id]):
+        if is_wrong(old, revision.restored[old.id]):
             yield _displacement(old, in_head.get(old.id), head)
     for old, now in [*revision.lineage.kept, *rewritten]:
         if now.id in head.config.waivers and old.id not in base.config.waivers:
@@ -121,7 +123,7 @@ def _displacement(old: GoldenTrace, now: GoldenTrace | None, head: Evidence) -> 
     )
 
 
-def _is_wrong(trace: GoldenTrace, outcome: Outcome) -> bool:
+def is_wrong(trace: GoldenTrace, outcome: Outcome) -> bool:
     """No verdict counts as a wrong one: the benefit of the doubt would reward hiding a trace."""
     return trace.label is not None and (not isinstance(outcome, Verdict) or outcome.verdict != trace.label)
 

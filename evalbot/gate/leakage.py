@@ -20,7 +20,7 @@ _GLANCE = 40
 def leaks(evidence: Evidence) -> list[Problem]:
     if not evidence.rubrics:
         return []
-    causes = dict.fromkeys(_quoted(evidence), QUOTED)
+    causes = dict.fromkeys(quoted(evidence), QUOTED)
     train = {
         identity(evidence.content(trace)): trace.id for trace in evidence.traces if trace.split == "train"
     }
@@ -38,7 +38,7 @@ def leaks(evidence: Evidence) -> list[Problem]:
     ]
 
 
-def _quoted(evidence: Evidence) -> Iterator[str]:
+def quoted(evidence: Evidence) -> Iterator[str]:
     """A trace is quoted when all of it is in the rubric, or a passage that few other traces share."""
     rubric = _squash(" ".join(evidence.rubrics))
     holders: defaultdict[str, list[GoldenTrace]] = defaultdict(list)

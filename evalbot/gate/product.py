@@ -12,7 +12,7 @@ from evalbot.result.parts import Problem, SeverityCounts
 from evalbot.result.product import Finding, ProductJudge, ProductResult, Source
 from evalbot.traces.trace import GoldenTrace, Trace
 from evalbot.verdicts import Failure, Outcome, Verdict
-from evalbot.vocabulary import SEVERITIES, count_severities, counted
+from evalbot.vocabulary import SEVERITIES, Severity, count_severities, counted
 
 
 @dataclass(frozen=True)
@@ -81,13 +81,17 @@ def over_limits(severity: SeverityCounts, limits: SeverityCounts) -> list[str]:
     return reasons + [f"{severity[n]:,} {n}, limit {limits[n]}" for n in limited if severity[n] > limits[n]]
 
 
-def over_base_limits(product: ProductResult, base: Config) -> list[str]:
-    """What would block under the base's limits and severities."""
+def over_base_limits(
+    product: ProductResult, base: Config, own_severities: Mapping[tuple[str, str], Severity | None]
+) -> list[str]:
+    """What would block under the base's rules. Golden traces' `own_severities` go by judge and id."""
     severities = []
     for finding in product.failures:
         before = base.judges.get(finding.judge)
         if finding.dismissed is None and before and before.gate:
-            severities.append(finding.severity if finding.labelled_as else before.severity)
+            severities.append(
+                own_severities.get((finding.judge, finding.labelled_as or "")) or before.severity
+            )
         elif finding.counts:
             severities.append(finding.severity)
     return over_limits(count_severities(severities), base.limits)

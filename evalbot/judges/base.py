@@ -88,6 +88,9 @@ class ModelJudge(Judge, ABC):
     @abstractmethod
     async def decide(self, trace: Trace, ask: Ask) -> Verdict | Failure: ...
 
+    @abstractmethod
+    def has_as_example(self, trace: Trace) -> bool: ...
+
     def recall(self, recorded: Verdict) -> Verdict:
         """A recorded verdict as today's config reads it."""
         return recorded

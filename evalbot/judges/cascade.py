@@ -34,6 +34,9 @@ class CascadeJudge(ModelJudge):
     def fingerprint(self, trace: Trace) -> Fingerprint:
         return {"trace": digest(self.content(trace)), **self._settings}
 
+    def has_as_example(self, trace: Trace) -> bool:
+        return any(stage.has_as_example(trace) for stage in self.stages)
+
     def require(self, trace: Trace) -> None:
         for stage in self.stages:
             stage.require(trace)

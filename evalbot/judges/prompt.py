@@ -48,8 +48,13 @@ class PromptJudge(ModelJudge):
                 cause = f"The rubric places `{path}`, which no trace has."
                 raise InputError(cause, fix=fields_hint(traces), file=self._rubric.file, line=line)
 
+    def has_as_example(self, trace: Trace) -> bool:
+        return trace.id in self.config.examples or any(e.shown == self.content(trace) for e in self._examples)
+
     def recall(self, recorded: Verdict) -> Verdict:
-        return recorded if recorded.grade is None else replace(recorded, verdict=self._label(recorded.grade))
+        if recorded.grade is None or self.config.scale is None:
+            return recorded
+        return replace(recorded, verdict=self._label(recorded.grade))
 
     async def decide(self, trace: Trace, ask: Ask, *, with_confidence: bool = False) -> Verdict | Failure:
         request = {

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from evalbot.errors import InputError
 from evalbot.files.git import fork_point, snapshot_at
 from evalbot.files.tree import Snapshot
+from evalbot.judges.field import FieldJudge
 from evalbot.pipeline.measurement import Measurement
 from evalbot.pipeline.project import Project
 
@@ -41,7 +42,11 @@ def read_base(source: BaseSource, head: Project, names: list[str]) -> Base | Non
         project = _moved_config(files, head)
     if project is None:
         return None
-    return Base(project, {name: Measurement(project, name) for name in project.select() if name in names})
+    shared = [name for name in project.select() if name in names]
+    for judge in map(project.judge, shared):
+        if isinstance(judge, FieldJudge):
+            judge.may_be_unfilled = True  # The step that fills its verdicts in ran on the checkout only.
+    return Base(project, {name: Measurement(project, name) for name in shared})
 
 
 def _moved_config(files: Snapshot, head: Project) -> Project | None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from evalbot.gate.verification import Finding, weigh
+from evalbot.judges.base import ModelJudge
 from evalbot.pipeline.asking import Asker, Job
 from evalbot.pipeline.measurement import Measurement
 from evalbot.pipeline.sheet import Sheet
@@ -37,15 +38,23 @@ def verify(
     return {m.name: _settle(m, claims[m.name]) for m in head if claims[m.name]}
 
 
+def vouched_for(base: Sheet, trace: GoldenTrace, judge: ModelJudge) -> Verdict | None:
+    """The base's verdict, if current for `judge`. A spare or uncounted line was never verified."""
+    if trace.id in base.outcomes and len(base.record.entries.get(trace.id, ())) == 1:
+        return base.recorded(trace, judge)
+    return None
+
+
 def _claims(head: Measurement, base: Measurement | None) -> list[_Claim]:
+    if base and head.config.gate and not base.config.gate:
+        base = None  # A draft's record could merge whatever verification found.
     claims = []
     for sheet in head.sheets:
         twin = next((other for other in base.sheets if other.name == sheet.name), None) if base else None
         for trace in sheet.counted:
             recorded = sheet.outcomes[trace.id]
             if trace.id in sheet.committed and isinstance(recorded, Verdict):
-                # A line that the base holds for a trace that it does not count was never verified.
-                known = twin.recorded(trace, sheet.judge) if twin and trace.id in twin.outcomes else None
+                known = vouched_for(twin, trace, sheet.judge) if twin else None
                 if known is None or known.verdict != recorded.verdict:
                     claims.append(_Claim(sheet, trace, recorded))
     return claims

@@ -7,6 +7,7 @@ from evalbot.result.parts import Part
 Move = Literal[
     "config_moved",
     "base_unreadable",
+    "self_accept_enabled",
     "limit_raised",
     "judge_removed",
     "made_draft",

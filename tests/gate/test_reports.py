@@ -159,3 +159,8 @@ def test_a_terminal_gets_a_progress_bar_and_the_report_counts_calls_and_cost(pro
     os.close(ours)
     assert usage["calls"] == 8
     assert usage["cost"] == usage["prompt_tokens"] == sum(len(r.text) // 4 + 1 for r in model.requests)
+
+
+def test_agreement_reads_100_only_with_no_mistake(project):
+    set_up(project, golden(missed=1, cleared=400), kind="verdict")
+    assert "Agreement 99.8%" in project.cli("check").stdout

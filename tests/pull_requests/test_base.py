@@ -118,6 +118,22 @@ def test_a_python_judge_is_inherited_only_while_all_that_it_reads_is_unchanged(p
     assert report(project, "check", *BASE)["status"] == ("pass" if file == "other.py" else "blocked")
 
 
+def test_verdicts_that_an_earlier_step_fills_in_need_not_be_on_the_base(project):
+    rows = golden(missed=1)
+    start(project, [{k: v for k, v in row.items() if k != "tool"} for row in rows], kind="verdict")
+    set_up(project, [row | {"tool": row["label"]} for row in rows], kind="verdict")
+    assert report(project, "check", *BASE)["status"] == "pass"
+    assert "→" not in project.cli("check", *BASE, "--format", "markdown").stdout
+    set_up(project, golden(), kind="verdict")
+    assert report(project, "check", *BASE)["status"] == "blocked"
+
+
+def test_a_stale_judge_does_not_look_fixed(project, model):
+    start(project, golden(missed=1), budget={"missed": 1})
+    project.write("tone.md", RUBRIC + "Reworded.")
+    assert "→" not in project.cli("check", *BASE, "--format", "markdown").stdout
+
+
 class TestVerification:
     VERIFY = ("run", *BASE, "--verify", "changed")
 
@@ -159,3 +175,28 @@ class TestVerification:
         project.commit()
         set_up(project, [*golden(), trace("z", "fail", "pass")])
         assert report(project, "run", "--base", "HEAD", "--verify", "changed")["status"] == "blocked"
+
+    def test_a_drafts_record_is_verified_once_it_gates(self, project, model):
+        rows = project.read_jsonl("golden.jsonl")
+        set_up(project, rows, gate=False)
+        project.commit()
+        set_up(project, rows)
+        assert report(project, "run", "--base", "HEAD", "--verify", "changed")["status"] == "blocked"
+
+    def test_a_second_line_left_on_the_base_vouches_for_nothing(self, project, model):
+        forged, rubric = project.read(RECORD), project.read("tone.md")
+        project.write("tone.md", "An earlier rubric.")
+        project.cli("run")
+        project.write(RECORD, project.read(RECORD) + forged)
+        project.commit()
+        project.write("tone.md", rubric)
+        project.write(RECORD, forged)
+        assert report(project, "run", "--base", "HEAD", "--verify", "changed")["status"] == "blocked"
+
+    @pytest.mark.parametrize("report_format", ["text", "markdown"])
+    def test_a_pass_says_first_that_it_is_unverified_and_why(self, project, model, report_format):
+        model.reply = lambda request: api_error(401)
+        outcome = project.cli(*self.VERIFY, "--format", report_format)
+        verdict = outcome.stdout.partition("Pass:")[2].partition("FATAL")[0]
+        assert outcome.exit_code == 0
+        assert "1 unverified verdict" in verdict and "rejected the API key" in verdict

@@ -175,3 +175,57 @@ def test_a_raised_limit_on_the_products_failures(project):
         "pass",
         ["limit_raised"],
     )
+
+
+@pytest.mark.parametrize(
+    ("rows", "keys", "rubric"),
+    [
+        ([HARD | {"split": "train"}], {"examples": ["hard"]}, ""),
+        ([HARD | {"split": "train", "id": "lesson"}], {"examples": ["lesson"]}, ""),
+        ([HARD | {"split": "train", "input": "Question hard?"}], {"examples": ["hard"]}, ""),
+        ([], {}, f"Fail this: {HARD['input']} / {HARD['output']}"),
+    ],
+)
+def test_showing_the_judge_a_trace_that_it_got_wrong_is_no_fix(project, model, rows, keys, rubric):
+    start(project, [HARD])
+    set_up(project, golden() + rows, **keys)
+    project.write("tone.md", RUBRIC + rubric)
+    model.reply = lambda request: "pass" if "cleared" in request.last else "fail"
+    result = report(project, "run", *BASE)
+    assert (result["judges"][0]["status"], result["status"]) == ("pass", "blocked")
+
+
+def test_a_draft_hides_no_trace_quoted_in_the_rubric(project, model):
+    start(project, [])
+    set_up(project, gate=False)
+    project.write("tone.md", RUBRIC + "Question cleared-0: Fine reply to cleared-0")
+    assert report(project, "run", *BASE)["status"] == "blocked"
+
+
+def test_the_code_does_not_depend_on_a_key_or_on_the_models_mood(project, model):
+    start(project, [HARD, trace("gone", "fail")])
+    set_up(project)
+    project.write("tone.md", RUBRIC + "Reworded.")
+    with_key, keyless = report(project, "run", *BASE), report(project, "check", *BASE)
+    assert (kinds(with_key), kinds(keyless)) == (["deleted"], ["deleted", "deleted"])
+    assert with_key["goalposts"]["code"] == keyless["goalposts"]["code"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [(({}, "FATAL"), ({}, "RISKY")), (({"severity": "FATAL"}, "RISKY"), ({}, "RISKY"))],
+)
+def test_a_lowered_severity_hides_no_product_failure_that_a_label_decided(project, before, after):
+    known = trace("known", "fail")
+    start(project, [known | before[0]], kind="rule", severity=before[1])
+    change(project, [known | after[0]], kind="rule", severity=after[1])
+    project.traces("live.jsonl", [{"input": known["input"], "output": known["output"]}])
+    result = report(project, "run", *BASE, "--traces", "live.jsonl")
+    assert (result["status"], result["traces"]["status"]) == ("blocked", "pass")
+
+
+def test_turning_self_accept_on_is_listed(project):
+    start(project, [], kind="rule")
+    change(project, [], kind="rule", top={"self_accept": True})
+    result = report(project, "check", *BASE)
+    assert (result["status"], kinds(result)) == ("pass", ["self_accept_enabled"])

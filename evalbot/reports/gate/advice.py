@@ -49,7 +49,7 @@ def _for_the_judges(result: Result, venue: Venue) -> Iterator[str]:
         yield f"Run `{run}` with a key and commit `.evalbot/records/`{bot}."
     elif any(judge.uncommitted for judge in judges):
         yield (
-            f"Commit the fresh record: comment `/evalbot record`, take it from this run's artifact, "
+            "Commit the fresh record: comment `/evalbot record`, take it from the check's artifact, "
             f"or run `{run}` and commit `.evalbot/records/`."
         )
 
@@ -58,7 +58,10 @@ def _for_the_base(result: Result, venue: Venue) -> Iterator[str]:
     if result.goalposts and result.goalposts.awaits_acceptance:
         code = result.goalposts.code
         if venue.on_github:
-            yield f"To allow these changes, a reviewer who can write comments `/evalbot accept {code}`."
+            yield (
+                f"A reviewer with write access can allow these changes: comment `/evalbot accept {code}`, "
+                "then re-run this check unless the bot does."
+            )
         else:
             yield f"To allow these changes, run again with `--accept {code}`."
     elif result.base and result.base.unreadable and result.status != "pass":

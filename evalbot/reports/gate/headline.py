@@ -19,20 +19,18 @@ def headline(result: Result) -> str:
 
 
 def obstacles(result: Result) -> list[str]:
-    """Everything that stands between this change and a pass."""
+    """Everything that stands between this change and a pass, or else what a pass takes on trust."""
+    if result.status == "pass":
+        return list(filter(None, [_taken_on_trust(result), result.stopped]))
     found = []
     if result.traces and result.traces.reasons:
         found.append(f"The product's outputs: {'; '.join(result.traces.reasons)}.")
     found += [f"`{judge.name}`: {_reasons(judge)}." for judge in in_the_way(result)]
     if result.base and result.base.unreadable:
-        found += (
-            []
-            if result.status == "pass"
-            else [f"The base `{result.base.ref}` cannot be read. {result.base.unreadable}"]
-        )
+        found.append(f"The base `{result.base.ref}` cannot be read. {result.base.unreadable}")
     elif result.goalposts and result.goalposts.awaits_acceptance:
-        found += [f"Goalposts moved: {reason}." for reason in result.goalposts.reasons]
-    return found + ([result.stopped] if result.stopped and result.status != "pass" else [])
+        found += [f"{reason[:1].upper()}{reason[1:]}." for reason in result.goalposts.reasons]
+    return found + ([result.stopped] if result.stopped else [])
 
 
 def scope(result: Result) -> str:
@@ -55,6 +53,11 @@ def in_the_way(result: Result) -> list[JudgeResult]:
     return [judge for judge in worst_first(result.judges) if judge.verdict_on_merge != "pass"]
 
 
+def _taken_on_trust(result: Result) -> str | None:
+    unverified = sum(j.verification.unverified for j in result.judges if j.gate and j.verification)
+    return f"This rests on {counted(unverified, 'unverified verdict')} in the record." if unverified else None
+
+
 def _reasons(judge: JudgeResult) -> str:
     """A FATAL is always the first reason, and a reviewer wants its trace."""
     reasons = list(judge.reasons)
@@ -75,7 +78,7 @@ def _why_blocked(result: Result) -> str:
         return _why_not_trusted(blocked[0])
     if result.traces and result.traces.status == "blocked":
         return "the product's outputs fail more often than the limits allow"
-    return "it passes only because the goalposts moved"
+    return "the goalposts moved, and nobody has accepted that yet"
 
 
 def _why_not_trusted(judge: JudgeResult) -> str:
@@ -90,11 +93,9 @@ def _why_not_trusted(judge: JudgeResult) -> str:
 
 def _why_undecided(result: Result) -> str:
     judges = in_the_way(result)
-    if any(judge.errors for judge in judges):
-        judged, total = sum(judge.matrix.total for judge in judges), sum(judge.counted for judge in judges)
-        return (
-            f"{_named([j for j in judges if j.errors])} judged only {judged:,} of {counted(total, 'trace')}"
-        )
+    if erring := [judge for judge in judges if judge.errors]:
+        judged, total = sum(judge.matrix.total for judge in erring), sum(judge.counted for judge in erring)
+        return f"{_named(erring)} judged only {judged:,} of {counted(total, 'trace')}"
     if stale := sum(judge.stale for judge in judges):
         return f"{counted(stale, 'verdict is', 'verdicts are')} stale"
     if any(judge.uncommitted for judge in judges):

@@ -110,7 +110,12 @@ def _environment() -> Environment:
         "counted": counted,
         "listed": listed,
     }
-    environment.globals |= {"notes": notes, "SEVERITIES": SEVERITIES, "excerpt": _excerpt}
+    environment.globals |= {
+        "notes": notes,
+        "SEVERITIES": SEVERITIES,
+        "excerpt": _excerpt,
+        "block": escaping.block,
+    }
     return environment
 
 

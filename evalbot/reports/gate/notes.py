@@ -18,9 +18,10 @@ CELL_NAMES: dict[Cell, str] = {
 
 
 def cell_count(judge: JudgeResult, cell: Cell) -> str:
-    """`5`, or `3 → 5` where the base had another count."""
-    now = getattr(judge.matrix, cell)
-    before = getattr(judge.base.matrix, cell) if judge.base else now
+    """`5`, or `3 → 5` where the base had another count. A side with no verdicts has no count to compare."""
+    now = before = getattr(judge.matrix, cell)
+    if judge.base and judge.base.matrix.total and judge.matrix.total:
+        before = getattr(judge.base.matrix, cell)
     return f"{now:,}" if before == now else f"{before:,} → {now:,}"
 
 
@@ -92,8 +93,8 @@ def warnings(judge: JudgeResult) -> Iterator[str]:
 def facts(judge: JudgeResult) -> Iterator[str]:
     """The small print."""
     if judge.agreement is not None and judge.always_pass_agreement is not None:
-        always = judge.always_pass_agreement
-        yield f"Agreement {judge.agreement:.0%}; a judge that always passes scores {always:.0%}."
+        agreement, always = _short_of_all(judge.agreement), _short_of_all(judge.always_pass_agreement)
+        yield f"Agreement {agreement}; a judge that always passes scores {always}."
     if judge.ceiling:
         yield _ceiling(judge.ceiling)
     if judge.base:
@@ -138,6 +139,11 @@ def usage_words(usage: Usage) -> str:
     tokens = f", {usage.prompt_tokens:,} prompt and {usage.completion_tokens:,} completion tokens"
     cost = "" if usage.cost is None else f", ${usage.cost:,.4f}"
     return f"{counted(usage.calls, 'model call')}{tokens if usage.calls else ''}{cost}."
+
+
+def _short_of_all(share: float) -> str:
+    """Only a judge with no mistake reads as 100%."""
+    return f"{min(share, 0.999):.1%}" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def _verification(verification: Verification) -> Iterator[str]:
