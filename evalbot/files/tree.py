@@ -1,6 +1,7 @@
 """A repository's files, from a folder or from a commit. Paths are POSIX and relative to the root."""
 
 import glob
+import os
 import posixpath
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -42,8 +43,10 @@ class Folder:
     def locate(self, path: str) -> Path:
         file = self.root / path
         if self.confined:
-            target, root = file.resolve(), self.root.resolve()
-            if not target.is_relative_to(root) or ".git" in target.relative_to(root).parts:
+            target, root = Path(os.path.realpath(file)), self.root.resolve()
+            # At a loop of links realpath gives up, and leaves the links after it unresolved.
+            resolved = Path(os.path.realpath(target)) == target
+            if not (resolved and target.is_relative_to(root)) or ".git" in target.relative_to(root).parts:
                 raise _outside(path)
         return file
 

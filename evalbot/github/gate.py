@@ -103,3 +103,7 @@ def _comment(job: Job, pull: Pull, markdown: str) -> None:
     except ApiError as error:
         hint = "A fork's token is read-only." if pull.from_fork else "It takes `pull-requests: write`."
         job.runner.warn(f"{error} {'' if error.may_pass else f'{hint} '}The report is in the job summary.")
+    except (
+        Exception
+    ) as error:  # Such as a proxy's page in place of GitHub's answer. The exit code is the gate's.
+        job.runner.warn(f"Could not comment ({type(error).__name__}). The report is in the job summary.")

@@ -30,7 +30,9 @@ class _RelayVenue(Venue):
 def relay(job: Job) -> int:
     """Exits 0 once the result is posted, whatever its status: the required check is the other run."""
     run = job.event(WorkflowRunEvent).workflow_run
-    numbers = _pulls_at(job.api, run) if run.event == "pull_request" and run.conclusion else []
+    # A run that waits for a maintainer's approval is `completed` too.
+    has_run = run.conclusion not in (None, "action_required")
+    numbers = _pulls_at(job.api, run) if run.event == "pull_request" and has_run else []
     if not numbers:
         job.runner.log("Nothing to post: this is no finished run on the head of an open pull request.")
         return 0

@@ -46,10 +46,19 @@ def test_no_input_leads_outside_the_workspace(scene, outside, inputs):
     assert "outside the repository" in ran.log and "private-id" not in ran.log
 
 
-def test_no_file_is_written_through_a_link(scene, outside):
-    (scene.project / ".evalbot/results").symlink_to(outside)
+@pytest.mark.parametrize("target", ["../out/link", "../out/loop/../link"])
+def test_no_file_is_written_through_a_link(scene, outside, target):
+    (scene.project / "out/loop").symlink_to("loop")
+    (scene.project / ".evalbot/results").symlink_to(target)
     assert scene.check(scene.open_pull()).exit_code == 2
     assert [file.name for file in outside.iterdir()] == ["private.jsonl"]
+
+
+def test_a_link_to_itself_is_no_file(scene):
+    (scene.project / "loop.jsonl").symlink_to("loop.jsonl")
+    scene.configure(golden="loop.jsonl")
+    ran = scene.check(scene.open_pull())
+    assert ran.exit_code == 2 and "No file matches" in ran.log
 
 
 def test_traces_come_one_a_line(scene):

@@ -75,6 +75,7 @@ def test_a_result_cannot_choose_its_pull_request_commit_or_comment(scene, fork):
 def test_a_run_for_an_older_head_or_another_event_posts_nothing(scene, fork):
     before, older = reports(fork), scene.github.add_run(fork)
     assert relay(scene, fork, None, event="push").exit_code == 0
+    assert relay(scene, fork, None, "action_required").exit_code == 0
     scene.push(fork)
     assert scene.act(events.workflow_run(older)).exit_code == 0
     assert reports(fork) == before
