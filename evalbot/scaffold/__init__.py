@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from importlib.resources import files
 from pathlib import Path
 
@@ -12,15 +13,17 @@ from evalbot.files.git import repository_root
 
 def scaffold(config: Path) -> list[Path]:
     """Writes all of the files, or none if any is in the way."""
-    folder = config.absolute().parent
+    file = Path(os.path.abspath(config))  # noqa: PTH100 - as `Project.open` reads it
+    config, folder = Path(os.path.normpath(config)), file.parent
     root = repository_root(folder) or (Path.cwd() if folder.is_relative_to(Path.cwd()) else folder)
-    in_repository = config.absolute().relative_to(root)
-    workflow = root / ".github" / "workflows" / f"{'-'.join(in_repository.with_suffix('').parts)}.yml"
+    in_repository = file.relative_to(root)
+    name = re.sub(r"[^A-Za-z0-9]+", "-", in_repository.with_suffix("").as_posix()).strip("-") or "evalbot"
+    workflow = root / ".github" / "workflows" / f"{name}.yml"
     texts = {
         config: _template("evalbot.yml"),
         config.parent / "judges" / "handoff.md": _template("handoff.md"),
         config.parent / "golden" / "handoff.jsonl": _template("handoff.jsonl"),
-        Path(os.path.relpath(workflow)): _workflow(in_repository),
+        Path(os.path.relpath(workflow)): _workflow(in_repository, name),
     }
     if taken := [path.as_posix() for path in texts if path.exists()]:
         fix = "Move them away, or start in another folder with `--config FOLDER/evalbot.yml`."
@@ -30,11 +33,16 @@ def scaffold(config: Path) -> list[Path]:
     return list(texts)
 
 
-def _workflow(config: Path) -> str:
+def _workflow(config: Path, name: str) -> str:
+    text = _template("workflow.yml")
     if config == Path("evalbot.yml"):
-        return _template("workflow.yml")
-    return _template("workflow.yml").replace(
-        "config: evalbot.yml", f"config: {json.dumps(config.as_posix())}"
+        return text
+    # Workflows of one name would cancel each other, and jobs of one name be one required check.
+    return (
+        text.replace("\nname: evalbot\n", f'\nname: "{name}"\n')
+        .replace("\n  evalbot:\n", f'\n  evalbot:\n    name: "{name}"\n')
+        .replace("`evalbot` job", f"`{name}` job")
+        .replace("config: evalbot.yml", f"config: {json.dumps(config.as_posix())}")
     )
 
 

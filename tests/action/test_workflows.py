@@ -29,6 +29,19 @@ def test_init_writes_the_example_workflow():
     assert template.read_text() == (WORKFLOWS / "evalbot.yml").read_text()
 
 
+def test_two_configs_get_workflows_that_neither_cancel_nor_stand_in_for_each_other(project):
+    project.git_init()
+    for config in ("evalbot.yml", "other/../evals/evalbot.yml"):
+        assert project.cli("init", "--config", config).exit_code == 0
+    first, second = (
+        YAML(typ="safe").load(project / f".github/workflows/{name}.yml")
+        for name in ("evalbot", "evals-evalbot")
+    )
+    job = second["jobs"]["evalbot"]
+    assert (first["name"], second["name"], job["name"]) == ("evalbot", "evals-evalbot", "evals-evalbot")
+    assert job["steps"][1]["with"]["config"] == "evals/evalbot.yml"
+
+
 def test_the_sharded_gate_needs_every_shard_and_the_committed_record(scene, tmp_path):
     def step(job, word, workspace, **env):
         files = {"RUNNER_TEMP": tmp_path, "GITHUB_STEP_SUMMARY": tmp_path / "summary"}
