@@ -46,10 +46,9 @@ def parse_yaml(text: str, file: str) -> Document:
         fix = (
             "Check the indentation and brackets, and quote any text that holds `: ` or starts with a symbol."
         )
-        raise InputError(
-            f"Not valid YAML: {error.problem}.", fix=fix, file=file, line=mark.line + 1
-        ) from None
-    except (YAMLError, ValueError) as error:
+        cause = ", ".join(filter(None, [error.context, error.problem]))
+        raise InputError(f"Not valid YAML: {cause}.", fix=fix, file=file, line=mark.line + 1) from None
+    except (YAMLError, ValueError, LookupError) as error:
         raise InputError(f"Not valid YAML: {error}", file=file) from None
     except RecursionError:
         raise InputError(
@@ -74,7 +73,7 @@ class _Builder:
                 self.document.lines[(*path, index)] = item.start_mark.line + 1
             return [self.build(item, (*path, index), typed) for index, item in enumerate(node.value)]
         if not typed or _tag(node) not in _TYPED_TAGS:
-            return node.value
+            return _whole_characters(node.value)
         value = self.yaml.constructor.construct_object(node)
         if isinstance(value, float) and not math.isfinite(value):
             raise self.document.error(path, f"JSON cannot hold `{node.value}`.", "Write a finite number.")
@@ -94,6 +93,7 @@ class _Builder:
                 continue
             if not isinstance(key, str):
                 raise self.document.error(path, "A key must be text.", "Quote it.")
+            key = _whole_characters(key)
             self._spend(key_node, path)
             self.document.lines[(*path, key)] = key_node.start_mark.line + 1
             if key in own:
@@ -115,3 +115,8 @@ class _Builder:
 
 def _tag(node: Node) -> str:
     return str(node.tag).removeprefix("tag:yaml.org,2002:")
+
+
+def _whole_characters(text: str) -> str:
+    """A JSON writer escapes an emoji as two halves, which YAML does not join."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -18,6 +18,14 @@ _SECTIONS: dict[str | int, type[Section]] = {
 }
 _SCORE_KEYS = {"score", "scores", "scoring", "threshold", "min_score", "max_score", "rating", "likert"}
 _SECRET_KEYS = {"api_key", "api-key", "base_url", "base-url", "api_base"}
+_MODEL_PARAMETERS = {"temperature", "top_p", "seed", "max_tokens", "reasoning_effort"}
+_FIXES = {
+    "int_parsing": "Give a whole number.",
+    "float_parsing": "Give a number, such as 0.05.",
+    "bool_parsing": "Write `true` or `false`.",
+    "model_type": "It takes keys and values.",
+    "dict_type": "It takes keys and values.",
+}
 _PATTERNS: dict[str | int, str] = {
     "python": "Write it as `module:function`.",
     "endpoint": "It is a name, such as `cheap`. The address comes from EVALBOT_CHEAP_BASE_URL, never a file.",
@@ -61,27 +69,30 @@ def _explain(error: ErrorDetails, document: Document) -> InputError:
             fix = WHY_BINARY
         elif key in _SECRET_KEYS:
             fix = "Set OPENAI_BASE_URL and OPENAI_API_KEY: a pull request could change this file."
+        elif key in _MODEL_PARAMETERS:
+            fix = f"Put it in a judge's `params`, as in `params: {{{key}: ...}}`."
         else:
             fields = _section_of(path).model_fields
             fix = suggest(key, [field.alias or name for name, field in fields.items()])
-        return document.error(
-            path, f"Unknown key `{key}` in `{place}`." if path[1:] else f"Unknown key `{key}`.", fix
-        )
+        inside = f" in `{place.removesuffix(f'.{key}')}`" if path[1:] else ""
+        return document.error(path, f"Unknown key `{key}`{inside}.", fix)
     if kind == "missing":
         choices = ": FATAL, RISKY, MISSED or HARMLESS" if key == "severity" else ""
         return document.error(path, f"`{place}` is missing.", f"Add it{choices}.")
     if kind == "value_error":
         return document.error(path, f"In `{place}`: {error['ctx']['error']}")
-    found = "is blank" if error["input"] is None else f"cannot be `{str(error['input'])[:60]}`"
+    found = "is blank" if error["input"] in (None, "") else f"cannot be `{str(error['input'])[:60]}`"
     if kind == "string_pattern_mismatch":
         fix = _PATTERNS[key]
     elif "waivers" in path[2:]:
         fix = "Give each waived id its reason, as in `{conv-118: Policy unclear}`."
-    elif kind in ("model_type", "dict_type"):
-        fix = "It takes keys and values."
+    elif "budget" in path[2:] and kind != "greater_than_equal":
+        fix = "A budget counts traces, never a share, as in `budget: {missed: 0, false_alarms: 3}`."
+    elif kind in _FIXES:
+        fix = _FIXES[kind]
     else:
         fix = f"{error['msg'].replace('Input', 'It').replace('Tuple', 'The list').replace('tuple', 'list')}."
-    return document.error(path, f"`{place}` {found}.", fix)
+    return document.error(path, f"`{place}` {found}.", fix.replace(" after validation", ""))
 
 
 def _section_of(path: KeyPath) -> type[Section]:

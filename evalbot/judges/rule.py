@@ -1,6 +1,7 @@
 """`rule`: declarative checks that need no model. A trace passes when all of them hold."""
 
 import json
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -116,14 +117,12 @@ class RuleJudge(LocalJudge):
 
     def _compile(self, pattern: str, key: str) -> "regex.Pattern[str]":
         # The engine unrolls counted repeats as it compiles, where no timeout applies.
-        repeats = 1
-        for count in _COUNTED_REPEAT.findall(pattern) if "){" in pattern else ():
-            repeats *= max(int(count), 1)
         try:
-            if max([repeats, *map(int, _COUNTED_REPEAT.findall(pattern))]) > MOST_REPEATS:
+            counts = [max(int(count), 1) for count in _COUNTED_REPEAT.findall(pattern)]
+            if (math.prod(counts) if "){" in pattern else max(counts, default=1)) > MOST_REPEATS:
                 raise regex.error(f"its counted repeats multiply past {MOST_REPEATS:,}")
             return regex.compile(pattern)
-        except (regex.error, RecursionError) as error:
+        except (regex.error, RecursionError, ValueError) as error:
             cause = f"`{pattern[:80]}` is not a usable regular expression: {error}."
             raise self.declaration.error(
                 f"rule.{key}", cause, "Escape symbols that are meant as text."

@@ -5,7 +5,7 @@ import jsonschema_rs
 import pytest
 from ruamel.yaml import YAML
 
-from tests.scenarios import cells, golden, refusal, report, set_up, trace
+from tests.scenarios import cells, golden, judge, refusal, report, set_up, trace
 
 ROOT = Path(__file__).parents[2]
 HEAD = "model: m\njudges:\n  tone:\n    severity: RISKY\n    golden: golden.jsonl\n"
@@ -18,7 +18,7 @@ HEAD = "model: m\njudges:\n  tone:\n    severity: RISKY\n    golden: golden.json
         ("    prompt: tone.md\n    budget:\n      mised: 1", 8, "Did you mean `missed`?"),
         ("    prompt: tone.md\nlimts: {}", 7, "Did you mean `limits`?"),
         ("    prompt: tone.md\n    budget: {missed: -1}", 7, "greater than or equal to 0"),
-        ("    prompt: tone.md\n    budget: {missed: 0.05}", 7, "integer"),
+        ("    prompt: tone.md\n    budget: {missed: 0.05}", 7, "counts traces, never a share"),
         ("    prompt: tone.md\n    threshold: 0.8", 7, "binary"),
         ("    prompt: tone.md\n    scale: 1-5", 3, "binary"),
         ("    prompt: tone.md\n    base_url: http://127.0.0.1:1", 7, "OPENAI_BASE_URL"),
@@ -125,3 +125,25 @@ def test_the_published_schema_is_current_and_fits_real_configs(project):
     configs = [YAML(typ="safe").load(file) for file in configs if file.parent.name != "workflows"]
     assert [list(validator.iter_errors(config)) for config in configs] == [[], [], []]
     assert not validator.is_valid(configs[0] | {"limts": {}})
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("    temperature: 0", "Unknown key `temperature` in `judges.tone`. Put it in a judge's `params`"),
+        ("    params: {a: !!bool x}", "Not valid YAML"),
+        ("prices: {judge-1: {input: inf, output: 1}}", "finite"),
+        ("---\na: b", "expected a single document"),
+    ],
+)
+def test_a_value_that_people_get_wrong_is_explained(project, line, words):
+    set_up(project)
+    project.write("evalbot.yml", f"{project.read('evalbot.yml')}{line}\n")
+    assert words in refusal(project)
+
+
+def test_a_config_that_a_json_writer_made_keeps_its_emoji(project):
+    set_up(project)
+    project.config(json.dumps({"judges": {"tone": judge("rule", failure="Rude 😠", waivers={"😠": "Old"})}}))
+    tone = report(project, "check")["judges"][0]
+    assert (tone["failure"], tone["waivers"][0]["id"]) == ("Rude 😠", "😠")
