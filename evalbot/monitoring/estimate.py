@@ -7,6 +7,7 @@ from evalbot.monitoring.tally import Tally
 from evalbot.result.parts import Usage
 from evalbot.stats.prevalence import (
     Accuracy,
+    Interval,
     beats_chance,
     corrected_interval,
     corrected_rate,
@@ -67,13 +68,9 @@ def estimate(judge: Standing, sampled: int, tally: Tally) -> JudgeRate:
     elif judge.max_rate is not None and rate is not None and _exceeds(rate, judge.max_rate):
         shown = f"{rate:.1%}" if rate - judge.max_rate > 0.001 else f"{rate:.3%}"
         blocking.append(f"the {basis} rate of {shown} is above the ceiling of {as_set(judge.max_rate)}")
-    elif judge.max_rate is not None and judge.matrix and interval and interval[1] == 0:
-        # The sample refutes the golden false-alarm rate, so that rate must not explain any flag away.
-        if _exceeds(flagged / sampled * judge.matrix.failures / judge.matrix.caught, judge.max_rate):
-            doubts.append(
-                f"the ceiling of {as_set(judge.max_rate)} cannot be judged: "
-                "it flags far fewer traces than its golden false alarms alone predict"
-            )
+    elif judge.max_rate is not None and _exceeds(_explained_away(judge, observed, interval), judge.max_rate):
+        why = "it flags far fewer traces than its golden false alarms alone predict"
+        doubts.append(f"the ceiling of {as_set(judge.max_rate)} cannot be judged: {why}")
     if judge.doubt:
         doubts.append(_DOUBTS[judge.doubt])
     causes = {**dict(sorted(tally.failures.items())), NOT_ASKED: errors - sum(tally.failures.values())}
@@ -100,6 +97,13 @@ def as_set(ceiling: float) -> str:
 def _exceeds(rate: float, ceiling: float) -> bool:
     """A rate that is at the ceiling must not go over it by a float's last digit."""
     return rate - ceiling > 1e-12
+
+
+def _explained_away(judge: Standing, observed: float | None, interval: Interval | None) -> float:
+    """Where the sample refutes the golden false-alarm rate, the rate with no false alarm allowed for."""
+    if judge.matrix and observed and interval == (0, 0):
+        return observed * judge.matrix.failures / judge.matrix.caught
+    return 0
 
 
 def _obstacle(judge: Standing) -> str | None:

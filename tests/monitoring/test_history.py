@@ -137,6 +137,16 @@ def test_the_dashboard_marks_changed_code(project):
     assert "On 3 Mar, the code changed" in project.read("index.html")
 
 
+def test_the_dashboard_draws_no_rate_where_nothing_was_measured(project):
+    set_up(project)
+    for number in (1, 2, 3, 10, 11):
+        day(project, f"2026-03-{number:02}")
+    project.traces("live.jsonl", [{"id": "no verdict"}])
+    keep(project, "--date", "2026-03-12")
+    page = project.read("index.html")
+    assert [page.count(f'class="{mark}"') for mark in ("line", "dot", "unjudged")] == [2, 5, 1]
+
+
 @pytest.mark.browser
 def test_the_dashboard_stands_alone_and_fits_a_phone(project, browser):
     set_up(project, FIELD, others={"rule": RULE}, max_rate=0.2)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from math import ceil
+from statistics import median_low
 
 from evalbot.monitoring.history import Entry
-from evalbot.monitoring.result import JudgeRate, Standing
+from evalbot.monitoring.result import Basis, JudgeRate, Standing
 from evalbot.reports.monitor.axes import RateAxis, Run, Timeline, run_of
 from evalbot.vocabulary import Severity
 
@@ -30,6 +31,10 @@ class Point:
         return max(high, judge.rate or 0, judge.observed_rate or 0, judge.max_rate or 0)
 
     @property
+    def drawn_as(self) -> Basis | None:
+        return None if self.judge.rate is None else self.judge.basis
+
+    @property
     def tone(self) -> str:
         """Blank for a run with nothing to point out."""
         return self.judge.status if self.judge.gate and self.judge.status != "pass" else ""
@@ -46,13 +51,20 @@ class RateSeries:
         ]
         self.changes = [point for point in self.points if point.change]
         self.axis = RateAxis.reaching(max(point.reach for point in self.points))
+        self.lone = [stretch[0] for stretch in self.stretches if len(stretch) == 1]
         self._timeline = timeline
 
     @property
     def stretches(self) -> list[list[Point]]:
-        """No line crosses a run that has no rate."""
-        groups = groupby(self.points, lambda point: point.judge.rate is not None and point.judge.basis)
-        return [list(points) for basis, points in groups if basis]
+        """No line crosses a run that has no rate, or a pause of more than twice the usual one."""
+        pauses = [(after.run[0] - before.run[0]).days for before, after in pairwise(self.points)]
+        longest = 2 * median_low([pause for pause in pauses if pause] or [1])
+        found = [self.points[:1]]
+        for (before, after), pause in zip(pairwise(self.points), pauses, strict=True):
+            if pause > longest or before.drawn_as != after.drawn_as:
+                found.append([])
+            found[-1].append(after)
+        return [stretch for stretch in found if stretch[0].drawn_as]
 
     def line(self, stretch: Sequence[Point]) -> str:
         return " ".join(f"{point.x},{self.axis.y(point.judge.rate or 0)}" for point in stretch)

@@ -108,4 +108,4 @@ def _correction(judge: JudgeRate, matrix: Matrix) -> Iterator[str]:
             "that judge would flag, with that judge's own mistakes left in."
         )
     if judge.interval and (judge.interval[1] == 0 or judge.interval[0] == 1):
-        yield "No true rate explains the number of flags, so the golden traces are probably unlike production."
+        yield "No true rate fits the number of flags, so the golden traces are probably unlike production."
