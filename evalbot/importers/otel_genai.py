@@ -33,7 +33,8 @@ def describe(step: Step, attributes: Fields, events: list[Event]) -> None:
     system = text_of(unpacked(attributes.get("gen_ai.system_instructions")))
     if system and asked and asked[0]["role"] != "system":
         asked.insert(0, message("system", system))
-    if asked or answered:
+    is_call_without_content = "gen_ai.request.model" in attributes and not (step.asked or step.answered)
+    if asked or answered or is_call_without_content:
         step.kind, step.asked, step.answered = "model", asked, answered
         step.details["model"] = first(attributes, "gen_ai.response.model", "gen_ai.request.model")
 

@@ -37,7 +37,9 @@ def _files(path: str, on_skip: Callable[[Skipped], None]) -> list[str]:
         if suffix_of(file) in (*FORMATS, INSPECT_ARCHIVE) and not Path(file).name.startswith("~$"):
             readable.append(file)
         else:
-            on_skip(Skipped(file, None, "the name does not end in a format that evalbot reads"))
+            on_skip(
+                Skipped(file, None, "the name does not end in a format that evalbot reads", unrelated=True)
+            )
     if not readable:
         raise InputError("This matches no file of traces.", fix="Check the path or the pattern.", file=path)
     return readable

@@ -34,6 +34,8 @@ class Skipped:
     reason: str
     # Which trace, where one line or file holds many.
     id: str = ""
+    # It was never a conversation, so none is missing: a README, or the span of a health check.
+    unrelated: bool = False
 
     @property
     def place(self) -> str:

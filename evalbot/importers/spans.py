@@ -34,9 +34,8 @@ def _is_span(fields: Fields) -> bool:
 
 
 def step_of(span: Fields) -> Step:
-    run = _identifier(span, "trace")
     step = Step(
-        run=base64.b64decode(run).hex() if _BASE64_TRACE_ID.fullmatch(run) else run,
+        run=run_of(span),
         id=_identifier(span, "span"),
         parent=as_string(first(span, "parentSpanId", "parent_span_id", "parent_id")),
         start=as_string(first(span, "startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime")),
@@ -44,14 +43,19 @@ def step_of(span: Fields) -> Step:
     )
     if step.start.isdecimal():
         step.start = step.start.zfill(20)
-    attributes = _attributes(span)
+    attributes = attributes_of(span)
     if "openinference.span.kind" in attributes:
         openinference.describe(step, attributes)
     if step.kind == "other" or not (step.asked or step.answered or step.result):
         events = objects(first(span, "events", "span_events"))
-        otel_genai.describe(step, attributes, [(as_string(e.get("name")), _attributes(e)) for e in events])
+        otel_genai.describe(step, attributes, [(as_string(e.get("name")), attributes_of(e)) for e in events])
     step.details["session"] = first(attributes, "session.id", "gen_ai.conversation.id")
     return step
+
+
+def run_of(span: Fields) -> str:
+    run = _identifier(span, "trace")
+    return base64.b64decode(run).hex() if _BASE64_TRACE_ID.fullmatch(run) else run
 
 
 def _identifier(span: Fields, of: str) -> str:
@@ -59,7 +63,7 @@ def _identifier(span: Fields, of: str) -> str:
     return as_string(own or as_object(span.get("context")).get(f"{of}_id"))
 
 
-def _attributes(holder: Fields) -> Fields:
+def attributes_of(holder: Fields) -> Fields:
     """Under dotted keys, however the export nests them."""
     given = holder.get("attributes")
     attributes = _key_values(given) if isinstance(given, list) else dict(as_object(given))
@@ -77,13 +81,13 @@ def _flattened(key: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _key_values(pairs: Any) -> Fields:
-    return {as_string(pair.get("key")): _any_value(pair.get("value")) for pair in objects(pairs)}
+    return {as_string(pair.get("key")): any_value(pair.get("value")) for pair in objects(pairs)}
 
 
-def _any_value(typed: Any) -> Any:
+def any_value(typed: Any) -> Any:
     if not isinstance(typed, dict):
         return typed
     kind, value = next(iter(typed.items()), ("", None))
     if kind.startswith("array"):
-        return [_any_value(item) for item in objects(as_object(value).get("values"))]
+        return [any_value(item) for item in objects(as_object(value).get("values"))]
     return _key_values(as_object(value).get("values")) if kind.startswith("kvlist") else value

@@ -18,7 +18,7 @@ class Step:
     # Text that sorts as the time does.
     start: str
     format: str = ""
-    kind: Literal["model", "tool", "other"] = "other"
+    kind: Literal["model", "tool", "logged", "other"] = "other"
     name: str = ""
     # A model's messages; for other kinds, what stands in when no model call was recorded.
     asked: list[Message] = field(default_factory=list)

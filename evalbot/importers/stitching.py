@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 from evalbot.importers.chat import Message, message, tool_call, tool_result
+from evalbot.importers.otel_logs import joined_to_spans
 from evalbot.importers.source import Fields, Skipped, SourceTrace
 from evalbot.importers.steps import Step
 from evalbot.importers.values import filled, unpacked
@@ -17,7 +18,7 @@ class _Entry:
 
 
 def stitch(steps: list[Step], file: str, line: int) -> SourceTrace | Skipped:
-    steps = sorted(steps, key=lambda step: step.start)
+    steps = joined_to_spans(sorted(steps, key=lambda step: step.start))
     by_id = {step.id: step for step in steps}
     calls = [step for step in steps if step.kind == "model" and (step.asked or step.answered)]
     # A framework and the client inside it may both record one call.
@@ -27,7 +28,8 @@ def stitch(steps: list[Step], file: str, line: int) -> SourceTrace | Skipped:
         entries = [_Entry("", asked) for asked in outer.asked]
         entries += [_Entry("~", answered) for answered in outer.answered]
     if not entries:
-        return Skipped(file, line, "no span of this trace recorded a prompt or a reply", steps[0].run)
+        reason = "no span of this trace recorded a prompt or a reply"
+        return Skipped(file, line, reason, steps[0].run, unrelated=all(s.kind != "model" for s in steps))
     _add_tools(entries, [step for step in steps if step.kind == "tool"])
 
     messages = [entry.message for entry in entries]

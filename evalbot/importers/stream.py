@@ -9,7 +9,7 @@ from pathlib import Path
 from evalbot.errors import InputError
 from evalbot.files.formats import STANDARD_INPUT, suffix_of
 from evalbot.files.rows import read_rows
-from evalbot.importers import inspect_log, langfuse, spans, tau_bench
+from evalbot.importers import inspect_log, langfuse, otel_logs, spans, tau_bench
 from evalbot.importers.exchanges import Exchanges, response_format
 from evalbot.importers.paths import INSPECT_ARCHIVE, expand, pair_up
 from evalbot.importers.source import Fields, Skipped, SourceTrace
@@ -19,7 +19,9 @@ from evalbot.importers.stitching import stitch
 Found = SourceTrace | Skipped
 
 # A row with none of these keys needs no closer look, which keeps a million plain rows fast.
-_STEP_KEYS = frozenset({*spans.NESTING, *langfuse.MARKERS, "trace", "attributes", "context.trace_id"})
+_STEP_KEYS = frozenset(
+    {*spans.NESTING, *langfuse.MARKERS, "trace", "attributes", "context.trace_id", "resourceLogs"}
+)
 
 
 def stream_traces(
@@ -55,7 +57,11 @@ def _converted(files: list[str], columns: Collection[str]) -> Iterator[Found]:
                     yield from inspect_log.log_traces(row)
                 elif not _STEP_KEYS.isdisjoint(row.fields) and (steps := _steps(row.fields)):
                     for step in steps:
-                        runs.add(step, row.file, row.line)
+                        if step.run:
+                            runs.add(step, row.file, row.line)
+                        else:
+                            reason = "this record belongs to no trace"
+                            yield Skipped(row.file, row.line, reason, unrelated=step.kind == "other")
                 else:
                     yield from exchanges.add(row)
             yield from exchanges.release()
@@ -72,6 +78,8 @@ def _trial(row: SourceTrace) -> Found:
 
 
 def _steps(fields: Fields) -> list[Step]:
+    if "resourceLogs" in fields:
+        return list(otel_logs.steps_in(fields))
     return [spans.step_of(span) for span in spans.spans_in(fields)] or list(langfuse.steps_in(fields))
 
 
@@ -80,7 +88,9 @@ def _is_whole(document: Fields) -> bool:
     if inspect_log.is_log(document) or tau_bench.is_trial(document) or response_format(document):
         return True
     is_one_trace = not document.keys().isdisjoint(("messages", "input", "output"))
-    return is_one_trace or any(spans.spans_in(document)) or any(langfuse.steps_in(document))
+    if is_one_trace or "resourceLogs" in document:
+        return True
+    return any(spans.spans_in(document)) or any(langfuse.steps_in(document))
 
 
 def _rows(file: str, columns: Collection[str]) -> Iterator[Found]:

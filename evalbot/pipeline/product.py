@@ -20,10 +20,18 @@ TraceSets = Mapping[str, Sequence[Trace]]
 def read_trace_set(
     project: Project, name: str, paths: Sequence[str], warn: Callable[[str], None]
 ) -> list[Trace]:
-    from evalbot.importers import stream_traces
+    from evalbot.importers import Skipped, stream_traces
+
+    def skip(skipped: Skipped) -> None:
+        """What the product failed to answer must not leave the rest to pass without it."""
+        if not skipped.unrelated:
+            what = f"`{skipped.id}` cannot be judged" if skipped.id else "There is nothing to judge"
+            fix = "Check the step that writes it, or pass only what `evalbot import` keeps."
+            raise InputError(f"{what}: {skipped.reason}.", fix=fix, file=skipped.file, line=skipped.line)
+        warn(f"Skipped {skipped}")
 
     traces: dict[str, Trace] = {}
-    for found in stream_traces(paths, project.columns, lambda skipped: warn(str(skipped))):
+    for found in stream_traces(paths, project.columns, skip):
         trace = Trace(
             id_of(found.fields, project) or f"{found.file}#{len(traces) + 1}",
             found.fields,

@@ -114,9 +114,11 @@ def read_shards(files: Sequence[Path], kind: type[AnyShard]) -> list[AnyShard]:
     for file in files:
         try:
             shard = kind.model_validate_json(decode(file.read_bytes(), str(file)))
-        except ValidationError:
-            fix = "Name only the files that `--shard` wrote, all from one command."
-            raise InputError("This is not a shard of this run.", fix=fix, file=str(file)) from None
+        except ValidationError as invalid:
+            error = invalid.errors()[0]
+            why = ": ".join(filter(None, [".".join(map(str, error["loc"])), error["msg"]]))
+            fix = "Name only the files that `--shard` wrote, all from one command and one version of evalbot."
+            raise InputError(f"This is not a shard of this run ({why}).", fix=fix, file=str(file)) from None
         if shards and (shard.slice.of, shard.arguments) != (shards[0].slice.of, shards[0].arguments):
             cause = f"This shard is from another run than {files[0]}."
             raise InputError(cause, fix="Give every shard the same options and input.", file=str(file))

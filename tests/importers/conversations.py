@@ -94,6 +94,38 @@ def otlp(*spans):
     return {"resourceSpans": [{"scopeSpans": [{"spans": converted}]}]}
 
 
+def _typed(value):
+    if isinstance(value, dict):
+        return {"kvlistValue": {"values": [{"key": k, "value": _typed(v)} for k, v in value.items()]}}
+    if isinstance(value, list):
+        return {"arrayValue": {"values": [_typed(item) for item in value]}}
+    return {"intValue": str(value)} if isinstance(value, int) else {"stringValue": value}
+
+
+def log_records(span_id, time, events):
+    records = [
+        {"traceId": "r1", "spanId": span_id, "observedTimeUnixNano": str(time)}
+        | {"eventName": f"gen_ai.{name}", "body": _typed(body)}
+        for name, body in events
+    ]
+    return {"resourceLogs": [{"scopeLogs": [{"logRecords": records}]}]}
+
+
+LOGGED = [
+    ("system.message", {"content": RULES}),
+    ("user.message", {"content": QUESTION}),
+    ("assistant.message", {"tool_calls": [CALL]}),
+    ("tool.message", {"id": "c1", "content": "packed"}),
+]
+LOGS = {
+    "1.json": log_records(
+        "b", 12, [("choice", {"index": n, "message": {"content": ANSWER}}) for n in (0, 1)]
+    ),
+    "2.json": log_records("a", 9, [*LOGGED[:2], ("choice", {"index": 0, "message": {"tool_calls": [CALL]}})]),
+    "3.json": log_records("b", 11, LOGGED),
+}
+
+
 def _part(message):
     if message.get("tool_calls"):
         return {"type": "tool_call", "id": "c1", "name": "track", "arguments": {"order": 7}}

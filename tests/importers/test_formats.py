@@ -34,6 +34,10 @@ SOURCES = {
     "otel-genai: flat": {"a.json": c.two_calls(c.genai)},
     "otel-genai: OTLP in two files": {f"{s['name']}.json": c.otlp(s) for s in c.two_calls(c.genai)},
     "otel-genai: events": {"a.json": [span("a", 1, {"gen_ai.system": "openai"}, events=EVENTS)]},
+    "otel-genai: log records": c.LOGS,
+    "otel-genai: log records and their spans": c.LOGS
+    | {"spans.json": c.otlp(*c.two_calls(lambda *_: {"gen_ai.request.model": "m"}))},
+    "otel-genai: log records that repeat their spans": c.LOGS | {"spans.json": c.otlp(*c.two_calls(c.genai))},
     "openinference": {"a.json": {"data": c.two_calls(c.openinference)}},
     "openinference: exported twice": dict.fromkeys(
         ["a.json", "b.json"], c.otlp(*c.two_calls(c.openinference))
@@ -131,6 +135,7 @@ def test_media_leaves_a_mark_and_reasoning_stands_apart(project):
         ([BATCH_REQUEST], "no file holds the result"),
         ([BATCH_REQUEST, {"custom_id": "r1", "response": None, "error": {"code": "x"}}], "failed"),
         ({"eval": {"task": "t"}, "plan": {}}, "no samples"),
+        ({"resourceLogs": [{"scopeLogs": [{"logRecords": [{"body": {}}]}]}]}, "belongs to no trace"),
         ([], "no traces"),
     ],
 )

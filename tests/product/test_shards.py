@@ -52,6 +52,8 @@ def test_shards_that_do_not_belong_together_are_refused(project, sharded):
     assert "another run" in refusal(project, "merge", FILES[0], "other.json")
     assert "twice" in refusal(project, "merge", FILES[0], FILES[0])
     assert "not a shard" in refusal(project, "merge", "live.jsonl")
+    project.write("cut.json", project.read(FILES[0])[:50])
+    assert "EOF" in refusal(project, "merge", "cut.json")
     assert "I/N" in refusal(project, "run", "--shard", "0/2")
 
 

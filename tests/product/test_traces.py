@@ -1,5 +1,6 @@
 import pytest
 
+from tests.importers.conversations import CHAT, span
 from tests.scenarios import asked, golden, judge, refusal, report, set_up, trace
 from tests.standins.model import api_error, fail_when_bad, verdict
 
@@ -118,3 +119,31 @@ def test_a_rule_finds_the_handoffs_in_tau_bench(project, reference_data):
         "traces"
     ]
     assert (traces["total"], traces["severity"]["RISKY"]) == (200, 48)
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ([], "holds no traces"),
+        ([{"custom_id": "r1", "response": None, "error": {"code": "x"}}], "batch request failed"),
+        (
+            [{"eval": {"task": "t"}, "samples": [{"uuid": "r1", "messages": CHAT[:2]}]}],
+            "`r1` cannot be judged",
+        ),
+        ([span("a", 1, {"gen_ai.request.model": "m"})], "recorded a prompt or a reply"),
+    ],
+)
+def test_what_the_product_left_unanswered_does_not_let_the_rest_pass(project, rows, words):
+    set_up(project, kind="rule")
+    live(project, name="out/a.jsonl")
+    project.traces("out/b.jsonl", rows)
+    assert words in refusal(project, "run", "--traces", "out")
+
+
+def test_what_was_never_a_conversation_is_only_mentioned(project):
+    set_up(project, kind="rule")
+    live(project, name="out/a.jsonl")
+    project.traces("out/b.jsonl", [span("health", 1, {"http.method": "GET"})])
+    project.write("out/README.md", "Replays")
+    outcome = project.cli("run", "--traces", "out")
+    assert (outcome.exit_code, outcome.stderr.count("Skipped")) == (0, 2)
