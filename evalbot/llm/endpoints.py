@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from pydantic_core import SchemaValidator, ValidationError, core_schema
+
 _OPENAI = "https://api.openai.com/v1"
+_ADDRESS = SchemaValidator(core_schema.url_schema(allowed_schemes=["http", "https"], strict=True))
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,11 @@ class Endpoint:
             )
         if not self.api_key.isascii() or not self.api_key.isprintable():
             return f"The key in `{self.key_variable}` holds a line break or a character that no key has."
-        if not self.base_url.lower().startswith(("http://", "https://")):
-            return f"`{self.url_variable}` is not set to an http or https address."
+        try:
+            _ADDRESS.validate_python(self.base_url)
+        except ValidationError as invalid:
+            why = invalid.errors()[0]["msg"]
+            return f"`{self.url_variable}` is not set to an http or https address ({why})."
         return None
 
     def redact(self, text: str) -> str:

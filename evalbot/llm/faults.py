@@ -63,6 +63,8 @@ def from_response(
         return Fault(
             f"the endpoint rejected the API key in `{endpoint.key_variable}` (HTTP {status})", stops_run=True
         )
+    if status == 429 and "request too large" in body.lower():
+        return Fault("the trace is too long for the key's limit on tokens a minute", detail)
     wait = _retry_after(headers)
     if status == 429 and wait is not None and wait > LONGEST_WAIT:
         return Fault(f"rate limited (HTTP 429), and told to wait {wait:,.0f} s", stops_run=True)

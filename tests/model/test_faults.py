@@ -124,3 +124,21 @@ def test_waiting_in_a_local_models_queue_is_no_timeout(project, model):
 def test_an_endpoint_that_is_down_is_named(project):
     set_up(project)
     assert "OPENAI_BASE_URL" in report(project, "run", env={"OPENAI_API_KEY": "k"})["stopped"]
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["127.0.0.1:9", "http://127.0.0.1:9x/v1", "http://127.0.0.1:99999", "http://", "http://127.0.0.1:9/\x01"],
+)
+def test_a_mistyped_address_is_named(project, url):
+    set_up(project)
+    result = report(project, "run", env={"OPENAI_API_KEY": "k", "OPENAI_BASE_URL": url})
+    assert "`OPENAI_BASE_URL` is not set to an http or https address" in result["stopped"]
+
+
+def test_a_trace_above_the_limit_on_tokens_a_minute_holds_up_no_other(project, model):
+    refusal = api_error(429, "Request too large for judge-1 on tokens per min (TPM)")
+    model.reply = lambda request: refusal if "BAD" in request.last else "pass"
+    set_up(project)
+    tone = report(project, "run", "--concurrency", "1")["judges"][0]
+    assert (tone["errors"], cells(tone), len(model.requests)) == (4, (0, 0, 0, 4), 8)
