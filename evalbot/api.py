@@ -1,15 +1,20 @@
 """The public Python API. The names that `evalbot` exports are stable; the rest of the package is not."""
 
+import asyncio
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
+from pydantic import PositiveFloat, TypeAdapter
 from pydantic_core import to_jsonable_python
 
-from evalbot.errors import JudgeNotAligned, NoVerdict
+from evalbot.errors import InputError, JudgeNotAligned, NoVerdict
 from evalbot.judges.base import Judge as DeclaredJudge
-from evalbot.pipeline.asking import Asker, Job
+from evalbot.pipeline.asking import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Asker, Job
 from evalbot.pipeline.gating import Request, run_gate
 from evalbot.pipeline.judging import first_step
 from evalbot.pipeline.project import Project
@@ -20,6 +25,7 @@ from evalbot.verdicts import Failure, Outcome, Verdict
 from evalbot.vocabulary import Label, Severity
 
 ConfigPath = str | os.PathLike[str]
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -47,22 +53,29 @@ class Judge:
         self.failure = declared.config.failure
         self._project = project
         self._declared = declared
+        self._slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
 
     def judge(self, trace: Mapping[str, Any]) -> Judgement:
         """Raises NoVerdict when the judge gives none: an error is never a pass or a fail."""
         step = self._first_step(trace)
         with _asker(self._project) as asker:
-            return self._judgement(asker.ask([step])[0] if isinstance(step, Job) else step, asker)
+            outcome = _outside_any_loop(lambda: asker.ask([step]))[0] if isinstance(step, Job) else step
+        return self._judgement(outcome, asker)
 
     async def judge_async(self, trace: Mapping[str, Any]) -> Judgement:
         step = self._first_step(trace)
-        with _asker(self._project) as asker:
-            return self._judgement(
-                (await asker.ask_async([step]))[0] if isinstance(step, Job) else step, asker
-            )
+        slots = self._slots.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(DEFAULT_CONCURRENCY))
+        async with slots:
+            with _asker(self._project) as asker:
+                outcome = (await asker.ask_async([step]))[0] if isinstance(step, Job) else step
+        return self._judgement(outcome, asker)
 
     def _first_step(self, fields: Mapping[str, Any]) -> Outcome | Job:
-        trace = Trace(str(fields.get("id", "given")), to_jsonable_python(dict(fields)))
+        try:
+            trace = Trace(str(fields.get("id", "given")), to_jsonable_python(dict(fields)))
+        except (AttributeError, ValueError) as error:
+            fix = 'Pass a mapping of JSON values, such as {"input": ..., "output": ...}.'
+            raise InputError(f"This is not a trace: {error}.", fix=fix) from None
         self._declared.require(trace)
         return first_step(self._declared, trace)
 
@@ -70,12 +83,16 @@ class Judge:
         if isinstance(outcome, Verdict):
             severity = self._declared.config.severity if outcome.verdict == "fail" else None
             return Judgement(self.name, outcome.verdict, outcome.reasoning, severity)
-        why = (
-            ": ".join(filter(None, [outcome.cause, outcome.detail]))
-            if isinstance(outcome, Failure)
-            else asker.stopped
-        )
+        why = asker.stopped
+        if isinstance(outcome, Failure):
+            why = ": ".join(filter(None, [outcome.cause, outcome.detail and self._loggable(outcome.detail)]))
         raise NoVerdict(f"`{self.name}` gave no verdict: {why}")
+
+    def _loggable(self, text: str | None) -> str | None:
+        """For text that may quote the trace, on its way into an exception and so into a job's log."""
+        if os.environ.get("GITHUB_ACTIONS") == "true" and self._project.config.quote != "all":
+            return "(withheld on GitHub; `quote: all` shows it)"
+        return text
 
 
 def load_judge(name: str, config: ConfigPath = "evalbot.yml", *, require_aligned: bool = True) -> Judge:
@@ -103,8 +120,24 @@ def run(config: ConfigPath = "evalbot.yml", *, judges: Sequence[str] = (), fresh
     """As `evalbot run`."""
     project = Project.open(config)
     with _asker(project) as asker:
-        return run_gate(project, Request(judges=judges, fresh=fresh), asker)
+        return _outside_any_loop(lambda: run_gate(project, Request(judges=judges, fresh=fresh), asker))
 
 
 def _asker(project: Project) -> Asker:
-    return Asker(os.environ, Cache(project.cache_folder))
+    seconds = os.environ.get("EVALBOT_TIMEOUT") or DEFAULT_TIMEOUT
+    try:
+        timeout = TypeAdapter(PositiveFloat).validate_python(seconds)
+    except ValueError:
+        raise InputError("`EVALBOT_TIMEOUT` is not a number of seconds above 0.") from None
+    return Asker(os.environ, Cache(project.cache_folder), timeout=timeout)
+
+
+def _outside_any_loop(work: Callable[[], Value]) -> Value:
+    """Notebooks, async tests and Playwright keep a loop running, and a thread can run only one."""
+    loop = None
+    with suppress(RuntimeError):
+        loop = asyncio.get_running_loop()
+    if loop is None:
+        return work()
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(work).result()

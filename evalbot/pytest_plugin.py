@@ -6,8 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from evalbot.errors import InputError, JudgeNotAligned, NoVerdict
+
 if TYPE_CHECKING:
     from evalbot.api import Judge, Judgement
+
+_REFUSALS = (InputError, JudgeNotAligned, NoVerdict)
 
 
 class Judges:
@@ -25,22 +29,32 @@ class Judges:
 
     def assert_passes(self, name: str, trace: Mapping[str, Any]) -> "Judgement":
         __tracebackhide__ = True
-        return self._require_pass(self[name].judge(trace))
+        try:
+            return self._require_pass(self[name].judge(trace))
+        except _REFUSALS as error:
+            raise _bare(error) from None
 
     async def assert_passes_async(self, name: str, trace: Mapping[str, Any]) -> "Judgement":
         __tracebackhide__ = True
-        return self._require_pass(await self[name].judge_async(trace))
+        try:
+            return self._require_pass(await self[name].judge_async(trace))
+        except _REFUSALS as error:
+            raise _bare(error) from None
 
     def _require_pass(self, judgement: "Judgement") -> "Judgement":
         from evalbot.reports.escaping import for_log
 
         __tracebackhide__ = True
         if not judgement.passed:
-            title = (
-                f"{judgement.severity}: `{judgement.judge}` fails this trace. {self[judgement.judge].failure}"
-            )
-            raise AssertionError(for_log(f"{title.rstrip()}\nReasoning: {judgement.reasoning}"))
+            judge = self[judgement.judge]
+            title = f"{judgement.severity}: `{judge.name}` fails this trace. {judge.failure}".rstrip()
+            raise AssertionError(for_log(f"{title}\nReasoning: {judge._loggable(judgement.reasoning)}"))
         return judgement
+
+
+def _bare(error: Exception) -> Exception:
+    """Without evalbot's own frames, whose arguments pytest would print."""
+    return error.with_traceback(None)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -6,7 +6,7 @@ import pytest
 
 import evalbot
 from tests.scenarios import RUBRIC, golden, set_up
-from tests.standins.model import Completion
+from tests.standins.model import HANG, Completion, verdict
 
 
 @pytest.fixture
@@ -86,3 +86,49 @@ def test_the_pytest_fixture(project, model, config):
     output = run_pytest()
     assert "2 failed" in output
     assert "the rubric changed" in output
+
+
+def test_the_blocking_calls_work_inside_a_running_loop(config):
+    async def notebook():
+        tone = evalbot.load_judge("tone", config)
+        return tone.judge({"output": "BAD"}).verdict, evalbot.run(config, fresh=True).status
+
+    assert asyncio.run(notebook()) == ("fail", "pass")
+
+
+def test_many_async_judgements_keep_to_the_default_concurrency(config, model):
+    tone, model.delay = evalbot.load_judge("tone", config), 0.2
+
+    async def many():
+        return await asyncio.gather(*(tone.judge_async({"output": f"Fine {n}"}) for n in range(24)))
+
+    assert all(asyncio.run(many()))
+    assert model.peak_concurrency <= 16
+
+
+def test_the_timeout_comes_from_the_environment(config, model, monkeypatch):
+    monkeypatch.setenv("EVALBOT_TIMEOUT", "0.1")
+    model.reply = lambda request: HANG
+    with pytest.raises(evalbot.NoVerdict, match=r"nothing for 0\.1 s"):
+        evalbot.load_judge("tone", config).judge({"output": "Fine"})
+
+
+@pytest.mark.parametrize("trace", ["Fine", {"output": object()}])
+def test_what_is_no_trace_is_an_input_error(config, trace):
+    with pytest.raises(evalbot.InputError, match="not a trace"):
+        evalbot.load_judge("tone", config).judge(trace)
+
+
+@pytest.mark.parametrize("quote", ["golden", "all"])
+def test_quote_governs_what_pytest_logs_on_github(project, model, config, monkeypatch, quote):
+    project.write("evalbot.yml", project.read("evalbot.yml") + f"quote: {quote}\n")
+    project.write(
+        "test_app.py",
+        "def test_rude(evalbot): evalbot.assert_passes('tone', {'output': 'BAD secret'.upper()})\n"
+        "def test_error(evalbot): evalbot.assert_passes('tone', {'output': 'secret'.upper()})\n",
+    )
+    model.reply = lambda r: verdict("fail", r.last) if "BAD" in r.last else Completion(r.last)
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    ran = subprocess.run([sys.executable, "-m", "pytest"], cwd=project.root, capture_output=True, text=True)
+    assert "2 failed" in ran.stdout
+    assert ("SECRET" in ran.stdout) == (quote == "all")
