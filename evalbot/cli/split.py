@@ -6,6 +6,7 @@ import click
 
 from evalbot.cli import options, trace_files
 from evalbot.cli.output import say
+from evalbot.errors import InputError
 
 
 @click.command()
@@ -36,11 +37,13 @@ def command(
     from evalbot.splitting.plan import Plan
 
     project = Project.open(config) if judges or not files or config.exists() else None
-    golden = GoldenSet(project, files, id_fields, group)
-    chosen = [file.resolve() for file in files]
-    if project:
-        chosen += [path for name in judges for path in golden_paths(project, project.declaration(name).name)]
-    plan = Plan(golden, dict.fromkeys(chosen or golden.members), seed)
+    chosen = list(files)
+    for name in judges:
+        if not (project and (paths := golden_paths(project, project.declaration(name).name))):
+            raise InputError(f"`{name}` has no golden traces to split.", fix="Give it `golden`.")
+        chosen += paths
+    golden = GoldenSet(project, chosen, id_fields, group)
+    plan = Plan(golden, seed)
     if not dry_run:
         golden.save(plan.splits)
     click.echo("\n".join(plan.summary()))

@@ -1,7 +1,7 @@
 """The rows of all the golden files, each one member however many judges read it."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from evalbot.errors import InputError
@@ -23,8 +23,9 @@ class GoldenSet:
     def __init__(
         self, project: Project | None, files: Sequence[Path], id_fields: Sequence[str], group: str | None
     ) -> None:
-        """`files` that no judge names are read with the default fields. `group` overrides the config's."""
+        """`files` are those to split, by default all. `group` overrides the config's."""
         self._group = group
+        self._chosen = {file.resolve(): str(file) for file in files}
         known = project.columns if project else (*BOOKKEEPING_FIELDS, *CONTENT_FIELDS)
         self._columns = [*known, *id_fields, *([group] if group else [])]
         self._names: dict[Path, str] = {}
@@ -35,9 +36,13 @@ class GoldenSet:
         if project:
             for name in project.config.judges:
                 self._add(project.declaration(name), golden_paths(project, name), _views(project, name))
-        if loose := {file.resolve(): str(file) for file in files if file.resolve() not in self.members}:
+        if loose := {path: name for path, name in self._chosen.items() if path not in self.members}:
             self._group = group or (project.config.group if project else None)
             self._add(undeclared(id_fields), loose, [CONTENT_FIELDS])
+
+    @property
+    def to_split(self) -> Collection[Path]:
+        return (self._chosen or self.members).keys()
 
     def save(self, splits: Mapping[Member, Split]) -> None:
         """Every edit is made before any is saved, so that one bad file leaves all as they were."""
@@ -61,7 +66,8 @@ class GoldenSet:
         paths = {name: path for path, name in files.items()}
         traces = golden_traces({name: self._read(path, name) for path, name in files.items()}, judge.config)
         group = self._group or judge.config.group or declaration.whole.group
-        if group and absent_from_all(group, traces):
+        is_chosen = not self._chosen or not self._chosen.keys().isdisjoint(files)
+        if group and is_chosen and absent_from_all(group, traces):
             cause = f"No trace has the field `{group}` to group by."
             raise InputError(cause, fix=fields_hint(traces), file=traces[0].file)
         for trace in traces:

@@ -1,8 +1,7 @@
 """What `evalbot split` is about to do, and how the golden set stands afterwards."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 
 from evalbot.errors import listed
 from evalbot.splitting.assignment import assign, tied_groups
@@ -11,8 +10,9 @@ from evalbot.vocabulary import SPLITS, Split, counted
 
 
 class Plan:
-    def __init__(self, golden: GoldenSet, files: Collection[Path], seed: int) -> None:
-        """Only `files` get new splits. Traces in the others still hold their duplicates and groups."""
+    def __init__(self, golden: GoldenSet, seed: int) -> None:
+        """Traces in files that are not being split still hold their duplicates and groups."""
+        files = golden.to_split
         self._members = [member for path in files for member in golden.members[path].values()]
         examples = [member for member in self._members if member in golden.examples and not member.split]
         for member in examples:

@@ -105,3 +105,19 @@ def test_a_mistyped_group_changes_nothing(project):
     assert outcome.exit_code == 2
     assert "No trace has the field `usr`" in outcome.stderr
     assert project.read_jsonl("golden.jsonl") == rows(10)
+
+
+def test_a_judge_without_golden_traces_splits_no_other_judges(project):
+    project.config({"judges": {"curt": JUDGE, "short": {"severity": "RISKY", "rule": {"max_length": 9}}}})
+    project.traces("golden.jsonl", rows(10))
+    assert project.cli("split", "--judge", "short").exit_code == 2
+    assert project.read_jsonl("golden.jsonl") == rows(10)
+
+
+def test_only_the_files_being_split_need_the_group(project):
+    project.config({"judges": {"curt": JUDGE}})
+    project.traces("golden.jsonl", rows(10))
+    project.traces("chats.jsonl", rows(10, user=lambda n: "same"))
+    assert project.cli("split", "chats.jsonl", "--group", "user").exit_code == 0
+    assert len({trace["split"] for trace in project.read_jsonl("chats.jsonl")}) == 1
+    assert project.read_jsonl("golden.jsonl") == rows(10)
