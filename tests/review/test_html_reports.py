@@ -47,6 +47,7 @@ def test_every_cell_lists_its_traces_with_search(project, page):
     page.click("[data-cell=cleared]")
     page.click(".more")
     expect(page.locator(".entry")).to_have_count(50)
+    expect(page.locator(".entry").nth(25)).to_be_in_viewport()
     page.fill("[type=search]", "REASON ok-9999")
     expect(page.locator(".entry-id")).to_have_text(["ok-9999"])
 

@@ -33,7 +33,9 @@ def _of_judge(judge: JudgeResult, venue: Venue) -> Iterator[Entry]:
     shifts = {shift.id: (group, shift) for group in groups for shift in getattr(judge.base, group)}
     added = set(judge.base.added if judge.base else ())
     cases: dict[str, Case] = {case.id: case for case in [*judge.disagreements, *(judge.agreements or ())]}
-    for case in (cases | {id: shift for id, (_, shift) in shifts.items()}).values():
+    cases |= {id: shift for id, (_, shift) in shifts.items()}
+    # Held-out traces have nothing to read, so they come last.
+    for case in sorted(cases.values(), key=lambda case: case.held_out):
         cells: list[str] = [case.cell, *(["added"] if case.id in added else [])]
         remarks, before = notes.case_remarks(case), None
         if isinstance(case, Shift):
@@ -44,7 +46,7 @@ def _of_judge(judge: JudgeResult, venue: Venue) -> Iterator[Entry]:
             case.id,
             cells,
             badges=[word for word in (case.severity, case.split) if word],
-            remarks=remarks,
+            remarks=[remark.replace("`test`", "test") for remark in remarks],
             sections=[("reasoning", case.reasoning), ("reasoning before", before), *case.text.items()],
             place=_place(case),
             url=_url(case, venue),

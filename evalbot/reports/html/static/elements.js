@@ -10,4 +10,5 @@ function element(tag, attributes = {}, ...children) {
 }
 
 const badge = (text, tone = text) => element("span", { class: "badge", "data-tone": tone }, text);
-const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const number = (count) => count.toLocaleString("en");
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;

@@ -37,6 +37,7 @@ function explore(root) {
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
     for (const cell of cells) cell.setAttribute("aria-pressed", cell === chosen);
     list.replaceChildren();
+    list.scrollTop = 0;
     if (cells.length && !chosen && !words.length) {
       status.textContent = `Click to list the ${root.dataset.noun}s behind a figure.`;
       more.hidden = true;
@@ -46,7 +47,7 @@ function explore(root) {
     const inCell = entries.filter((entry) => !chosen || entry.cells.includes(chosen.dataset.cell));
     found = inCell.filter((entry) => words.every((word) => haystack(entry).includes(word)));
     const name = chosen ? `${chosen.dataset.name || chosen.dataset.cell}: ` : "";
-    const matches = words.length ? `${found.length.toLocaleString("en")} of ` : "";
+    const matches = words.length ? `${number(found.length)} of ` : "";
     status.textContent = name + matches + counted(inCell.length, root.dataset.noun);
     showMore();
   }
@@ -58,7 +59,12 @@ function explore(root) {
     show();
   });
   search.addEventListener("input", show);
-  more.addEventListener("click", showMore);
+  more.addEventListener("click", () => {
+    const last = list.lastElementChild;
+    showMore();
+    // The list scrolls by itself, so the new entries would arrive out of sight.
+    list.scrollTop = last.offsetTop;
+  });
   show();
 }
 
