@@ -16,6 +16,13 @@ from evalbot.cli.output import say
 @click.option("--judge", metavar="NAME", help="Label for this judge. By default the page offers each one.")
 @click.option("--rater", metavar="NAME", help="Label as another rater, beside the first's labels.")
 @trace_files.id_fields
+@click.option(
+    "--show",
+    default="",
+    metavar="FIELD[,FIELD]",
+    callback=lambda context, option, value: tuple(filter(None, map(str.strip, value.split(",")))),
+    help="Show only these fields. By default, those that the judge sees.",
+)
 @click.option("--show-test", is_flag=True, help="Show the judge's verdicts on the `test` split too.")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, any free one.")
 @click.option("--no-browser", is_flag=True, help="Only print the page's address.")
@@ -25,6 +32,7 @@ def command(
     judge: str | None,
     rater: str | None,
     id_fields: tuple[str, ...],
+    show: tuple[str, ...],
     show_test: bool,
     port: int,
     no_browser: bool,
@@ -38,7 +46,7 @@ def command(
     from evalbot.review.subject import Choices
     from evalbot.review.workspace import Workspace
 
-    server, url = listen(Workspace(Choices(config, files, judge, rater, id_fields, show_test)), port)
+    server, url = listen(Workspace(Choices(config, files, judge, rater, id_fields, show, show_test)), port)
     click.echo(url)
     say("Labels are saved as you go. Ctrl-C stops.")
     if not no_browser:

@@ -10,7 +10,7 @@ from evalbot.files.rewriting import Conflict
 from evalbot.review.queues import is_open_mistake
 from evalbot.review.snapshot import Snapshot, text
 from evalbot.traces.trace import GoldenTrace
-from evalbot.vocabulary import Label, Severity
+from evalbot.vocabulary import SEVERITIES, Label, Severity
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
 # New values by trace id, then by field.
@@ -37,7 +37,7 @@ class Decision(Message):
         if snapshot.version(trace) != self.version:
             raise Conflict(f"`{self.id}` was changed elsewhere since you saw it.", fix="Look at it again.")
         label = self._settled_label(snapshot, trace) if self.settle else self.label
-        wanted = {me.severity: self.severity, me.note: self.note, "failure_mode": self.mode}
+        wanted = {me.severity: self._severity(snapshot, trace), me.note: self.note, "failure_mode": self.mode}
         values: dict[str, Any] = {}
         if label and label != snapshot.mine[self.id]:
             values[me.label] = snapshot.spelling(label)
@@ -49,6 +49,13 @@ class Decision(Message):
             if value is not None and value != text(trace, field):
                 values[field] = value or REMOVE
         return {self.id: values}
+
+    def _severity(self, snapshot: Snapshot, trace: GoldenTrace) -> str | None:
+        """Judges share the field, and it is hidden until the label: a first label may only raise it."""
+        order, unseen = [*SEVERITIES, "", None], text(trace, snapshot.me.severity).upper()
+        if not snapshot.mine[self.id] and unseen in order[: order.index(self.severity)]:
+            return None
+        return self.severity
 
     def _settled_label(self, snapshot: Snapshot, trace: GoldenTrace) -> Label | None:
         if not is_open_mistake(snapshot, trace):

@@ -34,14 +34,16 @@ class Draft(Message):
     with_passes: bool
     """Whether the traces labelled pass so far also pass the new judge."""
 
-    def create(self, desk: Desk) -> None:
+    def create(self, desk: Desk) -> list[str]:
+        """Returns the fields that the judge will see."""
         if not re.fullmatch(r"\w[\w-]{0,99}", self.name):
             raise InputError(f"`{self.name}` cannot name a judge.", fix="Use letters, digits, `-` and `_`.")
         if not self.failure:
             raise InputError("The failure is not described.", fix="Say in a sentence what goes wrong.")
         snapshot = desk.snapshot()
         config = snapshot.subject.choices.config
-        rubric, entry = config.parent / self._prompt, self._entry(snapshot)
+        shown = list(dict.fromkeys(f for trace in snapshot.traces.values() for f in snapshot.content(trace)))
+        rubric, entry = config.parent / self._prompt, self._entry(snapshot, shown)
 
         def declared(data: bytes) -> bytes:
             return with_judge(data, str(config), self.name, entry)
@@ -58,6 +60,7 @@ class Draft(Message):
             rewrite(config, declared)
         else:
             write_atomically(config, first_draft)
+        return shown
 
     @property
     def _prompt(self) -> str:
@@ -67,12 +70,11 @@ class Draft(Message):
     def _label_field(self) -> str:
         return f"labels.{self.name}"
 
-    def _entry(self, snapshot: Snapshot) -> dict[str, object]:
+    def _entry(self, snapshot: Snapshot, shown: list[str]) -> dict[str, object]:
         subject = snapshot.subject
         folder = subject.choices.config.parent.resolve()
         golden = [Path(os.path.relpath(path, folder)).as_posix() for path in subject.files]
-        traces = snapshot.traces.values()
-        shown = list(dict.fromkeys(field for trace in traces for field in snapshot.content(trace)))
+        is_default = set(shown) <= set(CONTENT_FIELDS) and not (subject.choices.show or subject.config.show)
         default_model = subject.project.config.model if subject.project else None
         entry = {
             "failure": self.failure,
@@ -81,7 +83,7 @@ class Draft(Message):
             "golden": golden if golden[1:] else golden[0],
             "id": None if subject.config.id == ("id",) else list(subject.config.id),
             "label": self._label_field,
-            "show": None if set(shown) <= set(CONTENT_FIELDS) else shown,
+            "show": None if is_default else shown,
             "prompt": self._prompt,
             "model": None if self.model in ("", default_model) else self.model,
         }

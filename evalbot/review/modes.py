@@ -11,9 +11,11 @@ from evalbot.review.snapshot import Snapshot, text
 def failure_modes(snapshot: Snapshot) -> list[dict[str, object]]:
     """The commonest first, then the failures and notes that have none, under a blank name."""
     modes: defaultdict[str, list[dict[str, str]]] = defaultdict(list)
+    # Beside a judge or another rater, an unlabelled trace's note and mode would give its label away.
+    is_alone = not snapshot.subject.name and len(snapshot.raters) == 1
     for id, trace in snapshot.traces.items():
         note, mode = text(trace, snapshot.me.note), text(trace, "failure_mode")
-        if snapshot.mine[id] == "fail" or (snapshot.mine[id] and (note or mode)):
+        if snapshot.mine[id] == "fail" or ((snapshot.mine[id] or is_alone) and (note or mode)):
             modes[mode].append({"id": id, "note": note, "severity": trace.severity or ""})
     order = sorted(modes, key=lambda mode: (not mode, -len(modes[mode]), mode))
     return [{"name": mode, "traces": sorted(modes[mode], key=_like_with_like)} for mode in order]

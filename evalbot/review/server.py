@@ -97,9 +97,9 @@ def create_app(workspace: Workspace, token: str) -> Flask:
     @app.post("/api/draft")
     def draft() -> Json:
         wanted = Draft.model_validate(request.json)
-        wanted.create(desk())
+        shown = wanted.create(desk())
         workspace.judges.append(wanted.name)
-        return {}
+        return {"shown": shown}
 
     return app
 

@@ -11,6 +11,7 @@ from evalbot.files.rewriting import Conflict
 from evalbot.files.rows import Row, read_rows
 from evalbot.review.raters import all_raters, chosen_rater
 from evalbot.review.subject import Subject
+from evalbot.traces.conversation import as_turns
 from evalbot.traces.fields import as_text, lookup, without
 from evalbot.traces.golden import golden_traces
 from evalbot.traces.labels import LabelReader
@@ -50,8 +51,10 @@ class Snapshot:
 
     def content(self, trace: Trace) -> Fields:
         """What a person may read before labelling: no verdict, and nobody's label."""
-        blind = Trace(trace.id, without(trace.fields, self._telling))
-        return self.subject.judge.pick(blind, self.subject.judge.shown) or blind.fields
+        blind, judge = Trace(trace.id, without(trace.fields, self._telling)), self.subject.judge
+        if chosen := self.subject.choices.show:
+            return judge.pick(blind, chosen)
+        return judge.pick(blind, judge.shown) or dict(sorted(blind.fields.items(), key=_conversations_first))
 
     def version(self, trace: Trace) -> str:
         """Changes with what was read and what may be overwritten, and not with another rater's work."""
@@ -81,6 +84,10 @@ class Snapshot:
         judges = subject.project.config.judges if subject.project else ()
         settled = (f"settled_as.{name}" for name in judges)
         return {*subject.judge.hidden, *subject.foreign_fields, *people, *settled, *_USUAL_ANSWERS}
+
+
+def _conversations_first(field: tuple[str, Any]) -> bool:
+    return as_turns(field[1]) is None
 
 
 def text(trace: Trace, field: str) -> str:

@@ -27,6 +27,7 @@ class Choices:
     judge: str | None = None
     rater: str | None = None
     id_fields: Sequence[str] = ()
+    show: Sequence[str] = ()
     show_test: bool = False
 
     def project(self) -> Project | None:
@@ -49,7 +50,7 @@ class Subject:
             self.judge = Judge(undeclared(choices.id_fields))
         self.config = self.judge.config
         self.columns = [*(project.columns if project else ()), *BOOKKEEPING_FIELDS, *CONTENT_FIELDS]
-        self.columns += self.config.id
+        self.columns += [*self.config.id, *choices.show]
         self.settled_field = f"settled_as.{name}"
         others = (judge for key, judge in project.config.judges.items() if key != name) if project else ()
         self.foreign_fields = {

@@ -20,7 +20,7 @@ def trace_view(snapshot: Snapshot, id: str) -> dict[str, object]:
         "split": trace.split,
         "content": [_section(name, value) for name, value in snapshot.content(trace).items()],
         "label": snapshot.mine[id],
-        "severity": text(trace, me.severity).upper(),
+        "severity": text(trace, me.severity).upper() if snapshot.mine[id] else "",
         "note": text(trace, me.note),
         "revealed": _revealed(snapshot, trace) if snapshot.mine[id] else None,
     }
@@ -45,10 +45,9 @@ def _revealed(snapshot: Snapshot, trace: GoldenTrace) -> dict[str, object]:
 
 
 def _section(name: str, value: Any) -> dict[str, object]:
-    turns = as_turns(value)
-    return (
-        {"name": name, "turns": [*map(_turn, turns)]} if turns else {"name": name, "text": transcript(value)}
-    )
+    if turns := as_turns(value):
+        return {"name": name, "turns": [*map(_turn, turns)]}
+    return {"name": name, "text": transcript(value)}
 
 
 def _turn(turn: Turn) -> dict[str, object]:

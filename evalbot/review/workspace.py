@@ -4,6 +4,7 @@ from threading import Lock
 
 from evalbot.errors import InputError, suggest
 from evalbot.files.rows import read_rows
+from evalbot.judges.base import fields_hint
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.undeclared import NO_JUDGE, golden_paths
 from evalbot.review.desk import Desk
@@ -20,7 +21,11 @@ class Workspace:
         self._lock = Lock()
         self.judges = self._find_judges()
         # A fault in the files belongs on the terminal, before a browser opens.
-        self.desk(self.judges[0])
+        snapshot = self.desk(self.judges[0]).snapshot()
+        traces = list(snapshot.traces.values())
+        for path in choices.show:
+            if not any(path in snapshot.content(trace) for trace in traces):
+                raise InputError(f"No trace has a field `{path}` that may be shown.", fix=fields_hint(traces))
 
     def desk(self, name: str) -> Desk:
         if name not in self.judges:
@@ -35,9 +40,7 @@ class Workspace:
         if project is None:
             return [NO_JUDGE]
         if choices.judge:
-            if not choices.files and not project.golden_files(project.declaration(choices.judge).name):
-                raise InputError(f"`{choices.judge}` has no golden traces.", fix="Name a file to label.")
-            return [project.declaration(choices.judge).name]
+            return [self._labellable(project, project.declaration(choices.judge).name)]
         judges = project.config.judges
         names = [name for name, j in judges.items() if j.golden and j.is_binary and not j.reference]
         if choices.files:
@@ -46,14 +49,28 @@ class Workspace:
             raise InputError("No judge has golden traces to label.", fix="Name a file.", file=project.path)
         return names
 
+    def _labellable(self, project: Project, name: str) -> str:
+        config = project.config.judges[name]
+        if config.reference:
+            cause = f"`{name}` is measured against `{config.reference}`, so it would never read a label."
+            raise InputError(cause, fix=f"Label for `{config.reference}`.")
+        if not config.is_binary:
+            cause = f"`{name}` gives grades, and the page labels only pass or fail."
+            raise InputError(cause, fix="Give it a `cut`.")
+        if not (self._choices.files or config.golden):
+            raise InputError(f"`{name}` has no golden traces.", fix="Name a file to label.")
+        return name
+
     def _judges_of_files(self, project: Project, names: list[str]) -> list[str]:
         files = {file.resolve() for file in self._choices.files}
         owners = [name for name in names if files & golden_paths(project, name).keys()]
         if names and not owners and (drawn := self._drawn_for()):
             return sorted(names, key=lambda name: -drawn.count(name))
         # The plain `label` field can be filled in with no judge in mind, unless it is a judge's own.
-        is_taken = any("label" in project.config.judges[name].label.field for name in owners)
-        return owners if is_taken else [NO_JUDGE, *owners]
+        ids = tuple(self._choices.id_fields) or ("id",)
+        configs = (project.config.judges[name] for name in owners)
+        is_free = all("label" not in config.label.field and config.id == ids for config in configs)
+        return [*owners, NO_JUDGE] if is_free else owners
 
     def _drawn_for(self) -> list[object]:
         """The judge that `monitor` drew each trace for, or None where it drew uniformly."""

@@ -4,6 +4,8 @@ import pytest
 
 from tests.review.client import CONFIG, changed_lines, declare, trace
 
+OTHER = "  other: {severity: RISKY, golden: golden.jsonl, prompt: other.md, model: m, "
+
 
 def test_raw_traces_need_no_config(project, review):
     project.traces("traces.jsonl", [{"id": "a", "question": "Why?"}, {"id": "b", "question": "How?"}])
@@ -116,6 +118,10 @@ def test_progress_says_how_many_more_failures_tighten_the_bound(project, review)
         (CONFIG, ["--judge", "kurt"], "Did you mean `curt`?"),
         (CONFIG, ["--rater", "a b"], "cannot name a rater"),
         (CONFIG + "    label: [one, two]\n", [], "--rater"),
+        (CONFIG, ["--show", "ouput"], "No trace has a field `ouput`"),
+        (CONFIG, ["--show", "judged"], "No trace has a field `judged` that may be shown"),
+        (CONFIG + OTHER + "reference: curt}", ["--judge", "other"], "never read a label"),
+        (CONFIG + OTHER + "scale: 0-3, gate: false}", ["--judge", "other"], "gives grades"),
         (None, ["golden.jsonl", "--id", "key"], "no id in `key`"),
     ],
 )
@@ -126,3 +132,19 @@ def test_bad_usage_exits_2_with_the_cause(project, config, args, cause):
     outcome = project.process("review", "--no-browser", *args)
     assert outcome.exit_code == 2
     assert cause in outcome.stderr
+
+
+@pytest.mark.parametrize(("id", "judges"), [("id", ["curt", ""]), ("[id, input]", ["curt"])])
+def test_a_judges_own_file_opens_for_that_judge(project, review, id, judges):
+    declare(project, trace("a"), config=f"{CONFIG}    label: mine\n    id: {id}\n")
+    overview = review("golden.jsonl").call("overview")
+    assert (overview["judges"], overview["field"]) == (judges, "mine")
+
+
+@pytest.mark.parametrize(("pressed", "kept"), [("HARMLESS", "RISKY"), ("", "RISKY"), ("FATAL", "FATAL")])
+def test_a_first_label_never_lowers_a_severity_that_it_could_not_see(project, review, pressed, kept):
+    declare(project, trace("a", other="fail", severity="RISKY"))
+    app = review()
+    assert app.call("trace", id="a")["severity"] == ""
+    assert app.decide("a", label="fail", severity=pressed)["trace"]["severity"] == kept
+    assert app.decide("a", label="fail", severity=pressed)["trace"]["severity"] == pressed

@@ -1,4 +1,5 @@
 import pytest
+from ruamel.yaml import YAML
 
 from tests.review.client import declare, trace
 
@@ -78,3 +79,22 @@ def test_a_refused_draft_writes_nothing(project, review, change, cause):
     before = files()
     assert cause in review().call("draft", DRAFT | {"with_passes": True} | change, status=400)["error"]
     assert files() == before
+
+
+@pytest.mark.parametrize(("args", "fields"), [([], ["chat", "reward"]), (["--show", "chat"], ["chat"])])
+def test_the_conversation_comes_first_and_a_draft_sees_what_the_person_saw(project, review, args, fields):
+    chat = [{"role": "user", "content": "Hello"}]
+    project.traces("t.jsonl", [{"id": "a", "reward": 0, "chat": chat, "failure_mode": "Lies"}])
+    app = review("t.jsonl", *args)
+    assert [section["name"] for section in app.call("trace", id="a")["content"]] == fields
+    assert app.call("draft", DRAFT | {"with_passes": True}) == {"shown": fields}
+    assert YAML().load(project.read("evalbot.yml"))["judges"]["lies"]["show"] == fields
+
+
+def test_a_note_on_a_skipped_trace_can_be_grouped(project, review):
+    project.traces("t.jsonl", [{"id": "a", "output": "Hm."}])
+    app = review("t.jsonl")
+    app.decide("a", note="Odd")
+    assert app.call("modes")["modes"] == [
+        {"name": "", "traces": [{"id": "a", "note": "Odd", "severity": ""}]}
+    ]

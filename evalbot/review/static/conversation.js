@@ -1,5 +1,8 @@
 const FOLDED_ROLES = ["system", "developer", "tool", "function"];
-const SPEAKERS = { input: "user", output: "assistant" };
+const SPEAKERS = {
+  input: "user", prompt: "user", question: "user",
+  output: "assistant", completion: "assistant", response: "assistant", answer: "assistant",
+};
 
 function folded(title, text) {
   const glimpse = element("span", { class: "glimpse" }, text.slice(0, 200));

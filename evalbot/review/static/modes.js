@@ -85,9 +85,10 @@ draftForm.addEventListener("submit", (event) => {
   const body = { ...Object.fromEntries(new FormData(draftForm)), with_passes: draftForm.elements.with_passes.checked };
   inTurn(async () => {
     try {
-      await call("draft", { body });
+      const { shown } = await call("draft", { body });
       byId("drafting").close();
-      announce(`Drafted \`${body.name}\`. Write its rubric in \`judges/${body.name}.md\`, then \`evalbot run\`.`, "good");
+      const next = `Write its rubric in \`judges/${body.name}.md\`, then \`evalbot run\`.`;
+      announce(`Drafted \`${body.name}\`, which sees \`${shown.join("`, `")}\`. ${next}`, "good");
     } catch (error) {
       draftError.replaceChildren(...prose(error.message));
       draftError.hidden = false;

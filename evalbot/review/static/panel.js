@@ -38,8 +38,8 @@ function showProgress({ progress, field, counts_in_gate, failure }) {
   byId("question").textContent = failure ? `Fail if: ${failure}` : "Is this trace acceptable?";
   byId("progress").replaceChildren(
     element("div", { class: "row" },
-      element("b", { class: "grow" }, `${done.toLocaleString("en")} of ${progress.total.toLocaleString("en")} labelled`),
-      element("small", {}, `${progress.fail} fail · ${progress.pass} pass`)),
+      element("b", {}, `${number(done)} of ${number(progress.total)} labelled`),
+      element("small", {}, `${number(progress.fail)} fail · ${number(progress.pass)} pass`)),
     element("progress", { max: progress.total, value: done, "aria-label": "Labelled" }),
     aside(progress.bound),
     aside(`Labels go in \`${field}\`.${counts_in_gate ? "" : " The gate counts them once the judge's `label` lists it."}`));
