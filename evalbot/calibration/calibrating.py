@@ -16,7 +16,7 @@ from evalbot.calibration.sources.load import absent_raters, load_ratings
 from evalbot.calibration.sources.table import Layout
 from evalbot.calibration.sources.texts import read_material
 from evalbot.config.schema import Config
-from evalbot.errors import InputError
+from evalbot.errors import InputError, suggest
 from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.project import Project
 
@@ -54,6 +54,9 @@ def calibrate(request: Request, asker_for: Callable[[Project], Asker]) -> Calibr
     if not (absent or (has_config and request.for_github)):
         return _analyse(_from_files(request), request)
     project = Project.open(request.config)
+    for name in absent if request.table is None else ():
+        if name not in project.config.judges:
+            raise InputError(f"There is no file or judge `{name}`.", fix=suggest(name, project.config.judges))
     if declared := [name for name in absent if name in project.config.judges]:
         return _against_outside(request, project, declared, asker_for)
     return _analyse(_quotable(_from_files(request), request, project, golden=False), request)

@@ -208,3 +208,21 @@ def test_config_is_accepted_where_no_judge_needs_it(project):
         assert [
             calibrate(project, *args, "--config", name).exit_code for name in ("broken.yml", "no.yml")
         ] == [0, 0]
+
+
+def test_a_mistyped_judge_is_named_with_the_nearest(project):
+    declare(project, GRADED)
+    project.write("a.qrels", "q 0 d1 0\nq 0 d2 1\n")
+    assert "Did you mean `mine`?" in calibrate(project, "--reference", "a.qrels", "--judge", "mien").stderr
+
+
+def test_a_pass_or_fail_judge_is_reported_in_those_words(project, model):
+    traces = [
+        row | {"second": row["label"]} for row in [*rows(), {"id": "x", "output": "ok", "label": "fail"}]
+    ]
+    tie = {"id": "tie", "output": "unclear", "label": "fail", "second": "pass"}
+    declare(project, BINARY | {"label": ["label", "second"]}, [*traces, tie])
+    words = " ".join(project.cli("calibrate").stdout.split())
+    assert "The judge gives pass to 1 more item than the reference does." in words
+    assert "each other is 1.000. With the 1 not judged, theirs is 0.8" in words
+    assert "within one" not in words

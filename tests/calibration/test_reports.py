@@ -46,3 +46,25 @@ def test_agreement_stands_beside_a_constant_judge(report, name):
 def test_the_report_can_go_to_a_file(report, project):
     assert report("--output=out/report.txt") == ""
     assert project.read("out/report.txt") == report()
+
+
+def search_results(project, *args, query="red shoes"):
+    rows = [{"query": "red shoes", "id": n, "position": n, "human": n % 3, "llm": n % 2} for n in range(6)]
+    project.traces("t.jsonl", [rows[0] | {"query": query}, *rows[1:]])
+    return project.cli("calibrate", "t.jsonl", "--reference=human", "--format=json", *args).json
+
+
+def test_a_sample_gives_no_ranks_since_its_gaps_would_flatter_any_judge(project):
+    report = search_results(project, "--judge=llm", "--sample=5")
+    assert report["judges"][0]["ranks"] is None
+    assert "No ranks, since nDCG needs every grade: give `--sample 6`." in report["notes"]
+    assert search_results(project, "--judge=llm", "--sample=6") == search_results(project, "--judge=llm")
+
+
+def test_odd_spaces_do_not_split_a_query(project):
+    plain = search_results(project, "--judge=llm")
+    assert search_results(project, "--judge=llm", query="red\xa0 shoes") == plain
+
+
+def test_a_reference_held_against_itself_is_pointed_out(project):
+    assert "Flattered" in search_results(project, "--judge=human")["notes"][0]

@@ -113,9 +113,9 @@ def sampled(ratings: Ratings, pool: Collection[Item], sampling: Sampling, to_ask
     """Every judge is cut down to the same sample, so that they stay comparable."""
     sample, notes = sampling.choose(pool, to_ask)
     if notes and ratings.runs:
-        notes.append(
-            "Results outside the sample gain 0 on both sides, so nDCG is lower than on all the grades."
-        )
+        # Results outside a sample gain 0 on both sides, and on those zeros even a random judge ranks well.
+        notes.append(f"No ranks, since nDCG needs every grade: give `--sample {len(pool)}`.")
+        ratings = replace(ratings, runs=())
     judges = [
         replace(
             judge,

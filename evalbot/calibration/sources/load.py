@@ -30,7 +30,7 @@ def load_ratings(
         ratings = read_qrels([Path(name) for name in reference], [Path(name) for name in judges], scale)
     else:
         ratings = _read(table, reference, judges, scale, layout)
-    if len(reference) > 1 and (both := [name for name in judges if name in reference]):
+    if both := [name for name in judges if name in reference]:
         ratings = replace(
             ratings, notes=[*ratings.notes, f"Flattered by being in the reference too: {listed(both)}."]
         )

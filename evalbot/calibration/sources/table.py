@@ -118,7 +118,8 @@ def _filtered(rows: Sequence[Row], file: str, layout: Layout) -> Sequence[Row]:
 
 
 def _key(row: Row, columns: Sequence[str], file: str) -> str:
-    parts = [_cell(row, column) for column in columns]
+    # A stray or non-breaking space must not make one query into two.
+    parts = [" ".join(_cell(row, column).split()) for column in columns]
     if "" in parts:
         blank = columns[parts.index("")]
         raise InputError(

@@ -32,6 +32,8 @@ def render(result: Calibration) -> str:
         result=result,
         outline=outline,
         heat_map=_heat_map,
+        people_split=_people_split,
+        opened=_opened,
         entries=_entries,
         scores=_scores,
     )
@@ -57,8 +59,22 @@ def _heat_map(judge: JudgeCalibration, labels: Mapping[int, str]) -> dict[str, l
     }
 
 
+def _people_split(judge: JudgeCalibration) -> dict[str | None, list[str]]:
+    split = Counter(p.outcome for p in judge.items if p.people_split and p.judge != p.reference)
+    return {cell: [f"[{count:,}]"] for cell, count in split.items()}
+
+
+def _opened(judge: JudgeCalibration, is_binary: bool) -> str | None:
+    """The cell that `--cell` named first, by its key on the page."""
+    if not (judge.cells and judge.cells[0].pairs):
+        return ""
+    cell, pair = judge.cells[0].cell, judge.cells[0].pairs[0]
+    return pair.outcome if is_binary or cell == pair.outcome else f"{pair.reference},{pair.judge}"
+
+
 def _entries(judge: JudgeCalibration, labels: Mapping[int, str]) -> Iterator[Entry]:
-    for pair in judge.items:
+    # Pairs with nothing to read come last.
+    for pair in sorted(judge.items, key=lambda pair: not (pair.text or pair.explanation)):
         remarks = [f"reference {labels[pair.reference]}, judge {labels[pair.judge]}"]
         if pair.people_split:
             remarks.append(f"the people split {', '.join(labels[grade] for grade in pair.people)}")

@@ -9,6 +9,7 @@ from evalbot.errors import listed
 from evalbot.reports.calibration import wording
 from evalbot.reports.calibration.blocks import Block, Grid, Heading, Notes, Paragraph, Quote
 from evalbot.reports.calibration.wording import figure, share
+from evalbot.reports.gate.notes import percent
 from evalbot.vocabulary import counted
 
 WIDEST_TABLE = 11
@@ -20,7 +21,7 @@ def outline(result: Calibration) -> Iterator[Block]:
         yield Heading(title(section), level=1)
         yield from summary(section)
         for judge in section.judges:
-            yield from _judge(judge, section.grades)
+            yield from _judge(judge, section)
     if spent := calls(result):
         yield Paragraph(spent)
 
@@ -53,11 +54,12 @@ def summary(result: Calibration) -> Iterator[Block]:
         yield Notes(result.notes)
         return
     if result.fail:
-        yield Paragraph(f"Grades that fail: {listed((result.grades[grade] for grade in result.fail), 12)}.")
+        if (failing := [result.grades[grade] for grade in result.fail]) != ["fail"]:
+            yield Paragraph(f"Grades that fail: {listed(failing, 12)}.")
         yield _cuts(result)
     yield _agreement(result)
     yield Paragraph(wording.order(is_cut=bool(result.fail), judges=len(result.judges)))
-    if not result.reference_is_judge:
+    if len(result.reference) > 1:
         yield Paragraph(wording.ceiling(result.ceiling))
     if result.notes:
         yield Notes(result.notes)
@@ -83,7 +85,7 @@ def _cuts(result: Calibration) -> Grid:
 
 
 def _with_rate(mistakes: int, rate: float | None) -> str:
-    return f"{mistakes:,}" if rate is None else f"{mistakes:,} ({rate:.0%})"
+    return f"{mistakes:,}" if rate is None else f"{mistakes:,} ({percent(rate)})"
 
 
 def _agreement(result: Calibration) -> Grid:
@@ -97,7 +99,11 @@ def _agreement(result: Calibration) -> Grid:
         rows.append([f"`{judge.name}`", f"{pairs.n:,}", *measures, *shares, f"{pairs.lean:+.2f}"])
         if constant != following:
             rows.append(constant)
-    return Grid(["judge", "pairs", "separation", "alpha (95%)", "kappa", "exact", "within one", "lean"], rows)
+    header = ["judge", "pairs", "separation", "alpha (95%)", "kappa", "exact", "within one", "lean"]
+    # Two grades are always within one of each other.
+    for row in (header, *rows) if len(result.grades) == 2 else ():
+        del row[-2]
+    return Grid(header, rows)
 
 
 def _constant(pairs: Pairs, labels: Mapping[int, str]) -> list[str]:
@@ -105,11 +111,12 @@ def _constant(pairs: Pairs, labels: Mapping[int, str]) -> list[str]:
     return [f"(always `{labels[grade]}`)", f"{pairs.n:,}", "", "", "", share(exact), share(within_one), ""]
 
 
-def _judge(judge: JudgeCalibration, labels: Mapping[int, str]) -> Iterator[Block]:
+def _judge(judge: JudgeCalibration, section: Calibration) -> Iterator[Block]:
+    labels = section.grades
     yield Heading(f"`{judge.name}`", level=2)
     if len(labels) <= WIDEST_TABLE:
         yield _grades(judge, labels)
-    yield from findings(judge, labels)
+    yield from findings(judge, section)
     if judge.ranks:
         yield from by_rank(judge.ranks, judge.pairs)
     if judge.notes:
@@ -118,12 +125,13 @@ def _judge(judge: JudgeCalibration, labels: Mapping[int, str]) -> Iterator[Block
         yield from _cell(cell, labels)
 
 
-def findings(judge: JudgeCalibration, labels: Mapping[int, str]) -> Iterator[Block]:
+def findings(judge: JudgeCalibration, section: Calibration) -> Iterator[Block]:
+    labels = section.grades
     if len(labels) > WIDEST_TABLE:
         yield Paragraph(f"The table of {len(labels)} grades is too wide to show; `--format json` has it.")
-    yield Paragraph(wording.lean(judge.pairs.lean) + _unused_grades(judge.pairs, labels))
+    yield Paragraph(wording.lean(judge.pairs, labels) + _unused_grades(judge.pairs, labels))
     if judge.ceiling:
-        yield Paragraph(wording.judge_ceiling(judge.ceiling))
+        yield Paragraph(wording.judge_ceiling(judge.ceiling, section.ceiling))
 
 
 def _grades(judge: JudgeCalibration, labels: Mapping[int, str]) -> Grid:

@@ -1,5 +1,7 @@
 """Figures and findings in words, the same in every format."""
 
+from collections.abc import Mapping
+
 from evalbot.calibration.ranks import GOOD_ALPHA, GOOD_TAU
 from evalbot.calibration.result import Ceiling, JudgeCeiling, Kind, Pairs, Ranks
 from evalbot.vocabulary import counted
@@ -29,7 +31,11 @@ def alpha(measured: Pairs | Ceiling) -> str:
     return f"{figure(measured.alpha)} ({low:.2f} to {high:.2f})"
 
 
-def lean(value: float) -> str:
+def lean(pairs: Pairs, labels: Mapping[int, str]) -> str:
+    value = pairs.lean
+    if len(labels) == 2 and value:
+        more, word = round(abs(value) * pairs.n), labels[max(labels) if value > 0 else min(labels)]
+        return f"The judge gives `{word}` to {counted(more, 'more item')} than the reference does."
     if abs(value) < 0.005:
         return "On average the judge leans neither way."
     return f"On average the judge grades {abs(value):.2f} {'above' if value > 0 else 'below'} the reference."
@@ -58,12 +64,14 @@ def ceiling(measured: Ceiling | None) -> str:
     return sentence
 
 
-def judge_ceiling(measured: JudgeCeiling) -> str:
+def judge_ceiling(measured: JudgeCeiling, overall: Ceiling | None) -> str:
     sentence = (
         f"On the {counted(measured.n, 'item')} that several people graded, the judge's alpha is "
         f"{figure(measured.judge_alpha)} and theirs with each other is {figure(measured.alpha)}"
         f"{', no better than chance' if measured.no_better_than_chance else ''}."
     )
+    if overall and overall.n > measured.n:
+        sentence += f" With the {overall.n - measured.n:,} not judged, theirs is {figure(overall.alpha)}."
     if measured.people_split:
         sentence += (
             f" The people also split on {measured.people_split:,} of the judge's "
