@@ -24,7 +24,7 @@ def apply(
     winner: Variant,
     outcomes: Sequence[Mapping[str, Outcome]],
     asker: Asker,
-    detail: Detail,
+    show_test: bool,
 ) -> Applied:
     """`outcomes` are the winner's and then, in a chain, its reference's."""
     written, reused = [], 0
@@ -40,7 +40,9 @@ def apply(
                     sheet.take(trace, known[trace.id])
                     reused += 1
             written += [sheet.path] if sheet.save() else []
-    result = run_gate(winner.project, Request(judges=[name], detail=detail), asker)
+    result = run_gate(
+        winner.project, Request(judges=[name], detail=Detail(show_test, every_trace=True)), asker
+    )
     gated = next(judge for judge in result.judges if judge.name == name)
     changed = {str(path[1]) for path in winner.edits}
     return Applied(
@@ -50,6 +52,7 @@ def apply(
         reasons=gated.reasons,
         test=gated.splits.get("test"),
         test_mistakes=[case for case in gated.disagreements if case.split == "test"],
+        test_agreements=[case for case in gated.agreements or () if case.split == "test"],
         also_stale=[other for other in _built_on(changed, project.config) if other != name],
     )
 

@@ -13,16 +13,14 @@ from evalbot.experiments.saved import SavedRun
 from evalbot.experiments.scoring import Trial, score, spend
 from evalbot.experiments.sweep import sweep
 from evalbot.experiments.variants import Options, Variant, variants_of
-from evalbot.gate.cases import Detail
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.leakage import leaks
-from evalbot.judges.base import annotation_fields
 from evalbot.judges.cascade import CascadeJudge
 from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.measurement import Measurement
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.recall import distrust, recall_or_ask, recorded
-from evalbot.traces.trace import BOOKKEEPING_FIELDS, GoldenTrace
+from evalbot.traces.trace import GoldenTrace
 from evalbot.verdicts import Outcome, Verdict
 from evalbot.vocabulary import counted, worst_status
 
@@ -110,9 +108,8 @@ def _labelled(
 
 
 def _describe(project: Project, traces: Sequence[GoldenTrace], drawn_from: int, seed: int) -> Sample:
-    annotations = set(BOOKKEEPING_FIELDS).union(*map(annotation_fields, project.config.judges.values()))
     return Sample(
-        fingerprint=sample.fingerprint(traces, annotations),
+        fingerprint=sample.fingerprint(traces, project.config),
         split="dev" if traces[0].split else "none",
         size=len(traces),
         drawn_from=drawn_from,
@@ -146,7 +143,7 @@ def _applied(
         return result.model_copy(update={"notes": [f"Nothing was applied: {why}.", *result.notes]})
     variant, trial = next(pair for pair in tried if pair[0].name == result.recommended)
     outcomes = [trial.evidence.outcomes, labels]
-    applied = apply(project, plan.judge, variant, outcomes, asker, Detail(plan.show_test))
+    applied = apply(project, plan.judge, variant, outcomes, asker, plan.show_test)
     return result.model_copy(
         update={"applied": applied, "status": worst_status([result.status, applied.status])}
     )

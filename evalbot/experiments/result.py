@@ -97,6 +97,7 @@ class Applied(Part):
     """The gate's, on every counted trace."""
     test: Matrix | None
     test_mistakes: list[Case]
+    test_agreements: list[Case] = Field(default_factory=list, exclude=True, repr=False)
     also_stale: list[str]
     """Judges that are built on the changed one."""
 
@@ -119,6 +120,11 @@ class Experiment(Part):
     usage: Usage = Field(default_factory=Usage)
     stopped: str | None = None
     quote: Quote = "golden"
+
+    @property
+    def has_answers(self) -> bool:
+        """False in a dry run or without a key, where every figure would be 0."""
+        return not self.usage.planned_calls and any(v.verdicts or v.errors for v in self.variants)
 
     @property
     def winner(self) -> VariantResult | None:

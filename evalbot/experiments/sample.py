@@ -1,12 +1,14 @@
 """Which golden traces the variants are compared on."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
+from evalbot.config.schema import Config
 from evalbot.digest import digest
 from evalbot.errors import InputError
+from evalbot.judges.base import annotation_fields
 from evalbot.stats.draw import draw
 from evalbot.traces.fields import with_lf, without
-from evalbot.traces.trace import GoldenTrace
+from evalbot.traces.trace import BOOKKEEPING_FIELDS, GoldenTrace
 from evalbot.vocabulary import counted
 
 
@@ -26,8 +28,15 @@ def freeze(pool: Sequence[GoldenTrace], size: int | None, seed: int) -> list[Gol
     return sorted((trace for trace in pool if trace.id in chosen), key=lambda trace: trace.id)
 
 
-def fingerprint(sample: Sequence[GoldenTrace], annotations: Collection[str]) -> str:
-    """Over all of a trace's content, since two prompts may show different fields."""
+def fingerprint(sample: Sequence[GoldenTrace], config: Config) -> str:
+    """Over all of a trace's content, since two prompts may show different fields, less what people add."""
+    judges = config.judges.values()
+    own = {"labels", *BOOKKEEPING_FIELDS}.union(*map(annotation_fields, judges))
+    # `review` adds columns such as `settled_as.tone`, and a further rater's `label_second`.
+    rated = ["note", "severity", *(judge.label.field[0] for judge in judges)]
+    prefixes = (*(f"{field}." for field in own), *(f"{field}_" for field in rated))
+    added = {name for trace in sample for name in trace.fields if name.startswith(prefixes)}
+    annotations = own | added.difference(*(judge.show for judge in judges))
     contents = (sorted(with_lf(without(trace.fields, annotations)).items()) for trace in sample)
     return digest([(t.id, t.label, digest(c)) for t, c in zip(sample, contents, strict=True)], 16)
 

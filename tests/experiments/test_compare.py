@@ -142,6 +142,20 @@ def test_an_earlier_run_stands_beside_a_prompt_edited_in_place(project, model):
     assert report["recommended"] == "current"
 
 
+def test_what_review_adds_to_a_trace_leaves_the_sample_the_same(project, model):
+    first, *rest = easy()
+    set_up(project, model, [first, *rest])
+    compare(project, "--output", "before.json")
+    added = {
+        "settled_as.tone": "judge wrong",
+        "label_second": "pass",
+        "note_second": "Hm",
+        "labels": {"a": 1},
+    }
+    project.traces("golden.jsonl", [first | added, *rest])
+    assert compare(project, "--against", "before.json").exit_code == 0
+
+
 @pytest.mark.parametrize("change", [{"label": "pass"}, {"output": "BAD, reworded"}, {"split": "test"}])
 def test_a_run_on_another_sample_is_refused_before_any_call(project, model, change):
     first, *rest = easy()

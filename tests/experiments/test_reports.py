@@ -55,3 +55,21 @@ def test_a_flip_opens_onto_its_trace_as_text(project, model, browser):
     assert "<img src=x>" in page.inner_text(".entry")
     assert "old thinks pass" in page.inner_text(".entry")
     assert page.locator("img").count() == 0
+
+
+@pytest.mark.parametrize("format", ["text", "html"])
+def test_without_an_answer_there_are_no_figures(project, model, format):
+    set_up(project, model, easy())
+    for outcome in (
+        project.cli("compare", "tone", "--format", format, "--dry-run"),
+        project.cli("compare", "tone", "--format", format, env={"OPENAI_API_KEY": None}),
+    ):
+        assert (outcome.exit_code, "qualifies" in outcome.stdout) == (3, False)
+
+
+def test_after_applying_every_test_trace_is_listed_by_id_and_a_block_comes_first(project, model):
+    slip = trace("slip", "fail", "fools:new", split="test", severity="FATAL")
+    set_up(project, model, [*easy(), *easy(1, "test"), slip])
+    page = project.cli("compare", "tone", "--prompt", "new.md", "--apply", "--format", "html").stdout
+    assert page.index("the gate is <code>blocked") < page.index("qualifies")
+    assert ('"test-pass0"' in page, "reply-test-pass0" in page) == (True, False)

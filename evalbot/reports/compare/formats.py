@@ -28,5 +28,6 @@ def _withheld(result: Experiment) -> Experiment:
     for variant in result.variants:
         flips = [*variant.difference.fixed, *variant.difference.broken] if variant.difference else []
         withhold([*variant.disagreements, *variant.agreements, *flips], variant.problems)
-    withhold(result.applied.test_mistakes if result.applied else (), ())
+    if result.applied:
+        withhold([*result.applied.test_mistakes, *result.applied.test_agreements], ())
     return result

@@ -10,6 +10,7 @@ from evalbot.result.judge import Case, Shift
 
 
 def render_html(result: Experiment) -> str:
+    test = [*result.applied.test_mistakes, *result.applied.test_agreements] if result.applied else []
     return render_page(
         "evalbot.reports.compare",
         "compare.html.j2",
@@ -18,9 +19,9 @@ def render_html(result: Experiment) -> str:
         result=result,
         tones=_tones,
         wording=wording,
-        variants=[(variant, list(_entries(variant))) for variant in result.variants],
-        sweep=result.sweep and sweep_grid(result.sweep),
-        test=[_entry(case) for case in result.applied.test_mistakes] if result.applied else [],
+        variants=[(v, list(_entries(v))) for v in result.variants if result.has_answers],
+        sweep=result.has_answers and result.sweep and sweep_grid(result.sweep),
+        test=[*map(_entry, test)],
     )
 
 

@@ -20,7 +20,7 @@ def outline(result: Experiment) -> Iterator[Block]:
     yield Heading(wording.headline(result), level=1)
     yield from map(Paragraph, wording.findings(result))
     yield Paragraph(wording.scope(result))
-    if result.usage.planned_calls:
+    if not result.has_answers:
         return
     yield _ranking(result)
     yield Grid(["variant", *CELL_HEADER], [[f"`{v.name}`", *_counts(v.matrix)] for v in result.variants])
@@ -45,7 +45,7 @@ def _ranking(result: Experiment) -> Grid:
                 *(f"{variant.severity[each]:,}{'' if variant.is_whole else '+'}" for each in SEVERITIES),
                 wording.tokens(variant),
                 wording.cost(variant),
-                "no" if variant.obstacles else "yes",
+                wording.qualifies(variant, result),
             ]
             for variant in result.variants
         ],

@@ -33,20 +33,27 @@ def headline(result: Experiment) -> str:
     return f"{'Applied to' if result.applied else 'Recommended for'} `{result.judge}`: `{result.recommended}`"
 
 
+def qualifies(variant: VariantResult, result: Experiment) -> str:
+    return "no" if variant.obstacles else "chosen" if variant is result.winner else "yes"
+
+
 def findings(result: Experiment) -> Iterator[str]:
     winner = result.winner
     if result.stopped:
         yield result.stopped
-    if gaps := [variant.name for variant in result.variants if not variant.is_whole]:
+    if result.applied and result.applied.status != "pass":
+        yield f"With `test` counted too, the gate is `{result.applied.status}`."
+    if gaps := [variant.name for variant in result.variants if result.has_answers and not variant.is_whole]:
         yield f"Not ranked, for want of a verdict on every trace: {listed(gaps)}."
     if winner and result.basis:
         sentences = [_BASES[result.basis]]
         if winner.difference and winner.difference.within_noise:
             sentences.append("Its difference from the current judge is within noise.")
-        if winner.rank != 1:
-            sentences.append(f"`{result.variants[0].name}` ranks higher.")
         if not (winner.current or result.applied):
             sentences.append("`--apply` writes it to the config.")
+        if winner.rank != 1:
+            best = result.variants[0]
+            sentences.append(f"`{best.name}` ranks higher{', but is ruled out' if best.obstacles else ''}.")
         yield " ".join(sentences)
 
 
