@@ -1,0 +1,67 @@
+# The gate, on the judges and on the app's own replies. Make its `evalbot` job a required check.
+name: evalbot
+
+# No path filter: a required check that never starts stays pending, and an untouched judge costs no call.
+on:
+  pull_request:
+  merge_group:
+  push:
+    branches: [main]
+
+permissions: {}
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
+jobs:
+  evalbot:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: read # the checkout, and the base's files
+      pull-requests: write # the comment
+      actions: read # which commit an `/evalbot dismiss` was made for
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+
+      # With no key, as on a fork, this writes nothing and the headline says that the product was not judged.
+      - name: Replay the known failures through the app
+        id: product
+        env:
+          HAS_KEY: ${{ secrets.OPENAI_API_KEY != '' }}
+        run: |
+          if [ "$HAS_KEY" = true ]; then
+            python3 replay.py > replayed.jsonl
+            echo traces=replayed.jsonl >> "$GITHUB_OUTPUT"
+          fi
+
+      - id: gate
+        uses: OWNER/evalbot@v0.1.0 # Replace OWNER with the account that hosts evalbot.
+        with:
+          config: evalbot.yml
+          api-key: ${{ secrets.OPENAI_API_KEY }}
+          base-url: ${{ vars.OPENAI_BASE_URL }} # a server that has the config's model
+          traces: ${{ steps.product.outputs.traces }}
+
+      - name: Upload the result and the full report
+        if: ${{ !cancelled() && steps.gate.outputs.result }}
+        uses: actions/upload-artifact@v7
+        with:
+          name: evalbot-result
+          path: |
+            ${{ steps.gate.outputs.result }}
+            ${{ steps.gate.outputs.report }}
+          include-hidden-files: true
+          overwrite: true
+
+      - name: Upload the fresh record, to unpack at the repository's root and commit
+        if: ${{ !cancelled() && steps.gate.outputs.record-changed == 'true' }}
+        uses: actions/upload-artifact@v7
+        with:
+          name: evalbot-record
+          path: "**/.evalbot/records/"
+          include-hidden-files: true
+          overwrite: true

@@ -1,0 +1,84 @@
+"""What a new user does first: the examples, and `init` from an installed package."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.scenarios import cells, refusal, report
+from tests.standins.project import Project
+
+ROOT = Path(__file__).parents[1]
+
+
+def by_the_starter_rubric(request):
+    hard = ("human", "sparked", "three phones", "lawyer")
+    return "fail" if any(word in request.last for word in hard) else "pass"
+
+
+def test_the_support_example_passes_on_its_committed_record(project):
+    result = report(project, "check", "--config", ROOT / "examples/support/evalbot.yml")
+    assert (result["status"], result["judges"][0]["models"]) == ("pass", ["smollm2-1.7b"])
+    assert result["judges"][0]["counted"] >= 40
+
+
+def test_the_trap_agrees_nine_times_in_ten_and_is_blocked(project):
+    result = report(project, "check", "--config", ROOT / "examples/trap/evalbot.yml")
+    assert (result["status"], result["judges"][0]["agreement"]) == ("blocked", 0.92)
+
+
+@pytest.mark.parametrize(("digits", "status"), [("[-4:]", "pass"), ("", "blocked")])
+def test_replaying_known_failures_blocks_a_regression_in_the_example_app(project, model, digits, status):
+    shutil.copytree(
+        ROOT / "examples/support", project.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("cache")
+    )
+    project.write("app.py", project.read("app.py").replace("[-4:]", digits))
+    project.write("replayed.jsonl", subprocess.check_output([sys.executable, project / "replay.py"]))
+    result = report(project, "run", "--traces", "replayed.jsonl")
+    assert (result["status"], result["traces"]["severity"]["FATAL"]) == (status, 0 if digits else 4)
+
+
+def test_init_overwrites_nothing(project):
+    project.write("judges/handoff.md", "Mine")
+    assert "judges/handoff.md" in refusal(project, "init")
+    assert [path.name for path in project.root.rglob("*.*")] == ["handoff.md"]
+
+
+def test_init_in_a_folder_points_the_workflow_at_it(project):
+    project.git_init()
+    assert project.cli("init", "--config", "evals/evalbot.yml").exit_code == 0
+    workflow = project.read(".github/workflows/evals-evalbot.yml")
+    assert 'config: "evals/evalbot.yml"' in workflow
+    assert report(project, "check", "--config", "evals/evalbot.yml")["judges"][0]["stale"] == 10
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_installed_outside_the_checkout_init_leads_to_a_working_gate(project, model, tmp_path, source):
+    uv = (
+        os.environ.get("UV")
+        or shutil.which("uv")
+        or pytest.skip("uv is not on PATH; `make test` provides it")
+    )
+    copy = Project(tmp_path / "source")
+    shutil.copytree(ROOT / "evalbot", copy / "evalbot")
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, copy.root)
+    copy.commit()
+    package = f"git+{copy.root.as_uri()}"
+    if source == "wheel":
+        subprocess.run([uv, "build", "--quiet", "--out-dir", tmp_path / "dist", copy.root], check=True)
+        package = next((tmp_path / "dist").glob("*.whl"))
+    environment = tmp_path / "environment"
+    subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, environment], check=True)
+    subprocess.run([uv, "pip", "install", "--quiet", "--python", environment, package], check=True)
+
+    def installed(*arguments):
+        return subprocess.run([environment / "bin/evalbot", *arguments], cwd=project.root).returncode
+
+    model.reply = by_the_starter_rubric
+    assert [installed(command) for command in ("init", "check", "run")] == [0, 3, 0]
+    assert [installed("check", "--format", name) for name in ("markdown", "html")] == [0, 0]
+    assert cells(report(project, "check")["judges"][0]) == (4, 0, 0, 6)
