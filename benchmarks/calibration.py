@@ -1,13 +1,13 @@
 """Whole-process time of `evalbot calibrate` on 10,000 and 100,000 pairs. Exits 1 past 12 times as long."""
 
 import json
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from random import Random
 from statistics import median
-from time import perf_counter
+
+from measuring import EVALBOT, measure
 
 SIZES = (10_000, 100_000)
 MOST_GROWTH = 12
@@ -35,20 +35,9 @@ def write_ratings(folder: Path, size: int) -> None:
 
 
 def seconds(folder: Path, arguments: str, size: int) -> float:
-    command = [
-        sys.executable,
-        "-m",
-        "evalbot",
-        "calibrate",
-        *arguments.split(),
-        "--scale=0-3",
-        "--format=json",
-    ]
-    start = perf_counter()
-    report = subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout
-    elapsed = perf_counter() - start
-    assert json.loads(report)["judges"][0]["pairs"]["n"] == size
-    return elapsed
+    cost = measure([*EVALBOT, "calibrate", *arguments.split(), "--scale=0-3", "--format=json"], folder)
+    assert json.loads(cost.output)["judges"][0]["pairs"]["n"] == size
+    return cost.seconds
 
 
 def main() -> int:

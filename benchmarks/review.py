@@ -13,13 +13,13 @@ from pathlib import Path
 from statistics import median, quantiles
 from time import perf_counter
 
+from measuring import EVALBOT
 from playwright.sync_api import sync_playwright
 
 TARGET_MS = 100
 PRESSES = 40
 # Faster than anyone reads, so that every move but the first falls during a save or just after one.
 PAUSE_MS = 300
-EVALBOT = [sys.executable, "-m", "evalbot"]
 CONFIG = "judges:\n  curt: {severity: RISKY, golden: traces.jsonl, verdict: judged}\n"
 STOPWATCH = """
 window.times = [];
