@@ -17,6 +17,7 @@ from evalbot.judges.base import Judge as DeclaredJudge
 from evalbot.pipeline.asking import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Asker, Job
 from evalbot.pipeline.gating import Request, run_gate
 from evalbot.pipeline.judging import first_step
+from evalbot.pipeline.product import require_like_golden
 from evalbot.pipeline.project import Project
 from evalbot.result import Result
 from evalbot.store.cache import Cache
@@ -48,11 +49,12 @@ class Judgement:
 class Judge:
     """A judge from evalbot.yml. Get one from `load_judge`."""
 
-    def __init__(self, project: Project, declared: DeclaredJudge) -> None:
+    def __init__(self, project: Project, declared: DeclaredJudge, golden: Sequence[Trace]) -> None:
         self.name = declared.name
         self.failure = declared.config.failure
         self._project = project
         self._declared = declared
+        self._golden = golden
         self._slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
 
     def judge(self, trace: Mapping[str, Any]) -> Judgement:
@@ -77,6 +79,7 @@ class Judge:
             fix = 'Pass a mapping of JSON values, such as {"input": ..., "output": ...}.'
             raise InputError(f"This is not a trace: {error}.", fix=fix) from None
         self._declared.require(trace)
+        require_like_golden(self._declared, self._golden, [trace])
         return first_step(self._declared, trace)
 
     def _judgement(self, outcome: Outcome, asker: Asker) -> Judgement:
@@ -108,7 +111,7 @@ def load_judge(name: str, config: ConfigPath = "evalbot.yml", *, require_aligned
             raise JudgeNotAligned(
                 f"`{name}` cannot clear anything: {reasons}. See `evalbot run --judge {name}`."
             )
-    return Judge(project, project.judge(name))
+    return Judge(project, project.judge(name), project.golden(name) if require_aligned else ())
 
 
 def check(config: ConfigPath = "evalbot.yml", *, judges: Sequence[str] = ()) -> Result:

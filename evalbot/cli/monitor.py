@@ -17,6 +17,7 @@ from evalbot.monitoring.sampling import Sample, draw_sample
 from evalbot.monitoring.shards import MonitorArguments, MonitorShard
 from evalbot.monitoring.standing import standings
 from evalbot.monitoring.tally import Rulings, judge_sample, tallies
+from evalbot.pipeline.product import require_like_golden
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.shards import Slice
 from evalbot.reports.escaping import clip, one_line
@@ -81,6 +82,8 @@ def command(
     monitored = standings(project, judges)
     label_file = to_label and LabelFile(to_label, project, [judge.name for judge in monitored])
     sample = _draw(project, paths, size, seed, withhold)
+    for name in (judge.name for judge in monitored if judge.gate):
+        require_like_golden(project.judge(name), project.golden(name), sample.traces)
     with calls.asker(project) as asker:
         rulings = judge_sample([project.judge(j.name) for j in monitored], sample.traces, asker, shard)
     _list_failures(sample, rulings, withhold)

@@ -4,14 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 
 from evalbot.errors import InputError
 from evalbot.gate.product import Ruling, assess_product, labelled_twins
+from evalbot.judges.base import Judge, ModelJudge
 from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.judging import judge_all
 from evalbot.pipeline.measurement import Measurement
 from evalbot.pipeline.project import Project
 from evalbot.result.judge import JudgeResult
 from evalbot.result.product import ProductResult
+from evalbot.traces.fields import is_blank, lookup
 from evalbot.traces.golden import trace_id
-from evalbot.traces.trace import Fields, Trace
+from evalbot.traces.trace import CONTENT_FIELDS, Fields, Trace
 
 # By the argument that named them.
 TraceSets = Mapping[str, Sequence[Trace]]
@@ -59,6 +61,29 @@ def require_readable(measurements: Sequence[Measurement], sets: TraceSets) -> No
         for traces in sets.values() if measurement.config.gate else ():
             for trace in traces:
                 measurement.judge.require(trace)
+            require_like_golden(measurement.judge, measurement.golden, traces)
+
+
+def require_like_golden(judge: Judge, golden: Sequence[Trace], traces: Sequence[Trace]) -> None:
+    """A model that is shown the question and not the answer finds no fault, and gives no other sign."""
+    if not isinstance(judge, ModelJudge) or not golden:
+        return
+    needed = judge.shown
+    if tuple(needed) == CONTENT_FIELDS:
+        # By default only the reply is a must, and either of these may hold it.
+        if any(_has(trace, "output") or _has(trace, "messages") for trace in traces):
+            return
+        needed = ("output", "messages")
+    for path in needed:
+        if all(_has(trace, path) for trace in golden) and not any(_has(trace, path) for trace in traces):
+            cause = f"`{judge.name}` was measured on traces with `{path}`, and none here has anything in it."
+            raise traces[0].error(cause, "Give the field the name that it has in the golden traces.")
+
+
+def _has(trace: Trace, path: str) -> bool:
+    """Finding no documents is a result, so only a reply must be more than blank."""
+    value = lookup(trace.fields, path)
+    return not is_blank(value) if path in ("output", "messages") else value is not None
 
 
 def judge_product(

@@ -46,6 +46,8 @@ def test_no_verdict_is_an_exception(config, model, monkeypatch):
         tone.judge({"output": "Fine"})
     with pytest.raises(evalbot.InputError, match="nothing in"):
         tone.judge({"text": "Fine"})
+    with pytest.raises(evalbot.InputError, match="traces with `output`"):
+        tone.judge({"input": "Hi", "answer": "BAD"})
 
 
 @pytest.mark.parametrize(

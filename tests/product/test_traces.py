@@ -147,3 +147,23 @@ def test_what_was_never_a_conversation_is_only_mentioned(project):
     project.write("out/README.md", "Replays")
     outcome = project.cli("run", "--traces", "out")
     assert (outcome.exit_code, outcome.stderr.count("Skipped")) == (0, 2)
+
+
+@pytest.mark.parametrize("command", [RUN, ("monitor", "live.jsonl")])
+@pytest.mark.parametrize(
+    ("keys", "row", "lacking"),
+    [
+        ({}, {"input": "Hi", "answer": "BAD"}, "output"),
+        ({}, {"input": "Hi", "output": ""}, "output"),
+        ({"show": ["input", "output"]}, {"question": "Hi", "output": "Fine"}, "input"),
+        ({}, {"messages": CHAT}, None),
+    ],
+)
+def test_a_judge_that_would_be_blind_clears_nothing(project, model, command, keys, row, lacking):
+    set_up(project, golden(caught=10, cleared=10), **keys)
+    project.cli("run")
+    project.traces("live.jsonl", [row])
+    outcome = project.cli(*command)
+    assert (outcome.exit_code, f"with `{lacking}`" in outcome.stderr) == (
+        (2, True) if lacking else (0, False)
+    )
