@@ -145,6 +145,7 @@ def test_a_binary_judge_meets_grades_only_through_a_cut(project, model):
     ("name", "passages"),
     [
         ("passages.tsv", 'd1\t"It earns 3\nd2\tIt earns 0\n'),
+        ("PASSAGES.TSV", 'd1\t"It earns 3\rd2\tIt earns 0\r'),
         ("passages.jsonl", '{"docid": "d1", "doc": "\\"It earns 3"}\n{"docid": "d2", "doc": "It earns 0"}\n'),
     ],
 )
@@ -224,5 +225,5 @@ def test_a_pass_or_fail_judge_is_reported_in_those_words(project, model):
     declare(project, BINARY | {"label": ["label", "second"]}, [*traces, tie])
     words = " ".join(project.cli("calibrate").stdout.split())
     assert "The judge gives pass to 1 more item than the reference does." in words
-    assert "each other is 1.000. With the 1 not judged, theirs is 0.8" in words
+    assert "each other is 1.000. Counting 1 unjudged too, theirs is 0.8" in words
     assert "within one" not in words

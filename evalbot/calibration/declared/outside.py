@@ -71,7 +71,7 @@ def with_declared(
 ) -> Ratings:
     rated = rated_items(ratings)
     if not rated:
-        fix = "Give the judge that reference's `scale`, or name the failing grades with --fail."
+        fix = "Give the judge that reference's `scale`, or give --scale, and the failing grades with --fail."
         raise InputError(f"The reference holds no grade on the scale {ratings.scale}.", fix=fix)
     traces = _traces(ratings, rated, judges)
     splits = {item: as_text(trace.fields.get("split")).strip().casefold() for item, trace in traces.items()}

@@ -1,5 +1,6 @@
 """The queries and passages that qrels name only by id."""
 
+import io
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def read_material(items: Collection[Item], queries: Path, passages: Path) -> dic
 
 
 def _texts(path: Path, wanted: set[str]) -> dict[str, str]:
-    is_trec = path.name.removesuffix(".gz").endswith((".tsv", ".txt"))
+    is_trec = path.name.lower().removesuffix(".gz").endswith((".tsv", ".txt"))
     texts: dict[str, str] = {}
     for line, id, text in _tabbed(path) if is_trec else _rows(path):
         if id in wanted and text.strip() and texts.setdefault(id, text) != text:
@@ -43,8 +44,8 @@ def _tabbed(path: Path) -> Iterator[tuple[int, str, str]]:
     """TREC's files have no header and no quoting, so a CSV reader would misread them."""
     with path.open("rb") as stream:
         content = decode(b"".join(byte_blocks(stream, str(path))), str(path))
-    for number, line in enumerate(content.split("\n"), 1):
-        id, tab, text = line.partition("\t")
+    for number, line in enumerate(io.StringIO(content, newline=None), 1):
+        id, tab, text = line.removesuffix("\n").partition("\t")
         if line.strip() and not tab:
             fix = "Write the id, a tab and the text."
             raise InputError("The line has no tab.", fix=fix, file=str(path), line=number)

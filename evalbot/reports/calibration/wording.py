@@ -71,7 +71,7 @@ def judge_ceiling(measured: JudgeCeiling, overall: Ceiling | None) -> str:
         f"{', no better than chance' if measured.no_better_than_chance else ''}."
     )
     if overall and overall.n > measured.n:
-        sentence += f" With the {overall.n - measured.n:,} not judged, theirs is {figure(overall.alpha)}."
+        sentence += f" Counting {overall.n - measured.n:,} unjudged too, theirs is {figure(overall.alpha)}."
     if measured.people_split:
         sentence += (
             f" The people also split on {measured.people_split:,} of the judge's "
