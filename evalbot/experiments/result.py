@@ -84,6 +84,8 @@ class Sweep(Part):
     configured: float | None
     """None where the stages' minimums differ."""
     confidence_from: list[Literal["log-probabilities", "votes"]]
+    errors: dict[str, dict[str, int]]
+    """By stage and cause. An early stage's errors escalate, so no other figure shows them."""
     points: list[SweepPoint]
     last_stage_alone: SweepPoint
 

@@ -1,5 +1,6 @@
 """What a cascade would do at any minimum confidence, from one pass of every stage. Nothing here asks."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -56,6 +57,10 @@ def sweep(cascade: Evidence, passes: Passes, also: Sequence[float], config: Conf
         stages=[stage for stage, _ in passes],
         configured=min(configured) if len(configured) == 1 else None,
         confidence_from=sorted({"votes" if verdict.votes else "log-probabilities" for verdict in early}),
+        errors={
+            stage: Counter(outcome.cause for outcome in outcomes.values() if isinstance(outcome, Failure))
+            for stage, outcomes in passes
+        },
         points=[
             point(
                 least,

@@ -93,3 +93,12 @@ def test_one_stage_can_be_varied(project, model):
     report = compare(project, "--stage", "cheap", "--prompt", "new.md", "--apply").json
     assert by_name(report)["prompt=new.md"]["tokens"] == {"small": [2000, 40]}
     assert project.read("evalbot.yml") == CASCADE.replace("old.md", "new.md", 1)
+
+
+def test_the_sweep_names_the_errors_that_escalation_hides(project, model):
+    set_up(project, model, [*easy(), trace("hard", "fail", "breaks:small")], CASCADE)
+    errors = compare(project).json["sweep"]["errors"]
+    assert {stage: sum(causes.values()) for stage, causes in errors.items()} == {"cheap": 1, "costly": 0}
+    words = " ".join(project.cli("compare", "tone").stdout.split())
+    assert "cheap gave 1 error" in words
+    assert "No other variant was tried" in words

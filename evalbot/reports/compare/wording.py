@@ -45,7 +45,9 @@ def findings(result: Experiment) -> Iterator[str]:
         yield f"With `test` counted too, the gate is `{result.applied.status}`."
     if gaps := [variant.name for variant in result.variants if result.has_answers and not variant.is_whole]:
         yield f"Not ranked, for want of a verdict on every trace: {listed(gaps)}."
-    if winner and result.basis:
+    if len(result.variants) == 1:
+        yield "No other variant was tried. Name some with `--prompt`, `--model` or `--min-confidence`."
+    elif winner and result.basis:
         sentences = [_BASES[result.basis]]
         if winner.difference and winner.difference.within_noise:
             sentences.append("Its difference from the current judge is within noise.")
@@ -114,7 +116,12 @@ def cost(spend: Spend) -> str:
 def sweep(swept: Sweep) -> str:
     source = f" Confidence comes from {' and '.join(swept.confidence_from)}." if swept.confidence_from else ""
     stages = " → ".join(f"`{stage}`" for stage in swept.stages)
-    return f"The current stages, {stages}, from one pass of each over the sample.{source}"
+    errors = "".join(
+        f" `{stage}` gave {counted(count, 'error')}, not in the tokens or cost: {cause}."
+        for stage, causes in swept.errors.items()
+        for cause, count in causes.items()
+    )
+    return f"The current stages, {stages}, from one pass of each over the sample.{source}{errors}"
 
 
 def applied(done: Applied) -> Iterator[str]:
