@@ -7,6 +7,7 @@ from pathlib import Path
 from evalbot.errors import InputError
 from evalbot.files.atomic import write_atomically
 from evalbot.files.rewriting import rewrite
+from evalbot.judges.base import Judge
 from evalbot.review.config_edit import with_judge
 from evalbot.review.decisions import Edits, Message, Words
 from evalbot.review.desk import Desk
@@ -74,7 +75,7 @@ class Draft(Message):
         subject = snapshot.subject
         folder = subject.choices.config.parent.resolve()
         golden = [Path(os.path.relpath(path, folder)).as_posix() for path in subject.files]
-        is_default = set(shown) <= set(CONTENT_FIELDS) and not (subject.choices.show or subject.config.show)
+        by_default = {f for trace in snapshot.traces.values() for f in Judge.pick(trace, CONTENT_FIELDS)}
         default_model = subject.project.config.model if subject.project else None
         entry = {
             "failure": self.failure,
@@ -83,7 +84,7 @@ class Draft(Message):
             "golden": golden if golden[1:] else golden[0],
             "id": None if subject.config.id == ("id",) else list(subject.config.id),
             "label": self._label_field,
-            "show": None if is_default else shown,
+            "show": None if set(shown) == by_default else shown,
             "prompt": self._prompt,
             "model": None if self.model in ("", default_model) else self.model,
         }
