@@ -22,7 +22,7 @@ def report_failure(job: Job, error: Exception, title: str | None = None) -> tupl
     job.runner.annotate(Annotation("error", str(error), file=file, line=line))
     undecided = isinstance(error, Unreachable)
     title = title or ("Undecided: a request to GitHub failed" if undecided else "Error: nothing was gated")
-    summary = no_result(title, str(error), job.run_url())
+    summary = no_result(title, job.runner.redact(str(error)), job.run_url())
     job.runner.summarize(summary)
     if undecided:
         job.runner.set_outputs({"status": "undecided"})

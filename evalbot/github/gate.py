@@ -16,7 +16,7 @@ from evalbot.github.events import MergeGroupEvent, Pull, PullRequestEvent
 from evalbot.github.failure import report_failure
 from evalbot.github.job import Job
 from evalbot.github.product import product_traces
-from evalbot.github.results import outputs_for, save_result
+from evalbot.github.results import outputs_for, save_result, without_secrets
 from evalbot.github.runner import SUMMARY_CHARACTERS
 from evalbot.pipeline.gating import Request, run_gate
 from evalbot.pipeline.project import Project
@@ -65,7 +65,7 @@ def gate_branch(job: Job) -> int:
 
 
 def _gate(job: Job, request: Request, pull: Pull | None = None) -> Result:
-    result = for_github(_measure(job, request))
+    result = without_secrets(job, for_github(_measure(job, request)))
     venue = job.venue(pull.head.sha if pull else job.sha)
     paths = save_result(job, result, venue, pull)
     job.runner.log(render_text(result, venue))

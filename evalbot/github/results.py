@@ -20,6 +20,19 @@ class SavedResult(Result):
     pull_request: Origin | None = optional()
 
 
+def without_secrets(job: Job, result: Result) -> Result:
+    """Comes before rendering, which wraps, clips and escapes a key past recognition."""
+
+    def redacted(value: object) -> object:
+        if isinstance(value, dict):
+            return {key: redacted(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [redacted(item) for item in value]
+        return job.runner.redact(value) if isinstance(value, str) else value
+
+    return Result.model_validate(redacted(result.model_dump()))
+
+
 def save_result(job: Job, result: Result, venue: Venue, pull: Pull | None) -> dict[str, str]:
     """Returns the paths, by the names of their outputs."""
     # Only the HTML report lists the traces that a judge gets right.
@@ -28,8 +41,8 @@ def save_result(job: Job, result: Result, venue: Venue, pull: Pull | None) -> di
     saved = SavedResult(**{**dict(result), "judges": judges, "pull_request": origin})
     paths = {"result": f"{_FOLDER}/{result.config}.json", "report": f"{_FOLDER}/{result.config}.html"}
     job.workspace.write(f"{_FOLDER}/.gitignore", b"*\n")
-    job.workspace.write(paths["result"], job.runner.redact(f"{render_json(saved)}\n").encode())
-    job.workspace.write(paths["report"], job.runner.redact(render_html(result, venue)).encode())
+    job.workspace.write(paths["result"], f"{render_json(saved)}\n".encode())
+    job.workspace.write(paths["report"], render_html(result, venue).encode())
     return paths
 
 

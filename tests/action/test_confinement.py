@@ -94,3 +94,36 @@ def test_a_python_judge_prints_no_runner_command_and_no_secret(scene):
     files = [path.read_text() for path in (ran.workspace / ".evalbot").rglob("*") if path.is_file()]
     written = "".join([ran.log, ran.job.summary, *reports(pull), *files])
     assert "***" in written and scene.model.api_key not in written and scene.github.token not in written
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def judge(trace): return 'pass', 'It sent ' + KEY",
+        "def judge(trace): raise OSError('Refused: ' + KEY)",
+        "raise OSError('Refused: ' + KEY)",
+    ],
+)
+def test_a_long_key_is_redacted_before_it_is_wrapped_clipped_or_escaped(scene, source):
+    scene.project.write("mine.py", f"import os\nKEY = os.environ['INPUT_API-KEY']\n{source}\n")
+    scene.configure(prompt=None, python="mine:judge")
+    pull = scene.open_pull()
+    ran = scene.check(pull, {"api-key": "sk-" + "hush_" * 70})
+    assert "hush" not in "".join([ran.log, ran.job.summary, *reports(pull)])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("live.jsonl", '{"id": "a", "output": "Dear customer" "x"}'),
+        ("live.json", '[{"id": "a", "output": Dear customer}]'),
+        ("live.csv", 'id,output\na,"Dear customer\n'),
+        ("live.csv", "id,output\na,Dear,customer,Dear customer\n"),
+        ("live.jsonl", '{"id": "a", "text": "Dear customer"}'),
+    ],
+)
+def test_an_error_in_the_products_traces_quotes_none_of_them(scene, name, content):
+    scene.project.write(name, content)
+    pull = scene.open_pull()
+    ran = scene.check(pull, {"traces": name})
+    assert ran.exit_code == 2 and "customer" not in "".join([ran.log, ran.job.summary, *reports(pull)])
