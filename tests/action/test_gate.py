@@ -83,7 +83,11 @@ def test_a_stale_main_fails_its_push_but_freezes_nobody(scene):
     scene.project.write("README.md", "Unrelated.\n")
     ran = scene.check(scene.open_pull())
     assert (ran.exit_code, ran.result["judges"][0]["inherited"], scene.model.requests) == (0, True, [])
-    assert scene.act(events.push(scene.github), key=False).exit_code == 3
+    for key in (False, True):
+        push = scene.act(events.push(scene.github), key=key)
+        assert (
+            push.exit_code == 3 and "evalbot run" in push.job.summary and "/evalbot " not in push.job.summary
+        )
 
 
 @pytest.mark.parametrize("event", [events.push, events.schedule, events.workflow_dispatch])

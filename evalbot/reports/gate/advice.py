@@ -17,9 +17,14 @@ def run_command(result: Result, venue: Venue) -> str:
     return "evalbot run" if config == "evalbot.yml" else f"evalbot run --config {shlex.quote(config)}"
 
 
+def _takes_commands(result: Result, venue: Venue) -> bool:
+    """A run on a branch has no base, and no pull request to comment on."""
+    return venue.on_github and result.base is not None
+
+
 def _for_the_product(result: Result, venue: Venue) -> Iterator[str]:
     if result.traces and result.traces.status == "blocked":
-        dismiss = "comment `/evalbot dismiss ID REASON`, or " if venue.on_github else ""
+        dismiss = "comment `/evalbot dismiss ID REASON`, or " if _takes_commands(result, venue) else ""
         yield "Fix the product, worst failure first."
         yield f"For a false alarm, {dismiss}add the trace to the golden set as a pass."
     elif result.traces and any(judge.gate and judge.unjudged for judge in result.traces.judges):
@@ -28,6 +33,7 @@ def _for_the_product(result: Result, venue: Venue) -> Iterator[str]:
 
 def _for_the_judges(result: Result, venue: Venue) -> Iterator[str]:
     judges, run = in_the_way(result), run_command(result, venue)
+    bot = ", or comment `/evalbot record`" if _takes_commands(result, venue) else ""
     if any(
         j.severity["FATAL"] or j.missed.used > j.missed.budget or j.false_alarms.used > j.false_alarms.budget
         for j in judges
@@ -45,13 +51,9 @@ def _for_the_judges(result: Result, venue: Venue) -> Iterator[str]:
     if any(judge.errors for judge in judges):
         yield f"Mend the cause of the errors, then `{run}` asks only for what is missing."
     elif any(judge.stale for judge in judges):
-        bot = ", or comment `/evalbot record`" if venue.on_github else ""
         yield f"Run `{run}` with a key and commit `.evalbot/records/`{bot}."
     elif any(judge.uncommitted for judge in judges):
-        yield (
-            "Commit the fresh record: comment `/evalbot record`, take it from the check's artifact, "
-            f"or run `{run}` and commit `.evalbot/records/`."
-        )
+        yield f"Commit the fresh `.evalbot/records/`: take it from the check's artifact, or run `{run}`{bot}."
 
 
 def _for_the_base(result: Result, venue: Venue) -> Iterator[str]:
@@ -59,14 +61,14 @@ def _for_the_base(result: Result, venue: Venue) -> Iterator[str]:
         code = result.goalposts.code
         if venue.on_github:
             yield (
-                f"A reviewer with write access can allow these changes: comment `/evalbot accept {code}`, "
-                "then re-run this check unless the bot does."
+                "A reviewer with write access can accept the moved goalposts: "
+                f"comment `/evalbot accept {code}`, then re-run this check unless the bot does."
             )
         else:
-            yield f"To allow these changes, run again with `--accept {code}`."
+            yield f"To accept the moved goalposts, run again with `--accept {code}`."
     elif result.base and result.base.unreadable and result.status != "pass":
         yield (
-            "Give the job `contents: read`, and run it again."
+            "Check that the job has `contents: read`, and run it again."
             if venue.on_github
             else "Check the ref, or fetch it."
         )
