@@ -7,7 +7,7 @@ from evalbot.github.bot.context import Context, Reply, misused
 from evalbot.github.bot.rerun import rerun_check
 from evalbot.reports.escaping import clip, code
 
-_KEEP_IT = "Editing or deleting your comment withdraws it."
+_KEEP_IT = "Editing or deleting your comment withdraws it from later runs."
 
 
 def accept(context: Context) -> Reply:
