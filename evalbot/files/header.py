@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evalbot.errors import InputError, listed
+from evalbot.errors import InputError
 from evalbot.files.names import Names
 
 SEARCHED_ROWS = 50
@@ -35,8 +35,10 @@ class Header:
     @classmethod
     def of(cls, cells: list[str], names: Names, file: str, line: int) -> "Header":
         stripped = [cell.strip() for cell in cells]
-        if repeated := [name for name, count in Counter(stripped).items() if name and count > 1]:
-            cause = f"The header names {listed(repeated)} more than once."
+        if repeated := next((name for name, count in Counter(stripped).items() if name and count > 1), None):
+            # By position: where the header is missing, these cells are a trace's text.
+            first, second, *_ = (number for number, name in enumerate(stripped, 1) if name == repeated)
+            cause = f"Columns {first} and {second} of the header have the same name."
             raise InputError(cause, fix="Rename or delete the extra column.", file=file, line=line)
         return cls(cells, names.respell(stripped, line))
 

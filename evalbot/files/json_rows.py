@@ -43,7 +43,7 @@ def _line_objects(texts: Iterator[str], name: str) -> Iterator[Located]:
 def _object(value: Any, name: str, line: int) -> dict[str, Any]:
     if isinstance(value, dict):
         return value
-    cause = f"Expected a JSON object, but found `{json.dumps(value)[:40]}`."
+    cause = f"Expected a JSON object, but found {'a list' if isinstance(value, list) else 'a single value'}."
     raise InputError(cause, fix='Write each trace as {"id": ..., ...}.', file=name, line=line)
 
 

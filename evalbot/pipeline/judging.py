@@ -30,6 +30,8 @@ def first_step(judge: Judge, trace: Trace, fresh: bool = False) -> Outcome | Job
         if isinstance(judge, LocalJudge):
             return judge.decide(trace)
     except InputError as error:
+        if error.file != trace.file:
+            raise  # The judge is at fault, as with a runaway pattern, and would be on every trace.
         return Failure("the judge cannot read the trace", str(error))
     assert isinstance(judge, ModelJudge)
     return Job(judge, trace, fresh=fresh)

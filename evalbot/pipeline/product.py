@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from evalbot.errors import InputError
+from evalbot.files.formats import FORMATS, suffix_of
 from evalbot.gate.product import Ruling, assess_product, labelled_twins
 from evalbot.judges.base import Judge, ModelJudge
 from evalbot.pipeline.asking import Asker
@@ -34,6 +35,7 @@ def read_trace_set(
 
     traces: dict[str, Trace] = {}
     for found in stream_traces(paths, project.columns, skip):
+        _require_header(found.fields, found.file, project)
         trace = Trace(
             id_of(found.fields, project) or f"{found.file}#{len(traces) + 1}",
             found.fields,
@@ -47,6 +49,13 @@ def read_trace_set(
     if not traces:
         raise InputError("The file holds no traces.", fix="Check the step that writes it.", file=name)
     return list(traces.values())
+
+
+def _require_header(fields: Fields, file: str, project: Project) -> None:
+    """Without one, a table's first trace would go unjudged, and errors would quote it as field names."""
+    if fields.keys().isdisjoint(project.columns) and FORMATS.get(suffix_of(file)) in ("csv", "tsv", "xlsx"):
+        fix = "Start the table with a header, such as `id,input,output`."
+        raise InputError("No column has a name that the config reads.", fix=fix, file=file)
 
 
 def id_of(fields: Fields, project: Project) -> str:

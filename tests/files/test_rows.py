@@ -132,7 +132,7 @@ def test_large_cells_and_late_accents_cross_block_ends(name, encoding):
         ("t.csv", 'id,input\n1,"open\n2,b\n', ":2: A quote"),
         ("t.csv", 'id,input\n1,"open\n2,"b"\n', ":2: A quote"),
         ("t.csv", "id,input\n1,a\n2,b,c\n", ":3: This row has 3 cells"),
-        ("t.csv", "id,label,label\n1,a,b\n", ":1: The header names `label` more than once"),
+        ("t.csv", "id,label,label\n1,a,b\n", ":1: Columns 2 and 3 of the header have the same name"),
         ("t.csv", "id,Label,LABEL\n1,a,b\n", ":1: Both `Label` and `LABEL`"),
         ("t.csv", "id,label\n<<<<<<< HEAD\n1,a\n=======\n1,b\n>>>>>>> main\n", ":2: .*merge-conflict"),
         ("t.csv", "id,label\n1,a\n".encode("utf-16-le"), ": .*byte-order mark"),

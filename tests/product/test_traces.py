@@ -167,3 +167,24 @@ def test_a_judge_that_would_be_blind_clears_nothing(project, model, command, key
     assert (outcome.exit_code, f"with `{lacking}`" in outcome.stderr) == (
         (2, True) if lacking else (0, False)
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("live.jsonl", '"Dear customer"\n', "Expected a JSON object"),
+        ("live.csv", "a,Hi,Dear customer\nb,Hi,Fine\n", "Start the table with a header"),
+        ("live.csv", "a,Dear customer,Dear customer\nb,Hi,Fine\n", "have the same name"),
+    ],
+)
+def test_a_file_in_the_wrong_shape_is_refused_without_quoting_it(project, name, content, cause):
+    set_up(project, kind="rule")
+    project.write(name, content)
+    message = refusal(project, "run", "--traces", name)
+    assert cause in message and "customer" not in message
+
+
+def test_a_runaway_pattern_is_refused_at_the_first_trace(project):
+    set_up(project, kind=None, rule={"must_not_match": "^(a|aa|a?)+$|BAD"})
+    project.traces("live.jsonl", [{"id": n, "output": "a" * (80 + n) + "!"} for n in range(50)])
+    assert "ran over 2 s on `0`" in refusal(project, *RUN)
