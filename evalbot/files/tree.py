@@ -4,6 +4,7 @@ import glob
 import os
 import posixpath
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -99,14 +100,22 @@ class Snapshot:
         folder = posixpath.dirname(pattern)
         while glob.has_magic(folder):
             folder = posixpath.dirname(folder)
-        real = self._follow(folder) if folder else "."
-        inside = "" if real == "." else f"{real}/"
         wanted = pattern.removeprefix(folder).strip("/").split("/")
-        below = (path.removeprefix(inside) for path in self.blobs if path.startswith(inside))
-        return sorted(posixpath.join(folder, path) for path in below if _matches(path.split("/"), wanted))
+        below = self._below(folder)
+        # In a checkout, a wildcard also leads through a link to a folder.
+        for link in [path for path, blob in below.items() if blob.mode == _SYMLINK_MODE]:
+            with suppress(InputError):
+                below |= {f"{link}/{p}": b for p, b in self._below(posixpath.join(folder, link)).items()}
+        matches = (posixpath.join(folder, path) for path in below if _matches(path.split("/"), wanted))
+        return sorted(filter(self.exists, matches))
 
     def write(self, path: str, data: bytes) -> None:
         self.written[self._follow(path)] = data
+
+    def _below(self, folder: str) -> dict[str, Blob]:
+        real = self._follow(folder)
+        inside = "" if real == "." else f"{real}/"
+        return {path.removeprefix(inside): b for path, b in self.blobs.items() if path.startswith(inside)}
 
     def _follow(self, path: str) -> str:
         """Resolves symbolic links as a checkout would."""

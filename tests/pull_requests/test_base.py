@@ -72,11 +72,12 @@ def test_what_landed_on_the_base_since_is_not_held_against_the_branch(project):
     assert report(project, "check", *BASE)["goalposts"]["changes"] == []
 
 
-def test_globs_links_and_subfolders_read_the_same_from_git(project):
+@pytest.mark.parametrize("pattern", ["linked/**/*.jsonl", "*/**/*.jsonl"])
+def test_globs_links_and_subfolders_read_the_same_from_git(project, pattern):
     project.traces("data/a.jsonl", golden(cleared=0, missed=1))
     project.traces("data/deep/b.jsonl", golden(caught=0))
     project.traces("data/.hidden.jsonl", golden())
-    project.config({"judges": {"tone": judge("verdict", golden="linked/**/*.jsonl")}}, "evals/evalbot.yml")
+    project.config({"judges": {"tone": judge("verdict", golden=pattern)}}, "evals/evalbot.yml")
     (project / "evals/linked").symlink_to("../data")
     project.commit()
     tone = report(project, "check", "--config", "evals/evalbot.yml", *BASE)["judges"][0]
