@@ -17,7 +17,7 @@ from evalbot.result.goalposts import Goalposts
 from evalbot.result.judge import Case, JudgeResult, Shift
 from evalbot.result.parts import Problem, Quoted, SeverityCounts
 from evalbot.result.product import ProductResult
-from evalbot.vocabulary import Cell
+from evalbot.vocabulary import Cell, counted
 
 _COLOURS = {"pass": "green", "blocked": "red", "undecided": "yellow"}
 _MOST_LISTED = 10
@@ -74,9 +74,9 @@ class _Page:
         for fact in notes.facts(judge):
             self.line(fact, "dim", indent=2)
         for part, matrix in notes.parts(judge):
-            self.line(
-                f"{part}: {', '.join(f'{n} {cell}' for cell, n in matrix).replace('_', ' ')}", "dim", indent=2
-            )
+            alarms = counted(matrix.false_alarms, "false alarm")
+            row = f"{matrix.caught:,} caught, {matrix.missed:,} missed, {alarms}, {matrix.cleared:,} cleared"
+            self.line(f"{part}: {row}", "dim", indent=2)
         for waiver in judge.waivers:
             lapsed = f" (no longer applies: {waiver.lapsed})" if waiver.lapsed else ""
             self.line(f"Waiver {waiver.id}: {waiver.reason}{lapsed}", "yellow" if lapsed else "", indent=2)
