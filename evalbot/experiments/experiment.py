@@ -46,7 +46,7 @@ def run_experiment(project: Project, plan: Plan, asker: Asker) -> Experiment:
     pool, reference = sample.tunable(name, everything), judge.config.reference
     traces, labels = _labelled(project, name, sample.freeze(pool, plan.size, plan.seed), asker)
     sample.require_fail_and_pass(traces)
-    frozen = _describe(project, traces, len(pool), plan.seed)
+    frozen = _describe(project, traces, len(pool), len(everything), plan.seed)
     unlabelled = {id: outcome for id, outcome in labels.items() if not isinstance(outcome, Verdict)}
     for run in () if unlabelled else saved:
         run.require_same(frozen)
@@ -107,12 +107,15 @@ def _labelled(
     return [replace(trace, label=labels.get(trace.id), ratings=()) for trace in traces], outcomes
 
 
-def _describe(project: Project, traces: Sequence[GoldenTrace], drawn_from: int, seed: int) -> Sample:
+def _describe(
+    project: Project, traces: Sequence[GoldenTrace], drawn_from: int, total: int, seed: int
+) -> Sample:
     return Sample(
         fingerprint=sample.fingerprint(traces, project.config),
         split="dev" if traces[0].split else "none",
         size=len(traces),
         drawn_from=drawn_from,
+        counted=total,
         seed=seed,
     )
 

@@ -18,6 +18,8 @@ class Sample(Part):
     split: Literal["dev", "none"]
     size: int
     drawn_from: int
+    counted: int
+    """All the traces that the gate counts, and the budget is for."""
     seed: int
 
 
@@ -74,6 +76,8 @@ class SweepPoint(Spend):
     min_confidence: float | None
     matrix: Matrix
     severity: SeverityCounts
+    within_budget: bool
+    """It has a verdict on every trace, and no FATAL either."""
     unjudged: int
     escalated: int
     share_escalated: float

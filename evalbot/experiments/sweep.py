@@ -46,6 +46,7 @@ def sweep(cascade: Evidence, passes: Passes, also: Sequence[float], config: Conf
             min_confidence=least,
             matrix=counts.matrix,
             severity=counts.severity,
+            within_budget=counts.matrix.total == len(outcomes) and not counts.breaches,
             unjudged=len(outcomes) - counts.matrix.total,
             escalated=escalated,
             share_escalated=escalated / len(outcomes),

@@ -192,3 +192,12 @@ def test_a_dry_run_counts_the_calls(project, model):
     set_up(project, model, easy())
     assert "at least 16 calls" in project.cli("compare", "tone", "--model", "small", "--dry-run").stdout
     assert model.requests == []
+
+
+@pytest.mark.parametrize(("held_out", "warns"), [(1, False), (5, True)])
+def test_a_winner_that_would_exceed_the_budget_on_every_trace_is_pointed_out(project, model, held_out, warns):
+    set_up(project, model, [*easy(), *easy(held_out, "test"), trace("slip", "fail", "fools:large")])
+    words = " ".join(project.cli("compare", "tone", "--prompt", "new.md").stdout.split())
+    assert ("all 19 counted traces would give about 2 missed, against a budget of 1" in words) is warns
+    assert ("Expect the gate to block" in words) is warns
+    assert "within noise" not in words

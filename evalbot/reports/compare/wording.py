@@ -49,7 +49,9 @@ def findings(result: Experiment) -> Iterator[str]:
         yield "No other variant was tried. Name some with `--prompt`, `--model` or `--min-confidence`."
     elif winner and result.basis:
         sentences = [_BASES[result.basis]]
-        if winner.difference and winner.difference.within_noise:
+        if winner.difference and winner.difference.mcnemar_p is None:
+            sentences.append(noise(winner.difference))
+        elif winner.difference and winner.difference.within_noise:
             sentences.append("Its difference from the current judge is within noise.")
         if not (winner.current or result.applied):
             sentences.append("`--apply` writes it to the config.")
@@ -57,6 +59,27 @@ def findings(result: Experiment) -> Iterator[str]:
             best = result.variants[0]
             sentences.append(f"`{best.name}` ranks higher{', but is ruled out' if best.obstacles else ''}.")
         yield " ".join(sentences)
+    if winner and not result.applied:
+        yield from _outlook(winner, result)
+    if result.sweep and not winner:
+        yield from _way_out(result.sweep)
+
+
+def _outlook(winner: VariantResult, result: Experiment) -> Iterator[str]:
+    """The whole budget is easy to meet on a part of the traces."""
+    sample = result.sample
+    for cell, count in Counter(case.cell for case in winner.disagreements if not case.waiver).items():
+        if (expected := round(count * sample.counted / sample.size)) > result.budget[cell]:
+            yield (
+                f"Expect the gate to block: at this rate, all {sample.counted:,} counted traces would give "
+                f"about {expected:,} `{cell}`, against a budget of {result.budget[cell]:,}."
+            )
+
+
+def _way_out(swept: Sweep) -> Iterator[str]:
+    least = next((point.min_confidence for point in swept.points if point.within_budget), None)
+    if least not in (None, swept.configured):
+        yield f"The lowest minimum that is within budget on this sample is `--min-confidence {least:g}`."
 
 
 def scope(result: Experiment) -> str:
@@ -137,6 +160,7 @@ def applied(done: Applied) -> Iterator[str]:
 
 def spent(result: Experiment) -> str:
     price = f", {cost(Spend(tokens=None, cost=result.usage.cost))}" if result.usage.cost else ""
-    return (
-        f"This run made {counted(result.usage.calls, 'call')}{price}. Tokens and cost include cached answers."
-    )
+    made = f"This run made {counted(result.usage.calls, 'call')}{price}."
+    if any(variant.cost is not None for variant in result.variants):
+        return f"{made} Tokens and cost include cached answers."
+    return f"{made} Tokens include cached answers. Set `prices` to see cost."
