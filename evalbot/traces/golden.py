@@ -29,10 +29,10 @@ def golden_traces(files: Mapping[str, Sequence[Row]], judge: JudgeConfig) -> lis
         for row in rows:
             trace = GoldenTrace(trace_id(row.fields, judge.id), row.fields, file, row.line, row.index)
             if not trace.id:
-                fix = f"Fill it in, or set `id` to the right field. This trace has {listed(row.fields, 12)}."
+                fix = f"Fill it in, or name its field with `id` or `--id`. It has {listed(row.fields, 12)}."
                 raise trace.error(f"The trace has no id in {listed(judge.id)}.", fix)
             if first := traces.get(trace.id):
-                fix = "Give each trace its own, or join several fields with `id: [a, b]`."
+                fix = "Give each trace its own, or join several fields with `id: [a, b]` or `--id a,b`."
                 raise trace.error(f"Duplicate id `{trace.id}`, first seen at {first.file}:{first.line}.", fix)
             ratings = labels.ratings(trace) if judge.is_binary else []
             trace.label = majority(ratings)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from evalbot.experiments.result import Experiment, VariantResult
 from evalbot.reports.compare import wording
 from evalbot.reports.compare.outline import sweep_grid
+from evalbot.reports.gate.notes import CELL_NAMES
 from evalbot.reports.html import Entry, asset, render_page
 from evalbot.result.judge import Case, Shift
 
@@ -42,7 +43,7 @@ def _entries(variant: VariantResult) -> Iterator[Entry]:
 def _entry(case: Case, also: Sequence[str] = ()) -> Entry:
     remarks, before = [f"waived: {case.waiver}"] if case.waiver else [], None
     if isinstance(case, Shift):
-        remarks.append(f"{wording.CELL_NAMES[case.was]} → {wording.CELL_NAMES[case.cell]}")
+        remarks.append(f"{CELL_NAMES[case.was]} → {CELL_NAMES[case.cell]}")
         before = case.reasoning_before
     return Entry(
         case.id,

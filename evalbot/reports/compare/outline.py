@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from evalbot.experiments.result import Applied, Experiment, Sweep, SweepPoint, VariantResult
 from evalbot.reports.calibration.blocks import Block, Grid, Heading, Notes, Paragraph, Quote
 from evalbot.reports.compare import wording
-from evalbot.reports.compare.wording import CELL_NAMES
 from evalbot.reports.escaping import clip, one_line
+from evalbot.reports.gate.notes import CELL_NAMES
 from evalbot.result.judge import Case, Shift
 from evalbot.result.parts import Matrix
 from evalbot.vocabulary import SEVERITIES

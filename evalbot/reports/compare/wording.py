@@ -5,14 +5,8 @@ from collections.abc import Iterator
 
 from evalbot.errors import listed
 from evalbot.experiments.result import Applied, Basis, Difference, Experiment, Spend, Sweep, VariantResult
-from evalbot.vocabulary import Cell, counted
+from evalbot.vocabulary import counted
 
-CELL_NAMES: dict[Cell, str] = {
-    "caught": "caught",
-    "missed": "missed",
-    "false_alarms": "false alarm",
-    "cleared": "cleared",
-}
 ORDER = "Ranked by FATAL, then RISKY, MISSED and HARMLESS; never by agreement."
 _BASES: dict[Basis, str] = {
     "only": "It is the only variant that qualifies: no FATAL, and within budget.",
