@@ -34,7 +34,7 @@ def write_traces(path: Path, size: int) -> None:
             print(json.dumps(trace), file=file)
 
 
-def measure(command: list, folder: Path, exit_code: int = 0) -> Cost:
+def measure(command: list, folder: Path) -> Cost:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as log:
         start = perf_counter()
         process = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=log)
@@ -42,7 +42,7 @@ def measure(command: list, folder: Path, exit_code: int = 0) -> Cost:
         seconds = perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
-        if process.returncode != exit_code:
+        if process.returncode:
             log.seek(0)
             sys.exit(f"{command} exited {process.returncode}:\n{output.read()[-2000:]}{log.read()[-2000:]}")
         # macOS counts bytes, and Linux kilobytes.

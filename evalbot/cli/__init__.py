@@ -1,5 +1,6 @@
 """The command line: one module a command, each a thin caller of the Python API."""
 
+import gc
 import sys
 from importlib import import_module
 from typing import Any
@@ -33,7 +34,10 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        # Modules and traces live to the end, and scanning them for garbage took a tenth of `check`'s time.
+        gc.set_threshold(50_000)
         command: click.Command = import_module(f"evalbot.cli.{COMMANDS[cmd_name]}").command
+        gc.freeze()
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -59,8 +59,8 @@ class Judge:
 
     @staticmethod
     def pick(trace: Trace, paths: Sequence[str]) -> Fields:
-        values = ((path, lookup(trace.fields, path)) for path in paths)
-        return {path: with_lf(value) for path, value in values if value is not None and value != ""}
+        fields = trace.fields
+        return {path: with_lf(value) for path in paths if (value := lookup(fields, path)) not in (None, "")}
 
     def require_shown_fields(self, traces: Sequence[Trace]) -> None:
         """A mistyped field would leave the judge blind to it, with no other sign."""

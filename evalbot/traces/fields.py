@@ -49,7 +49,8 @@ def as_text(value: Any) -> str:
 def with_lf(value: Any) -> Any:
     """A copy in which every CRLF is LF, so that a checkout's line ends change nothing."""
     if isinstance(value, str):
-        return value.replace("\r\n", "\n")
+        # Looking for one character is many times faster than looking for two.
+        return value.replace("\r\n", "\n") if "\r" in value else value
     if isinstance(value, list):
         return [with_lf(item) for item in value]
     if isinstance(value, dict):
