@@ -27,16 +27,17 @@ def read_completion(completion: Any, question: Question) -> Answer | Failure:
         return Failure(
             "the endpoint answered without a completion", _text(_at(completion, "error", "message"))
         )
+    prompt_tokens, completion_tokens = token_counts(completion)
+    # First, since a prompt that was cut often causes the other faults.
+    if truncation.was_truncated(sent := question.request["messages"], prompt_tokens):
+        detail = f"It read {prompt_tokens:,} tokens of at least {truncation.fewest_tokens(sent):,}."
+        return Failure(truncation.CAUSE, detail)
     if refusal := _text(_at(choice, "message", "refusal")):
         return Failure("the model refused", refusal)
     if cause := _CUT_SHORT.get(str(_at(choice, "finish_reason"))):
         return Failure(cause)
     if not isinstance(content, str) or not content.strip():
         return Failure("the reply was empty")
-    prompt_tokens, completion_tokens = token_counts(completion)
-    if truncation.was_truncated(sent := question.request["messages"], prompt_tokens):
-        detail = f"It read {prompt_tokens:,} tokens of at least {truncation.fewest_tokens(sent):,}."
-        return Failure(truncation.CAUSE, detail)
     reply = _parse(content, question)
     if isinstance(reply, Failure):
         return reply
