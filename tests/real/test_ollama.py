@@ -1,32 +1,55 @@
-import json
+"""The protocol, against a real model server."""
 
-import openai
 import pytest
+
+from tests.scenarios import RECORD, golden, judge, report, set_up, trace
 
 pytestmark = pytest.mark.real_model
 
-
-def test_the_server_enforces_a_json_schema(ollama):
-    properties = {"verdict": {"enum": ["pass", "fail"]}}
-    schema = {
-        "type": "object",
-        "properties": properties,
-        "required": ["verdict"],
-        "additionalProperties": False,
-    }
-    with openai.OpenAI(base_url=ollama.url, api_key=ollama.api_key) as client:
-        answer = client.chat.completions.create(
-            model=ollama.model,
-            messages=[{"role": "user", "content": "Name a fruit."}],
-            response_format={"type": "json_schema", "json_schema": {"name": "verdict", "schema": schema}},
-            temperature=0,
-            max_tokens=50,
-        )
-    assert json.loads(answer.choices[0].message.content) in ({"verdict": "pass"}, {"verdict": "fail"})
+# So small a model answers in brief only when it is shown how.
+EXAMPLES = [
+    trace("rude", "fail", split="train", note="It is rude."),
+    trace("polite", "pass", split="train", note="It is polite."),
+]
+KEYS = {"examples": ["rude", "polite"], "params": {"temperature": 0, "max_tokens": 100}}
 
 
-def test_only_the_token_count_shows_that_a_long_prompt_was_cut(ollama):
-    messages = [{"role": "user", "content": "word " * 10 * ollama.short_window}]
-    with openai.OpenAI(base_url=ollama.url, api_key=ollama.api_key) as client:
-        answer = client.chat.completions.create(model=ollama.short_model, messages=messages, max_tokens=1)
-    assert answer.usage.prompt_tokens == ollama.short_window
+def test_a_real_model_fills_the_record_and_a_second_run_makes_no_call(project, ollama):
+    set_up(project, EXAMPLES + golden(caught=2, cleared=2), model=ollama.model, **KEYS)
+    first = report(project, "run", env=ollama.env)
+    assert (sum(first["judges"][0]["matrix"].values()), first["usage"]["calls"]) == (4, 4)
+    assert first["usage"]["prompt_tokens"] > first["usage"]["completion_tokens"] > 0
+    assert {line["model"] for line in project.read_jsonl(RECORD)} == {ollama.model}
+
+    record = project.read(RECORD)
+    second = report(project, "run", env=ollama.env)
+    assert (second["usage"]["calls"], second["judges"], project.read(RECORD)) == (0, first["judges"], record)
+
+
+def test_a_cascade_reads_its_confidence_from_real_log_probabilities(project, ollama):
+    set_up(project, EXAMPLES + golden(caught=1, cleared=1))
+    stage = judge(model=ollama.model, gate=False, **KEYS)
+    cascade = judge(None, stages=[{"judge": "first", "min_confidence": 0.01}, "second"])
+    project.config({"judges": {"first": stage, "second": dict(stage), "tone": cascade}})
+    assert report(project, "run", "--judge", "tone", env=ollama.env)["usage"]["calls"] == 2
+    assert [0 < line["confidence"] < 1 for line in project.read_jsonl(RECORD)] == [True, True]
+
+
+def test_a_trace_that_the_server_cuts_in_silence_is_an_error(project, ollama):
+    long = {"output": "word " * 4 * ollama.short_window}
+    set_up(
+        project,
+        [trace("a", "fail", **long), trace("b", "pass", **long)],
+        model=ollama.short_model,
+        params={"max_tokens": 5},
+    )
+    result = report(project, "run", env=ollama.env)
+    assert (result["status"], result["judges"][0]["errors"]) == ("undecided", 2)
+    assert "the server truncated it" in result["judges"][0]["reasons"][0]
+
+
+def test_an_unknown_model_stops_the_run(project, ollama):
+    set_up(project, model="not-installed")
+    result = report(project, "run", "--concurrency", 1, env=ollama.env)
+    assert (result["status"], result["usage"]["calls"]) == ("undecided", 1)
+    assert "not-installed" in result["stopped"]
