@@ -36,10 +36,18 @@ def _names(context: click.Context, option: click.Parameter, values: Iterable[str
 @click.command(cls=ManyRuns)
 @click.argument("table", type=FILE, required=False)
 @click.option("--reference", multiple=True, callback=_names, metavar="A,B", help="Whose grades to trust.")
-@click.option("--judge", "judges", multiple=True, callback=_names, metavar="A,B", help="Whose to measure.")
+@click.option(
+    "--judge", "judges", multiple=True, callback=_names, metavar="A,B", help="Whose grades to measure."
+)
 @click.option("--scale", metavar="0-3", help="A range, or words from low to high. Default: the reference's.")
 @click.option("--fail", metavar="1-3", help="The grades that fail. Adds the matrix that the gate would see.")
-@click.option("--cell", "cells", multiple=True, metavar="0,3", help="List a cell's pairs. Also `missed` etc.")
+@click.option(
+    "--cell",
+    "cells",
+    multiple=True,
+    metavar="0,3",
+    help="List the pairs in a cell: reference and judge grade, or a name such as `missed`.",
+)
 @click.option("--run", "runs", multiple=True, type=FILE, metavar="FILE...", help="TREC run files.")
 @click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="Keep only these rows of the table.")
 @click.option("--id", "ids", multiple=True, callback=_names, metavar="A,B", help="Columns that name an item.")
@@ -50,7 +58,12 @@ def _names(context: click.Context, option: click.Parameter, values: Iterable[str
 @click.option("--show", multiple=True, callback=_names, metavar="A,B", help="Columns to show in a cell.")
 @click.option("--queries", type=FILE, help="The text of the qrels' queries, for a declared judge.")
 @click.option("--passages", type=FILE, help="The text of the qrels' documents, for a declared judge.")
-@click.option("--sample", type=click.IntRange(1), metavar="N", help="Use only N items. For a model: 500.")
+@click.option(
+    "--sample",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Use only N items. By default all, or 500 where a model must rate more.",
+)
 @click.option("--seed", default=0, show_default=True, help="Seeds the sample and alpha's interval.")
 @click.option("--show-test", is_flag=True, help="Show the text of items in the `test` split too.")
 @options.config

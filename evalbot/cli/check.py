@@ -7,7 +7,7 @@ from evalbot.pipeline.gating import run_gate
 from evalbot.pipeline.project import Project
 
 
-@click.command()
+@click.command(short_help="Gate from the record alone, with no key.")
 @gating.shared_options
 @options.judges
 @gating.base

@@ -14,7 +14,7 @@ from evalbot.vocabulary import EXIT_CODES
 FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
 
 
-@click.command()
+@click.command(short_help="Try variants of a judge, and recommend one.")
 @click.argument("judge")
 @click.option("--prompt", "prompts", multiple=True, type=FILE, help="Another rubric to try. Repeatable.")
 @click.option("--model", "model_names", multiple=True, metavar="NAME", help="Another model. Repeatable.")
@@ -55,7 +55,7 @@ def command(
 
     \b
       evalbot compare handoff --prompt judges/shorter.md --model gpt-5-nano
-      evalbot compare cascade --min-confidence 0.8 --apply
+      evalbot compare tone --min-confidence 0.8 --apply
     """
     from evalbot.experiments.experiment import Plan, run_experiment
     from evalbot.experiments.variants import Options

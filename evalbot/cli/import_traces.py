@@ -54,9 +54,7 @@ class _Tally:
     type=click.Choice(FORMATS),
     help="Take only this format. `rows` takes every row as it is.",
 )
-@click.option(
-    "--config", expose_value=False, metavar="PATH", help="Accepted as everywhere; import needs none."
-)
+@click.option("--config", expose_value=False, metavar="PATH", help="Ignored: import needs no config.")
 def command(paths: tuple[str, ...], output: Path | None, id_option: str, only: str | None) -> None:
     """Turn provider logs, spans and eval logs into traces.
 

@@ -49,6 +49,7 @@ def options(command: Callable[..., Any]) -> Callable[..., Any]:
         default=DEFAULT_TIMEOUT,
         show_default=True,
         envvar="EVALBOT_TIMEOUT",
+        show_envvar=True,
         help="Give a call up once the endpoint has answered nothing for this many seconds.",
     )
     @click.option("--max-calls", type=click.IntRange(0), help="Stop after this many calls, retries included.")

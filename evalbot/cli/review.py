@@ -10,7 +10,7 @@ from evalbot.cli import options, trace_files
 from evalbot.cli.output import say
 
 
-@click.command()
+@click.command(short_help="Label traces and settle disagreements in a local page.")
 @trace_files.files
 @options.config
 @click.option("--judge", metavar="NAME", help="Label for this judge. By default the page offers each one.")

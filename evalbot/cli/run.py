@@ -12,12 +12,12 @@ from evalbot.reports.json import render_json
 from evalbot.vocabulary import EXIT_CODES, Verify
 
 
-@click.command()
+@click.command(short_help="Ask the model for what the record lacks, and gate.")
 @gating.shared_options
 @options.judges
 @gating.base
 @click.option(
-    "--traces", multiple=True, metavar="PATH", help="Also judge the product's own, unlabelled traces."
+    "--traces", multiple=True, metavar="PATH", help="Also judge the product's own traces. Repeatable."
 )
 @click.option("--fresh", is_flag=True, help="Ask again for every verdict, current or not.")
 @click.option(

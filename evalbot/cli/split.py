@@ -9,7 +9,7 @@ from evalbot.cli.output import say
 from evalbot.errors import InputError
 
 
-@click.command()
+@click.command(short_help="Assign golden traces to train, dev and test.")
 @trace_files.files
 @options.config
 @options.judges
