@@ -8,11 +8,12 @@ from typing import Any
 import regex
 
 from evalbot.config.judge import Rule
-from evalbot.errors import listed
+from evalbot.errors import InputError, listed
 from evalbot.judges.base import Declaration, LocalJudge
 from evalbot.judges.reply_schema import ReplySchema
-from evalbot.traces.conversation import as_turns, turn_of
-from evalbot.traces.fields import as_text, lookup, with_lf
+from evalbot.traces import assistant
+from evalbot.traces.conversation import as_turns
+from evalbot.traces.fields import as_text, is_blank, lookup, with_lf
 from evalbot.traces.trace import Fields, Trace
 from evalbot.verdicts import Failure, Verdict
 
@@ -91,7 +92,7 @@ class RuleJudge(LocalJudge):
             if isinstance(value, dict) and "role" in value and "content" in value:
                 value = [value]
             if turns := as_turns(value):
-                said = [turn.text for turn in turns if turn.role == "assistant"]
+                said = assistant.replies(turns)
                 replies = [*(replies or ()), *filter(None, said)] if said else replies
             elif (
                 value is not None and (self._rule.field or path == "output") and (value != "" or not replies)
@@ -102,18 +103,30 @@ class RuleJudge(LocalJudge):
                     else as_text(value)
                 )
                 replies = [*(replies or ()), text]
+            elif path == "messages" and not _is_empty(value):
+                raise self._unreadable(trace, path, "chat messages")
         return replies
 
     def _tools(self, trace: Trace) -> set[str] | None:
         called: set[str] | None = None
         for path in self._sources:
             value = lookup(trace.fields, path)
-            turns = as_turns([value] if isinstance(value, dict) else value)
-            if turns is None and isinstance(value, list) and path not in ("messages", "output"):
-                turns = [turn_of({"tool_calls": value})]
-            if turns is not None:
-                called = (called or set()) | {call.name for turn in turns for call in turn.calls}
+            names = None
+            if turns := as_turns([value] if isinstance(value, dict) else value):
+                names = assistant.tools_called(turns)
+            elif path not in ("messages", "output"):
+                names = assistant.tools_listed(value)
+            if names is not None and "" not in names:
+                called = (called or set()) | names
+            elif names or (path != "output" and not _is_empty(value)):
+                raise self._unreadable(trace, path, "named tool calls or chat messages")
         return called
+
+    def _unreadable(self, trace: Trace, path: str, expected: str) -> InputError:
+        return trace.error(
+            f"The rule `{self.name}` cannot read `{path}` of the trace `{trace.id}` as {expected}.",
+            "Convert the file with `evalbot import`, or point `rule.field` at what to check.",
+        )
 
     def _compile(self, pattern: str, key: str) -> "regex.Pattern[str]":
         # The engine unrolls counted repeats as it compiles, where no timeout applies.
@@ -137,3 +150,8 @@ class RuleJudge(LocalJudge):
             raise self.declaration.error(
                 "rule", cause, "Remove its nested repeats, such as `(a+)+`."
             ) from None
+
+
+def _is_empty(value: Any) -> bool:
+    """A table's cell holds an empty list as JSON."""
+    return is_blank(value) or value in ("[]", "null")
