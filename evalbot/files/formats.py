@@ -31,3 +31,8 @@ def format_of(name: str) -> Format:
 
 def usual_delimiter(file_format: Format) -> str:
     return "\t" if file_format == "tsv" else ","
+
+
+def is_lock_file(path: str) -> bool:
+    """Excel keeps one beside each open workbook, with the same extension."""
+    return path.rpartition("/")[2].startswith("~$")

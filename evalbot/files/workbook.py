@@ -7,13 +7,16 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from openpyxl import load_workbook
+from openpyxl.utils import get_column_letter
 
+from evalbot.errors import InputError, listed
 from evalbot.files.archive import damaged, open_archive
 from evalbot.files.header import SEARCHED_ROWS, Header, find_header, is_empty
 from evalbot.files.names import Names
+from evalbot.files.sheet_xml import merged_down, uncomputed_formulas
 
 KIND = "an .xlsx workbook"
 # How a workbook spells the characters that XML cannot hold.
@@ -33,28 +36,66 @@ class Sheet:
     records: Iterator[Numbered]
 
 
+class _Candidate(NamedTuple):
+    title: str
+    part: str
+    known: int
+    header: Numbered
+    below: Iterator[Numbered]
+    has_rows: bool
+
+
 def read_sheet(data: bytes, name: str, names: Names) -> Sheet | None:
-    """The visible sheet whose header has the most known names; the first, in a tie."""
-    open_archive(data, name, KIND)
+    """The visible sheet whose header has the most known names."""
+    archive = open_archive(data, name, KIND)
     try:
         book = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
     except Exception:  # openpyxl has no error type of its own for a damaged file.
         raise damaged(name, KIND) from None
-    candidates = []
-    for sheet in book.worksheets:
-        rows = _rows(sheet, name)
-        if sheet.sheet_state == "visible" and (first := list(islice(rows, SEARCHED_ROWS))):
-            position = find_header([cells for _, cells in first], names)
-            candidates.append((first[position], chain(first[position + 1 :], rows), _part(sheet)))
+    visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
+    candidates = [found for sheet in visible if (found := _candidate(sheet, name, names))]
     if not candidates:
         return None
-    (line, cells), below, part = max(candidates, key=lambda candidate: names.count_known(candidate[0][1]))
+    best = max(candidates, key=lambda candidate: (candidate.known, candidate.has_rows))
+    rivals = [other.title for other in candidates if other.known == best.known > 1 and other.has_rows]
+    if len(rivals) > 1:
+        cause = f"The sheets {listed(rivals)} could each hold the traces, and only one would be read."
+        raise InputError(cause, fix="Join them, save each as its own file, or hide all but one.", file=name)
+    line, cells = best.header
     header = Header.of(cells, names, name, line)
-    return Sheet(part, header, line, (row for row in below if header.holds_data(row[1])))
+    try:
+        xml = archive.read(best.part)
+    except Exception:  # Nor has zipfile.
+        raise damaged(name, KIND) from None
+    for row, column in uncomputed_formulas(xml):
+        if row > line and names.count_known(header.columns[column : column + 1]):
+            cause = f"Cell {get_column_letter(column + 1)}{row} holds a formula with no stored result."
+            fix = "Open the workbook in a spreadsheet and save it, or write the cell as text."
+            raise InputError(cause, fix=fix, file=name, line=row)
+    records = (row for row in best.below if header.holds_data(row[1]))
+    return Sheet(best.part, header, line, _filled_down(records, merged_down(xml)))
 
 
-def _part(sheet: Any) -> str:
-    return str(sheet._worksheet_path)
+def _candidate(sheet: Any, name: str, names: Names) -> _Candidate | None:
+    rows = _rows(sheet, name)
+    if not (first := list(islice(rows, SEARCHED_ROWS))):
+        return None
+    header, *below = first[find_header([cells for _, cells in first], names) :]
+    known = names.count_known(header[1])
+    return _Candidate(sheet.title, str(sheet._worksheet_path), known, header, chain(below, rows), bool(below))
+
+
+def _filled_down(rows: Iterator[Numbered], merged: dict[int, dict[int, int]]) -> Iterator[Numbered]:
+    """A merged cell is stored in its first row, and people read it in all of them."""
+    spans: dict[int, tuple[int, str]] = {}
+    for line, cells in rows:
+        for column, (last, text) in spans.items():
+            if line <= last:
+                cells += [""] * (column + 1 - len(cells))
+                cells[column] = cells[column] or text
+        for column, last in merged.get(line, {}).items():
+            spans[column] = last, "".join(cells[column : column + 1])
+        yield line, cells
 
 
 def _rows(sheet: Any, name: str) -> Iterator[Numbered]:

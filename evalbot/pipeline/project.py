@@ -12,6 +12,7 @@ from pathlib import Path
 from evalbot.config.document import Document, parse_yaml
 from evalbot.config.loader import load_config
 from evalbot.errors import InputError, suggest
+from evalbot.files.formats import is_lock_file
 from evalbot.files.git import repository_root
 from evalbot.files.rows import Row, read_rows
 from evalbot.files.text import decode, refuse_conflict_markers
@@ -77,6 +78,7 @@ class Project:
             path = self.resolve(pattern)
             escaped = posixpath.normpath(posixpath.join(glob.escape(self.folder), pattern))
             matches = [path] if self.tree.exists(path) else self.tree.glob(escaped)
+            matches = [match for match in matches if not is_lock_file(match)]
             if not matches:
                 fix = "The path is relative to the config file."
                 raise self.declaration(name).error("golden", f"No file matches `{pattern}`.", fix)

@@ -140,7 +140,7 @@ def test_appended_json_follows_the_files_layout(before, after):
         ("t.csv", "id\nñ\n".encode("cp1252"), {0: {"note": "😀"}}, "cannot hold"),
         ("t.csv", b"id\n1\n", {1: {"note": "x"}}, "no row 2"),
         ("t.jsonl", b'\n{"labels": "pass"}', {0: {"labels.a": "x"}}, ":2: `labels.a` cannot be set"),
-        ("t.xlsx", workbook([["id", "label"], [1, "=A2"]]), {0: {"label": "x"}}, "B2 holds a formula"),
+        ("t.xlsx", workbook([["id", "note"], [1, "=A2"]]), {0: {"note": "x"}}, "B2 holds a formula"),
         ("t.xlsx", workbook([["id"], [1]]), {0: {"note": "x" * 40_000}}, "longer than Excel's"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
