@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from evalbot.errors import InputError
-from evalbot.files.formats import FORMATS, suffix_of
+from evalbot.files.formats import FORMATS, is_lock_file, suffix_of
 from evalbot.importers.source import Skipped
 
 INSPECT_ARCHIVE = ".eval"
@@ -23,6 +23,11 @@ def expand(paths: Sequence[str], on_skip: Callable[[Skipped], None]) -> list[str
 
 
 def _files(path: str, on_skip: Callable[[Skipped], None]) -> list[str]:
+    if not path:
+        # Below, it would stand for the whole disk.
+        raise InputError(
+            "The path of the traces is empty.", fix="If a variable holds it, check that it is set."
+        )
     if path == "-" or (Path(path).exists() and not Path(path).is_dir()):
         return [path]
     if not Path(path).is_dir() and not glob.has_magic(path):
@@ -33,8 +38,7 @@ def _files(path: str, on_skip: Callable[[Skipped], None]) -> list[str]:
         found |= {Path(file).as_posix() for file in (match, *below) if Path(file).is_file()}
     readable = []
     for file in sorted(found):
-        # Excel keeps a `~$` lock file beside each open workbook.
-        if suffix_of(file) in (*FORMATS, INSPECT_ARCHIVE) and not Path(file).name.startswith("~$"):
+        if suffix_of(file) in (*FORMATS, INSPECT_ARCHIVE) and not is_lock_file(file):
             readable.append(file)
         else:
             on_skip(

@@ -10,7 +10,7 @@ from evalbot.judges.base import Judge, LocalJudge, ModelJudge
 from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.sheet import Sheet
-from evalbot.traces.golden import require_both_labels
+from evalbot.traces.golden import refuse_misspelt_raters, require_both_labels
 from evalbot.traces.trace import GoldenTrace
 from evalbot.verdicts import Outcome, Verdict
 
@@ -25,6 +25,7 @@ class Measurement:
         self._project = project
         if config.gate and self.golden and not config.reference:
             require_both_labels(name, self.golden, config)
+            refuse_misspelt_raters(self.golden, config)
         self.counted = [t for t in self.golden if (t.split != "train" if config.reference else t.counts)]
         if config.reference and not self.counted:
             raise self.judge.declaration.error("golden", "Every trace is in `train`.", "Add some that count.")

@@ -1,6 +1,7 @@
 """From the rows of golden files to one judge's labelled traces."""
 
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from typing import TypeVar
 
 from evalbot.config.judge import JudgeConfig
@@ -65,6 +66,21 @@ def require_both_labels(name: str, traces: Sequence[GoldenTrace], judge: JudgeCo
         cause = f"No golden trace outside `train` is labelled {lacking} for `{name}`."
         fix = "A matrix needs both a fail and a pass: add some, or set `gate: false` for now."
     raise InputError(cause, fix=fix, file=first.file)
+
+
+def refuse_misspelt_raters(traces: Sequence[GoldenTrace], judge: JudgeConfig) -> None:
+    """The others' majority would decide without them. A rater who has yet to start is no error."""
+    raters = judge.label.field
+    for rater in raters if len(raters) > 1 else ():
+        if traces and all(lookup(trace.fields, rater) is None for trace in traces):
+            parent, dot, _ = rater.rpartition(".")
+            holder = lookup(traces[0].fields, parent) if parent else None
+            inside = [f"{parent}{dot}{key}" for key in holder] if isinstance(holder, dict) else []
+            fields = [*traces[0].fields, *inside]
+            unread = [field for field in fields if field not in raters and field != parent]
+            if rater not in fields and (near := get_close_matches(rater, unread, 1, cutoff=0.9)):
+                cause = f"No trace has the rater's field `{rater}`."
+                raise InputError(cause, fix=f"Did you mean `{near[0]}`?", file=traces[0].file)
 
 
 def _choice(trace: Trace, field: str, choices: Mapping[str, Choice]) -> Choice | None:

@@ -147,3 +147,19 @@ def test_a_config_that_a_json_writer_made_keeps_its_emoji(project):
     project.config(json.dumps({"judges": {"tone": judge("rule", failure="Rude 😠", waivers={"😠": "Old"})}}))
     tone = report(project, "check")["judges"][0]
     assert (tone["failure"], tone["waivers"][0]["id"]) == ("Rude 😠", "😠")
+
+
+@pytest.mark.parametrize("command", [["run", "--traces"], ["monitor"], ["import"]])
+def test_an_unset_variable_names_no_traces(project, command):
+    set_up(project, kind="rule")
+    assert "path of the traces is empty" in refusal(project, *command, "")
+
+
+@pytest.mark.parametrize("parent", ["", "labels."])
+def test_a_misspelt_rater_is_not_outvoted_in_silence(project, parent):
+    votes = [{"first": row["label"], "second": row["label"]} for row in golden()]
+    rows = [row | ({"labels": vote} if parent else vote) for row, vote in zip(golden(), votes, strict=True)]
+    set_up(project, rows, "verdict", label={"field": [f"{parent}first", f"{parent}secnd"]})
+    assert f"Did you mean `{parent}second`?" in refusal(project)
+    set_up(project, rows, "verdict", label={"field": [f"{parent}{r}" for r in ("first", "second", "third")]})
+    assert report(project, "check")["status"] == "pass"
