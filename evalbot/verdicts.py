@@ -35,6 +35,8 @@ class Stale:
     """No current verdict: these parts of the fingerprint changed, or none when there never was one."""
 
     changed: tuple[str, ...] = ()
+    set_aside: bool = False
+    """The record has a current one, but a fresh one was wanted."""
 
 
 Outcome = Verdict | Failure | Stale

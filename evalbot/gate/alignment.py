@@ -90,6 +90,8 @@ def follow_chains(judges: dict[str, JudgeResult]) -> list[JudgeResult]:
 
 
 def _why(stale: Stale) -> str:
+    if stale.set_aside:
+        return "`--fresh` has not asked again yet"
     if not stale.changed:
         return "no verdict is recorded"
     return f"the {' and '.join(stale.changed)} changed"

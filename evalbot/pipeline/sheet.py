@@ -62,8 +62,10 @@ class Sheet:
         if isinstance(outcome, Verdict):
             self.record.put(trace.id, self.judge.fingerprint(trace), outcome)
             self._changed = True
-        if not (isinstance(outcome, Stale) and isinstance(self.outcomes[trace.id], Stale)):
+        if not isinstance(outcome, Stale):
             self.outcomes[trace.id] = outcome
+        elif not isinstance(self.outcomes[trace.id], Stale):
+            self.outcomes[trace.id] = Stale(set_aside=True)
 
     @property
     def rests_on_fresh_verdicts(self) -> bool:

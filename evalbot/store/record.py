@@ -44,11 +44,13 @@ class Record:
 
     @classmethod
     def parse(cls, data: bytes, file: str) -> "Record":
-        record = cls()
+        record, in_ancestor = cls(), False
         for number, line in enumerate(decode(data, file).split("\n"), 1):
             if line.startswith(_CONFLICT_MARKERS):
                 record.conflict_line = record.conflict_line or number
-            elif line and not line.isspace():
+                # git's diff3 style also shows the common ancestor, which neither side holds any more.
+                in_ancestor = line.startswith("|")
+            elif line and not in_ancestor and not line.isspace():
                 entry = _parse_line(line, file, number)
                 record.entries.setdefault(entry.id, []).append(entry)
         return record

@@ -181,3 +181,17 @@ def test_a_record_that_cannot_be_read_is_refused_and_left_alone(project, recorde
     assert f"{RECORD}:9: " in message
     assert words in message
     assert project.read(RECORD) == before
+
+
+def test_the_ancestor_in_a_diff3_conflict_is_neither_side(project, model, recorded):
+    whole = project.read(RECORD)
+    first, *rest = whole.splitlines(keepends=True)
+    ours, ancestor = first.replace("should", "must"), first.replace('"verdict": "fail"', '"verdict": "pass"')
+    project.write(RECORD, f"<<<<<<< a\n{first}||||||| c\n{ancestor}=======\n{ours}>>>>>>> b\n{''.join(rest)}")
+    assert asked(model, project) == []
+    assert project.read(RECORD) == whole
+
+
+def test_a_fresh_run_that_stops_early_does_not_call_the_record_empty(project, recorded):
+    result = report(project, "run", "--fresh", "--max-calls", "3")
+    assert result["judges"][0]["reasons"][0] == "5 stale: `--fresh` has not asked again yet"
