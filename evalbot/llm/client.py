@@ -18,7 +18,6 @@ from evalbot.llm.throttle import Throttle
 from evalbot.verdicts import Failure, add_tokens
 
 _CONNECT_SECONDS = 10
-_GIVE_UPS_BEFORE_STOPPING = 3
 _DETAIL_CHARACTERS = 400
 _LOGPROBS = {"logprobs": True, "top_logprobs": 5}
 _BEARER: openai.RequestOptions = {"security": {"bearer_auth": True}}
@@ -66,8 +65,8 @@ class Client:
             return replace(result, reasoning=self._endpoint.redact(result.reasoning))
         detail = result.detail and self._endpoint.redact(result.detail)[:_DETAIL_CHARACTERS]
         if isinstance(result, Fault):
-            self._give_ups += result.endpoint_wide
-            if result.stops_run or self._give_ups >= _GIVE_UPS_BEFORE_STOPPING:
+            self._give_ups += result.stops_after is not None
+            if result.stops_run or (result.stops_after and self._give_ups >= result.stops_after):
                 self._budget.stopped = self._budget.stopped or f"Stopped: {result.cause}."
         return Failure(result.cause, detail)
 

@@ -32,18 +32,16 @@ class Fault:
     wait: float | None = None
     stops_run: bool = False
     rate_limited: bool = False
-    endpoint_wide: bool = False
-    """No trace is to blame, so several in a row stop the run."""
+    stops_after: int | None = None
+    """No trace is to blame, so the run stops once this many in a row are lost."""
 
 
 def timed_out(seconds: float) -> Fault:
-    return Fault(
-        f"timed out: the endpoint answered nothing for {seconds:g} s", attempts=2, endpoint_wide=True
-    )
+    return Fault(f"timed out: the endpoint answered nothing for {seconds:g} s", attempts=2, stops_after=3)
 
 
 def unreachable(endpoint: Endpoint, detail: str) -> Fault:
-    return Fault(f"no connection to `{endpoint.url_variable}`", detail, attempts=3, endpoint_wide=True)
+    return Fault(f"no connection to `{endpoint.url_variable}`", detail, attempts=3, stops_after=3)
 
 
 def from_response(
@@ -69,11 +67,14 @@ def from_response(
     if status == 429 and wait is not None and wait > LONGEST_WAIT:
         return Fault(f"rate limited (HTTP 429), and told to wait {wait:,.0f} s", stops_run=True)
     if status == 429:
-        return Fault("rate limited (HTTP 429)", detail, 12, wait, rate_limited=True, endpoint_wide=True)
+        return Fault("rate limited (HTTP 429)", detail, 12, wait, rate_limited=True, stops_after=3)
     if status == 413 or _TOO_LONG.search(body):
         return Fault("the trace is too long for the model's context", detail)
     if status >= 500 or status in (408, 409):
-        return Fault(f"the endpoint failed (HTTP {status})", detail, 3, wait and min(wait, LONGEST_WAIT))
+        # A few traces can upset a server. Only a long row of them shows that a gateway's model is down.
+        outage = 100 if status > 500 else None
+        wait = wait and min(wait, LONGEST_WAIT)
+        return Fault(f"the endpoint failed (HTTP {status})", detail, 3, wait, stops_after=outage)
     if "response_format" in body or "json_schema" in body:
         cause = "the endpoint rejected structured output; set `response_format` to `json_object` or `none`"
         return Fault(cause, detail, stops_run=True)

@@ -23,6 +23,9 @@ _CUT_SHORT = {
 def read_completion(completion: Any, question: Question) -> Answer | Failure:
     choice = _at(completion, "choices", 0)
     content = _at(choice, "message", "content")
+    if isinstance(content, list):
+        # Some reasoning models send their thinking and their answer as parts.
+        content = "".join(_text(_at(part, "text")) or "" for part in content if _at(part, "type") == "text")
     if choice is None:
         return Failure(
             "the endpoint answered without a completion", _text(_at(completion, "error", "message"))

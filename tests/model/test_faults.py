@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.scenarios import RECORD, asked, cells, golden, report, set_up
-from tests.standins.model import DROP, HANG, api_error, fail_when_bad, verdict
+from tests.standins.model import DROP, HANG, Completion, api_error, fail_when_bad, verdict
 
 
 def test_an_endpoint_that_fails_on_exactly_the_failures_is_not_green(project, model):
@@ -142,3 +142,21 @@ def test_a_trace_above_the_limit_on_tokens_a_minute_holds_up_no_other(project, m
     set_up(project)
     tone = report(project, "run", "--concurrency", "1")["judges"][0]
     assert (tone["errors"], cells(tone), len(model.requests)) == (4, (0, 0, 0, 4), 8)
+
+
+def test_a_long_outage_stops_the_run(project, model):
+    model.reply = lambda request: api_error(503, headers={"retry-after": "0"})
+    set_up(project, golden(caught=100, cleared=100))
+    assert "HTTP 503" in report(project, "run", "--concurrency", "4")["stopped"]
+    assert 300 <= len(model.requests) <= 312
+
+
+def test_an_answer_in_parts_is_read_without_its_thinking(project, model):
+    def reply(request):
+        thinking = {"type": "thinking", "text": verdict("pass").content}
+        answer = {"type": "text", "text": verdict(fail_when_bad(request)).content}
+        return Completion([thinking, answer])
+
+    model.reply = reply
+    set_up(project)
+    assert cells(report(project, "run")["judges"][0]) == (4, 0, 0, 4)
