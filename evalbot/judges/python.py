@@ -40,7 +40,9 @@ class PythonJudge(LocalJudge):
             # Standard output is the report's, and sys.exit(0) must not turn the check green.
             with self._code.active(), redirect_stdout(sys.stderr):
                 return _verdict(function(self.content(trace)))
-        except (Exception, SystemExit) as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             return Failure(f"`{self._name}` raised {type(error).__name__}", str(error))
 
     @cached_property
@@ -49,7 +51,9 @@ class PythonJudge(LocalJudge):
         try:
             with self._code.active(), redirect_stdout(sys.stderr):
                 return cast(Callable[[Fields], Any], getattr(import_module(self._module), self._name))
-        except (Exception, SystemExit) as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             raise self.declaration.error(
                 "python",
                 f"Cannot load `{self._module}:{self._name}`: {type(error).__name__}: {error}.",

@@ -20,7 +20,15 @@ def test_a_function_decides_and_check_writes_nothing(project, shape):
 
 
 @pytest.mark.parametrize(
-    "body", ["return True", "return None", "1 / 0", "sys.exit(0)", "return trace['label']"]
+    "body",
+    [
+        "return True",
+        "return None",
+        "1 / 0",
+        "sys.exit(0)",
+        "import pytest; pytest.fail()",
+        "return trace['label']",
+    ],
 )
 def test_anything_but_a_verdict_is_an_error(project, body):
     with_code(project, body)
