@@ -71,6 +71,7 @@ def require_readable(measurements: Sequence[Measurement], sets: TraceSets) -> No
             for trace in traces:
                 measurement.judge.require(trace)
             require_like_golden(measurement.judge, measurement.golden, traces)
+            _require_replies(measurement.judge, measurement.golden, traces)
 
 
 def require_like_golden(judge: Judge, golden: Sequence[Trace], traces: Sequence[Trace]) -> None:
@@ -87,6 +88,21 @@ def require_like_golden(judge: Judge, golden: Sequence[Trace], traces: Sequence[
         if all(_has(trace, path) for trace in golden) and not any(_has(trace, path) for trace in traces):
             cause = f"`{judge.name}` was measured on traces with `{path}`, and none here has anything in it."
             raise traces[0].error(cause, "Give the field the name that it has in the golden traces.")
+
+
+def _require_replies(judge: Judge, golden: Sequence[Trace], traces: Sequence[Trace]) -> None:
+    """A product that crashed on one input leaves no reply to fault. An empty one is a rule's to catch."""
+    paths = [path for path in ("output", "messages") if path in judge.shown]
+
+    def unanswered(trace: Trace) -> bool:
+        return all(lookup(trace.fields, path) is None for path in paths)
+
+    measured_on_replies = isinstance(judge, ModelJudge) and golden and not any(map(unanswered, golden))
+    if measured_on_replies and (trace := next(filter(unanswered, traces), None)):
+        cause = (
+            f"The trace `{trace.id}` has no reply for `{judge.name}` to judge, and every golden trace has."
+        )
+        raise trace.error(cause, f"Check that the step that writes it fills in `{paths[0]}`.")
 
 
 def _has(trace: Trace, path: str) -> bool:
