@@ -99,10 +99,13 @@ def _records(
         nonlocal offset
         for text in texts:
             # Only between records: inside a quoted cell, a marker is part of a trace about git.
-            if offset == start and text.startswith(("<<<<<<<", ">>>>>>>", "```")):
+            length = len(text) + 1
+            if offset == start and text.startswith(("<<<<<<<", ">>>>>>>", "```", "\ufeff")):
+                # Exports that were joined end to end keep their byte-order marks.
+                text = text.removeprefix("\ufeff")
                 refuse_stray_line(text, name, line)
             is_declaration = declared and offset == 0
-            offset += len(text) + 1
+            offset += length
             check_trace_size(offset - start, name, line)
             yield "" if is_declaration else f"{text}\n"
 

@@ -168,3 +168,9 @@ from evalbot.files.rows import read_rows
 import evalbot.importers, evalbot.files.editing
 print(len(list(read_rows(io.BytesIO(b"{}"), "t.jsonl"))), {"openpyxl"} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1 set()\n"
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_exports_joined_with_their_byte_order_marks(quoting):
+    parts = (table(part, quoting=quoting).encode("utf-8-sig") for part in (TRACES[:1], TRACES[1:]))
+    assert fields(b"".join(parts), "t.csv") == TRACES
