@@ -3,13 +3,11 @@
 `conversation` cannot: a model reads its turns, so they are part of the record's format.
 """
 
-import json
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from evalbot.traces.conversation import Turn
-from evalbot.traces.fields import as_text
+from evalbot.traces.fields import as_text, from_cell
 
 _ROLES = ("assistant", "ai", "model", "bot")
 _CALLS = ("toolcall", "toolcalls", "tooluse", "functioncall", "functioncalls")
@@ -31,8 +29,7 @@ def tools_called(turns: list[Turn]) -> set[str]:
 def tools_listed(value: Any) -> set[str] | None:
     """The names in a field that holds only calls. A table's cell holds them as JSON."""
     if isinstance(value, str):
-        with suppress(ValueError, RecursionError):
-            value = json.loads(value)
+        value = from_cell(value)
     if isinstance(value, dict):
         value = [value]
     return set(map(_name, value)) if isinstance(value, list) else None

@@ -1,10 +1,9 @@
 """Chat messages as turns, whichever vendor's shape they have."""
 
-import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from evalbot.traces.fields import as_text, is_blank
+from evalbot.traces.fields import as_text, from_cell, is_blank
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
 
@@ -28,10 +27,7 @@ class Turn:
 def as_turns(value: Any) -> list[Turn] | None:
     """None unless `value` is chat messages. A table's cell holds them as JSON."""
     if isinstance(value, str) and value.lstrip().startswith("["):
-        try:
-            value = json.loads(value)
-        except (ValueError, RecursionError):
-            return None
+        value = from_cell(value)
     if not isinstance(value, list) or not value:
         return None
     if not all(isinstance(message, dict) and "role" in message for message in value):

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
+from jiter import from_json
+
 from evalbot.traces.trace import Fields
 
 
@@ -44,6 +46,14 @@ def as_text(value: Any) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def from_cell(text: str) -> Any:
+    """The JSON in a table's cell, or None. Unlike `json`, jiter bounds nesting and lets no half emoji in."""
+    try:
+        return from_json(text.encode())
+    except ValueError:
+        return None
 
 
 def with_lf(value: Any) -> Any:

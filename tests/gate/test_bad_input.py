@@ -163,3 +163,14 @@ def test_a_misspelt_rater_is_not_outvoted_in_silence(project, parent):
     assert f"Did you mean `{parent}second`?" in refusal(project)
     set_up(project, rows, "verdict", label={"field": [f"{parent}{r}" for r in ("first", "second", "third")]})
     assert report(project, "check")["status"] == "pass"
+
+
+@pytest.mark.parametrize("content", ['"BAD \\ud83d"', "[" * 600 + '"BAD"' + "]" * 600], ids=["emoji", "deep"])
+def test_messages_in_a_cell_that_cannot_be_unpacked_stay_text(project, model, content):
+    messages = f'[{{"role": "assistant", "content": {content}}}]'
+    rows = [*golden(), trace("odd", "fail", output="", messages=messages)]
+    set_up(project, rows)
+    assert cells(report(project, "run")["judges"][0]) == (5, 0, 0, 4)
+    assert any(messages in request.last for request in model.requests)
+    set_up(project, rows, "rule")
+    assert "cannot read `messages`" in refusal(project)
