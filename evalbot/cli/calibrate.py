@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from evalbot.cli import models, options
-from evalbot.cli.output import deliver, in_github_actions
+from evalbot.cli.output import deliver, in_github_actions, require_apart
 from evalbot.vocabulary import EXIT_CODES
 
 FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
@@ -108,8 +108,11 @@ def command(
     from evalbot.calibration.declared.grading import Sampling
     from evalbot.calibration.scale import Scale
     from evalbot.calibration.sources.table import Layout
+    from evalbot.pipeline.project import Project
     from evalbot.reports.calibration.formats import RENDERERS
 
+    declared = Project.open(config).declared_files() if output and not reference else []
+    require_apart(output, [config, table, queries, passages, *reference, *judges, *runs, *declared])
     request = Request(
         config=config,
         table=table,

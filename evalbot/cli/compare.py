@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from evalbot.cli import models, options
-from evalbot.cli.output import deliver, in_github_actions
+from evalbot.cli.output import deliver, in_github_actions, require_apart
 from evalbot.pipeline.project import Project
 from evalbot.vocabulary import EXIT_CODES
 
@@ -66,6 +66,7 @@ def command(
     if any(map(math.isnan, min_confidences)):
         raise click.UsageError("--min-confidence takes a number from 0 to 1.")
     project = Project.open(config)
+    require_apart(output, [*project.declared_files(), *prompts])
     varied = Options(prompts, model_names, min_confidences, stage)
     with calls.asker(project) as asker:
         result = run_experiment(project, Plan(judge, varied, sample, seed, against, apply, show_test), asker)

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import click
 
 from evalbot.cli import options
-from evalbot.cli.output import deliver, in_github_actions, say
+from evalbot.cli.output import deliver, in_github_actions, require_apart, say
 from evalbot.gate.cases import Detail
 from evalbot.pipeline.base import local_base
 from evalbot.pipeline.gating import Request
@@ -50,7 +50,7 @@ class GateCommand:
     show_test: bool
 
     def request(self, project: Project, base: str | None, traces: Sequence[str] = (), **rest: Any) -> Request:
-
+        require_apart(self.output, [*project.declared_files(), *traces])
         return Request(
             detail=Detail(self.show_test, every_trace=self.report_format == "html"),
             base=None if base is None else local_base(project, base),
@@ -64,7 +64,6 @@ class GateCommand:
         sys.exit(EXIT_CODES[result.status])
 
     def _render(self, result: Result) -> str:
-
         venue = Venue(config=self.config.as_posix())
         result = for_github(result) if in_github_actions() else result
         # Each format's library is loaded only when it is asked for.

@@ -1,5 +1,6 @@
 """The options of every command that calls a model."""
 
+import math
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -58,6 +59,8 @@ def options(command: Callable[..., Any]) -> Callable[..., Any]:
     def with_calls(
         concurrency: int, timeout: float, max_calls: int | None, dry_run: bool, **rest: Any
     ) -> Any:
+        if math.isnan(timeout):
+            raise click.UsageError("--timeout takes a number of seconds.")
         return command(calls=CallOptions(concurrency, timeout, max_calls, dry_run), **rest)
 
     return with_calls

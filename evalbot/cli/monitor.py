@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from evalbot.cli import models, monitor_report, options
-from evalbot.cli.output import deliver, in_github_actions, say
+from evalbot.cli.output import deliver, in_github_actions, require_apart, say
 from evalbot.errors import InputError
 from evalbot.importers.paths import expand
 from evalbot.importers.source import Skipped
@@ -78,6 +78,8 @@ def command(
     report = monitor_report.MonitorReport(report_format, output, history, dashboard, date and date.date())
     report.check(to_label, *map(Path, expand(paths, lambda skipped: None)))
     project = Project.open(config)
+    for file in (output, dashboard):
+        require_apart(file, project.declared_files())
     withhold = in_github_actions() and project.config.quote != "all"
     monitored = standings(project, judges)
     label_file = to_label and LabelFile(to_label, project, [judge.name for judge in monitored])

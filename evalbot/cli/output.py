@@ -1,6 +1,8 @@
 """Where a command's words go: the report to standard output or a file, the rest to standard error."""
 
 import os
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
@@ -17,11 +19,20 @@ def say(message: str) -> None:
     click.echo(for_log(message), err=True)
 
 
+def require_apart(output: Path | None, inputs: Iterable[Path | str | None]) -> None:
+    if output and output.is_file() and output.resolve() in {Path(path).resolve() for path in inputs if path}:
+        raise click.UsageError(f"The report would overwrite {output}, which is an input. Name another file.")
+
+
 def deliver(report: str, output: Path | None) -> None:
     report = defused(report) if output is None and in_github_actions() else report
     data = report.encode() if report.endswith("\n") else f"{report}\n".encode()
     if output is None:
-        click.echo(data, nl=False)
+        try:
+            click.echo(data, nl=False)
+        except BrokenPipeError:
+            # A reader that stops early, such as `head`, must not change the exit code.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     else:
         output.parent.mkdir(parents=True, exist_ok=True)
         output.write_bytes(data)

@@ -1,8 +1,9 @@
 """`python`: a function from the repository decides."""
 
+import os
 import sys
-from collections.abc import Callable, Mapping
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
 from functools import cached_property
 from importlib import import_module
 from typing import Any, cast
@@ -37,19 +38,19 @@ class PythonJudge(LocalJudge):
             return Failure("`python` judges never run in a job that a comment or `workflow_run` started")
         function = self._function
         try:
-            # Standard output is the report's, and sys.exit(0) must not turn the check green.
-            with self._code.active(), redirect_stdout(sys.stderr):
+            # sys.exit(0) must not turn the check green.
+            with self._code.active(), _printing_to_stderr():
                 return _verdict(function(self.content(trace)))
         except KeyboardInterrupt:
             raise
         except BaseException as error:
-            return Failure(f"`{self._name}` raised {type(error).__name__}", str(error))
+            return Failure(f"`{self._name}` raised {type(error).__name__}", _text(error))
 
     @cached_property
     def _function(self) -> Callable[[Fields], Any]:
         assert self._code is not None
         try:
-            with self._code.active(), redirect_stdout(sys.stderr):
+            with self._code.active(), _printing_to_stderr():
                 return cast(Callable[[Fields], Any], getattr(import_module(self._module), self._name))
         except KeyboardInterrupt:
             raise
@@ -62,6 +63,24 @@ class PythonJudge(LocalJudge):
             ) from None
 
 
+@contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """Standard output is the report's. The descriptor is redirected too, for subprocesses."""
+    original = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(original, 1)
+        os.close(original)
+
+
+def _text(value: object) -> str:
+    """Half a surrogate pair could be written to no report."""
+    return str(value).encode(errors="replace").decode()
+
+
 def _verdict(answer: Any) -> Verdict | Failure:
     reasoning = None
     if isinstance(answer, Mapping):
@@ -70,4 +89,4 @@ def _verdict(answer: Any) -> Verdict | Failure:
         answer, reasoning = answer
     if not isinstance(answer, str) or answer.lower() not in ("pass", "fail"):
         return Failure('the function must return "pass" or "fail", alone or with its reasoning', repr(answer))
-    return Verdict(cast(Label, answer.lower()), None if reasoning is None else str(reasoning))
+    return Verdict(cast(Label, answer.lower()), None if reasoning is None else _text(reasoning))

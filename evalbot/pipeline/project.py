@@ -6,6 +6,7 @@ import json
 import os
 import posixpath
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -84,6 +85,15 @@ class Project:
                 raise self.declaration(name).error("golden", f"No file matches `{pattern}`.", fix)
             files += matches
         return list(dict.fromkeys(files))
+
+    def declared_files(self) -> list[Path]:
+        """The config, and the rubrics and golden files that it names."""
+        files = [self.path]
+        for name, judge in self.config.judges.items():
+            files += [self.resolve(judge.prompt)] if judge.prompt else []
+            with suppress(InputError):
+                files += self.golden_files(name)
+        return [self.tree.root / file for file in files]
 
     def golden(self, name: str) -> list[GoldenTrace]:
         if name not in self._golden:

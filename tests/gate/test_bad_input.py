@@ -174,3 +174,18 @@ def test_messages_in_a_cell_that_cannot_be_unpacked_stay_text(project, model, co
     assert any(messages in request.last for request in model.requests)
     set_up(project, rows, "rule")
     assert "cannot read `messages`" in refusal(project)
+
+
+@pytest.mark.parametrize("file", ["golden.jsonl", "tone.md", "evalbot.yml"])
+@pytest.mark.parametrize("command", ["check", "run", "calibrate", "compare tone", "monitor live.jsonl"])
+def test_a_report_never_overwrites_an_input(project, command, file):
+    set_up(project)
+    project.traces("live.jsonl", golden())
+    before = project.read(file)
+    assert "would overwrite" in refusal(project, *command.split(), "--output", file)
+    assert project.read(file) == before
+
+
+def test_a_timeout_must_be_a_number(project):
+    set_up(project)
+    assert "--timeout" in refusal(project, "run", "--timeout", "nan")

@@ -164,3 +164,10 @@ def test_a_terminal_gets_a_progress_bar_and_the_report_counts_calls_and_cost(pro
 def test_agreement_reads_100_only_with_no_mistake(project):
     set_up(project, golden(missed=1, cleared=400), kind="verdict")
     assert "Agreement 99.8%" in project.cli("check").stdout
+
+
+def test_a_reader_that_stops_early_does_not_change_the_exit_code(project):
+    set_up(project, kind="verdict")
+    process = project.spawn("check")
+    process.stdout.close()
+    assert (process.wait(60), process.stderr.read()) == (0, "")

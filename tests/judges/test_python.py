@@ -34,3 +34,10 @@ def test_anything_but_a_verdict_is_an_error(project, body):
     with_code(project, body)
     result = report(project, "check")
     assert (result["status"], result["judges"][0]["errors"]) == ("undecided", 8)
+
+
+def test_what_a_subprocess_prints_stays_out_of_the_report(project):
+    with_code(project, "import os; os.system('echo noise'); return 'fail', 'Half an emoji: \\ud83d'")
+    outcome = project.process("check", "--format", "json")
+    assert outcome.json["judges"][0]["disagreements"][0]["reasoning"] == "Half an emoji: ?"
+    assert outcome.stderr.count("noise") == 8
