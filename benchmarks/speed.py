@@ -19,7 +19,7 @@ from measuring import EVALBOT, Cost, measure, write_traces
 
 CONCURRENCY = "64"
 LATENCY = 0.2
-ROUNDS = 5
+ROUNDS = 9
 PEER_SCRIPTS = Path(__file__).resolve().parent / "peers"
 RUBRIC = "Fail the reply if the assistant apologises, and pass it otherwise."
 CONFIG = "judges: {apology: {severity: RISKY, golden: traces.jsonl, prompt: rubric.md, model: judge}}"
