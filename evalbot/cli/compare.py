@@ -2,6 +2,7 @@
 
 import math
 import sys
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -66,7 +67,7 @@ def command(
     if any(map(math.isnan, min_confidences)):
         raise click.UsageError("--min-confidence takes a number from 0 to 1.")
     project = Project.open(config)
-    require_apart(output, [*project.declared_files(), *prompts])
+    require_apart(output, chain(project.declared_files(), prompts))
     varied = Options(prompts, model_names, min_confidences, stage)
     with calls.asker(project) as asker:
         result = run_experiment(project, Plan(judge, varied, sample, seed, against, apply, show_test), asker)

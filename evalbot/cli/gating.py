@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -50,7 +51,7 @@ class GateCommand:
     show_test: bool
 
     def request(self, project: Project, base: str | None, traces: Sequence[str] = (), **rest: Any) -> Request:
-        require_apart(self.output, [*project.declared_files(), *traces])
+        require_apart(self.output, chain(project.declared_files(), traces))
         return Request(
             detail=Detail(self.show_test, every_trace=self.report_format == "html"),
             base=None if base is None else local_base(project, base),

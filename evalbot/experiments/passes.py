@@ -19,7 +19,7 @@ class EarlyStage(ModelJudge):
 
     def __init__(self, stage: PromptJudge) -> None:
         super().__init__(stage.declaration)
-        self.shown, self.endpoints, self.rubrics = stage.shown, stage.endpoints, stage.rubrics
+        self.shown, self.rubrics = stage.shown, stage.rubrics
         self._stage = stage
 
     def definition(self) -> object:

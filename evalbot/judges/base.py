@@ -79,7 +79,6 @@ class LocalJudge(Judge, ABC):
 class ModelJudge(Judge, ABC):
     """Asks a model. Its verdicts on golden traces are recorded under their fingerprints."""
 
-    endpoints: set[str | None]
     rubrics: list[str]
 
     @abstractmethod

@@ -17,7 +17,6 @@ class CascadeJudge(ModelJudge):
         self.stages = stages
         self.min_confidences = [stage.min_confidence for stage in self.config.stages or ()][:-1]
         self.shown = list(dict.fromkeys(path for stage in stages for path in stage.shown))
-        self.endpoints = {stage.config.endpoint for stage in stages}
         self.rubrics = [rubric for stage in stages for rubric in stage.rubrics]
         for path in self.shown:
             if secret := self.reveals(path):

@@ -27,7 +27,6 @@ class PromptJudge(ModelJudge):
     def __init__(self, declaration: Declaration, rubric: Rubric, golden: Sequence[GoldenTrace]) -> None:
         super().__init__(declaration)
         self.model = self.config.model or declaration.whole.model or ""
-        self.endpoints = {self.config.endpoint}
         self.rubrics = [rubric.source]
         self._rubric = rubric
         self._check_shown()

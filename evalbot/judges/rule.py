@@ -47,15 +47,14 @@ class RuleJudge(LocalJudge):
         return self.pick(trace, [*self.shown, *self._sources])
 
     def require(self, trace: Trace) -> None:
-        fix = f"Point `rule.field` at it. The trace has {listed(trace.fields, 12)}."
         if self._reads_text and self._replies(trace) is None:
-            raise trace.error(
-                f"The trace `{trace.id}` has no reply for the rule `{self.name}` to check.", fix
-            )
-        if self._reads_tools and self._tools(trace) is None:
-            raise trace.error(
-                f"The trace `{trace.id}` has no messages in which `{self.name}` could see a call.", fix
-            )
+            lacking = f"reply for the rule `{self.name}` to check"
+        elif self._reads_tools and self._tools(trace) is None:
+            lacking = f"messages in which `{self.name}` could see a call"
+        else:
+            return
+        fix = f"Point `rule.field` at it. The trace has {listed(trace.fields, 12)}."
+        raise trace.error(f"The trace `{trace.id}` has no {lacking}.", fix)
 
     def decide(self, trace: Trace) -> Verdict | Failure:
         breaches = [*self._tool_breaches(trace), *self._text_breaches(trace)]

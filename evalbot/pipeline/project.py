@@ -5,7 +5,7 @@ import io
 import json
 import os
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -86,14 +86,15 @@ class Project:
             files += matches
         return list(dict.fromkeys(files))
 
-    def declared_files(self) -> list[Path]:
+    def declared_files(self) -> Iterator[Path]:
         """The config, and the rubrics and golden files that it names."""
-        files = [self.path]
+        root = self.tree.root
+        yield root / self.path
         for name, judge in self.config.judges.items():
-            files += [self.resolve(judge.prompt)] if judge.prompt else []
+            if judge.prompt:
+                yield root / self.resolve(judge.prompt)
             with suppress(InputError):
-                files += self.golden_files(name)
-        return [self.tree.root / file for file in files]
+                yield from (root / file for file in self.golden_files(name))
 
     def golden(self, name: str) -> list[GoldenTrace]:
         if name not in self._golden:

@@ -50,17 +50,14 @@ class Draft(Message):
             return with_judge(data, str(config), self.name, entry)
 
         # All that can be refused comes first and the config last, so it never names what is not there.
-        first_draft = declared(config.read_bytes() if config.exists() else b"")
+        declared(config.read_bytes() if config.exists() else b"")
         if rubric.exists():
             raise InputError("The rubric file exists already.", fix="Choose another name.", file=str(rubric))
         desk.save(self._labels, undoable=False)
         # A rubric is a template, and the person's words are not.
         literal = re.sub(r"\{(?=[{%#])", '{{ "{" }}', self.failure)
         write_atomically(rubric, _RUBRIC.format(failure=literal).encode())
-        if config.exists():
-            rewrite(config, declared)
-        else:
-            write_atomically(config, first_draft)
+        rewrite(config, declared, create=True)
         return shown
 
     @property
