@@ -19,6 +19,7 @@ from evalbot.pipeline.gating import Request, run_gate
 from evalbot.pipeline.judging import first_step
 from evalbot.pipeline.product import require_like_golden
 from evalbot.pipeline.project import Project
+from evalbot.reports.exposure import withholds_product_text
 from evalbot.result import Result
 from evalbot.store.cache import Cache
 from evalbot.traces.trace import Trace
@@ -93,7 +94,7 @@ class Judge:
 
     def _loggable(self, text: str | None) -> str | None:
         """For text that may quote the trace, on its way into an exception and so into a job's log."""
-        if os.environ.get("GITHUB_ACTIONS") == "true" and self._project.config.quote != "all":
+        if withholds_product_text(self._project.config.quote):
             return "(withheld on GitHub; `quote: all` shows it)"
         return text
 

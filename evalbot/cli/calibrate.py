@@ -8,10 +8,10 @@ from pathlib import Path
 import click
 
 from evalbot.cli import models, options
-from evalbot.cli.output import deliver, in_github_actions, require_apart
+from evalbot.cli.options import EXISTING_FILE
+from evalbot.cli.output import deliver, require_apart
+from evalbot.reports.exposure import in_github_actions
 from evalbot.vocabulary import EXIT_CODES
-
-FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
 
 
 class ManyRuns(click.Command):
@@ -34,7 +34,7 @@ def _names(context: click.Context, option: click.Parameter, values: Iterable[str
 
 
 @click.command(cls=ManyRuns)
-@click.argument("table", type=FILE, required=False)
+@click.argument("table", type=EXISTING_FILE, required=False)
 @click.option("--reference", multiple=True, callback=_names, metavar="A,B", help="Whose grades to trust.")
 @click.option(
     "--judge", "judges", multiple=True, callback=_names, metavar="A,B", help="Whose grades to measure."
@@ -48,7 +48,7 @@ def _names(context: click.Context, option: click.Parameter, values: Iterable[str
     metavar="0,3",
     help="List the pairs in a cell: reference and judge grade, or a name such as `missed`.",
 )
-@click.option("--run", "runs", multiple=True, type=FILE, metavar="FILE...", help="TREC run files.")
+@click.option("--run", "runs", multiple=True, type=EXISTING_FILE, metavar="FILE...", help="TREC run files.")
 @click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="Keep only these rows of the table.")
 @click.option("--id", "ids", multiple=True, callback=_names, metavar="A,B", help="Columns that name an item.")
 @click.option("--query", metavar="COLUMN", help="The column that holds the search query.")
@@ -56,8 +56,10 @@ def _names(context: click.Context, option: click.Parameter, values: Iterable[str
     "--position", multiple=True, callback=_names, metavar="A,B", help="Columns of result positions."
 )
 @click.option("--show", multiple=True, callback=_names, metavar="A,B", help="Columns to show in a cell.")
-@click.option("--queries", type=FILE, help="The text of the qrels' queries, for a declared judge.")
-@click.option("--passages", type=FILE, help="The text of the qrels' documents, for a declared judge.")
+@click.option("--queries", type=EXISTING_FILE, help="The text of the qrels' queries, for a declared judge.")
+@click.option(
+    "--passages", type=EXISTING_FILE, help="The text of the qrels' documents, for a declared judge."
+)
 @click.option(
     "--sample",
     type=click.IntRange(1),

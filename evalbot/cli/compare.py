@@ -8,16 +8,18 @@ from pathlib import Path
 import click
 
 from evalbot.cli import models, options
-from evalbot.cli.output import deliver, in_github_actions, require_apart
+from evalbot.cli.options import EXISTING_FILE
+from evalbot.cli.output import deliver, require_apart
 from evalbot.pipeline.project import Project
+from evalbot.reports.exposure import in_github_actions
 from evalbot.vocabulary import EXIT_CODES
-
-FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
 
 
 @click.command(short_help="Try variants of a judge, and recommend one.")
 @click.argument("judge")
-@click.option("--prompt", "prompts", multiple=True, type=FILE, help="Another rubric to try. Repeatable.")
+@click.option(
+    "--prompt", "prompts", multiple=True, type=EXISTING_FILE, help="Another rubric to try. Repeatable."
+)
 @click.option("--model", "model_names", multiple=True, metavar="NAME", help="Another model. Repeatable.")
 @click.option(
     "--min-confidence",
@@ -27,7 +29,9 @@ FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
     help="Another minimum confidence for a cascade. Repeatable.",
 )
 @click.option("--stage", metavar="NAME", help="The stage of a cascade that --prompt and --model are for.")
-@click.option("--against", multiple=True, type=FILE, help="An earlier JSON report on the same sample.")
+@click.option(
+    "--against", multiple=True, type=EXISTING_FILE, help="An earlier JSON report on the same sample."
+)
 @click.option("--sample", type=click.IntRange(1), metavar="N", help="Use this many `dev` traces, not all.")
 @click.option("--seed", default=0, show_default=True, help="Seeds the sample.")
 @click.option("--apply", is_flag=True, help="Write the winner to the config and record, then judge `test`.")

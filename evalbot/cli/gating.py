@@ -10,12 +10,13 @@ from typing import Any, NoReturn
 import click
 
 from evalbot.cli import options
-from evalbot.cli.output import deliver, in_github_actions, require_apart, say
+from evalbot.cli.output import deliver, require_apart, say
 from evalbot.gate.cases import Detail
 from evalbot.pipeline.base import local_base
 from evalbot.pipeline.gating import Request
 from evalbot.pipeline.product import read_trace_set
 from evalbot.pipeline.project import Project
+from evalbot.reports.exposure import in_github_actions
 from evalbot.reports.gate.disclosure import for_github
 from evalbot.reports.gate.venue import Venue
 from evalbot.reports.json import render_json

@@ -3,11 +3,12 @@
 import io
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
 
+from evalbot.cli.options import field_list
 from evalbot.cli.output import say
 from evalbot.errors import InputError
 from evalbot.files.editing import append_rows
@@ -46,7 +47,12 @@ class _Tally:
     help="Add the traces to this file, which keeps all that it has. Default: JSONL on standard output.",
 )
 @click.option(
-    "--id", "id_option", metavar="FIELD[,FIELD]", default="", help="Make each id from these fields."
+    "--id",
+    "id_fields",
+    metavar="FIELD[,FIELD]",
+    default="",
+    callback=field_list,
+    help="Make each id from these fields.",
 )
 @click.option(
     "--from",
@@ -55,12 +61,11 @@ class _Tally:
     help="Take only this format. `rows` takes every row as it is.",
 )
 @click.option("--config", expose_value=False, metavar="PATH", help="Ignored: import needs no config.")
-def command(paths: tuple[str, ...], output: Path | None, id_option: str, only: str | None) -> None:
+def command(paths: tuple[str, ...], output: Path | None, id_fields: Sequence[str], only: str | None) -> None:
     """Turn provider logs, spans and eval logs into traces.
 
     Each PATH is a file, a folder, a glob, or - for standard input.
     """
-    id_fields = [field.strip() for field in id_option.split(",") if field.strip()]
     tally = _Tally()
     traces = _read(paths, [*COLUMNS, *id_fields], only, tally)
     if output is None:
@@ -94,7 +99,7 @@ def _print(traces: Iterator[Fields]) -> int:
     return count
 
 
-def _add_to(output: Path, traces: Iterator[SourceTrace], id_fields: list[str], tally: _Tally) -> int:
+def _add_to(output: Path, traces: Iterator[SourceTrace], id_fields: Sequence[str], tally: _Tally) -> int:
     name = str(output)
     format_of(name)
     found = list(traces)  # The sources first, so that no other writer waits while they are read.

@@ -3,16 +3,14 @@ from typing import Any
 
 import click
 
-from evalbot.cli import gating, monitor_report
+from evalbot.cli import gating, monitor_report, options
 from evalbot.monitoring.shards import MonitorShard, is_monitor_shard, merge_monitor
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.shards import RunShard, merge_run, read_shards
 
 
 @click.command()
-@click.argument(
-    "files", nargs=-1, required=True, type=click.Path(path_type=Path, dir_okay=False, exists=True)
-)
+@click.argument("files", nargs=-1, required=True, type=options.EXISTING_FILE)
 @gating.shared_options
 @monitor_report.options
 def command(files: tuple[Path, ...], history: Path | None, dashboard: Path | None, **shared: Any) -> None:

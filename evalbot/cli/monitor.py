@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from evalbot.cli import models, monitor_report, options
-from evalbot.cli.output import deliver, in_github_actions, require_apart, say
+from evalbot.cli.output import deliver, require_apart, say
 from evalbot.errors import InputError
 from evalbot.importers.paths import expand
 from evalbot.importers.source import Skipped
@@ -21,6 +21,7 @@ from evalbot.pipeline.product import require_like_golden
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.shards import Slice
 from evalbot.reports.escaping import clip, one_line
+from evalbot.reports.exposure import withholds_product_text
 from evalbot.reports.json import render_json
 from evalbot.verdicts import Failure, Verdict
 from evalbot.vocabulary import EXIT_CODES, counted
@@ -80,7 +81,7 @@ def command(
     project = Project.open(config)
     for file in (output, dashboard):
         require_apart(file, project.declared_files())
-    withhold = in_github_actions() and project.config.quote != "all"
+    withhold = withholds_product_text(project.config.quote)
     monitored = standings(project, judges)
     label_file = to_label and LabelFile(to_label, project, [judge.name for judge in monitored])
     sample = _draw(project, paths, size, seed, withhold)

@@ -9,6 +9,8 @@ import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+EXISTING_FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
+
 config = click.option(
     "--config",
     type=click.Path(path_type=Path, dir_okay=False),
@@ -33,6 +35,11 @@ def report_format(*formats: str) -> Callable[[Command], Command]:
         show_default=True,
         help="The report's format. It never changes the exit code.",
     )
+
+
+def field_list(ctx: click.Context, param: click.Parameter, value: str) -> tuple[str, ...]:
+    """The callback of a FIELD[,FIELD] option."""
+    return tuple(filter(None, map(str.strip, value.split(","))))
 
 
 def _parse_shard(ctx: click.Context, param: click.Parameter, value: str | None) -> Any:

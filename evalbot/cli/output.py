@@ -8,11 +8,7 @@ from pathlib import Path
 import click
 
 from evalbot.reports.escaping import defused, for_log
-
-
-def in_github_actions() -> bool:
-    """There, whatever is printed or written may end up in a log or an artifact."""
-    return os.environ.get("GITHUB_ACTIONS") == "true"
+from evalbot.reports.exposure import in_github_actions
 
 
 def say(message: str) -> None:

@@ -20,7 +20,7 @@ from evalbot.cli.output import say
     "--show",
     default="",
     metavar="FIELD[,FIELD]",
-    callback=lambda context, option, value: tuple(filter(None, map(str.strip, value.split(",")))),
+    callback=options.field_list,
     help="Show only these fields. By default, those that the judge sees.",
 )
 @click.option("--show-test", is_flag=True, help="Show the judge's verdicts on the `test` split too.")

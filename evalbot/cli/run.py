@@ -4,10 +4,11 @@ from typing import Any, get_args
 import click
 
 from evalbot.cli import gating, models, options
-from evalbot.cli.output import deliver, in_github_actions
+from evalbot.cli.output import deliver
 from evalbot.pipeline.gating import run_gate
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.shards import RunArguments, Slice
+from evalbot.reports.exposure import withholds_product_text
 from evalbot.reports.json import render_json
 from evalbot.vocabulary import EXIT_CODES, Verify
 
@@ -53,6 +54,6 @@ def command(
     with calls.shard_asker(project, shard) as part:
         run_gate(project, request, part)
         arguments = RunArguments(judges=judges, base=base, traces=traces, fresh=fresh)
-        answers = part.shard(arguments, withhold=in_github_actions() and project.config.quote != "all")
+        answers = part.shard(arguments, withhold=withholds_product_text(project.config.quote))
     deliver(render_json(answers), gate.output)
     sys.exit(EXIT_CODES["pass" if answers.complete else "undecided"])

@@ -1,15 +1,15 @@
 """How `review` and `split` take trace files that no judge names yet."""
 
-from pathlib import Path
-
 import click
 
-files = click.argument("files", nargs=-1, type=click.Path(path_type=Path, exists=True, dir_okay=False))
+from evalbot.cli import options
+
+files = click.argument("files", nargs=-1, type=options.EXISTING_FILE)
 id_fields = click.option(
     "--id",
     "id_fields",
     default="",
     metavar="FIELD[,FIELD]",
-    callback=lambda context, option, value: tuple(filter(None, map(str.strip, value.split(",")))),
+    callback=options.field_list,
     help="What identifies a trace in FILES that no judge names.  [default: id]",
 )

@@ -1,7 +1,7 @@
 """The whole of `compare`, from a project to its result."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from evalbot.errors import InputError
@@ -17,9 +17,10 @@ from evalbot.gate.evidence import Evidence
 from evalbot.gate.leakage import leaks
 from evalbot.judges.cascade import CascadeJudge
 from evalbot.pipeline.asking import Asker
-from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.measurement import Measurement, labelled_by
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.recall import distrust, recall_or_ask, recorded
+from evalbot.store.record import reference_record
 from evalbot.traces.trace import GoldenTrace
 from evalbot.verdicts import Outcome, Verdict
 from evalbot.vocabulary import counted, worst_status
@@ -102,9 +103,8 @@ def _labelled(
     """In a chain, the reference's verdicts are the labels."""
     if not (reference := project.config.judges[name].reference):
         return traces, {}
-    outcomes = recall_or_ask(project, f"{name}+reference", project.judge(reference), traces, asker)
-    labels = {id: outcome.verdict for id, outcome in outcomes.items() if isinstance(outcome, Verdict)}
-    return [replace(trace, label=labels.get(trace.id), ratings=()) for trace in traces], outcomes
+    outcomes = recall_or_ask(project, reference_record(name), project.judge(reference), traces, asker)
+    return [labelled_by(trace, outcomes[trace.id]) for trace in traces], outcomes
 
 
 def _describe(

@@ -7,8 +7,12 @@ from pathlib import Path
 from evalbot.files.tree import Blob, Snapshot, Unreachable
 
 
-def repository_root(folder: Path) -> Path | None:
-    return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
+def in_repository(path: str | os.PathLike[str]) -> tuple[Path, Path]:
+    """The root, and the file's path from it. Outside git the root is the working folder, or the file's."""
+    file = Path(os.path.abspath(path))  # noqa: PTH100 - a linked config's paths start at the link
+    repository = next((folder for folder in file.parents if (folder / ".git").exists()), None)
+    root = repository or (Path.cwd() if file.is_relative_to(Path.cwd()) else file.parent)
+    return root, file.relative_to(root)
 
 
 def snapshot_at(root: Path, ref: str) -> Snapshot:

@@ -78,15 +78,18 @@ def follow_chains(judges: dict[str, JudgeResult]) -> list[JudgeResult]:
     """A link is trusted only while every link above it is current and passing."""
 
     def followed(judge: JudgeResult) -> JudgeResult:
-        if judge.reference is None:
-            return judge
-        above = followed(judges[judge.reference])
-        if above.status == "pass" and above.gate:
-            return judge
-        state = above.status if above.gate else "a draft"
-        return undecide(judge, f"its reference `{above.name}` is {state}, so agreeing with it shows nothing")
+        doubt = judge.reference and unfit_as_reference(followed(judges[judge.reference]))
+        return undecide(judge, doubt) if doubt else judge
 
     return [followed(judge) for judge in judges.values()]
+
+
+def unfit_as_reference(judge: JudgeResult) -> str | None:
+    """Why a judge that is measured against this one cannot be trusted, if it cannot."""
+    if judge.gate and judge.status == "pass":
+        return None
+    state = judge.status if judge.gate else "a draft"
+    return f"its reference `{judge.name}` is {state}, so agreeing with it shows nothing"
 
 
 def _why(stale: Stale) -> str:

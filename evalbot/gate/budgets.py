@@ -23,9 +23,9 @@ class Tally:
     @property
     def breaches(self) -> list[str]:
         reasons = [counted(self.severity["FATAL"], "FATAL mistake")] if self.severity["FATAL"] else []
-        if self.missed.used > self.missed.budget:
+        if self.missed.exceeded:
             reasons.append(f"{self.missed.used} missed, budget {self.missed.budget}")
-        if self.false_alarms.used > self.false_alarms.budget:
+        if self.false_alarms.exceeded:
             reasons.append(
                 f"{counted(self.false_alarms.used, 'false alarm')}, budget {self.false_alarms.budget}"
             )

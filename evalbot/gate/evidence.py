@@ -34,7 +34,10 @@ class Evidence:
 
     def severity(self, id: str) -> Severity | None:
         """What the judge's mistake on this trace costs, if it made one."""
-        cell = self.cells.get(id)
-        if cell == "missed":
-            return self.counted[id].severity or self.config.severity
-        return self.config.false_alarm_severity if cell == "false_alarms" else None
+        is_mistake = self.cells.get(id) in ("missed", "false_alarms")
+        return mistake_severity(self.counted[id], self.config) if is_mistake else None
+
+
+def mistake_severity(trace: GoldenTrace, config: JudgeConfig) -> Severity:
+    """What it costs to get this trace wrong."""
+    return (trace.severity or config.severity) if trace.label == "fail" else config.false_alarm_severity

@@ -27,6 +27,8 @@ class Declaration:
 
 
 class Judge:
+    rubrics: Sequence[str] = ()
+
     def __init__(self, declaration: Declaration) -> None:
         self.name = declaration.name
         self.declaration = declaration
@@ -78,8 +80,6 @@ class LocalJudge(Judge, ABC):
 
 class ModelJudge(Judge, ABC):
     """Asks a model. Its verdicts on golden traces are recorded under their fingerprints."""
-
-    rubrics: list[str]
 
     @abstractmethod
     def fingerprint(self, trace: Trace) -> Fingerprint: ...

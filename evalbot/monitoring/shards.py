@@ -13,10 +13,9 @@ from evalbot.files.text import decode
 from evalbot.monitoring.estimate import conclude
 from evalbot.monitoring.result import Draw, MonitorResult, Standing
 from evalbot.monitoring.tally import Tally
-from evalbot.pipeline.asking import cost_of
-from evalbot.pipeline.shards import Shard, missing_shards
-from evalbot.result.parts import Part, Usage
-from evalbot.verdicts import Tokens, add_tokens
+from evalbot.pipeline.asking import usage_of
+from evalbot.pipeline.shards import Shard, missing_shards, spent_by
+from evalbot.result.parts import Part
 
 
 class MonitorArguments(Part):
@@ -46,17 +45,7 @@ def is_monitor_shard(file: Path) -> bool:
 
 
 def merge_monitor(config: Config, shards: Sequence[MonitorShard]) -> MonitorResult:
-    given, missing = shards[0].arguments, missing_shards(shards)
-    tokens: Tokens = {}
-    for shard in shards:
-        add_tokens(tokens, shard.tokens)
-    usage = Usage(
-        calls=sum(shard.calls for shard in shards),
-        prompt_tokens=sum(prompt for prompt, _ in tokens.values()),
-        completion_tokens=sum(completion for _, completion in tokens.values()),
-        cost=cost_of(tokens, config),
-    )
+    given, spent = shards[0].arguments, spent_by(shards)
     totals = {name: sum((shard.tallies[name] for shard in shards), Tally()) for name in shards[0].tallies}
-    stopped = missing or next((shard.stopped for shard in shards if shard.stopped), None)
-    result = conclude(given.sample, given.judges, totals, usage, stopped)
-    return result.model_copy(update={"status": "undecided"}) if missing else result
+    result = conclude(given.sample, given.judges, totals, usage_of(spent, config), spent.stopped)
+    return result.model_copy(update={"status": "undecided"}) if missing_shards(shards) else result

@@ -86,14 +86,7 @@ class Asker:
         return self.budget.stopped or self._lacking
 
     def usage(self, config: Config) -> Usage:
-        tokens = self.budget.tokens
-        return Usage(
-            calls=self.budget.calls,
-            prompt_tokens=sum(prompt for prompt, _ in tokens.values()),
-            completion_tokens=sum(completion for _, completion in tokens.values()),
-            cost=cost_of(tokens, config),
-            planned_calls=self._planned if self.dry_run else None,
-        )
+        return usage_of(self.budget, config, self._planned if self.dry_run else None)
 
     def ask(self, jobs: Sequence[Job]) -> list[Outcome]:
         """One outcome for each job, in order. A job that was never put to the model is Stale."""
@@ -155,6 +148,16 @@ class Asker:
 
         self.cache.open()
         return Client(endpoint, self.budget, self._concurrency, self._timeout)
+
+
+def usage_of(spent: CallBudget, config: Config, planned_calls: int | None = None) -> Usage:
+    return Usage(
+        calls=spent.calls,
+        prompt_tokens=sum(prompt for prompt, _ in spent.tokens.values()),
+        completion_tokens=sum(completion for _, completion in spent.tokens.values()),
+        cost=cost_of(spent.tokens, config),
+        planned_calls=planned_calls,
+    )
 
 
 def cost_of(tokens: Tokens, config: Config) -> float | None:

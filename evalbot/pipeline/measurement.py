@@ -10,6 +10,7 @@ from evalbot.judges.base import Judge, LocalJudge, ModelJudge
 from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.sheet import Sheet
+from evalbot.store.record import reference_record
 from evalbot.traces.golden import refuse_misspelt_raters, require_both_labels
 from evalbot.traces.trace import GoldenTrace
 from evalbot.verdicts import Outcome, Verdict
@@ -31,17 +32,16 @@ class Measurement:
             raise self.judge.declaration.error("golden", "Every trace is in `train`.", "Add some that count.")
         self._own = self._source(self.judge, name)
         self._reference = config.reference and self._source(
-            project.judge(config.reference), f"{name}+reference"
+            project.judge(config.reference), reference_record(name)
         )
 
     def evidence(self) -> Evidence:
         traces, outcomes = self.golden, dict(_outcomes(self._own))
         if self._reference:
             labels = _outcomes(self._reference)
-            traces = [_labelled(trace, labels.get(trace.id)) for trace in traces]
+            traces = [labelled_by(trace, labels.get(trace.id)) for trace in traces]
             outcomes |= {id: label for id, label in labels.items() if not isinstance(label, Verdict)}
-        rubrics = self.judge.rubrics if isinstance(self.judge, ModelJudge) else ()
-        return Evidence(self.name, self.config, traces, outcomes, self.judge.content, rubrics)
+        return Evidence(self.name, self.config, traces, outcomes, self.judge.content, self.judge.rubrics)
 
     def equals(self, other: "Measurement") -> bool:
         """Whether the definition, the traces and the record are all the same."""
@@ -119,7 +119,8 @@ def _outcomes(source: Sheet | dict[str, Outcome]) -> Mapping[str, Outcome]:
     return source.outcomes if isinstance(source, Sheet) else source
 
 
-def _labelled(trace: GoldenTrace, reference: Outcome | None) -> GoldenTrace:
+def labelled_by(trace: GoldenTrace, reference: Outcome | None) -> GoldenTrace:
+    """With a reference judge's verdict as its label."""
     if reference is None:
         return trace
     return replace(trace, label=reference.verdict if isinstance(reference, Verdict) else None, ratings=())

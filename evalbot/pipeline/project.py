@@ -14,7 +14,7 @@ from evalbot.config.document import Document, parse_yaml
 from evalbot.config.loader import load_config
 from evalbot.errors import InputError, suggest
 from evalbot.files.formats import is_lock_file
-from evalbot.files.git import repository_root
+from evalbot.files.git import in_repository
 from evalbot.files.rows import Row, read_rows
 from evalbot.files.text import decode, refuse_conflict_markers
 from evalbot.files.tree import Folder, Tree
@@ -44,11 +44,8 @@ class Project:
 
     @classmethod
     def open(cls, config: str | os.PathLike[str]) -> "Project":
-        file = Path(os.path.abspath(config))  # noqa: PTH100 - a linked config's paths start at the link
-        root = repository_root(file.parent) or (
-            Path.cwd() if file.is_relative_to(Path.cwd()) else file.parent
-        )
-        return cls(Folder(root), file.relative_to(root).as_posix())
+        root, path = in_repository(config)
+        return cls(Folder(root), path.as_posix())
 
     @property
     def cache_folder(self) -> Path:

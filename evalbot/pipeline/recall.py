@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from evalbot.gate.alignment import unfit_as_reference
 from evalbot.judges.base import Judge, ModelJudge
 from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.gating import Request, run_gate
@@ -33,8 +34,4 @@ def recall_or_ask(
 def distrust(project: Project, reference: str) -> str | None:
     """Why agreeing with this judge shows nothing, by its committed record and those above it."""
     judges = run_gate(project, Request(judges=[reference])).judges
-    above = next(judge for judge in judges if judge.name == reference)
-    if above.gate and above.status == "pass":
-        return None
-    state = above.status if above.gate else "a draft"
-    return f"its reference `{reference}` is {state}, so agreeing with it shows nothing"
+    return unfit_as_reference(next(judge for judge in judges if judge.name == reference))

@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError
 
 from evalbot.errors import InputError
 from evalbot.files.text import decode
+from evalbot.llm.budget import CallBudget
 from evalbot.pipeline.asking import SHARED_SHELF, Asker, Job
 from evalbot.pipeline.gating import Request, run_gate
 from evalbot.pipeline.project import Project
@@ -95,10 +96,7 @@ class _Replay(Asker):
     def __init__(self, shards: Sequence[RunShard]) -> None:
         super().__init__({}, Cache(None))
         self._outcomes = {key: outcome for shard in shards for key, outcome in shard.outcomes.items()}
-        self.budget.stopped = missing_shards(shards) or next((s.stopped for s in shards if s.stopped), None)
-        for shard in shards:
-            self.budget.calls += shard.calls
-            add_tokens(self.budget.tokens, shard.tokens)
+        self.budget = spent_by(shards)
 
     def ask(self, jobs: Sequence[Job]) -> list[Outcome]:
         return [self._outcomes.get(job.key, Stale()) for job in jobs]
@@ -128,6 +126,14 @@ def read_shards(files: Sequence[Path], kind: type[AnyShard]) -> list[AnyShard]:
             )
         shards.append(shard)
     return sorted(shards, key=lambda shard: shard.slice)
+
+
+def spent_by(shards: Sequence[Shard]) -> CallBudget:
+    stopped = missing_shards(shards) or next((shard.stopped for shard in shards if shard.stopped), None)
+    spent = CallBudget(calls=sum(shard.calls for shard in shards), stopped=stopped)
+    for shard in shards:
+        add_tokens(spent.tokens, shard.tokens)
+    return spent
 
 
 def missing_shards(shards: Sequence[Shard]) -> str | None:

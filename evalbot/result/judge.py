@@ -44,6 +44,10 @@ class Allowance(Part):
     rate_at_most: float | None
     """The one-sided 95% bound on the true rate."""
 
+    @property
+    def exceeded(self) -> bool:
+        return self.used > self.budget
+
 
 class Waiver(Part):
     id: str

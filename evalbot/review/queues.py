@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from evalbot.digest import digest
+from evalbot.gate.evidence import mistake_severity
 from evalbot.review.snapshot import Snapshot, text
 from evalbot.traces.trace import GoldenTrace
 from evalbot.vocabulary import SEVERITIES
@@ -35,9 +36,7 @@ def is_open_mistake(snapshot: Snapshot, trace: GoldenTrace) -> bool:
 
 
 def _cost(snapshot: Snapshot, trace: GoldenTrace) -> int:
-    config = snapshot.subject.config
-    missed = trace.severity or config.severity
-    return SEVERITIES.index(missed if trace.label == "fail" else config.false_alarm_severity)
+    return SEVERITIES.index(mistake_severity(trace, snapshot.subject.config))
 
 
 def _blind_order(traces: Iterable[GoldenTrace]) -> list[GoldenTrace]:

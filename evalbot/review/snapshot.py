@@ -9,6 +9,7 @@ from typing import Any
 from evalbot.digest import digest
 from evalbot.files.rewriting import Conflict
 from evalbot.files.rows import Row, read_rows
+from evalbot.gate.evidence import mistake_severity
 from evalbot.review.raters import all_raters, chosen_rater
 from evalbot.review.subject import Subject
 from evalbot.traces.conversation import as_turns
@@ -71,11 +72,10 @@ class Snapshot:
         """As in reports: nobody tunes on `test`, but a FATAL mistake must be seen."""
         if trace.split != "test" or self.subject.choices.show_test:
             return False
-        verdict, config = self.subject.verdict(trace), self.subject.config
+        verdict = self.subject.verdict(trace)
         if verdict is None or trace.label in (None, verdict.verdict):
             return True
-        missed = trace.severity or config.severity
-        return (missed if trace.label == "fail" else config.false_alarm_severity) != "FATAL"
+        return mistake_severity(trace, self.subject.config) != "FATAL"
 
     @cached_property
     def _telling(self) -> set[str]:

@@ -8,22 +8,20 @@ from pathlib import Path
 
 from evalbot.errors import InputError, listed
 from evalbot.files.atomic import write_atomically
-from evalbot.files.git import repository_root
+from evalbot.files.git import in_repository
 
 
 def scaffold(config: Path) -> list[Path]:
     """Writes all of the files, or none if any is in the way."""
-    file = Path(os.path.abspath(config))  # noqa: PTH100 - as `Project.open` reads it
-    config, folder = Path(os.path.normpath(config)), file.parent
-    root = repository_root(folder) or (Path.cwd() if folder.is_relative_to(Path.cwd()) else folder)
-    in_repository = file.relative_to(root)
-    name = re.sub(r"[^A-Za-z0-9]+", "-", in_repository.with_suffix("").as_posix()).strip("-") or "evalbot"
+    root, from_root = in_repository(config)
+    config = Path(os.path.normpath(config))
+    name = re.sub(r"[^A-Za-z0-9]+", "-", from_root.with_suffix("").as_posix()).strip("-") or "evalbot"
     workflow = root / ".github" / "workflows" / f"{name}.yml"
     texts = {
         config: _template("evalbot.yml"),
         config.parent / "judges" / "handoff.md": _template("handoff.md"),
         config.parent / "golden" / "handoff.jsonl": _template("handoff.jsonl"),
-        Path(os.path.relpath(workflow)): _workflow(in_repository, name),
+        Path(os.path.relpath(workflow)): _workflow(from_root, name),
     }
     if taken := [path.as_posix() for path in texts if path.exists()]:
         fix = "Move them away, or start in another folder with `--config FOLDER/evalbot.yml`."

@@ -36,6 +36,11 @@ def record_path(config_path: str, name: str) -> str:
     return posixpath.join(folder, ".evalbot", "records", own_folder, f"{name}.jsonl")
 
 
+def reference_record(name: str) -> str:
+    """The name of the record that holds a reference's verdicts on this judge's traces."""
+    return f"{name}+reference"
+
+
 @dataclass
 class Record:
     # An id has several entries only after a merge that kept both sides.

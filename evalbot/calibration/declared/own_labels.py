@@ -21,12 +21,14 @@ from evalbot.gate.evidence import Evidence
 from evalbot.gate.leakage import leaks
 from evalbot.judges.base import Judge, ModelJudge
 from evalbot.pipeline.asking import Asker
+from evalbot.pipeline.measurement import labelled_by
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.recall import distrust, recall_or_ask, recorded
+from evalbot.store.record import reference_record
 from evalbot.traces.fields import as_text, lookup
 from evalbot.traces.labels import LabelReader
 from evalbot.traces.trace import GoldenTrace
-from evalbot.verdicts import Outcome, Stale, Verdict
+from evalbot.verdicts import Outcome, Stale
 
 HELD_OUT = "Traces in `test` are named by id only, unless the mistake is FATAL or `--show-test` is given."
 
@@ -39,7 +41,7 @@ class OwnLabels:
         config = self._config = self._judge.config
         self._traces = {Item(t.id): t for t in project.golden(name) if t.split != "train"}
         self._above = project.judge(config.reference) if config.reference else None
-        self._records = {name: self._judge} | ({f"{name}+reference": self._above} if self._above else {})
+        self._records = {name: self._judge} | ({reference_record(name): self._above} if self._above else {})
         self._scale = self._shared_scale()
         self._people = [] if self._above else [self._person(field) for field in config.label.field]
         self._rated = {item for person in self._people for item in person.grades}
@@ -69,8 +71,7 @@ class OwnLabels:
         reference, judge = self._people, self._rater(self._judge, own)
         if self._above:
             reference = [self._rater(self._above, above[0])]
-            labels = {id: outcome.verdict for id, outcome in above[0].items() if isinstance(outcome, Verdict)}
-            traces = [replace(trace, label=labels.get(trace.id)) for trace in traces]
+            traces = [labelled_by(trace, above[0][trace.id]) for trace in traces]
             if doubt := distrust(self._project, self._above.name):
                 notes.append(f"`{judge.name}` is not to be trusted: {doubt}.")
             if not judge.grades.keys() & reference[0].grades.keys():
@@ -123,11 +124,10 @@ class OwnLabels:
 
     def _leaks(self) -> list[str]:
         judge, pool = self._judge, {item.id: Stale() for item in self._pool}
-        rubrics = judge.rubrics if isinstance(judge, ModelJudge) else ()
         golden = self._project.golden(judge.name)
         ids = [
             leak.id
-            for leak in leaks(Evidence(judge.name, self._config, golden, pool, judge.content, rubrics))
+            for leak in leaks(Evidence(judge.name, self._config, golden, pool, judge.content, judge.rubrics))
         ]
         return (
             [f"Flattered by traces that are in its rubric or in `train` too: {listed(ids, 3)}."]

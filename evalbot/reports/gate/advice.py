@@ -34,10 +34,7 @@ def _for_the_product(result: Result, venue: Venue) -> Iterator[str]:
 def _for_the_judges(result: Result, venue: Venue) -> Iterator[str]:
     judges, run = in_the_way(result), run_command(result, venue)
     bot = ", or comment `/evalbot record`" if _takes_commands(result, venue) else ""
-    if any(
-        j.severity["FATAL"] or j.missed.used > j.missed.budget or j.false_alarms.used > j.false_alarms.budget
-        for j in judges
-    ):
+    if any(j.severity["FATAL"] or j.missed.exceeded or j.false_alarms.exceeded for j in judges):
         waiver = (
             " Only a waiver that names the trace lets a FATAL through." if result.severity["FATAL"] else ""
         )

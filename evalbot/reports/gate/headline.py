@@ -82,9 +82,9 @@ def _why_blocked(result: Result) -> str:
 
 
 def _why_not_trusted(judge: JudgeResult) -> str:
-    if judge.missed.used > judge.missed.budget:
+    if judge.missed.exceeded:
         return f"`{judge.name}` missed {judge.matrix.missed:,} of {counted(judge.matrix.failures, 'failure')}"
-    if judge.false_alarms.used > judge.false_alarms.budget:
+    if judge.false_alarms.exceeded:
         return f"`{judge.name}` raised {counted(judge.matrix.false_alarms, 'false alarm')}"
     if judge.too_wide:
         return f"the budget of `{judge.name}` is too wide to mean anything"

@@ -37,7 +37,7 @@ def fatal_ids(judge: JudgeResult, cell: Cell | None = None) -> list[str]:
 
 def is_over(judge: JudgeResult, cell: Cell) -> bool:
     allowance = getattr(judge, cell)
-    return bool(fatal_ids(judge, cell)) or allowance.used > allowance.budget
+    return bool(fatal_ids(judge, cell)) or allowance.exceeded
 
 
 def budget_words(judge: JudgeResult, cell: Cell) -> str:
