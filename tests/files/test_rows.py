@@ -166,7 +166,7 @@ def test_reading_jsonl_loads_no_table_library():
     script = """import io, sys
 from evalbot.files.rows import read_rows
 import evalbot.importers, evalbot.files.editing
-print(len(list(read_rows(io.BytesIO(b"{}"), "t.jsonl"))), {"openpyxl"} & set(sys.modules))"""
+print(len(list(read_rows(io.BytesIO(b"{}"), "t.jsonl"))), {"pandas", "openpyxl"} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1 set()\n"
 
 

@@ -42,7 +42,7 @@ def test_check_loads_no_heavy_library(project, recorded):
     script = "import sys, evalbot.cli\ntry: evalbot.cli.main(['check'])\nfinally: print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", script], cwd=project.root, capture_output=True, text=True)
     assert done.returncode == 0
-    assert not {"openai", "github", "flask", "openpyxl"} & set(done.stdout.split())
+    assert not {"openai", "github", "pandas", "flask", "openpyxl"} & set(done.stdout.split())
 
 
 @pytest.mark.parametrize(
