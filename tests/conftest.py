@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.action.scene import Scene
 from tests.real.tools import program
 from tests.standins.github import GitHub
 from tests.standins.model import Model
@@ -66,6 +67,11 @@ def github(monkeypatch, isolated_environment, tmp_path):
         for name, value in github.env.items():
             monkeypatch.setenv(name, value)
         yield github
+
+
+@pytest.fixture
+def scene(project, github, model):
+    return Scene(project, github, model)
 
 
 @pytest.fixture(scope="session")

@@ -4,14 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
+from tests.real.tools import ROOT
 from tests.scenarios import cells, refusal, report
 from tests.standins.project import Project
-
-ROOT = Path(__file__).parents[1]
 
 
 def by_the_starter_rubric(request):

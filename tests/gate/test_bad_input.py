@@ -1,13 +1,12 @@
 import json
-from pathlib import Path
 
 import jsonschema_rs
 import pytest
 from ruamel.yaml import YAML
 
+from tests.real.tools import ROOT
 from tests.scenarios import cells, golden, judge, refusal, report, set_up, trace
 
-ROOT = Path(__file__).parents[2]
 HEAD = "model: m\njudges:\n  tone:\n    severity: RISKY\n    golden: golden.jsonl\n"
 
 

@@ -2,18 +2,13 @@
 
 import pytest
 
-from tests.action.scene import FATAL, RECORD, Scene, reports
+from tests.action.scene import FATAL, RECORD, reports
 from tests.real.tools import ROOT
 from tests.standins.github import events
 
 pytestmark = pytest.mark.container
 
 WORKFLOWS = ROOT / "examples/workflows"
-
-
-@pytest.fixture
-def scene(project, github, model):
-    return Scene(project, github, model)
 
 
 def test_green_then_blocked_by_a_fatal_in_the_same_comment(scene, runner):
