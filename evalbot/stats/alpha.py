@@ -40,7 +40,10 @@ def alpha_interval(units: Iterable[Sequence[int]], seed: int = 0) -> tuple[float
 
 
 def _patterns(units: Iterable[Sequence[int]]) -> dict[Pattern, int]:
-    counts = Counter(tuple(sorted(unit)) for unit in units if len(unit) > 1)
+    counts: Counter[Pattern] = Counter()
+    for unit, count in Counter(map(tuple, units)).items():
+        if len(unit) > 1:
+            counts[tuple(sorted(unit))] += count
     return dict(sorted(counts.items()))
 
 
