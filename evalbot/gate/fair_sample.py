@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from evalbot.core.vocabulary import Cell, Split
 from evalbot.gate.evidence import Evidence
-from evalbot.traces.drawn import unbiased
+from evalbot.traces.drawn import biased_ids
 from evalbot.traces.trace import GoldenTrace
 
 
@@ -23,7 +23,8 @@ def fair_sample(evidence: Evidence) -> FairSample:
     counted, cells = evidence.counted, evidence.cells
     fair = labelled = [trace for trace in counted.values() if trace.label]
     if evidence.has_draws:
-        fair = [trace for trace in unbiased(evidence.traces) if trace.id in counted]
+        biased = biased_ids(trace for trace in evidence.traces if trace.label)
+        fair = [trace for trace in labelled if trace.id not in biased]
     used = untuned(fair)
     return FairSample(
         cells=[cell for trace in used if (cell := cells.get(trace.id))],

@@ -10,7 +10,7 @@ from evalbot.core.vocabulary import counted, percent
 from evalbot.gate.fair_sample import untuned
 from evalbot.review.snapshot import LabelSlot, Reading, TraceSnapshot
 from evalbot.stats.binomial import upper_bound
-from evalbot.traces.drawn import picked_by_verdict, unbiased
+from evalbot.traces.drawn import biased_ids, picked_by_verdict
 
 _TARGET = 0.1
 
@@ -33,7 +33,11 @@ def progress(snapshot: TraceSnapshot, judge: str = "") -> dict[str, object]:
 
 def _outlook(slots: Sequence[LabelSlot], waiting: Sequence[Reading]) -> str:
     """The gate's bound on misses, and how many labels would bring it under the target."""
-    fair = unbiased(s.trace if s.trace.label == s.label else replace(s.trace, label=s.label) for s in slots)
+    mine = [
+        s.trace if s.trace.label == s.label else replace(s.trace, label=s.label) for s in slots if s.label
+    ]
+    biased = biased_ids(mine)
+    fair = [trace for trace in mine if trace.id not in biased]
     failures = [trace for trace in untuned(fair) if trace.label == "fail"]
     verdicts = Counter(v and v.verdict for v in (slots[0].subject.verdict(trace) for trace in failures))
     missed, bound = verdicts["pass"], upper_bound(verdicts["pass"], len(failures))

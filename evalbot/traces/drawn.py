@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from evalbot.traces.fields import as_text, from_cell, is_blank
-from evalbot.traces.trace import Fields, GoldenTrace, Trace
+from evalbot.traces.trace import Fields, Trace
 
 
 def mark_of(trace: Trace) -> Fields:
@@ -25,22 +25,22 @@ def picked_by_verdict(mark: Fields) -> bool:
     return bool(mark) and mark.get("by") != "uniform"
 
 
-def unbiased(traces: Iterable[GoldenTrace]) -> list[GoldenTrace]:
-    """The labelled traces whose being labelled owes nothing to a verdict.
+def biased_ids(labelled: Iterable[Trace]) -> set[str]:
+    """Of all the traces that have a label or a grade, those that have it because of a verdict.
 
     Once every trace of a pool has a label, the order in which they got it no longer matters. Nor does
     the first pick of a trace that was later drawn uniformly, which a labelled draw names in `also`.
     """
-    marked = [(trace, mark_of(trace)) for trace in traces if trace.label]
-    labelled = Counter(as_text(mark.get("pool")) for _, mark in marked if mark)
-    drawn_again = {id for _, mark in marked for id in _also(mark)}
-    return [
-        trace
-        for trace, mark in marked
-        if not picked_by_verdict(mark)
-        or trace.id in drawn_again
-        or str(labelled[as_text(mark.get("pool"))]) == as_text(mark.get("of"))
-    ]
+    marks = {trace.id: mark for trace in labelled if (mark := mark_of(trace))}
+    done = Counter(as_text(mark.get("pool")) for mark in marks.values())
+    drawn_again = {id for mark in marks.values() for id in _also(mark)}
+    return {
+        id
+        for id, mark in marks.items()
+        if picked_by_verdict(mark)
+        and id not in drawn_again
+        and str(done[as_text(mark.get("pool"))]) != as_text(mark.get("of"))
+    }
 
 
 def _also(mark: Fields) -> list[str]:

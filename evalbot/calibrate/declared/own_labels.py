@@ -27,7 +27,7 @@ from evalbot.pipeline.measurement import labelled_by
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.recall import distrust, recall_or_ask, recorded
 from evalbot.pipeline.record import reference_record
-from evalbot.traces.drawn import mark_of, picked_by_verdict, unbiased
+from evalbot.traces.drawn import biased_ids
 from evalbot.traces.fields import as_choice, lookup
 from evalbot.traces.golden import RaterFields, label_fields
 from evalbot.traces.labels import LabelReader
@@ -140,8 +140,8 @@ class OwnLabels:
         return max((len(traces) - len(recorded(self._project, r, j, traces)) for r, j in models), default=0)
 
     def _picked(self, traces: Sequence[GoldenTrace]) -> list[str]:
-        fair = {trace.id for trace in unbiased(self._project.golden(self._judge.name))}
-        picked = sum(picked_by_verdict(mark_of(trace)) and trace.id not in fair for trace in traces)
+        biased = biased_ids(trace for trace in self._project.golden(self._judge.name) if trace.label)
+        picked = sum(trace.id in biased for trace in traces)
         if self._above or not picked:
             return []
         return [
