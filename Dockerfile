@@ -7,7 +7,9 @@ RUN python -m venv /opt/uv && /opt/uv/bin/pip install --quiet --no-cache-dir uv=
 WORKDIR /source
 COPY pyproject.toml uv.lock README.md LICENSE ./
 # Only `evalbot review` uses flask, and only the Python API pandas. Pruning drops their dependencies too.
-RUN /opt/uv/bin/uv export --quiet --locked --no-dev --no-emit-project --prune flask --prune pandas --output-file requirements.txt \
+# PyGithub needs cryptography only to sign in as an app, and rich needs pygments only to colour code.
+RUN /opt/uv/bin/uv export --quiet --locked --no-dev --no-emit-project --output-file requirements.txt \
+        --prune flask --prune pandas --prune cryptography --prune pygments \
     && python -m venv --without-pip /opt/evalbot \
     && /opt/uv/bin/uv pip install --require-hashes --no-deps --only-binary :all: --requirement requirements.txt
 COPY evalbot evalbot

@@ -3,10 +3,12 @@
 A rate is the mean of the cases' shares of failures, so a case with more trials weighs no more than another.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
-from math import ceil, comb, sqrt
-from statistics import NormalDist, fmean, harmonic_mean
+from math import ceil, comb, exp, log, sqrt
+from operator import mul
+from statistics import NormalDist, fmean
 from typing import NamedTuple
 
 POWER = 0.9
@@ -47,21 +49,24 @@ def permutation_p(cases: Sequence[CaseCounts]) -> float:
 
     With one trial a side it is McNemar's one-sided test, and with one case it is Fisher's.
     """
-    import numpy as np  # Imported here, since `check` must start quickly.
-
-    # Each part is the distribution of the head's failures in some cases: its lowest count, and the chances.
-    parts = [(0, np.array(_shuffled(case))) for case in cases]
-    while len(parts) > 1:
-        joined = parts[-1:] if len(parts) % 2 else []
-        for (lowest, chances), (other_lowest, others) in zip(parts[::2], parts[1::2], strict=False):
-            both = np.convolve(chances, others)
-            # Dropping the far tails keeps the arrays short, and moves no p above 1e-100.
-            kept = np.flatnonzero(both > 1e-130)
-            joined.append((lowest + other_lowest + int(kept[0]), both[kept[0] : kept[-1] + 1]))
-        parts = joined
-    lowest, chances = parts[0]
     observed = sum(case.head_failed for case in cases)
-    return float(chances[max(observed - lowest, 0) :].sum() / chances.sum())
+    kinds = Counter((c.base_failed + c.head_failed, c.base_trials, c.head_trials) for c in cases)
+
+    def reaches_observed(tilt: float) -> bool:
+        return sum(number * _shuffled(*kind, tilt).mean for kind, number in kinds.items()) >= observed
+
+    # Weighing each count by exp(tilt * count) centres them on the observed one, so both tails can be cut.
+    tilt = _boundary(reaches_observed, 0, 30, steps=15) if not reaches_observed(0) else 0
+
+    @cache
+    def total(some: tuple[tuple[int, int, int], ...]) -> _Spread:
+        half = len(some) // 2
+        return total(some[:half]).plus(total(some[half:])) if half else _shuffled(*some[0], tilt)
+
+    lowest, chances, log_scale = total(tuple(sorted(kinds.elements())))
+    tail = (chance * exp(log_scale - tilt * n) for n, chance in enumerate(chances, lowest) if n >= observed)
+    # Rounding must not lift a p of exactly 1/20 over a level of 0.05.
+    return min(float(f"{sum(tail):.11g}"), 1.0)
 
 
 def holm_levels(ps: Sequence[float], level: float) -> list[float]:
@@ -129,8 +134,8 @@ class _Suite(NamedTuple):
         passing = 1 - fmean(case.base_share for case in cases)
         return cls(
             len(cases),
-            harmonic_mean([case.base_trials for case in cases]),
-            harmonic_mean([case.head_trials for case in cases]),
+            1 / fmean(1 / case.base_trials for case in cases),
+            1 / fmean(1 / case.head_trials for case in cases),
             passing,
             min(fmean(case.pooled_variance for case in cases), passing * (1 - passing)),
         )
@@ -150,15 +155,43 @@ class _Suite(NamedTuple):
         return change - (1 / base + 1 / head) / (4 * self.size) >= margin
 
 
+class _Spread(NamedTuple):
+    """The chances of `lowest`, `lowest + 1`... failures, once divided by exp(`log_scale`) to sum to 1."""
+
+    lowest: int
+    chances: list[float]
+    log_scale: float
+
+    @property
+    def mean(self) -> float:
+        return sum(count * chance for count, chance in enumerate(self.chances, self.lowest))
+
+    def plus(self, other: "_Spread") -> "_Spread":
+        mine, theirs = self.chances, other.chances[::-1]
+        shifts = range(1 - len(theirs), len(mine))
+        both = [sum(map(mul, mine[max(shift, 0) :], theirs[max(-shift, 0) :])) for shift in shifts]
+        kept = [index for index, chance in enumerate(both) if chance > 1e-15]
+        first, last = kept[0], kept[-1]
+        return _Spread(
+            self.lowest + other.lowest + first, both[first : last + 1], self.log_scale + other.log_scale
+        )
+
+
+def _shuffled(failed: int, base: int, head: int, tilt: float) -> _Spread:
+    """How many of one case's failures fall to the head: hypergeometric, and then tilted."""
+    counts = range(max(failed - base, 0), min(failed, head) + 1)
+    logs = [_log_ways(head, n) + _log_ways(base, failed - n) + tilt * n for n in counts]
+    most = max(logs)
+    weights = [exp(each - most) for each in logs]
+    whole = sum(weights)
+    return _Spread(
+        counts[0], [w / whole for w in weights], most + log(whole) - _log_ways(base + head, failed)
+    )
+
+
 @cache
-def _shuffled(case: CaseCounts) -> list[float]:
-    """The hypergeometric chances that 0, 1, 2... of the case's failures fall to the head."""
-    failed, trials = case.base_failed + case.head_failed, case.base_trials + case.head_trials
-    ways = comb(trials, case.head_trials)
-    return [
-        comb(failed, count) * comb(trials - failed, case.head_trials - count) / ways
-        for count in range(min(failed, case.head_trials) + 1)
-    ]
+def _log_ways(among: int, chosen: int) -> float:
+    return log(comb(among, chosen))
 
 
 def _trial_variance(failed: int, trials: int) -> float:
@@ -174,9 +207,9 @@ def _unpooled_variance(case: CaseCounts) -> float:
     return base / case.base_trials + head / case.head_trials + unseen
 
 
-def _boundary(holds: Callable[[float], bool], start: float, end: float) -> float:
+def _boundary(holds: Callable[[float], bool], start: float, end: float, steps: int = 50) -> float:
     """Where `holds` turns true on the way from `start` to `end`, or `end` if it never does."""
-    for _ in range(50):
+    for _ in range(steps):
         middle = (start + end) / 2
         start, end = (start, middle) if holds(middle) else (middle, end)
     return end

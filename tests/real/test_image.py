@@ -23,7 +23,8 @@ def test_it_holds_the_locked_versions_and_only_what_the_action_needs(image):
     installed = {re.sub(r"[_.]", "-", name).lower(): version for name, version in listed.items()}
     assert set(installed.items()) <= {(package["name"], package["version"]) for package in LOCKED}
     assert {"evalbot", "openai", "pygithub", "jinja2"} <= installed.keys()
-    assert not {"pandas", "pyarrow", "flask", "werkzeug", "pip", "uv", "pytest"} & installed.keys()
+    left_out = {"pandas", "numpy", "pyarrow", "flask", "werkzeug", "cryptography", "pip", "uv", "pytest"}
+    assert not left_out & installed.keys()
 
 
 def test_every_module_is_precompiled(image):

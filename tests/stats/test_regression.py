@@ -58,6 +58,11 @@ def test_with_one_case_it_is_fishers():
     assert permutation_p([CaseCounts(300, 1000, 700, 2000)]) == pytest.approx(expected)
 
 
+def test_a_p_that_equals_a_level_is_not_rounded_past_it():
+    assert permutation_p([CaseCounts(0, 3, 3, 3)]) == 0.05
+    assert permutation_p([CaseCounts(0, 49, 1, 1)]) == 0.02
+
+
 def test_a_total_collapse_or_repair_of_a_large_suite_is_no_error():
     assert permutation_p([CaseCounts(0, 8, 8, 8)] * 500) < 1e-100
     assert permutation_p([CaseCounts(8, 8, 0, 8)] * 500) == 1
