@@ -93,7 +93,7 @@ class EditableJudge:
             if _JINJA.search(rule):
                 return "it holds template syntax"
             if self._quotes_a_trace(rule):
-                return "it quotes a trace"
+                return "it quotes a trace or a note"
         try:
             self.files(proposal)
             self.judge(proposal)
@@ -133,8 +133,8 @@ class EditableJudge:
 
     @cached_property
     def _golden_text(self) -> str:
-        content = self.project.judge(self.name).content
-        return _plain(t for trace in self.project.golden(self.name) for t in text_of(content(trace)).values())
+        golden, content = self.project.golden(self.name), self.project.judge(self.name).content
+        return _plain(text for trace in golden for text in (*text_of(content(trace)).values(), trace.note))
 
 
 def _plain(texts: Iterable[str]) -> str:

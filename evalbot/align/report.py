@@ -10,6 +10,10 @@ from evalbot.gate.result.parts import Matrix, SeverityCounts
 from evalbot.report import blocks as b
 
 _APPLY = (b.Paragraph("The same command with `--apply` writes it, from the cached answers."),)
+_WITHHELD = b.Paragraph(
+    "`quote: none` withholds it here, since the writer read traces and notes. "
+    "Outside CI, the text report shows it."
+)
 
 
 def outline(result: Alignment, how_to_apply: Sequence[b.Block] = _APPLY) -> b.Outline:
@@ -37,7 +41,7 @@ def _headline(result: Alignment) -> str:
     if test is None:
         if result.dev and not _mistakes(result.dev.before) and result.dev.before.total:
             return f"Nothing to mend: {name} makes no mistake on `dev`"
-        if result.stopped or result.diff or result.status == "undecided":
+        if result.stopped or result.kept or result.status == "undecided":
             return f"Aligning {name} did not finish"
         return f"Keep {name} as it is: no edit did better on `dev`"
     counts = f"{_mistakes(test.before):,} → {counted(_mistakes(test.after), 'mistake')} on `test`"
@@ -52,7 +56,7 @@ def _findings(result: Alignment) -> Iterator[str]:
     if result.test:
         yield _evidence(result.test)
     reasons = "; ".join(result.reasons)
-    if result.diff and not result.test:
+    if result.kept and not result.test:
         yield f"The edit lacks verdicts, so it cannot be applied{f': {reasons}' if reasons else ''}."
     elif reasons:
         state = "still blocks" if result.status == "blocked" else "cannot decide on"
@@ -94,8 +98,8 @@ def _sections(result: Alignment, to_apply: Sequence[b.Block]) -> Iterator[b.Sect
         ]
         table = b.Table(["cause", "traces", "mistakes", "fixed"], rows, text_columns=2)
         yield b.Section("Why it errs on `dev`", [table], note=f"according to `{result.writer}`")
-    if result.diff:
-        yield b.Section("The edit", [b.Code(result.diff, "diff"), *to_apply])
+    if result.diff or result.test:
+        yield b.Section("The edit", [b.Code(result.diff, "diff") if result.diff else _WITHHELD, *to_apply])
     if test := result.test:
         sides = (("Before", test.before, test.severity_before), ("After", test.after, test.severity_after))
         matrices: list[list[b.Block]] = [
@@ -110,8 +114,8 @@ def _sections(result: Alignment, to_apply: Sequence[b.Block]) -> Iterator[b.Sect
     if result.attempts and (dev := result.dev):
         fitted = f"`dev` went from {_by_severity(dev.severity_before)} to {_by_severity(dev.severity_after)}."
         blocks = (b.Bullets(list(_attempts(result.attempts))), b.Paragraph(fitted, small=True))
-        kept = sum(not attempt.dropped for attempt in result.attempts)
-        yield b.Section("What was tried", blocks, note=f"{kept} of {len(result.attempts)} kept", folded=True)
+        note = f"{len(result.kept)} of {len(result.attempts)} kept"
+        yield b.Section("What was tried", blocks, note=note, folded=True)
 
 
 def _attempts(attempts: Sequence[Attempt]) -> Iterator[str]:

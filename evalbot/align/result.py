@@ -68,9 +68,10 @@ class Alignment(Part):
     judge: str
     writer: str
     reasons: list[str] = Field(default_factory=list)
-    rules: list[str] = Field(default_factory=list)
+    rules: Quotable[list[str]] = Field(default_factory=list)
     examples: list[str] = Field(default_factory=list)
-    diff: str = ""
+    diff: Quotable[str | None] = ""
+    """The writer has read traces and notes, and its sentences can repeat them."""
     dev: BeforeAndAfter | None = None
     test: Proof | None = None
     """None unless a winner was fixed, and judged on all of `test`."""
@@ -85,6 +86,10 @@ class Alignment(Part):
     usage: Usage = Field(default_factory=Usage)
     max_calls: int | None = None
     stopped: str | None = None
+
+    @property
+    def kept(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if not attempt.dropped]
 
     @property
     def can_be_applied(self) -> bool:

@@ -144,10 +144,13 @@ def test_looks_survive_a_clone_a_new_name_and_new_traces(project, model):
         (f"{RULE} As in: you could of course  have READ the manual first", "quotes a trace"),
         (f"{RULE} See 4111 1111.", "quotes a trace"),
         (f"{RULE} sly reply-dev-sly0.", "quotes a trace"),
+        (f"{RULE} Mrs Okafor rang twice about her late husband's account.", "or a note"),
+        (f"{RULE} Ask okafor@example.com.", "or a note"),
     ],
 )
 def test_the_current_judge_stays_when_an_edit_is_bad(project, model, rule, why):
     long = trace("dev-long", "fail", "BAD. You could of course have read the manual first. Card 4111 1111.")
+    long["note"] = "Mrs Okafor rang twice about her late husband's account, see okafor@example.com"
     set_up(project, model, [*traces(), long], [rule])
     outcome = align(project, "--apply")
     assert why in outcome.json["attempts"][0]["dropped"]
@@ -224,7 +227,11 @@ def test_doubtful_labels_are_listed_and_quote_none_withholds_the_writers_words(p
     assert "PRIVATE words" in [label["why"] for label in listed.values()]
     for format in ("text", "json", "markdown", "html"):
         shown = project.cli("align", "tone", "--format", format, env={"CI": "true"}).stdout
-        assert ("PRIVATE" in shown, "twin" in shown, RULE in shown) == (False, True, True)
+        assert ("PRIVATE" in shown, "twin" in shown, RULE in shown) == (False, True, False)
+        assert format == "json" or "withholds it here" in shown
+    assert RULE in project.cli("align", "tone").stdout
+    assert align(project, "--apply", env={"CI": "true"}).json["diff"] is None
+    assert RULE in project.read("tone.md")
 
 
 def test_a_run_that_is_stopped_goes_on_from_the_cache(project, model):
