@@ -14,7 +14,7 @@ from evalbot.report import blocks as b
 _BASES: dict[Basis, str] = {
     "only": "It is the only variant that qualifies: no FATAL, and within budget.",
     "cost": "It is the cheapest that qualifies, taking the best rubric for each model.",
-    "tokens": "It takes the fewest tokens of those that qualify and rank best.",
+    "tokens": "It takes the fewest tokens of those that qualify.",
     "rank": "It ranks best of those that qualify.",
 }
 
@@ -52,6 +52,10 @@ def _findings(result: Experiment) -> Iterator[str]:
         sentences = [_BASES[result.basis]]
         if result.basis == "rank" and any(v.cost is None and "model" in v.changes for v in result.variants):
             sentences.append("To choose between models by cost, set `prices`.")
+        alike = (v for v in result.variants if v is not winner and not v.obstacles)
+        if tied := [v.name for v in alike if (v.rank, v.models) == (winner.rank, winner.models)]:
+            first = "the first rubric named" if "prompt" in winner.changes else "the current rubric"
+            sentences.append(f"It ties with {listed(tied)}, and a tie goes to {first}.")
         if winner.difference:
             sentences.append(_noise(winner.difference))
         if not (winner.current or result.applied):

@@ -71,6 +71,11 @@ class VariantResult(Spend):
     def is_whole(self) -> bool:
         return not (self.errors or self.stale)
 
+    @property
+    def models(self) -> tuple[object, ...]:
+        """What decides which models answer."""
+        return self.changes.get("model"), self.changes.get("min_confidence")
+
 
 class SweepPoint(Spend):
     min_confidence: float | None

@@ -134,14 +134,18 @@ def rank(variants: Sequence[VariantResult]) -> list[VariantResult]:
 
 
 def recommend(ranked: Sequence[VariantResult]) -> tuple[VariantResult, Basis] | tuple[None, None]:
-    """Fewer mistakes decide between rubrics on one model, and cost between models that both qualify."""
+    """Fewer mistakes decide between rubrics on one model, and cost between models that both qualify.
+
+    A tie goes to the current rubric, or else to the first that was named. Cost would always choose the
+    shorter one, and what that leaves out may matter where no golden trace looks.
+    """
     fit = [variant for variant in ranked if not variant.obstacles]
     if not fit:
         return None, None
     if len(fit) == 1:
         return fit[0], "only"
-    best_rank = {_models(variant): variant.rank for variant in reversed(fit)}
-    fit = [variant for variant in fit if variant.rank == best_rank[_models(variant)]]
+    best = {variant.models: variant for variant in reversed(fit)}
+    fit = [variant for variant in fit if variant is best[variant.models]]
     if len(fit) == 1:
         return fit[0], "rank"
     if all(variant.cost is not None for variant in fit):
@@ -165,8 +169,3 @@ def worst_first_counts(counts: SeverityCounts) -> tuple[int, ...]:
 
 def _counts(variant: VariantResult) -> tuple[int, ...]:
     return worst_first_counts(variant.severity)
-
-
-def _models(variant: VariantResult) -> tuple[object, ...]:
-    """What decides which models answer."""
-    return variant.changes.get("model"), variant.changes.get("min_confidence")

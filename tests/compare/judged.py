@@ -50,6 +50,11 @@ def easy(count=4, split="dev"):
     return [trace(f"{split}-{label}{n}", label, split=split) for label in labels for n in range(count)]
 
 
+def favouring_new():
+    """Eight `dev` traces, of which the old rubric misses one."""
+    return [trace("dev-slip", "fail", "fools:old"), *easy()[1:]]
+
+
 def reply(request):
     rubric = re.search(r"Rubric (\w+)", request.text)[1]
     asked = (rubric, request.body["model"])

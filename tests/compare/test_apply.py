@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.compare.judged import CASCADE, CONFIG, compare, easy, set_up, trace
+from tests.compare.judged import CASCADE, CONFIG, compare, easy, favouring_new, set_up, trace
 
 RECORD = ".evalbot/records/tone.jsonl"
-TRACES = [*easy(), *easy(2, "test"), trace("held", "fail", "fools:new", split="test")]
+TRACES = [*favouring_new(), *easy(2, "test"), trace("held", "fail", "fools:new", split="test")]
 PRICES = "prices: {large: {input: 10, output: 30}, small: {input: 1, output: 3}}\n"
 
 
@@ -87,7 +87,7 @@ def test_a_config_with_mixed_line_ends_is_edited(project, model):
 def test_a_judge_on_one_line_and_a_prompt_named_from_another_folder(project, model):
     judge = "{severity: RISKY, prompt: ../old.md, golden: ../golden.jsonl}"
     config = f"model: large\n{PRICES}judges:\n  tone: {judge}\n"
-    set_up(project, model, easy())
+    set_up(project, model, favouring_new())
     project.write("evals/bot.yml", config)
     project.write("a, b.md", project.read("new.md"))
     compare(project, "--config", "evals/bot.yml", "--prompt", "a, b.md", "--model", "small", "--apply")
@@ -99,14 +99,14 @@ def test_a_judge_on_one_line_and_a_prompt_named_from_another_folder(project, mod
 
 def test_an_anchor_that_would_change_another_judge_is_refused(project, model):
     config = CONFIG.replace("tone:", "tone: &shared") + "    other: {<<: *shared}\n"
-    set_up(project, model, easy(), config)
+    set_up(project, model, favouring_new(), config)
     outcome = compare(project, "--prompt", "new.md", "--apply")
     assert (outcome.exit_code, project.read("evalbot.yml")) == (2, config)
     assert "judges.tone.prompt: new.md" in outcome.stderr
 
 
 def test_an_edit_made_during_the_comparison_is_not_lost(project, model):
-    set_up(project, model, easy())
+    set_up(project, model, favouring_new())
     answer, edited = model.reply, CONFIG.replace("RISKY", "FATAL")
     model.reply = lambda request: (project.write("evalbot.yml", edited), answer(request))[1]
     assert compare(project, "--prompt", "new.md", "--apply").exit_code == 2
@@ -137,5 +137,5 @@ def test_a_minimum_confidence_is_applied_with_no_further_call(project, model, be
 
 def test_judges_built_on_the_changed_one_are_named(project, model):
     below = "    below: {severity: RISKY, prompt: third.md, golden: golden.jsonl, reference: tone}\n"
-    set_up(project, model, easy(), CONFIG + below)
+    set_up(project, model, favouring_new(), CONFIG + below)
     assert compare(project, "--prompt", "new.md", "--apply").json["applied"]["also_stale"] == ["below"]

@@ -83,16 +83,21 @@ def test_the_sweep_counts_the_traces_that_get_no_verdict(project, model):
 
 
 def test_one_stage_can_be_varied(project, model):
-    set_up(
-        project,
-        model,
-        [trace(f"t{n}", label, "sure:0.99") for n, label in enumerate(["fail", "pass"] * 2)],
-        CASCADE,
-    )
+    traces = [trace(f"t{n}", label, "sure:0.99") for n, label in enumerate(["pass", "fail", "pass"])]
+    set_up(project, model, [*traces, trace("slip", "fail", "sure:0.99", "fools:old")], CASCADE)
     assert "--stage" in compare(project, "--prompt", "new.md").stderr
     report = compare(project, "--stage", "cheap", "--prompt", "new.md", "--apply").json
     assert by_name(report)["prompt=new.md"]["tokens"] == {"small": [2000, 40]}
     assert project.read("evalbot.yml") == CASCADE.replace("old.md", "new.md", 1)
+
+
+def test_without_prices_tokens_decide_only_within_one_model(project, model):
+    traces = [trace(f"t{n}", label, "sure:0.8") for n, label in enumerate(["fail", "pass"] * 2)]
+    set_up(project, model, traces, CASCADE.replace("model: large", "model: small").split("\n", 3)[3])
+    report = compare(project, "--min-confidence", 0.6).json
+    assert (report["recommended"], report["basis"]) == ("min_confidence=0.6", "tokens")
+    report = compare(project, "--stage", "costly", "--model", "other").json
+    assert (report["recommended"], report["basis"]) == ("current", "rank")
 
 
 def test_the_sweep_names_the_errors_that_escalation_hides(project, model):

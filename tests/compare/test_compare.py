@@ -3,7 +3,7 @@
 import pytest
 from scipy.stats import binomtest
 
-from tests.compare.judged import CONFIG, by_name, compare, easy, reply, set_up, trace
+from tests.compare.judged import CONFIG, by_name, compare, easy, favouring_new, reply, set_up, trace
 from tests.standins.model import api_error, verdict
 
 NEW = "prompt=new.md"
@@ -24,16 +24,31 @@ def test_the_cheapest_within_budget_wins_although_another_ranks_higher(project, 
     outcome = compare(project, "--model", "small", "--prompt", "new.md")
     variants = by_name(outcome.json)
     assert variants.keys() == {"current", NEW, "model=small", f"{NEW} model=small"}
-    assert (outcome.exit_code, outcome.json["recommended"]) == (0, f"{NEW} model=small")
+    assert (outcome.exit_code, outcome.json["recommended"]) == (0, "model=small")
     assert (variants["current"]["rank"], variants[f"{NEW} model=small"]["rank"]) == (1, 3)
     assert variants["model=small"]["cost"] == pytest.approx(9 * (1000 * 1 + 10 * 3) / 1e6)
 
 
-def test_without_prices_tokens_decide_only_within_one_model(project, model):
+def test_without_prices_rank_decides_between_models(project, model):
     set_up(project, model, easy(), CONFIG.replace("  large: {input: 10, output: 30}\n", ""))
-    prompts, models = compare(project, "--prompt", "new.md").json, compare(project, "--model", "small").json
-    assert (prompts["recommended"], prompts["basis"]) == (NEW, "tokens")
-    assert (models["recommended"], models["basis"]) == ("current", "rank")
+    report = compare(project, "--model", "small").json
+    assert (report["recommended"], report["basis"]) == ("current", "rank")
+
+
+def test_a_rubric_that_is_only_cheaper_is_not_applied(project, model):
+    set_up(project, model, easy())
+    report = compare(project, "--prompt", "new.md", "--apply").json
+    assert by_name(report)[NEW]["cost"] < by_name(report)["current"]["cost"]
+    assert (report["recommended"], report["basis"]) == ("current", "rank")
+    assert project.read("evalbot.yml") == CONFIG
+    words = " ".join(project.cli("compare", "tone", "--prompt", "new.md").stdout.split())
+    assert f"It ties with `{NEW}`, and a tie goes to the current rubric." in words
+
+
+def test_of_two_better_rubrics_that_tie_the_first_wins(project, model):
+    set_up(project, model, favouring_new())
+    report = compare(project, "--prompt", "third.md", "--prompt", "new.md").json
+    assert report["recommended"] == "prompt=third.md"
 
 
 def test_between_rubrics_on_one_model_fewer_mistakes_win(project, model):
@@ -239,8 +254,8 @@ def test_a_dry_run_counts_the_calls(project, model):
 
 @pytest.mark.parametrize(("held_out", "warns"), [(1, False), (5, True)])
 def test_a_winner_that_would_exceed_the_budget_on_every_trace_is_pointed_out(project, model, held_out, warns):
-    set_up(project, model, [*easy(), *easy(held_out, "test"), trace("slip", "fail", "fools:large")])
-    words = " ".join(project.cli("compare", "tone", "--prompt", "new.md").stdout.split())
+    set_up(project, model, [*easy(), *easy(held_out, "test"), trace("slip", "fail", "fools:old")])
+    words = " ".join(project.cli("compare", "tone", "--model", "small").stdout.split())
     assert ("all 19 counted traces would give about 2 missed, against a budget of 1" in words) is warns
     assert ("Expect the gate to block" in words) is warns
     assert "within noise" not in words

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.compare.judged import CASCADE, CONFIG, easy, set_up, trace
+from tests.compare.judged import CASCADE, CONFIG, easy, favouring_new, set_up, trace
 
 FORMATS = ("text", "json", "markdown", "html")
 TRACES = [
@@ -76,7 +76,7 @@ def test_without_an_answer_there_are_no_figures(project, model, format):
 
 def test_after_applying_every_test_trace_is_listed_by_id_and_a_block_comes_first(project, model):
     slip = trace("slip", "fail", "fools:new", split="test", severity="FATAL")
-    set_up(project, model, [*easy(), *easy(1, "test"), slip])
+    set_up(project, model, [*favouring_new(), *easy(1, "test"), slip])
     page = project.cli("compare", "tone", "--prompt", "new.md", "--apply", "--format", "html").stdout
     assert page.index("the gate is <code>blocked") < page.index("qualifies")
     assert ('"test-pass0"' in page, "reply-test-pass0" in page) == (True, False)
