@@ -12,8 +12,8 @@ from evalbot.gate.result.parts import Part, Usage
 Strengths = Literal["grades_and_ranks", "ranks_only", "grades_only", "neither"]
 
 
-# Not a model: there is one for each item and judge, and validating them would double the run time.
-@dataclass(frozen=True, slots=True)
+# There is one for each item and judge, so validating or freezing them would double the run time.
+@dataclass(slots=True)
 class Pair:
     """One item with the reference's grade and the judge's."""
 

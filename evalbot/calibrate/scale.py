@@ -1,7 +1,6 @@
 """The grades that raters may give, and how people write them."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from evalbot.core.errors import InputError
@@ -75,20 +74,3 @@ class GradeScale:
                 fix="Name the grades that fail, lowest first, and leave at least one to pass.",
             )
         return failing
-
-
-def infer_scale(reference: Iterable[str], judges: Iterable[str]) -> GradeScale:
-    """The range of the reference's grades. The judges' count only where the reference has no range."""
-    grades = _whole_numbers(reference)
-    if not grades:
-        raise InputError(
-            "The reference holds no whole-number grade.",
-            fix="If its grades are words, list them from lowest to highest: --scale fail,pass.",
-        )
-    if len(grades) == 1:
-        grades |= _whole_numbers(judges)
-    return GradeScale(min(grades), max(grades), inferred=True)
-
-
-def _whole_numbers(texts: Iterable[str]) -> set[int]:
-    return {grade for text in set(texts) if (grade := whole_number(text)) is not None}

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,18 +26,17 @@ class ManyRuns(click.Command):
 
 
 def _names(context: click.Context, option: click.Parameter, values: Iterable[str]) -> tuple[str, ...]:
-    names = (
-        name.strip() for row in csv.reader(" ".join(value.splitlines()) for value in values) for name in row
-    )
-    return tuple(dict.fromkeys(filter(None, names)))
+    rows = csv.reader(" ".join(value.splitlines()) for value in values)
+    return tuple(dict.fromkeys(filter(None, (name.strip() for row in rows for name in row))))
+
+
+_names_option = partial(click.option, multiple=True, callback=_names, metavar="A,B")
 
 
 @click.command(cls=ManyRuns)
 @click.argument("table", type=EXISTING_FILE, required=False)
-@click.option("--reference", multiple=True, callback=_names, metavar="A,B", help="Whose grades to trust.")
-@click.option(
-    "--judge", "judges", multiple=True, callback=_names, metavar="A,B", help="Whose grades to measure."
-)
+@_names_option("--reference", help="Whose grades to trust.")
+@_names_option("--judge", "judges", help="Whose grades to measure.")
 @click.option("--scale", metavar="0-3", help="A range, or words from low to high. Default: the reference's.")
 @click.option("--fail", metavar="1-3", help="The grades that fail. Adds the matrix that the gate would see.")
 @click.option(
@@ -48,12 +48,10 @@ def _names(context: click.Context, option: click.Parameter, values: Iterable[str
 )
 @click.option("--run", "runs", multiple=True, type=EXISTING_FILE, metavar="FILE...", help="TREC run files.")
 @click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="Keep only these rows of the table.")
-@click.option("--id", "ids", multiple=True, callback=_names, metavar="A,B", help="Columns that name an item.")
+@_names_option("--id", "ids", help="Columns that name an item.")
 @click.option("--query", metavar="COLUMN", help="The column that holds the search query.")
-@click.option(
-    "--position", multiple=True, callback=_names, metavar="A,B", help="Columns of result positions."
-)
-@click.option("--show", multiple=True, callback=_names, metavar="A,B", help="Columns to show in a cell.")
+@_names_option("--position", "positions", help="Columns of result positions.")
+@_names_option("--show", help="Columns to show in a cell.")
 @click.option("--queries", type=EXISTING_FILE, help="The text of the qrels' queries.")
 @click.option("--passages", type=EXISTING_FILE, help="The text of the qrels' documents.")
 @click.option(
@@ -69,18 +67,7 @@ def _names(context: click.Context, option: click.Parameter, values: Iterable[str
 @options.output
 @models.options
 def command(
-    scale: str | None,
-    where: tuple[str, ...],
-    ids: tuple[str, ...],
-    query: str | None,
-    position: tuple[str, ...],
-    show: tuple[str, ...],
-    sample: int | None,
-    seed: int,
-    report_format: str,
-    output: Path | None,
-    calls: models.CallOptions,
-    **as_given: Any,
+    scale: str | None, report_format: str, output: Path | None, calls: models.CallOptions, **given: Any
 ) -> None:
     """Compare judges' grades with a reference's.
 
@@ -93,19 +80,14 @@ def command(
       evalbot calibrate --reference human.qrels --judge llm.qrels --run runs/*.run
       evalbot calibrate ratings.csv --reference e0,e1,e2 --judge gpt-4o --fail 1-3
     """
-    from evalbot.calibrate.calibrating import Request, calibrate
-    from evalbot.calibrate.declared.grading import Sampling
+    from evalbot.calibrate.calibrating import calibrate
     from evalbot.calibrate.report.outline import outline
+    from evalbot.calibrate.request import Request
     from evalbot.calibrate.scale import GradeScale
-    from evalbot.calibrate.sources.table import Layout
     from evalbot.report import is_shared, render
 
     request = Request(
-        scale=GradeScale.parse(scale) if scale else None,
-        layout=Layout(ids=ids, query=query, positions=position, show=show, where=where),
-        sampling=Sampling(sample, seed),
-        is_shared=is_shared(report_format),
-        **as_given,
+        scale=GradeScale.parse(scale) if scale else None, is_shared=is_shared(report_format), **given
     )
     result = calibrate(request, calls.asker)
     report = render(outline, result, report_format, quote=request.quote, colour=is_coloured(output))

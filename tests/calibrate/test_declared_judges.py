@@ -94,6 +94,29 @@ def test_a_graded_judge_meets_graded_labels(project, model, cut, fail):
     assert report["fail"] == fail
 
 
+def test_grades_that_a_verdict_picked_are_neither_asked_about_nor_in_the_ceiling(project, model):
+    model.reply = graded_reply
+    traces = [{"id": n, "output": f"{n} earns {n}", "label": n, "second": n} for n in range(4)]
+    picked = {"id": "p", "output": "earns 0", "label": 3, "second": 0, "drawn": {"by": "verdict"}}
+    declare(project, GRADED | {"golden": "golden.jsonl", "label": ["label", "second"]}, [*traces, picked])
+    report = calibrate(project).json
+    assert (report["judges"][0]["pairs"]["exact"], report["ceiling"]["alpha"], len(model.requests)) == (
+        1,
+        1,
+        4,
+    )
+
+
+def test_a_link_of_a_chain_leaves_out_what_a_verdict_picked(project):
+    top = {"severity": "RISKY", "golden": "golden.jsonl", "verdict": "big"}
+    project.config({"judges": {"top": top, "low": top | {"verdict": "small", "reference": "top"}}})
+    picked = {"id": "p", "output": "x", "big": "fail", "small": "fail", "drawn": {"by": "verdict"}}
+    project.traces(
+        "golden.jsonl", [*(row | {"big": row["label"], "small": "pass"} for row in rows()), picked]
+    )
+    assert calibrate(project).json["judges"][1]["pairs"]["table"] == [[0, 4], [0, 4]]
+
+
 @pytest.mark.parametrize("format", ["text", "json", "markdown", "html"])
 def test_errors_are_counted_and_exit_3(project, model, format):
     declare(project, BINARY, rows())

@@ -126,9 +126,26 @@ def test_the_bound_uses_only_uniform_draws_in_every_format(project, name, drawn)
     assert bound(project) == pytest.approx(upper_bound(2, 3))
 
 
-def test_calibrate_says_that_a_verdict_picked_its_traces(project):
-    declare(project, *labelled(lambda by: {"drawn": {"by": by}}))
-    assert "Skewed by 30 traces drawn by verdict" in project.cli("calibrate").stdout
+@pytest.mark.parametrize(
+    "source",
+    [(), ("golden.jsonl", "--reference=label", "--judge=judged", "--scale=fail,pass", "--fail=fail")],
+)
+@pytest.mark.parametrize(("size", "caught"), [(34, 31), (35, 1)])
+def test_calibrate_counts_traces_that_a_verdict_picked_only_in_a_finished_pool(project, source, size, caught):
+    declare(project, *labelled(lambda by: {"drawn": {"by": by, "pool": "p", "of": size}}))
+    report = project.cli("calibrate", *source, "--format", "json").json
+    (judge,) = report["judges"]
+    assert judge["cut"]["matrix"] == {"caught": caught, "missed": 2, "false_alarms": 0, "cleared": 1}
+    assert (judge["separation"], judge["notes"]) == (pytest.approx(caught / (caught + 2)), [])
+    assert any("drawn by a judge's verdict (30)" in note for note in report["notes"]) == (caught == 1)
+
+
+@pytest.mark.parametrize("source", [(), ("golden.jsonl", "--reference=label", "--judge=judged")])
+def test_calibrate_refuses_labels_that_verdicts_picked_every_one_of(project, source):
+    declare(project, *labelled(lambda by: {"drawn": {"by": "verdict"}}))
+    outcome = project.cli("calibrate", *source)
+    assert outcome.exit_code == 2
+    assert "was drawn by a judge's verdict" in outcome.stderr
 
 
 @pytest.mark.parametrize(("size", "failures"), [(34, 33), (35, 3)])

@@ -1,30 +1,20 @@
-"""A declared judge against what the gate holds it to: people's labels, or the judge above it in a chain."""
+"""Declared judges against what the gate holds them to: people's labels, or the judge above in a chain."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from evalbot.calibrate.declared.grading import (
-    BINARY,
-    Sampling,
-    declared_cut,
-    declared_scale,
-    rater_of,
-    shown_text,
-    withholding,
-)
-from evalbot.calibrate.ratings import RatedItem, Rater, Ratings
+from evalbot.calibrate.declared.grading import BINARY, declared_cut, declared_scale, rater_of, shown_text
+from evalbot.calibrate.ratings import BIASED, RatedItem, Rater, Ratings, naming
+from evalbot.calibrate.request import Request
 from evalbot.calibrate.scale import GradeScale
-from evalbot.calibrate.sources.sheet import Sheet
 from evalbot.core.disclosure import is_held_out
 from evalbot.core.errors import InputError, listed
 from evalbot.core.verdicts import Outcome, Stale
-from evalbot.core.vocabulary import counted
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.leakage import leaks
 from evalbot.judges.base import BaseJudge, ModelJudge
 from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.measurement import labelled_by
-from evalbot.pipeline.project import Project
 from evalbot.pipeline.recall import distrust, recall_or_ask, recorded
 from evalbot.pipeline.record import reference_record
 from evalbot.traces.drawn import biased_ids
@@ -36,127 +26,136 @@ from evalbot.traces.trace import GoldenTrace
 HELD_OUT = "Traces in `test` are named by id only, unless the mistake is FATAL or `--show-test` is given."
 
 
-class OwnLabels:
+def against_own_labels(request: Request, asker: Asker) -> list[Ratings]:
+    """For the judges named, or all that have golden traces, with every link above them."""
+    judges = request.project.config.judges
+
+    def chain(name: str | None) -> list[str]:
+        return [name, *chain(judges[name].reference)] if name else []
+
+    for name in request.judges:
+        if not request.project.declaration(name).config.golden:
+            raise InputError(
+                f"`{name}` has no labels of its own.", fix="Give it `golden`, or give --reference."
+            )
+    chosen = {link for name in request.judges or judges if judges[name].golden for link in chain(name)}
+    if not chosen:
+        raise InputError("No judge has `golden` traces.", fix="Add some, or give --reference and --judge.")
+    names = sorted((name for name in judges if name in chosen), key=lambda name: len(chain(name)))
+    checked = [_OwnLabels(request, name) for name in names]
+    return [each.ratings(asker) for each in checked]
+
+
+class _OwnLabels:
     """Building one checks the input, so that every judge is checked before any is paid for."""
 
-    def __init__(self, project: Project, name: str) -> None:
-        self._project, self._judge = project, project.judge(name)
-        config = self._config = self._judge.config
-        self._traces = {RatedItem(t.id): t for t in project.golden(name) if t.split != "train"}
+    def __init__(self, request: Request, name: str) -> None:
+        self._request, project = request, request.project
+        self._judge, self._golden = project.judge(name), project.golden(name)
+        config = self._judge.config
         self._above = project.judge(config.reference) if config.reference else None
         self._records = {name: self._judge} | ({reference_record(name): self._above} if self._above else {})
-        self._scale = self._shared_scale()
-        self._people = [] if self._above else [self._person(field) for field in config.label.field]
-        self._rated = {item for person in self._people for item in person.grades}
+        scale = self._shared_scale()
+        fields = () if self._above else config.label.field
+        graded = Ratings(scale, [self._person(field, self._golden, scale) for field in fields]).people
         # As in the gate, a tie between pass and fail is no label.
-        self._pool = [
-            item
-            for item, trace in self._traces.items()
-            if self._above or (trace.label if self._scale == BINARY else item in self._rated)
+        labelled = [
+            t
+            for t in self._golden
+            if self._above or (t.label if scale == BINARY else RatedItem(t.id) in graded)
         ]
+        biased = biased_ids(labelled)
+        self._pool = {RatedItem(t.id): t for t in labelled if t.split != "train" and t.id not in biased}
+        if not self._pool and biased:
+            fix = "Label the rest of their pool in `evalbot review`, or some that were drawn uniformly."
+            raise InputError(f"Every labelled trace of `{name}` was drawn by a judge's verdict.", fix=fix)
         if not self._pool:
             raise InputError(
                 f"No golden trace of `{name}` outside `train` has a label in {listed(config.label.field)}.",
-                fix=f"Label some on the scale {self._scale}, or set `label` to the right field.",
+                fix=f"Label some on the scale {scale}, or set `label` to the right field.",
             )
         for judge in self._records.values():
-            judge.require_shown_fields(project.golden(name))
-            for item in self._pool:
-                judge.require(self._traces[item])
-
-    def ratings(self, sampling: Sampling, asker: Asker, show_test: bool) -> Ratings:
-        sample, notes = sampling.choose(self._pool, self._unrecorded())
-        traces = [self._traces[item] for item in self._pool if item in sample]
-        own, *above = (
-            recall_or_ask(self._project, record, judge, traces, asker)
-            for record, judge in self._records.items()
-        )
-        reference, judge = self._people, self._rater(self._judge, own)
-        if self._above:
-            reference = [self._rater(self._above, above[0])]
-            traces = [labelled_by(trace, above[0][trace.id]) for trace in traces]
-            if doubt := distrust(self._project, self._above.name):
-                notes.append(f"`{judge.name}` is not to be trusted: {doubt}.")
-            if not judge.grades.keys() & reference[0].grades.keys():
-                # Nothing pairs up, which is the models' fault and not the input's.
-                judge = replace(judge, grades={}, unasked=len(traces) - len(judge.errors))
-        elif ties := len(self._rated) - len(self._pool):
-            notes.append(f"Not judged, because the raters tie ({ties:,}). The overall ceiling counts them.")
-        ratings = Ratings(
-            self._scale,
-            reference,
-            [judge],
-            texts={RatedItem(trace.id): shown_text(self._judge, trace) for trace in traces},
-            notes=[*notes, *self._leaks(), *self._picked(traces)],
-            sample=sample,
-            fail=declared_cut(self._config, self._scale),
+            judge.require_shown_fields(self._golden)
+            for trace in self._pool.values():
+                judge.require(trace)
+        fair = [trace for trace in self._golden if trace.split != "train" and trace.id not in biased]
+        self._labels = Ratings(
+            scale,
+            [self._person(field, fair, scale) for field in fields],
+            notes=naming(BIASED, sorted(biased)),
+            fail=scale.cut(request.fail) if request.fail else declared_cut(config, scale),
             reference_is_judge=self._above is not None,
             is_golden=True,
         )
-        evidence = Evidence(judge.name, self._config, traces, own, self._judge.content)
+
+    def ratings(self, asker: Asker) -> Ratings:
+        request, project, judge = self._request, self._request.project, self._judge
+        ratings = self._labels.sampled(self._pool, request.sample, request.seed, self._unrecorded())
+        traces = [self._pool[item] for item in ratings.sample]
+        own, *above = (
+            recall_or_ask(project, name, each, traces, asker) for name, each in self._records.items()
+        )
+        rater = self._rater(judge, own)
+        if self._above:
+            reference, doubt = self._rater(self._above, above[0]), distrust(project, self._above.name)
+            ratings = ratings.noting(
+                f"`{judge.name}` is not to be trusted: {doubt}." if doubt else "", reference=[reference]
+            )
+            traces = [labelled_by(trace, above[0][trace.id]) for trace in traces]
+            if rater.written.keys().isdisjoint(reference.written):
+                # Nothing pairs up, which is the models' fault and not the input's.
+                rater = replace(rater, written={}, unasked=len(traces) - len(rater.errors))
+        elif ties := len(ratings.people) - len(self._pool):
+            ratings = ratings.noting(
+                f"Not judged, because the raters tie ({ties:,}). The overall ceiling counts them."
+            )
+        cost = Evidence(judge.name, judge.config, traces, own, judge.content).severity
         held_out = {
-            RatedItem(t.id)
-            for t in traces
-            if is_held_out(t.split, evidence.severity(t.id), show_test=show_test)
+            RatedItem(t.id) for t in traces if is_held_out(t.split, cost(t.id), show_test=request.show_test)
         }
-        return withholding(ratings, held_out, HELD_OUT)
+        texts = {RatedItem(trace.id): shown_text(judge, trace) for trace in traces}
+        return ratings.noting(
+            self._leaks(), HELD_OUT if held_out else "", judges=[rater], texts=texts, held_out=held_out
+        )
 
     def _shared_scale(self) -> GradeScale:
         """Grades where both sides have them, and otherwise pass and fail."""
-        config, scale = self._config, declared_scale(self._config)
+        judge, config, scale = self._judge, self._judge.config, declared_scale(self._judge.config)
         if self._above:
             both_grade = self._above.config.scale == config.scale
             if not (both_grade or config.is_binary):
-                cause = f"`{self._judge.name}` grades on {scale}, and its reference does not."
-                raise self._judge.declaration.error("scale", cause, "Give it a `cut`, or both one `scale`.")
+                cause = f"`{judge.name}` grades on {scale}, and its reference does not."
+                raise judge.declaration.error("scale", cause, "Give it a `cut`, or both one `scale`.")
             # The reference's own cut is what makes a label, so different cuts meet only as verdicts.
             return scale if both_grade and config.cut in (None, self._above.config.cut) else BINARY
-        return scale if not config.is_binary or self._labels_are_grades() else BINARY
-
-    def _labels_are_grades(self) -> bool:
-        if self._config.scale is None or self._config.label.fail:
-            return False
-        return all(
-            BINARY.read(as_choice(lookup(trace.fields, field))) is None
-            for trace in self._traces.values()
-            for field in label_fields(self._judge.name, self._config, trace)
+        counted = (trace for trace in self._golden if trace.split != "train")
+        labels = (
+            as_choice(lookup(t.fields, f)) for t in counted for f in label_fields(judge.name, config, t)
         )
+        has_words = config.label.fail or any(BINARY.read(label) is not None for label in labels)
+        return BINARY if config.is_binary and has_words else scale
 
-    def _person(self, field: str) -> Rater:
-        sheet, reader = Sheet(field, self._project.path), LabelReader.of(self._config)
-        place = RaterFields.of(self._judge.name, self._config, field=field).label
-        for item, trace in self._traces.items():
-            source = place.source(trace)
-            label = reader.rating(trace, source) if self._scale == BINARY else lookup(trace.fields, source)
-            sheet.add(item, as_choice(label), line=trace.line)
-        return sheet.rater(self._scale)
+    def _person(self, field: str, traces: Sequence[GoldenTrace], scale: GradeScale) -> Rater:
+        reader = LabelReader.of(self._judge.config)
+        source = RaterFields.of(self._judge.name, self._judge.config, field=field).label.source
+        given = {
+            RatedItem(t.id): reader.rating(t, source(t)) if scale == BINARY else lookup(t.fields, source(t))
+            for t in traces
+        }
+        return Rater(field, {item: text for item, value in given.items() if (text := as_choice(value))})
 
     def _rater(self, judge: BaseJudge, outcomes: Mapping[str, Outcome]) -> Rater:
-        return rater_of(judge.name, {RatedItem(id): outcome for id, outcome in outcomes.items()}, self._scale)
+        return rater_of(
+            judge.name, {RatedItem(id): each for id, each in outcomes.items()}, self._labels.scale
+        )
 
     def _unrecorded(self) -> int:
-        traces = [self._traces[item] for item in self._pool]
+        project, traces = self._request.project, list(self._pool.values())
         models = ((record, judge) for record, judge in self._records.items() if isinstance(judge, ModelJudge))
-        return max((len(traces) - len(recorded(self._project, r, j, traces)) for r, j in models), default=0)
+        return max((len(traces) - len(recorded(project, r, j, traces)) for r, j in models), default=0)
 
-    def _picked(self, traces: Sequence[GoldenTrace]) -> list[str]:
-        biased = biased_ids(trace for trace in self._project.golden(self._judge.name) if trace.label)
-        picked = sum(trace.id in biased for trace in traces)
-        if self._above or not picked:
-            return []
-        return [
-            f"Skewed by {counted(picked, 'trace')} drawn by verdict. The bounds of `check` leave those out."
-        ]
-
-    def _leaks(self) -> list[str]:
+    def _leaks(self) -> str:
         judge, pool = self._judge, {item.id: Stale() for item in self._pool}
-        golden = self._project.golden(judge.name)
-        ids = [
-            leak.id
-            for leak in leaks(Evidence(judge.name, self._config, golden, pool, judge.content, judge.rubrics))
-        ]
-        return (
-            [f"Flattered by traces that are in its rubric or in `train` too: {listed(ids, 3)}."]
-            if ids
-            else []
-        )
+        found = leaks(Evidence(judge.name, judge.config, self._golden, pool, judge.content, judge.rubrics))
+        ids = listed((leak.id for leak in found), 3)
+        return ids and f"Flattered by traces that are in its rubric or in `train` too: {ids}."

@@ -1,23 +1,24 @@
 """A Quepid book export: query-document pairs, each with its raters' judgements."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from itertools import count
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from evalbot.calibrate.ratings import RatedItem, Ratings
+from evalbot.calibrate.ratings import RatedItem, Rater, Ratings
+from evalbot.calibrate.request import Request
 from evalbot.calibrate.scale import GradeScale
-from evalbot.calibrate.sources.sheet import Positions, Sheet, on_scale
+from evalbot.calibrate.sources.entries import on_scale, with_positions, written_grades
 from evalbot.calibrate.sources.texts import search_fields
 from evalbot.core.errors import InputError, suggest
 from evalbot.traces.fields import as_text
 
 EVERYONE = "people"
-ANONYMOUS = "anonymous"
 
 
 class Exported(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True, defer_build=True)
 
 
 class BookJudgement(Exported):
@@ -37,80 +38,71 @@ class QueryDocPair(Exported):
     document_fields: Any = None
     judgements: list[BookJudgement] = []
 
+    @property
+    def item(self) -> RatedItem:
+        return RatedItem(self.doc_id, self.query_text)
+
 
 class Book(Exported):
     scale: list[int] | None = None
     query_doc_pairs: list[QueryDocPair]
+
+    @classmethod
+    def of(cls, fields: Mapping[str, Any], file: str) -> Self:
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"]))
+            raise InputError(f"`{place}`: {first['msg']}.", fix="Export the book again.", file=file) from None
+
+    def by_rater(self, names: Sequence[str]) -> dict[str, list[tuple[RatedItem, BookJudgement]]]:
+        """People go by e-mail address and AI judges by name, in the letter case that `names` has."""
+        spellings = {name.casefold(): name for name in names}
+        given: dict[str, list[tuple[RatedItem, BookJudgement]]] = {}
+        for pair in self.query_doc_pairs:
+            unnamed = count(1)
+            for each in pair.judgements:
+                name = each.judge_name or each.user_email or f"anonymous {next(unnamed)}"
+                given.setdefault(spellings.setdefault(name.casefold(), name), []).append((pair.item, each))
+        return given
 
 
 def is_book(fields: Mapping[str, Any]) -> bool:
     return "query_doc_pairs" in fields
 
 
-def raters_of(fields: Mapping[str, Any], file: str) -> set[str]:
-    """Their names, in lower case."""
-    judgements = (each for pair in _validated(fields, file).query_doc_pairs for each in pair.judgements)
-    return {(judgement.judge_name or judgement.user_email or "").casefold() for judgement in judgements}
-
-
-def read_book(
-    fields: Mapping[str, Any],
-    file: str,
-    reference: Sequence[str],
-    judges: Sequence[str],
-    scale: GradeScale | None,
-) -> Ratings:
-    """Raters go by e-mail address, AI judges by name, and `people` is every person who is not a judge."""
-    book = _validated(fields, file)
-    sheets: dict[str, Sheet] = {}
-    spellings = {name.casefold(): name for name in (*reference, *judges)}
-    models: set[str] = set()
-    positions, texts, material = Positions("position", file), {}, {}
-    for pair in book.query_doc_pairs:
-        item, unnamed = RatedItem(pair.doc_id, pair.query_text), 0
-        positions.add(item, pair.position or "", line=None)
-        texts[item] = as_text(pair.document_fields)
-        if pair.document_fields:
-            need = {"information_need": pair.information_need, "context": pair.information_need}
-            material[item] = search_fields(pair.query_text, pair.document_fields) | need
-        for judgement in pair.judgements:
-            if not (name := judgement.judge_name or judgement.user_email):
-                unnamed += 1
-                name = f"{ANONYMOUS} {unnamed}"
-            name = spellings.setdefault(name.casefold(), name)
-            if judgement.judge_name:
-                models.add(name)
-            grade = None if judgement.unrateable or judgement.judge_later else judgement.rating
-            sheet = sheets.setdefault(name, Sheet(name, file))
-            sheet.add(item, grade or "", line=None, explanation=judgement.explanation or "")
-
-    people = sorted(sheets.keys() - models - set(judges))
-    trusted = dict.fromkeys(
-        name for given in reference for name in (people if given == EVERYONE else [given])
+def read_book(book: Book, request: Request) -> Ratings:
+    """`people` is every person who is not a judge."""
+    file, pairs, given = (
+        str(request.table),
+        book.query_doc_pairs,
+        book.by_rater([*request.reference, *request.judges]),
     )
-    for name in (*trusted, *judges):
-        if name not in sheets:
-            raise InputError(f"Nobody called `{name}` rated this book.", fix=suggest(name, sheets), file=file)
-    if not trusted:
+
+    def rater(name: str) -> Rater:
+        if name not in given:
+            raise InputError(f"Nobody called `{name}` rated this book.", fix=suggest(name, given), file=file)
+        rated = [(item, j) for item, j in given[name] if not (j.unrateable or j.judge_later)]
+        written = written_grades(name, ((item, j.rating or "", None) for item, j in rated), file)
+        return Rater(name, written, {item: j.explanation for item, j in rated if j.explanation})
+
+    models = {name for name in given if any(each.judge_name for _, each in given[name])}
+    people = sorted(given.keys() - models - set(request.judges))
+    trusted = dict.fromkeys(n for name in request.reference for n in (people if name == EVERYONE else [name]))
+    reference, judges = [*map(rater, trusted)], [*map(rater, request.judges)]
+    if not reference:
         raise InputError("No person is left to be the reference.", fix="Name one rater.", file=file)
-    notes = positions.notes()
-    if book.scale:
-        own = GradeScale(min(book.scale), max(book.scale))
-        scale = scale or own
-        notes += [f"The book was rated on {own}, not on {scale}."] if scale != own else []
-    return Ratings(
-        *on_scale([sheets[name] for name in trusted], [sheets[name] for name in judges], scale),
-        runs=[positions.run()] if positions.places else [],
-        texts=texts,
-        material=material,
-        notes=notes,
+    own = GradeScale(min(book.scale), max(book.scale)) if book.scale else None
+    ratings = on_scale(reference, judges, request.scale or own)
+    ratings = with_positions(ratings, "position", ((p.item, p.position or "", None) for p in pairs), file)
+    return ratings.noting(
+        f"The book was rated on {own}, not on {ratings.scale}." if own and own != ratings.scale else "",
+        texts={pair.item: as_text(pair.document_fields) for pair in pairs},
+        material={
+            pair.item: search_fields(pair.query_text, pair.document_fields)
+            | dict.fromkeys(["information_need", "context"], pair.information_need)
+            for pair in pairs
+            if pair.document_fields
+        },
     )
-
-
-def _validated(fields: Mapping[str, Any], file: str) -> Book:
-    try:
-        return Book.model_validate(fields)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        raise InputError(f"`{place}`: {first['msg']}.", fix="Export the book again.", file=file) from None

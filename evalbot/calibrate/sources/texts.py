@@ -22,7 +22,7 @@ def search_fields(query: str, passage: object) -> Fields:
 
 
 def with_texts(ratings: Ratings, queries: Path, passages: Path) -> Ratings:
-    items = {item for rater in ratings.reference for item in rater.grades}
+    items = ratings.people
     asked = _texts(queries, {item.query for item in items})
     found = _texts(passages, {item.id for item in items})
     complete = {

@@ -2,13 +2,13 @@
 
 import math
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from evalbot.calibrate.ratings import RatedItem, Ratings, Run
-from evalbot.calibrate.scale import GradeScale
-from evalbot.calibrate.sources.sheet import Sheet, on_scale
+from evalbot.calibrate.ratings import RatedItem, Rater, Ratings, Run
+from evalbot.calibrate.request import Request
+from evalbot.calibrate.sources.entries import on_scale, written_grades
 from evalbot.core.errors import InputError
 from evalbot.files.blocks import read_text
 from evalbot.files.text import refuse_conflict_markers
@@ -17,10 +17,10 @@ QRELS_LINE = "query 0 document grade"
 RUN_LINE = "query Q0 document rank score tag"
 
 
-def read_qrels(reference: Sequence[Path], judges: Sequence[Path], scale: GradeScale | None) -> Ratings:
-    names = _names([*reference, *judges])
-    sheets = {path: _sheet(path, name) for path, name in names.items()}
-    return Ratings(*on_scale([sheets[path] for path in reference], [sheets[path] for path in judges], scale))
+def read_qrels(request: Request) -> Ratings:
+    reference, judges = [*map(Path, request.reference)], [*map(Path, request.judges)]
+    raters = {path: _rater(path, name) for path, name in _names([*reference, *judges]).items()}
+    return on_scale([raters[path] for path in reference], [raters[path] for path in judges], request.scale)
 
 
 def read_runs(paths: Sequence[Path]) -> list[Run]:
@@ -34,32 +34,29 @@ def _names(paths: Sequence[Path]) -> dict[Path, str]:
     return {path: stem if uses[stem] == 1 else path.as_posix() for path, stem in stems.items()}
 
 
-def _sheet(path: Path, name: str) -> Sheet:
-    sheet = Sheet(name, str(path))
-    for line, (query, _, document, grade) in _lines(path, QRELS_LINE):
-        sheet.add(RatedItem(document, query), grade, line=line)
-    return sheet
+def _rater(path: Path, name: str) -> Rater:
+    entries = (
+        (RatedItem(id, query), grade, line) for line, (query, _, id, grade) in _lines(path, QRELS_LINE)
+    )
+    return Rater(name, written_grades(name, entries, str(path)))
 
 
 def _run(path: Path, name: str) -> Run:
-    scores: dict[str, dict[str, float]] = {}
-    for line, (query, _, document, _, text, _) in _lines(path, RUN_LINE):
-        score = _score(text, path, line)
-        if scores.setdefault(query, {}).setdefault(document, score) != score:
+    scores: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    for line, (query, _, id, _, text, _) in _lines(path, RUN_LINE):
+        try:
+            score = float(text)
+        except ValueError:
+            score = math.nan
+        if math.isnan(score):
             raise InputError(
-                f"`{query}/{document}` has two scores.", fix="Keep one of the two.", file=str(path), line=line
+                f"`{text}` is not a score.", fix="Write it like 10.25.", file=str(path), line=line
+            )
+        if scores[query].setdefault(id, score) != score:
+            raise InputError(
+                f"`{query}/{id}` has two scores.", fix="Keep one of the two.", file=str(path), line=line
             )
     return Run(name, {query: _ranking(results) for query, results in scores.items()})
-
-
-def _score(text: str, path: Path, line: int) -> float:
-    try:
-        score = float(text)
-    except ValueError:
-        score = math.nan
-    if math.isnan(score):
-        raise InputError(f"`{text}` is not a score.", fix="Write it like 10.25.", file=str(path), line=line)
-    return score
 
 
 def _ranking(scores: dict[str, float]) -> list[str]:
@@ -70,11 +67,8 @@ def _ranking(scores: dict[str, float]) -> list[str]:
 
 def _lines(path: Path, shape: str) -> Iterator[tuple[int, list[str]]]:
     if not path.exists():
-        raise InputError(
-            "There is no such file.",
-            fix="Check the path. To name columns, give their table first: evalbot calibrate TABLE ...",
-            file=str(path),
-        )
+        fix = "Check the path. To name columns, give their table first: evalbot calibrate TABLE ..."
+        raise InputError("There is no such file.", fix=fix, file=str(path))
     text = read_text(path)
     refuse_conflict_markers(text, str(path))
     width, empty = len(shape.split()), True
@@ -83,11 +77,9 @@ def _lines(path: Path, shape: str) -> Iterator[tuple[int, list[str]]]:
         if not fields or fields[0].startswith("#"):
             continue
         if len(fields) != width:
+            cause = f"Expected {width} fields, and found {len(fields)}."
             raise InputError(
-                f"Expected {width} fields, and found {len(fields)}.",
-                fix=f"Write `{shape}`, separated by spaces or tabs.",
-                file=str(path),
-                line=number,
+                cause, fix=f"Write `{shape}`, separated by spaces or tabs.", file=str(path), line=number
             )
         empty = False
         yield number, fields
