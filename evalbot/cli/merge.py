@@ -23,7 +23,7 @@ def command(files: tuple[Path, ...], history: Path | None, dashboard: Path | Non
         parts = read_shards(files, MonitorShard)
         date = parts[0].arguments.date
         report = monitor_report.MonitorReport(gate.report_format, gate.output, history, dashboard, date)
-        report.finish(merge_monitor(project.config, parts))
+        report.finish(merge_monitor(project.config, parts), project.config)
 
     shards = read_shards(files, RunShard)
     if history or dashboard:

@@ -1,6 +1,6 @@
 import datetime
 from collections import Counter
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 
 import click
@@ -13,9 +13,9 @@ from evalbot.core.verdicts import Failure, Verdict, is_flagged
 from evalbot.core.vocabulary import counted
 from evalbot.monitor.estimate import conclude
 from evalbot.monitor.labelling import LabelFile, draw_for_labelling
-from evalbot.monitor.result import Slicing
-from evalbot.monitor.sampling import Sample, categories, draw_sample
-from evalbot.monitor.shards import MonitorArguments, MonitorShard
+from evalbot.monitor.result import Plan, Slicing
+from evalbot.monitor.sampling import MOST_LISTED, Sample, categories, draw_sample
+from evalbot.monitor.shards import MonitorShard
 from evalbot.monitor.standing import standings
 from evalbot.monitor.tally import Rulings, judge_sample, tallies
 from evalbot.pipeline.product_reader import require_like_golden
@@ -23,9 +23,7 @@ from evalbot.pipeline.project import Project
 from evalbot.pipeline.shards import Slice
 from evalbot.report import FORMATS
 from evalbot.report.escaping import clip, one_line
-from evalbot.traces.envelopes.source import Skipped
 
-MOST_LISTED = 5
 MOST_FLAGGED = 50
 
 
@@ -83,23 +81,21 @@ def command(
     project = Project.open(config)
     withhold = withholds_product_text(project.config.quote)
     monitored = standings(project, judges)
-    label_file = to_label and LabelFile(to_label, project, [judge.name for judge in monitored])
-    sample = _draw(project, paths, size, seed, withhold)
+    names = [judge.name for judge in monitored]
+    label_file = to_label and LabelFile(to_label, project, names)
+    sample = draw_sample(project, paths, size, seed, say)
     for name in (judge.name for judge in monitored if judge.gate):
         require_like_golden(project.judge(name), project.golden(name), sample.traces)
     values = categories(sample.traces, by) if by else []
     slicing = Slicing(field=by, sizes=Counter(values)) if by else None
+    plan = Plan(sample=sample.draw, by=slicing, judges=monitored, date=report.date)
     with calls.asker(project) as asker:
-        rulings = judge_sample(project, [judge.name for judge in monitored], sample.traces, asker, shard)
+        rulings = judge_sample(project, names, sample.traces, asker, shard)
     _list_failures(sample, rulings, withhold)
+    counts = tallies(rulings, values)
 
     if shard:
-        part = MonitorShard(
-            slice=shard,
-            arguments=MonitorArguments(sample=sample.draw, by=slicing, judges=monitored, date=report.date),
-            spent=asker.spent,
-            tallies=tallies(rulings, values),
-        )
+        part = MonitorShard(slice=shard, arguments=plan, spent=asker.spent, tallies=counts)
         gating = (outcome for j in monitored if j.gate for outcome in rulings[j.name].values())
         complete = all(isinstance(outcome, Verdict) for outcome in gating)
         deliver(part.model_dump_json(indent=2), output, "pass" if complete else "undecided")
@@ -111,20 +107,8 @@ def command(
         say(f"Added {counted(added, 'trace')} to {label_file.path}, for people to label.")
         if withhold:
             say("That file holds production text, which `quote` keeps off GitHub: do not upload it.")
-    result = conclude(
-        sample.draw, slicing, monitored, tallies(rulings, values), asker.usage(project.config), asker.stopped
-    )
-    report.finish(result, keep=not calls.dry_run)
-
-
-def _draw(project: Project, paths: tuple[str, ...], size: int, seed: int, withhold: bool) -> Sample:
-    earlier = count()
-
-    def on_skip(skipped: Skipped) -> None:
-        if next(earlier) < MOST_LISTED:
-            say(f"Skipped {Skipped(skipped.file, skipped.line, skipped.reason) if withhold else skipped}")
-
-    return draw_sample(project, paths, size, seed, on_skip)
+    result = conclude(plan, counts, asker.usage(project.config), asker.stopped)
+    report.finish(result, project.config, keep=not calls.dry_run)
 
 
 def _list_flagged(sample: Sample, rulings: Rulings) -> None:

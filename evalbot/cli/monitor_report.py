@@ -10,8 +10,9 @@ import click
 
 from evalbot.cli.output import deliver, is_coloured
 from evalbot.cli.overwriting import WrittenFile
+from evalbot.config.schema import Config
 from evalbot.files.atomic import write_atomically
-from evalbot.monitor.history import History, add_to_history
+from evalbot.monitor.history import History
 from evalbot.monitor.report import dashboard, outline
 from evalbot.monitor.result import MonitorResult
 from evalbot.report import FORMATS, draw, render
@@ -39,20 +40,19 @@ class MonitorReport:
         """Refuses what would fail, before anything is paid for."""
         if self.report_format not in FORMATS:
             raise click.UsageError(f"A monitor's report has no {self.report_format} format.")
-        if self.history:
-            History.read(self.history)
+        History(self.history)
 
-    def finish(self, result: MonitorResult, *, keep: bool = True) -> NoReturn:
-        if self.history and keep:
-            history = add_to_history(self.history, result, self.date)
-        else:
-            history = History.read(self.history) if self.history else History()
-            history.add(result, self.date)
+    def finish(self, result: MonitorResult, config: Config, *, keep: bool = True) -> NoReturn:
+        history = History(self.history)
+        history.add(result, self.date, save=keep)
+
+        def page() -> str:
+            return draw(dashboard.outline(history.lines, config.guarded), "html")
+
         if self.dashboard and keep:
-            write_atomically(self.dashboard, self._render("html", result, history).encode())
-        deliver(self._render(self.report_format, result, history), self.output, result.status)
-
-    def _render(self, report_format: str, result: MonitorResult, history: History) -> str:
-        if report_format == "html":
-            return draw(dashboard.outline(history.lines), "html")
-        return render(outline.outline, result, report_format, quote="none", colour=is_coloured(self.output))
+            write_atomically(self.dashboard, page().encode())
+        if self.report_format == "html":
+            deliver(page(), self.output, result.status)
+        colour = is_coloured(self.output)
+        report = render(outline.outline, result, self.report_format, quote="none", colour=colour)
+        deliver(report, self.output, result.status)

@@ -1,10 +1,10 @@
 """From counts to rates, and from rates to an outcome. Pure."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from evalbot.core.vocabulary import SEVERITIES, worst_status
 from evalbot.gate.result.parts import Usage
-from evalbot.monitor.result import Basis, Doubt, Draw, JudgeRate, MonitorResult, SliceRate, Slicing, Standing
+from evalbot.monitor.result import Basis, Doubt, JudgeRate, MonitorResult, Plan, SliceRate, Slicing, Standing
 from evalbot.monitor.tally import Tally
 from evalbot.stats.prevalence import (
     Accuracy,
@@ -25,24 +25,15 @@ _DOUBTS: dict[Doubt, str] = {
 }
 
 
-def conclude(
-    draw: Draw,
-    by: Slicing | None,
-    judges: Sequence[Standing],
-    tallies: Mapping[str, Tally],
-    usage: Usage,
-    stopped: str | None,
-) -> MonitorResult:
-    rates = [estimate(judge, draw.sampled, tallies[judge.name]) for judge in judges]
-    if by:
-        rates = [rate.model_copy(update={"slices": _slices(rate, by, tallies[rate.name])}) for rate in rates]
+def conclude(plan: Plan, tallies: Mapping[str, Tally], usage: Usage, stopped: str | None) -> MonitorResult:
+    rates = [estimate(judge, plan.sample.sampled, tallies[judge.name], plan.by) for judge in plan.judges]
     gating = [judge for judge in rates if judge.gate]
     reasons = [f"`{judge.name}`: {reason}" for judge in gating for reason in judge.reasons]
     return MonitorResult(
         status=worst_status(judge.status for judge in gating) if gating else "undecided",
         reasons=reasons if gating else ["every judge is a draft, so nothing is cleared"],
-        sample=draw,
-        by=by and by.field,
+        sample=plan.sample,
+        by=plan.by and plan.by.field,
         severity={name: sum(j.flagged for j in gating if j.severity == name) for name in SEVERITIES},
         judges=rates,
         usage=usage,
@@ -50,7 +41,7 @@ def conclude(
     )
 
 
-def estimate(judge: Standing, sampled: int, tally: Tally) -> JudgeRate:
+def estimate(judge: Standing, sampled: int, tally: Tally, by: Slicing | None = None) -> JudgeRate:
     """A trace with no verdict is a pass for the rates and the low end, and a failure for the high end."""
     flagged, judged = tally.flagged, tally.flagged + tally.passed
     errors = sampled - judged
@@ -83,7 +74,7 @@ def estimate(judge: Standing, sampled: int, tally: Tally) -> JudgeRate:
         doubts.append(_DOUBTS[judge.doubt])
     causes = {**dict(sorted(tally.failures.items())), NOT_ASKED: errors - sum(tally.failures.values())}
     return JudgeRate(
-        **{name: getattr(judge, name) for name in Standing.model_fields},
+        **dict(judge),
         status="blocked" if blocking else "undecided" if doubts else "pass",
         reasons=blocking + doubts,
         sampled=sampled,
@@ -95,14 +86,14 @@ def estimate(judge: Standing, sampled: int, tally: Tally) -> JudgeRate:
         interval=interval,
         basis=basis,
         not_corrected=not_corrected,
+        slices=_slices(judge, by, tally) if by else None,
     )
 
 
 def _slices(judge: Standing, by: Slicing, tally: Tally) -> list[SliceRate]:
     sizes = sorted(by.sizes.items(), key=lambda item: (-item[1], item[0]))
     rates = ((value, estimate(judge, size, tally.of_slice(value))) for value, size in sizes)
-    figures = SliceRate.model_fields.keys() - {"value"}
-    return [SliceRate(value=value or None, **rate.model_dump(include=figures)) for value, rate in rates]
+    return [SliceRate(value=value or None, **dict(rate)) for value, rate in rates]
 
 
 def as_set(ceiling: float) -> str:

@@ -6,11 +6,10 @@ its format, so that histories can be cut, joined and merged as text.
 
 import datetime
 import json
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from evalbot.config.values import Count
 from evalbot.core.errors import InputError
@@ -33,6 +32,8 @@ class HistoryLine(Part):
     judge: Standing
     backfilled: bool | None = optional()
     """It was judged after a later day, so a different fingerprint does not date a change of the judge."""
+    written: str = Field(default="", exclude=True)
+    """The line as it was read, with any field that a later version added."""
 
     @model_validator(mode="after")
     def _adds_up(self) -> Self:
@@ -53,78 +54,70 @@ class HistoryLine(Part):
 
 
 class History:
-    def __init__(self) -> None:
-        # By day, input and judge. Each line is kept as written, with any field that a later version added.
-        self._lines: dict[tuple[datetime.date, str, str], tuple[HistoryLine, str]] = {}
-
-    @classmethod
-    def read(cls, path: Path) -> "History":
-        return cls.parse(path.read_bytes() if path.exists() else b"", str(path))
-
-    @classmethod
-    def parse(cls, data: bytes, name: str) -> "History":
-        history, text = cls(), decode(data, name)
-        refuse_conflict_markers(text, name)
-        for number, line in enumerate(text.split("\n"), 1):
-            if line.strip():
-                history._put(_parse(line, name, number), line.strip())
-        return history
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._load(path.read_bytes() if path and path.exists() else b"")
 
     @property
     def lines(self) -> list[HistoryLine]:
         """Oldest first. Those of one day are in the order of their runs."""
-        return [entry for entry, _ in self._in_order()]
+        return sorted(self._lines.values(), key=lambda line: line.date)
 
-    def add(self, result: MonitorResult, date: datetime.date | None) -> None:
+    def add(self, result: MonitorResult, date: datetime.date | None, *, save: bool) -> None:
+        def extended(data: bytes) -> bytes:
+            self._load(data)  # Another run may have saved meanwhile.
+            self._add(result, date)
+            texts = (line.written or json.dumps(line.model_dump(mode="json")) for line in self.lines)
+            return "".join(f"{text}\n" for text in texts).encode()
+
+        if self._path and save:
+            rewrite(self._path, extended, create=True)
+        else:
+            self._add(result, date)
+
+    def _load(self, data: bytes) -> None:
+        # By day, input and judge.
+        self._lines: dict[tuple[datetime.date, str, str], HistoryLine] = {}
+        text = decode(data, name := str(self._path))
+        refuse_conflict_markers(text, name)
+        for number, line in enumerate(text.split("\n"), 1):
+            if line.strip():
+                self._put(_parse(line, name, number).model_copy(update={"written": line.strip()}))
+
+    def _add(self, result: MonitorResult, date: datetime.date | None) -> None:
         """Traces that are already here keep their latest date, unless one is given."""
-        known = (entry.date for entry in self.lines if entry.sample.input == result.sample.input)
+        known = (line.date for line in self.lines if line.sample.input == result.sample.input)
         date = date or max(known, default=datetime.datetime.now(datetime.UTC).date())
         for judge in result.judges:
-            entry = HistoryLine(
+            line = HistoryLine(
                 format=1,
                 date=date,
                 flagged=judge.flagged,
                 errors=judge.errors,
                 sample=result.sample,
-                judge=Standing(**{name: getattr(judge, name) for name in Standing.model_fields}),
+                judge=Standing(**dict(judge)),
                 backfilled=self._is_backfill(judge, date, result.sample.input) or None,
             )
-            self._put(entry, json.dumps(entry.model_dump(mode="json")))
-
-    def serialize(self) -> bytes:
-        return "".join(f"{line}\n" for _, line in self._in_order()).encode()
+            self._put(line)
 
     def _is_backfill(self, judge: Standing, date: datetime.date, input: str) -> bool:
         replaced = self._lines.get((date, input, judge.name))
-        if replaced and replaced[0].judge.fingerprint == judge.fingerprint:
-            return bool(replaced[0].backfilled)
-        own = [entry for entry, _ in self._lines.values() if entry.judge.name == judge.name]
-        has_changed = any(entry.judge.fingerprint != judge.fingerprint for entry in own)
-        return has_changed and any(entry.date > date for entry in own)
+        if replaced and replaced.judge.fingerprint == judge.fingerprint:
+            return bool(replaced.backfilled)
+        own = [line for line in self.lines if line.judge.name == judge.name]
+        has_changed = any(line.judge.fingerprint != judge.fingerprint for line in own)
+        return has_changed and any(line.date > date for line in own)
 
-    def _put(self, entry: HistoryLine, line: str) -> None:
-        key = entry.date, entry.sample.input, entry.judge.name
-        earlier = self._lines.get(key)
+    def _put(self, line: HistoryLine) -> None:
+        key = line.date, line.sample.input, line.judge.name
+        earlier = self._lines.get(key, line)
         # A rerun that broke off must not wipe out one that got further.
-        if earlier and entry.errors and entry.judged < earlier[0].judged:
+        if line.errors and line.judged < earlier.judged:
             return
-        if earlier and earlier[0].judge.fingerprint != entry.judge.fingerprint:
-            del self._lines[
-                key
-            ]  # Before the day's other inputs, it would look like a change and its undoing.
-        self._lines[key] = entry, line
-
-    def _in_order(self) -> Iterable[tuple[HistoryLine, str]]:
-        return sorted(self._lines.values(), key=lambda kept: kept[0].date)
-
-
-def add_to_history(path: Path, result: MonitorResult, date: datetime.date | None) -> History:
-    def extended(data: bytes) -> bytes:
-        history = History.parse(data, str(path))
-        history.add(result, date)
-        return history.serialize()
-
-    return History.parse(rewrite(path, extended, create=True), str(path))
+        # Before the day's other inputs, a changed judge would look like a change and its undoing.
+        if earlier.judge.fingerprint != line.judge.fingerprint:
+            del self._lines[key]
+        self._lines[key] = line
 
 
 def _parse(line: str, file: str, number: int) -> HistoryLine:

@@ -1,5 +1,6 @@
 """The typed result of `monitor`. It holds counts and categories and no trace text, so it is safe anywhere."""
 
+import datetime
 from typing import Literal
 
 from pydantic import Field
@@ -48,6 +49,16 @@ class Slicing(Part):
     field: str
     sizes: dict[str, Count]
     """Sampled traces by their value. Those that have none are under the empty string."""
+
+
+class Plan(Part):
+    """What a run judges. All its shards have the same."""
+
+    sample: Draw
+    by: Slicing | None = None
+    judges: list[Standing]
+    date: datetime.date | None
+    """Only where it was given: shards may well start on either side of midnight."""
 
 
 class SliceRate(Part):

@@ -4,11 +4,12 @@ import hashlib
 import heapq
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 from pydantic_core import to_json
 
+from evalbot.core.disclosure import withholds_product_text
 from evalbot.core.errors import InputError
 from evalbot.monitor.result import Draw
 from evalbot.pipeline.product_reader import id_of, stream_product
@@ -17,8 +18,10 @@ from evalbot.traces.envelopes.source import Skipped, SourceTrace
 from evalbot.traces.fields import as_text, lookup
 from evalbot.traces.trace import CONTENT_FIELDS, Trace
 
+MOST_LISTED = 5
 MOST_VALUES = 25
 LONGEST_VALUE = 60
+SEEN_ONCE = "(seen once)"
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Sample:
 
 
 def draw_sample(
-    project: Project, paths: Sequence[str], size: int, seed: int, on_skip: Callable[[Skipped], None]
+    project: Project, paths: Sequence[str], size: int, seed: int, warn: Callable[[str], None]
 ) -> Sample:
     """Each trace draws a lot and the highest are kept, so a larger sample contains the smaller one."""
     lot = Random(seed).random  # The one method that Python keeps the same from version to version.
@@ -40,20 +43,22 @@ def draw_sample(
     def skip(what: Skipped) -> None:
         nonlocal skipped
         skipped += 1
-        on_skip(what)
+        if skipped <= MOST_LISTED:
+            warn(f"Skipped {replace(what, id='') if withholds_product_text(project.config.quote) else what}")
 
     for read, found in enumerate(stream_product(project, paths, skip), 1):
         everything.update(to_json(found.fields))
-        (heapq.heappush if read <= size else heapq.heappushpop)(kept, (lot(), read, found))
+        drawn = lot()
+        if read <= size:
+            heapq.heappush(kept, (drawn, read, found))
+        elif drawn >= kept[0][0]:
+            heapq.heapreplace(kept, (drawn, read, found))
     traces = [
         Trace(id_of(found.fields, project) or f"#{position}", found.fields, found.file, found.line)
         for _, position, found in sorted(kept, reverse=True)
     ]
     draw = Draw(input=everything.hexdigest()[:32], traces=read, skipped=skipped, sampled=len(kept), seed=seed)
     return Sample(draw, traces)
-
-
-SEEN_ONCE = "(seen once)"
 
 
 def categories(traces: Sequence[Trace], field: str) -> list[str]:

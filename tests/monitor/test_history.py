@@ -225,8 +225,21 @@ def test_one_judges_run_clears_no_other_until_that_one_is_retired(project):
     assert keep(project, "--judge", "rule", "--date", "2026-03-02").exit_code == 0
     assert headline(project) == "Blocked on 1 Mar 2026: the failure rate is above its ceiling for tone"
     keep(project, "--judge", "rule", "--date", "2026-04-01")
+    assert headline(project) == "Blocked on 1 Mar 2026: the failure rate is above its ceiling for tone"
+    project.config({"judges": {"rule": RULE}})
+    keep(project, "--date", "2026-04-01")
     assert headline(project).startswith("Pass on 1 Apr 2026")
     assert "left out here: <code>tone</code>" in project.read("index.html")
+
+
+def test_a_pass_is_no_evidence_after_30_days_without_a_run(project):
+    set_up(project, others={"rule": RULE}, max_rate=0.2)
+    day(project, "2026-03-01", 10)
+    keep(project, "--judge", "rule", "--date", "2026-03-31")
+    assert headline(project).startswith("Pass from 1 Mar to 31 Mar 2026")
+    keep(project, "--judge", "rule", "--date", "2026-04-01")
+    assert headline(project) == "Undecided on 1 Apr 2026: evidence is missing for tone"
+    assert "it has not run for over 30 days" in project.read("index.html")
 
 
 def test_a_day_that_is_judged_again_later_dates_no_change(project):

@@ -3,10 +3,10 @@
 import datetime
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby, pairwise
 from math import ceil
 from statistics import median_low
+from typing import NamedTuple
 
 from evalbot.core.vocabulary import STATUSES, Severity
 from evalbot.monitor.history import HistoryLine
@@ -17,39 +17,35 @@ _MOST_STEPS = 5
 _MOST_DATES = 5
 _PART_NAMES = {"python": "code", "verdict": "verdict field", "show": "shown fields"}
 
-Run = tuple[datetime.date, str]
-
-
-def run_of(line: HistoryLine) -> Run:
-    return line.date, line.sample.input
-
 
 def day(date: datetime.date) -> str:
     return f"{date.day} {date:%b}"
+
+
+class Slot(NamedTuple):
+    """One run's share of a chart's width."""
+
+    date: datetime.date
+    left: float
+    width: float
+
+    @property
+    def x(self) -> float:
+        return round(self.left + self.width / 2, 3)
 
 
 class Timeline:
     """Every day is as wide as any other, and its runs share it. All of a page's charts use one."""
 
     def __init__(self, lines: Sequence[HistoryLine]) -> None:
-        runs = list(dict.fromkeys(map(run_of, lines)))
-        self.first, self.last = runs[0][0], runs[-1][0]
+        self.first, self.last = lines[0].date, lines[-1].date
         self._days = (self.last - self.first).days + 1
-        self.slots: dict[Run, tuple[float, float]] = {}
-        """Each run's left edge and width."""
-        per_day, placed = Counter(date for date, _ in runs), Counter[datetime.date]()
-        for date, input in runs:
-            width = 100 / self._days / per_day[date]
-            self.slots[date, input] = self._left(date) + placed[date] * width, width
-            placed[date] += 1
-
-    @property
-    def is_series(self) -> bool:
-        return len(self.slots) > 1
-
-    def x(self, run: Run) -> float:
-        left, width = self.slots[run]
-        return round(left + width / 2, 3)
+        self.slots: dict[tuple[datetime.date, str], Slot] = {}
+        for date, of_day in groupby(lines, lambda line: line.date):
+            inputs = dict.fromkeys(line.sample.input for line in of_day)
+            width = 100 / self._days / len(inputs)
+            for index, input in enumerate(inputs):
+                self.slots[date, input] = Slot(date, self._left(date) + index * width, width)
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
@@ -65,39 +61,13 @@ class Timeline:
         return 100 * (date - self.first).days / self._days
 
 
-@dataclass(frozen=True)
-class RateAxis:
-    """From 0 to a round rate."""
-
-    step: float
-    steps: int
-
-    @classmethod
-    def reaching(cls, rate: float) -> "RateAxis":
-        step = next(step for step in _STEPS if rate <= step * _MOST_STEPS)
-        return cls(step, max(ceil(rate / step - 1e-9), 1))
-
-    def y(self, rate: float) -> float:
-        return round(100 - 100 * rate / (self.step * self.steps), 2)
-
-    @property
-    def ticks(self) -> list[tuple[float, str]]:
-        return [(self.y(n * self.step), f"{n * self.step * 100:g}%") for n in range(self.steps + 1)]
-
-
-@dataclass(frozen=True)
 class Point:
-    line: HistoryLine
-    x: float
-    judge: JudgeRate
+    """One run of one judge."""
 
-    @property
-    def date(self) -> datetime.date:
-        return self.line.date
-
-    @property
-    def run(self) -> Run:
-        return run_of(self.line)
+    def __init__(self, line: HistoryLine, timeline: Timeline) -> None:
+        self.line, self.date, self.judge = line, line.date, line.estimate()
+        self.slot = timeline.slots[line.date, line.sample.input]
+        self.x = self.slot.x
 
     @property
     def reach(self) -> float:
@@ -119,15 +89,24 @@ class Point:
 class RateSeries:
     """One judge over time."""
 
-    def __init__(self, lines: Sequence[HistoryLine], timeline: Timeline) -> None:
-        self.points = [Point(line, timeline.x(run_of(line)), line.estimate()) for line in lines]
-        last_day = [point for point in reversed(self.points) if point.date == lines[-1].date]
+    def __init__(self, points: list[Point]) -> None:
+        self.points = points
+        last_day = [point for point in reversed(points) if point.date == points[-1].date]
         # A day may have several inputs, and a good one must not hide a bad one.
         self.latest = min(last_day, key=lambda point: STATUSES.index(point.judge.status))
-        self.axis = RateAxis.reaching(max(point.reach for point in self.points))
+        # The axis runs from 0 to a round rate.
+        reach = max(point.reach for point in points)
+        self._step = next(step for step in _STEPS if reach <= step * _MOST_STEPS)
+        self._steps = max(ceil(reach / self._step - 1e-9), 1)
         self.lone = [stretch[0] for stretch in self.stretches if len(stretch) == 1]
         self._on_time = [point for point in self.points if not point.line.backfilled]
-        self._timeline = timeline
+
+    def y(self, rate: float) -> float:
+        return round(100 - 100 * rate / (self._step * self._steps), 2)
+
+    @property
+    def ticks(self) -> list[tuple[float, str]]:
+        return [(self.y(n * self._step), f"{n * self._step * 100:g}%") for n in range(self._steps + 1)]
 
     @property
     def changes(self) -> Iterator[tuple[Point, str]]:
@@ -160,46 +139,38 @@ class RateSeries:
         return [stretch for stretch in found if stretch[0].drawn_as]
 
     def line(self, stretch: Sequence[Point]) -> str:
-        return " ".join(f"{point.x},{self.axis.y(point.judge.rate or 0)}" for point in stretch)
+        return " ".join(f"{point.x},{self.y(point.judge.rate or 0)}" for point in stretch)
 
     def band(self, stretch: Sequence[Point]) -> str:
         ends = [(point.x, point.judge.interval or (0, 0)) for point in stretch]
         if len(ends) == 1:
             ends = [(ends[0][0] + side, ends[0][1]) for side in (-0.6, 0.6)]
         outline = [*((x, high) for x, (_, high) in ends), *((x, low) for x, (low, _) in reversed(ends))]
-        return " ".join(f"{x:g},{self.axis.y(rate)}" for x, rate in outline)
+        return " ".join(f"{x:g},{self.y(rate)}" for x, rate in outline)
 
     @property
     def ceilings(self) -> list[tuple[float, float, float]]:
         """Left, right and height, for as long as each ceiling held."""
         found = []
         for ceiling, group in groupby(self.points, lambda point: point.judge.max_rate):
-            slots = [self._timeline.slots[point.run] for point in group]
+            slots = [point.slot for point in group]
             if ceiling is not None:
-                found.append((round(slots[0][0], 3), round(sum(slots[-1]), 3), self.axis.y(ceiling)))
+                left, right = slots[0].left, slots[-1].left + slots[-1].width
+                found.append((round(left, 3), round(right, 3), self.y(ceiling)))
         return found
 
 
-@dataclass(frozen=True)
 class CountSeries:
     """What the gating judges of one severity flagged in each run."""
 
-    severity: Severity
-    counts: Counter[Run]
-
-    @classmethod
-    def of(cls, severity: Severity, lines: Sequence[HistoryLine]) -> "CountSeries":
-        counts = Counter[Run]()
-        for line in lines:
-            if line.judge.gate and line.judge.severity == severity:
-                counts[run_of(line)] += line.flagged
-        return cls(severity, counts)
-
-    @property
-    def top(self) -> int:
+    def __init__(self, severity: Severity, points: Sequence[Point]) -> None:
+        self.severity, self.counts = severity, Counter[Slot]()
+        for point in points:
+            if point.judge.gate and point.judge.severity == severity:
+                self.counts[point.slot] += point.judge.flagged
         most = max([1, *self.counts.values()])
-        unit: int = 10 ** (len(str(most)) - 1)
-        return unit * ceil(most / unit)
+        unit = 10 ** (len(str(most)) - 1)
+        self.top = unit * ceil(most / unit)
 
 
 def _change(before: Standing, after: Standing) -> str:

@@ -1,57 +1,65 @@
-"""The dashboard. It follows from the history alone, so the order of runs changes nothing."""
+"""The dashboard. Its figures follow from the history alone, so the order of runs changes nothing."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import SEVERITIES, counted, worst_status
 from evalbot.monitor.history import HistoryLine
 from evalbot.monitor.report.charts import CountSeries, Point, RateSeries, Timeline, day
 from evalbot.monitor.report.outline import COLUMNS, NONE, figures, headline, notes, scope, state, worst_first
+from evalbot.monitor.result import JudgeRate
 from evalbot.report.blocks import Block, Drawing, Fold, Notice, Outline, Paragraph, Section, Table, Toned
 
-# A judge that has not run for this long has been removed or renamed, and must not hold the headline for ever.
-RETIRED_AFTER = datetime.timedelta(days=30)
+# After this long without a run, a judge's last pass is no evidence. Time alone never lifts a block.
+LAPSE = datetime.timedelta(days=30)
+_LAPSED = f"it has not run for over {LAPSE.days} days: run it, or delete its lines from the history"
 _FOOTER = (
     "The observed rate is what a judge flags. The corrected rate allows for its misses and false alarms. "
     "This page holds no trace text."
 )
 
 
-def outline(lines: Sequence[HistoryLine]) -> Outline:
-    """`lines` are oldest first."""
+def outline(lines: Sequence[HistoryLine], declared: Collection[str]) -> Outline:
+    """`lines` are oldest first. `declared` are the judges that gate in today's config."""
     timeline = Timeline(lines)
     names = sorted({line.judge.name for line in lines})
-    rates = [RateSeries([line for line in lines if line.judge.name == name], timeline) for name in names]
-    retired = [series for series in rates if timeline.last - series.latest.date > RETIRED_AFTER]
-    rates.sort(key=lambda series: (series in retired, worst_first(series.latest.judge)))
-    gating = [series.latest for series in rates if series not in retired and series.latest.judge.gate]
-    status = worst_status(point.judge.status for point in gating) if gating else "undecided"
-    dates = sorted({point.date for point in gating if point.judge.status == status}) or [timeline.last]
+    points = [Point(line, timeline) for line in lines]
+    rates = [RateSeries([point for point in points if point.judge.name == name]) for name in names]
+    rates.sort(key=lambda series: worst_first(series.latest.judge))
+    lapsed = [series for series in rates if timeline.last - series.latest.date > LAPSE]
+    retired = [series for series in lapsed if series.latest.judge.name not in declared]
+    current = [series for series in rates if series not in retired]
+    gating = [_standing(each.latest, timeline.last) for each in current if each.latest.judge.gate]
+    status = worst_status(judge.status for _, judge in gating) if gating else "undecided"
+    dates = sorted({date for date, judge in gating if judge.status == status}) or [timeline.last]
     when = f" on {_dated(dates[0])}" if len(dates) == 1 else f" from {day(dates[0])} to {_dated(dates[-1])}"
-    obstacles = [
-        f"`{p.judge.name}`, on {day(p.date)}: {'; '.join(p.judge.reasons)}."
-        for p in gating
-        if p.judge.reasons
-    ]
+    obstacles = [f"`{j.name}`, on {day(date)}: {'; '.join(j.reasons)}." for date, j in gating if j.reasons]
     span = f"The history runs from {_dated(timeline.first)} to {_dated(timeline.last)}."
     if retired:
         left_out = listed(series.latest.judge.name for series in retired)
-        span += f" Not run in its last {RETIRED_AFTER.days} days, and so left out here: {left_out}."
+        span += f" Not run in its last {LAPSE.days} days and no longer gating, so left out here: {left_out}."
     return Outline(
-        headline(status, [point.judge for point in gating], when),
+        headline(status, [judge for _, judge in gating], when),
         [Notice(obstacles, status), Paragraph(span, small=True)],
-        [*(_judge(series, timeline) for series in rates), *_counts(lines, timeline)],
+        [*(_judge(series, timeline) for series in current + retired), *_counts(points, timeline)],
         footer=_FOOTER,
         status=status,
     )
+
+
+def _standing(latest: Point, today: datetime.date) -> tuple[datetime.date, JudgeRate]:
+    """What a judge's latest run still says, and of which day."""
+    if today - latest.date > LAPSE and latest.judge.status == "pass":
+        return today, latest.judge.model_copy(update={"status": "undecided", "reasons": [_LAPSED]})
+    return latest.date, latest.judge
 
 
 def _judge(series: RateSeries, timeline: Timeline) -> Section:
     latest, judge = series.latest, series.latest.judge
     header = ["date", "status", *COLUMNS, "no verdict", "measured against"]
     runs = Table(header, [_row(point) for point in reversed(series.points)], text_columns=2)
-    chart = _chart("rates", timeline, series=series, readings=_readings, day=day)
+    chart = _chart("rates", timeline, series=series, readings=_readings)
     when = (
         f" on {_dated(latest.date)}" if latest.date == timeline.last else f", last run {_dated(latest.date)}"
     )
@@ -77,11 +85,12 @@ def _row(point: Point) -> list[str | Toned]:
     return [str(point.date), state(judge), *figures(judge), f"{judge.errors:,}", truth]
 
 
-def _counts(lines: Sequence[HistoryLine], timeline: Timeline) -> list[Block]:
-    counts = [series for severity in SEVERITIES if (series := CountSeries.of(severity, lines)).counts]
+def _counts(points: Sequence[Point], timeline: Timeline) -> list[Block]:
+    counts = [series for severity in SEVERITIES if (series := CountSeries(severity, points)).counts]
     remark = "Summed over the judges that ran, uncorrected and without drafts. Each row has its own scale."
+    is_series = len(timeline.slots) > 1
     blocks: list[Block] = [_chart("counts", timeline, counts=counts), Paragraph(remark, small=True)]
-    return [Section("Flagged in each sample, by severity", blocks)] if counts and timeline.is_series else []
+    return [Section("Flagged in each sample, by severity", blocks)] if counts and is_series else []
 
 
 def _chart(kind: str, timeline: Timeline, **context: object) -> Drawing:
