@@ -2,6 +2,8 @@
 
 import io
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from evalbot.core.errors import InputError
 from evalbot.files.limits import check_file_size
@@ -15,14 +17,23 @@ else:
 
 
 def open_archive(data: bytes, name: str, kind: str) -> zipfile.ZipFile:
-    refuse_lfs_pointer(data[:100].decode("latin-1"), name)
-    try:
+    refuse_lfs_pointer(data, name)
+    with unless_damaged(name, kind):
         archive = zipfile.ZipFile(io.BytesIO(data))
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
-        raise damaged(name, kind) from None
     # zipfile never unpacks more than an entry declares.
     check_file_size(sum(entry.file_size for entry in archive.infolist()), name)
     return archive
+
+
+@contextmanager
+def unless_damaged(name: str, kind: str) -> Iterator[None]:
+    """No library here has one error type for a damaged file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception:
+        raise damaged(name, kind) from None
 
 
 def damaged(name: str, kind: str) -> InputError:

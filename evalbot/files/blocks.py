@@ -1,6 +1,5 @@
 """A stream in pieces, so that memory does not grow with the file."""
 
-import codecs
 import gzip
 import io
 import re
@@ -12,9 +11,11 @@ from typing import BinaryIO, cast
 
 from evalbot.core.errors import InputError
 from evalbot.files.limits import MEGABYTE, check_file_size, check_trace_size
-from evalbot.files.text import decode, read_charset, refuse_garbled, refuse_lfs_pointer
+from evalbot.files.text import decode
 
 GZIP_SIGNATURE = b"\x1f\x8b"
+# The first block is larger, since a table's layout and the encoding are told from it.
+_FIRST_BLOCK, _BLOCK = MEGABYTE, MEGABYTE // 4
 _FIRST_LINE_END = re.compile(r"\n|\r(?=[^\r\n])")
 # Ends a whole character in every supported encoding: an ASCII byte, outside a surrogate pair.
 _WHOLE_CHARACTER = re.compile(rb"[^\xd8-\xdb][\x00-\x7f]")
@@ -27,7 +28,7 @@ def byte_blocks(stream: BinaryIO, name: str, *, unlimited: bool = False) -> Iter
     source = gzip.GzipFile(fileobj=buffered) if buffered.peek().startswith(GZIP_SIGNATURE) else buffered
     size = 0
     try:
-        while block := bytearray(source.read(MEGABYTE)):
+        while block := bytearray(source.read(_BLOCK if size else _FIRST_BLOCK)):
             while len(block) < 2 * MEGABYTE and not _WHOLE_CHARACTER.match(block[-2:]):
                 if not (more := source.read(2)):
                     break
@@ -48,31 +49,6 @@ def read_text(path: Path) -> str:
     """A whole file, within the limit on its size."""
     with path.open("rb") as stream:
         return decode(b"".join(byte_blocks(stream, str(path))), str(path))
-
-
-def text_blocks(blocks: Iterable[bytes], name: str) -> Iterator[str]:
-    """Line ends stay as they are. ASCII fits several encodings, so the first other block decides."""
-    encoding, decoder, line = "ascii", None, 1
-    try:
-        for block in blocks:
-            if decoder is None and not block.isascii():
-                match = read_charset(block, name, line)
-                encoding, decoder = match.encoding, codecs.getincrementaldecoder(match.encoding)()
-                text = decoder.decode(block).removeprefix("\ufeff")
-            else:
-                if encoding == "cp1252":
-                    refuse_garbled(block, name, line)
-                text = decoder.decode(block) if decoder else block.decode("ascii")
-            if line == 1:
-                refuse_lfs_pointer(text, name)
-            line += text.count("\n")
-            yield text
-        if decoder:
-            decoder.decode(b"", final=True)
-    except UnicodeDecodeError as error:
-        line += error.object.count(b"\n", 0, error.start)
-        cause = f"The file starts as {error.encoding}, but this line is in another encoding or cut off."
-        raise InputError(cause, fix="Save all of it as UTF-8.", file=name, line=line) from None
 
 
 def line_end(head: str) -> str:

@@ -39,10 +39,6 @@ def editable_format(name: str) -> Format:
     return format_of(name)
 
 
-def usual_delimiter(file_format: Format) -> str:
-    return "\t" if file_format == "tsv" else ","
-
-
 def is_lock_file(path: str) -> bool:
     """Excel keeps one beside each open workbook, with the same extension."""
     return path.rpartition("/")[2].startswith("~$")

@@ -8,12 +8,11 @@ from typing import Any
 
 from evalbot.core.errors import InputError
 from evalbot.files.blocks import line_end, lines
-from evalbot.files.header import Names
+from evalbot.files.formats import suffix_of
 from evalbot.files.json_values import invalid, members, parse, scan, skip_space
-from evalbot.files.limits import check_file_size, check_trace_size, too_deep
+from evalbot.files.limits import MEGABYTE, check_file_size, check_trace_size, too_deep
+from evalbot.files.table import Located, Names
 
-# The fields, the line, and the offset in the text. A plain tuple, since there can be millions.
-Located = tuple[dict[str, Any], int, int]
 IsRow = Callable[[dict[str, Any]], bool]
 
 _OPENS_DOCUMENT = re.compile(r"\s*(?:\[|\{[ \t]*[\r\n])")
@@ -21,38 +20,29 @@ _OPENS_DOCUMENT = re.compile(r"\s*(?:\[|\{[ \t]*[\r\n])")
 _LONGEST_TOKEN = 16
 
 
-def json_objects(
-    blocks: Iterator[str], name: str, names: Names, *, by_line: bool, is_row: IsRow | None = None
-) -> Iterator[Located]:
+def json_objects(blocks: Iterator[str], names: Names, is_row: IsRow | None = None) -> Iterator[Located]:
     head = next(blocks, "")
     blocks = chain([head], blocks)
-    if by_line and not _OPENS_DOCUMENT.match(head):
-        return _line_objects(lines(blocks, line_end(head), name), name)
-    return _document_objects(_Cursor(blocks, name), names, is_row)
+    if suffix_of(names.file) == ".json" or _OPENS_DOCUMENT.match(head):
+        return _document_objects(_Cursor(blocks, names.file), names, is_row)
+    return _line_objects(lines(blocks, line_end(head), names.file), names)
 
 
-def _line_objects(texts: Iterator[str], name: str) -> Iterator[Located]:
+def _line_objects(texts: Iterator[str], names: Names) -> Iterator[Located]:
     offset = 0
     for line, text in enumerate(texts, 1):
+        offset += len(text) + 1
         # Files that were joined end to end carry their byte-order marks along.
         if body := text.lstrip(" \t\r\ufeff"):
-            yield _object(parse(body, name, line), name, line), line, offset + len(text) - len(body)
-        offset += len(text) + 1
-
-
-def _object(value: Any, name: str, line: int) -> dict[str, Any]:
-    if isinstance(value, dict):
-        return value
-    cause = f"Expected a JSON object, but found {'a list' if isinstance(value, list) else 'a single value'}."
-    raise InputError(cause, fix='Write each trace as {"id": ..., ...}.', file=name, line=line)
+            yield names.row(parse(body, names.file, line), line), line, offset - len(body) - 1
 
 
 class _Cursor:
     """A position in text that arrives in blocks."""
 
-    def __init__(self, blocks: Iterator[str], name: str):
-        self.name, self.line = name, 1
-        self._blocks, self._text, self._position, self._dropped = blocks, "", 0, 0
+    def __init__(self, blocks: Iterator[str], name: str, line: int = 1, offset: int = 0):
+        self.name, self.line = name, line
+        self._blocks, self._text, self._position, self._dropped = blocks, "", 0, offset
 
     @property
     def offset(self) -> int:
@@ -102,7 +92,7 @@ class _Cursor:
         for block in self._blocks:
             pending.append(block)
             size += len(block)
-            if size > min(len(pending[0]), 32 * len(block)):
+            if size > min(len(pending[0]), 32 * MEGABYTE):
                 break
         if size:
             self._text, self._dropped, self._position = "".join(pending), self.offset, 0
@@ -113,32 +103,31 @@ def _document_objects(cursor: _Cursor, names: Names, is_row: IsRow | None) -> It
     name, first = cursor.name, True
     while cursor.peek():
         if cursor.take("["):
-            yield from _array_objects(cursor)
+            yield from _array_objects(cursor, names)
         else:
             line, offset = cursor.line, cursor.offset
             text = cursor.take_value(lambda size: check_file_size(size, name))
-            fields = _object(parse(text, name, line), name, line)
-            if is_row and is_row(fields):
-                yield fields, line, offset
-            elif first and not cursor.peek() and (key := wrapped_list(fields, names)) is not None:
-                yield from _wrapped_objects((fields, line, offset), key, text, name)
-            else:
+            fields = parse(text, name, line)
+            if isinstance(fields, dict) and not (is_row and is_row(fields)):
+                if first and not cursor.peek() and (key := _wrapped_list(fields, names)) is not None:
+                    yield from _wrapped_objects((fields, line, offset), key, text, names)
+                    return
                 check_trace_size(len(text), name, line)
-                yield fields, line, offset
+            yield names.row(fields, line), line, offset
         first = False
 
 
-def _array_objects(cursor: _Cursor) -> Iterator[Located]:
+def _array_objects(cursor: _Cursor, names: Names) -> Iterator[Located]:
     name = cursor.name
     while not cursor.take("]"):
         line, offset = cursor.line, cursor.offset
         text = cursor.take_value(lambda size: check_trace_size(size, name, cursor.line))
-        yield _object(parse(text, name, line), name, line), line, offset
+        yield names.row(parse(text, name, line), line), line, offset
         if not cursor.take(",") and cursor.peek() != "]":
             raise cursor.error("expecting `,` or `]`")
 
 
-def wrapped_list(fields: dict[str, Any], names: Names) -> str | None:
+def _wrapped_list(fields: dict[str, Any], names: Names) -> str | None:
     """The key of the rows in an object such as {"traces": [...]}. None if the object is itself a row."""
     lists = [key for key, value in fields.items() if isinstance(value, list)]
     of_objects = [key for key in lists if fields[key] and isinstance(fields[key][0], dict)]
@@ -155,11 +144,11 @@ def wrapped_list(fields: dict[str, Any], names: Names) -> str | None:
     return of_objects[0] if inside > outside or not (outside or "id" in fields) else None
 
 
-def _wrapped_objects(wrapper: Located, key: str, text: str, name: str) -> Iterator[Located]:
+def _wrapped_objects(wrapper: Located, key: str, text: str, names: Names) -> Iterator[Located]:
     fields, line, offset = wrapper
     start = next(member.value_start for member in members(text, 0) if member.key == key)
     counted = 0
     for value, member in zip(fields[key], members(text, start), strict=True):
         line, counted = line + text.count("\n", counted, member.start), member.start
-        check_trace_size(member.end - member.start, name, line)
-        yield _object(value, name, line), line, offset + member.start
+        check_trace_size(member.end - member.start, names.file, line)
+        yield names.row(value, line), line, offset + member.start

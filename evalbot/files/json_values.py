@@ -9,7 +9,7 @@ from jiter import from_json
 
 from evalbot.core.errors import InputError
 from evalbot.files.limits import too_deep
-from evalbot.files.text import refuse_stray_line
+from evalbot.files.text import not_text, refuse_stray_line
 
 _NOT_SPACE = re.compile(r"[^ \t\r\n]|\Z")
 _ESCAPE = re.compile(
@@ -32,7 +32,7 @@ class JsonMember(NamedTuple):
 def parse(text: str, name: str, line: int) -> Any:
     """`line` is where `text` starts in its file."""
     try:
-        return from_json(text.encode(), cache_mode="keys", catch_duplicate_keys=True)
+        return from_json(text.encode(), catch_duplicate_keys=True)
     except ValueError as error:
         # A logger that cuts text in the middle of an emoji leaves half a surrogate pair.
         mended = _ESCAPE.sub(lambda escape: r"\ufffd" if escape["lone"] else escape[0], text)
@@ -62,11 +62,6 @@ def invalid(reason: str, text: str, name: str, line: int) -> InputError:
         return not_text(name)
     fix = "Mend it: each trace is one complete object, with double quotes and no trailing comma."
     return InputError(f"Invalid JSON: {reason}.", fix=fix, file=name, line=line)
-
-
-def not_text(name: str) -> InputError:
-    cause = "The file holds NUL bytes: it is binary, or UTF-16 without a byte-order mark."
-    return InputError(cause, fix="Save it as UTF-8.", file=name)
 
 
 def skip_space(text: str, position: int) -> int:

@@ -32,11 +32,6 @@ def check_trace_size(size: int, name: str, line: int) -> None:
         raise InputError(cause, fix="Shorten it, or take out embedded files.", file=name, line=line)
 
 
-def too_many_rows(name: str) -> InputError:
-    cause = f"The file has more rows than the limit of {ROWS:,}."
-    return InputError(cause, fix="Split it into several files.", file=name)
-
-
 def too_deep(name: str, line: int) -> InputError:
     cause = f"The JSON is nested deeper than the limit of {NESTING} levels."
     return InputError(cause, fix="Flatten it.", file=name, line=line)

@@ -7,28 +7,29 @@ from typing import Any, BinaryIO
 from pydantic_core import to_jsonable_python
 
 from evalbot.core.errors import InputError
-from evalbot.files.archive import damaged
+from evalbot.files.archive import unless_damaged
 from evalbot.files.blocks import GZIP_SIGNATURE, byte_blocks
 from evalbot.files.limits import MEGABYTE, check_file_size, check_trace_size
+from evalbot.files.table import Located, Names
 from evalbot.files.text import refuse_lfs_pointer
 
 _BATCH_ROWS = 128
 
 
-def parquet_rows(stream: BinaryIO, name: str, unlimited: bool) -> Iterator[tuple[dict[str, Any], int]]:
+def parquet_rows(stream: BinaryIO, names: Names, unlimited: bool) -> Iterator[Located]:
     """Each row with its number, which stands in for a line."""
-    head = stream.read(100)
-    refuse_lfs_pointer(head.decode("latin-1"), name)
+    name, head = names.file, stream.read(100)
+    refuse_lfs_pointer(head, name)
     stream.seek(0)
     if head.startswith(GZIP_SIGNATURE):
         stream = io.BytesIO(b"".join(byte_blocks(stream, name)))
     try:
-        from pyarrow import ArrowException, parquet  # type: ignore[import-untyped]
+        from pyarrow import parquet  # type: ignore[import-untyped]
     except ImportError:
         fix = "Install `evalbot[parquet]`. The Action's image leaves it out, so give the Action JSON lines."
         raise InputError("Reading Parquet needs pyarrow, which is missing.", fix=fix, file=name) from None
     size = line = 0
-    try:
+    with unless_damaged(name, "a Parquet table"):
         file = parquet.ParquetFile(stream, buffer_size=MEGABYTE, pre_buffer=False) if head else None
         for batch in file.iter_batches(_BATCH_ROWS, use_threads=False) if file else ():
             size += batch.nbytes
@@ -37,9 +38,7 @@ def parquet_rows(stream: BinaryIO, name: str, unlimited: bool) -> Iterator[tuple
                 check_trace_size(batch.slice(index, 1).nbytes, name, line + index + 1)
             for row in batch.to_pylist(maps_as_pydicts="strict"):
                 line += 1
-                yield {column: _as_json(value) for column, value in row.items()}, line
-    except (ArrowException, OSError, ValueError, KeyError, OverflowError):
-        raise damaged(name, "a Parquet table") from None
+                yield names.row({column: _as_json(value) for column, value in row.items()}, line), line, 0
 
 
 def _as_json(value: Any) -> Any:

@@ -3,9 +3,8 @@
 import os
 import tempfile
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
-
-from filelock import BaseFileLock, FileLock
 
 from evalbot.core.digest import digest
 from evalbot.core.errors import InputError
@@ -39,7 +38,9 @@ def replace_unchanged(path: Path, name: str, old: bytes, new: bytes) -> None:
             raise Conflict("The file changed meanwhile.", fix="Run this again.", file=name)
 
 
-def _lock(path: Path) -> BaseFileLock:
+def _lock(path: Path) -> AbstractContextManager[object]:
     """It lives outside the repository, where it would show up in `git status`."""
+    from filelock import FileLock
+
     name = f"evalbot-{digest([os.path.realpath(path), str(Path.home())])}.lock"
     return FileLock(Path(tempfile.gettempdir()) / name)

@@ -1,16 +1,18 @@
 """The rows of a file, whatever its format."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, BinaryIO
 
+from evalbot.core.errors import InputError
 from evalbot.files import limits
-from evalbot.files.blocks import byte_blocks, text_blocks
-from evalbot.files.delimited import read_table
-from evalbot.files.formats import STANDARD_INPUT, Format, format_of, usual_delimiter
-from evalbot.files.header import Names
+from evalbot.files.blocks import byte_blocks
+from evalbot.files.delimited import CsvTable
+from evalbot.files.formats import STANDARD_INPUT, format_of
 from evalbot.files.json_rows import IsRow, json_objects
+from evalbot.files.table import Located, Names
+from evalbot.files.text import text_blocks
 
 
 @dataclass(slots=True)
@@ -34,29 +36,25 @@ def read_rows(
     near spellings. `unlimited` lifts the limits on the whole file, for callers that keep no rows.
     `is_row` claims a JSON document that would otherwise pass for a wrapper around its one list.
     """
-    for index, (fields, line) in enumerate(_read(stream, name, Names(columns, name), unlimited, is_row)):
-        if index == limits.ROWS and not unlimited:
-            raise limits.too_many_rows(name)
+    for index, (fields, line, _) in enumerate(_read(stream, Names(columns, name), unlimited, is_row)):
+        if not unlimited and index == limits.ROWS:
+            cause = f"The file has more rows than the limit of {limits.ROWS:,}."
+            raise InputError(cause, fix="Split it into several files.", file=name)
         yield Row(fields, line, index)
 
 
-def _read(
-    stream: BinaryIO, name: str, names: Names, unlimited: bool, is_row: IsRow | None
-) -> Iterator[tuple[dict[str, Any], int]]:
-    file_format: Format | None = None if name == STANDARD_INPUT else format_of(name)
+def _read(stream: BinaryIO, names: Names, unlimited: bool, is_row: IsRow | None) -> Iterable[Located]:
+    name = names.file
+    file_format = None if name == STANDARD_INPUT else format_of(name)
     if file_format == "parquet":
         from evalbot.files.parquet import parquet_rows
 
-        rows = parquet_rows(stream, name, unlimited)
-        yield from ((names.respell_keys(fields, line), line) for fields, line in rows)
-        return
+        return parquet_rows(stream, names, unlimited)
     if file_format == "xlsx":
         from evalbot.files.workbook import read_sheet
 
         data = b"".join(byte_blocks(stream, name))
-        if data and (sheet := read_sheet(data, name, names)):
-            yield from sheet.header.rows(sheet.below)
-        return
+        return read_sheet(data, names)[0].rows() if data else ()
 
     blocks = text_blocks(byte_blocks(stream, name, unlimited=unlimited), name)
     if file_format is None:
@@ -64,7 +62,5 @@ def _read(
         file_format = "jsonl" if head.lstrip().startswith(("{", "[")) else "csv"
         blocks = chain([head], blocks)
     if file_format in ("json", "jsonl"):
-        objects = json_objects(blocks, name, names, by_line=file_format == "jsonl", is_row=is_row)
-        yield from ((names.respell_keys(fields, line), line) for fields, line, _ in objects)
-    elif table := read_table(blocks, name, names, usual_delimiter(file_format)):
-        yield from table.header.rows((row.line, row.cells) for row in table.below)
+        return json_objects(blocks, names, is_row)
+    return CsvTable(blocks, names).rows()

@@ -5,7 +5,6 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -14,8 +13,8 @@ from openpyxl import load_workbook
 from openpyxl.utils import coordinate_to_tuple, get_column_letter
 
 from evalbot.core.errors import InputError, listed
-from evalbot.files.archive import damaged, open_archive
-from evalbot.files.header import SEARCHED_ROWS, Header, Names, find_header, is_empty
+from evalbot.files.archive import open_archive, unless_damaged
+from evalbot.files.table import SEARCHED_ROWS, Names, Record, Table, find_header, is_empty
 
 KIND = "an .xlsx workbook"
 # How a workbook spells the characters that XML cannot hold.
@@ -23,55 +22,37 @@ _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
 
 warnings.filterwarnings("ignore", module=r"openpyxl\.")
 
-Numbered = tuple[int, list[str]]
 
-
-@dataclass
-class Worksheet:
-    # The sheet's XML file inside the archive.
-    part: str
-    header: Header
-    below: Iterator[Numbered]
-    """Also those that hold no data."""
-
-
-class _Candidate(NamedTuple):
+class _Sheet(NamedTuple):
     title: str
+    # Its XML file inside the archive.
     part: str
     known: int
-    header: Numbered
-    below: Iterator[Numbered]
     has_rows: bool
+    header: Record
+    below: Iterator[Record]
 
 
-def read_sheet(data: bytes, name: str, names: Names) -> Worksheet | None:
-    """The visible sheet whose header has the most known names."""
+def read_sheet(data: bytes, names: Names) -> tuple[Table, str]:
+    """The visible sheet whose header has the most known names, and its XML file inside the archive."""
+    name = names.file
     archive = open_archive(data, name, KIND)
-    try:
+    with unless_damaged(name, KIND):
         book = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
-    except Exception:  # openpyxl has no error type of its own for a damaged file.
-        raise damaged(name, KIND) from None
-    visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
-    candidates = [found for sheet in visible if (found := _candidate(sheet, name, names))]
-    if not candidates:
-        return None
-    best = max(candidates, key=lambda candidate: (candidate.known, candidate.has_rows))
-    rivals = [other.title for other in candidates if other.known == best.known > 1 and other.has_rows]
+        sheets = [_sheet(each, names) for each in book.worksheets if each.sheet_state == "visible"]
+        best = max(sheets, key=lambda sheet: (sheet.known, sheet.has_rows, bool(sheet.header.cells)))
+        merged, uncomputed = _not_in_values(archive.read(best.part))
+    rivals = [sheet.title for sheet in sheets if sheet.known == best.known > 1 and sheet.has_rows]
     if len(rivals) > 1:
         cause = f"The sheets {listed(rivals)} could each hold the traces, and only one would be read."
         raise InputError(cause, fix="Join them, save each as its own file, or hide all but one.", file=name)
-    line, cells = best.header
-    header = Header.of(cells, names, name, line)
-    try:
-        merged, uncomputed = _not_in_values(archive.read(best.part))
-    except Exception:  # Nor has zipfile.
-        raise damaged(name, KIND) from None
+    table = Table(best.header, _filled_down(best.below, merged), names)
     for row, column in uncomputed:
-        if row > line and names.count_known(header.columns[column - 1 : column]):
+        if row > table.header.line and names.count_known(table.columns[column - 1 : column]):
             cause = f"Cell {get_column_letter(column)}{row} holds a formula with no stored result."
             fix = "Open the workbook in a spreadsheet and save it, or write the cell as text."
             raise InputError(cause, fix=fix, file=name, line=row)
-    return Worksheet(best.part, header, _filled_down(best.below, merged))
+    return table, best.part
 
 
 def _not_in_values(xml: bytes) -> tuple[dict[int, dict[int, int]], list[tuple[int, int]]]:
@@ -95,38 +76,35 @@ def _not_in_values(xml: bytes) -> tuple[dict[int, dict[int, int]], list[tuple[in
     return merged, uncomputed
 
 
-def _candidate(sheet: Any, name: str, names: Names) -> _Candidate | None:
-    rows = _rows(sheet, name)
-    if not (first := list(islice(rows, SEARCHED_ROWS))):
-        return None
-    header, *below = first[find_header([cells for _, cells in first], names) :]
-    known = names.count_known(header[1])
-    return _Candidate(sheet.title, str(sheet._worksheet_path), known, header, chain(below, rows), bool(below))
+def _sheet(sheet: Any, names: Names) -> _Sheet:
+    rows = _rows(sheet, names.file)
+    first = list(islice(rows, SEARCHED_ROWS)) or [Record([], 1)]
+    header, *below = first[find_header([row.cells for row in first], names) :]
+    known = names.count_known(header.cells)
+    return _Sheet(sheet.title, sheet._worksheet_path, known, bool(below), header, chain(below, rows))
 
 
-def _filled_down(rows: Iterator[Numbered], merged: dict[int, dict[int, int]]) -> Iterator[Numbered]:
+def _filled_down(rows: Iterator[Record], merged: dict[int, dict[int, int]]) -> Iterator[Record]:
     """A merged cell is stored in its first row, and people read it in all of them."""
     spans: dict[int, tuple[int, str]] = {}
-    for line, cells in rows:
+    for cells, line, *_ in rows:
         for column, (last, text) in spans.items():
             if line <= last:
                 cells += [""] * (column + 1 - len(cells))
                 cells[column] = cells[column] or text
         for column, last in merged.get(line, {}).items():
             spans[column] = last, "".join(cells[column : column + 1])
-        yield line, cells
+        yield Record(cells, line)
 
 
-def _rows(sheet: Any, name: str) -> Iterator[Numbered]:
+def _rows(sheet: Any, name: str) -> Iterator[Record]:
     # Some writers declare a smaller range than they fill.
     sheet.reset_dimensions()
-    try:
+    with unless_damaged(name, KIND):
         for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
             cells = [_as_text(value) for value in values]
             if not is_empty(cells):
-                yield line, cells
-    except Exception:
-        raise damaged(name, KIND) from None
+                yield Record(cells, line)
 
 
 def _as_text(value: object) -> str:

@@ -1,102 +1,92 @@
 """Edits to CSV and TSV, cell by cell."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
-from evalbot.files.delimited import CsvRow, CsvTable, guard_formula, read_table
-from evalbot.files.editing.changes import REMOVE, Edits, Values, cell_text, check_indexes, with_new_columns
+from evalbot.files.delimited import CsvTable, guard_formula
+from evalbot.files.editing.changes import (
+    REMOVE,
+    Edits,
+    Values,
+    cell_text,
+    changed_cells,
+    with_edits,
+    with_new_columns,
+)
 from evalbot.files.editing.saved_text import Replacement, SavedText
-from evalbot.files.header import Names
+from evalbot.files.table import Names, Record
 
 # Quotes also go around the delimiters that the file does not use, lest a reader pick one of them.
 _NEEDS_QUOTES = re.compile(r'[,;\t|"\r\n]|^[ \ufeff]|^[<>]{7}|^```|^sep=')
 
 
-class DelimitedEditor:
-    def __init__(self, saved: SavedText, names: Names, usual_delimiter: str):
-        self._saved = saved
-        self._read: Callable[[], CsvTable | None] = lambda: read_table(
-            saved.blocks(), saved.name, names, usual_delimiter
-        )
-        table = self._read()
-        self._columns = table.header.columns if table else []
-        self._delimiter = table.delimiter if table else usual_delimiter
-        self._space = " " if table and table.spaced else ""
-        quoted = rf'{" *" if self._space else ""}"[^"]*(?:""[^"]*)*"'
-        self._raw_cell = re.compile(rf"{quoted}|[^{re.escape(self._delimiter)}]*")
-        header = next(saved.blocks())[table.header_record.start : table.header_record.end] if table else ""
+def edit_table(saved: SavedText, names: Names, edits: Edits, added: Sequence[Values]) -> bytes:
+    table = CsvTable(saved.blocks(), names)
+    columns = with_new_columns(table, [*edits.values(), *added])
+    # A last column goes with its last value, so that an undo restores the file.
+    while len(columns) > 1 and _empties_last(saved, names, columns, edits):
+        columns.pop()
+    writer = _Writer(table, next(saved.blocks(), "")[table.header.start : table.header.end], columns)
+    changed = replace(saved, data=saved.changed(writer.changes(edits)))
+    if not added:
+        return changed.data
+    rows = [[cell_text(row.get(column)) for column in columns] for row in added]
+    return changed.encode(changed.with_lines([*map(writer.row, rows if table.columns else [columns, *rows])]))
+
+
+def _empties_last(saved: SavedText, names: Names, columns: list[str], edits: Edits) -> bool:
+    """Whether the edits remove the last column's values, and give it none."""
+    given = [values[columns[-1]] for values in edits.values() if columns[-1] in values]
+    if REMOVE not in given or any(map(cell_text, given)):
+        return False
+    rows = with_edits(CsvTable(saved.blocks(), names), edits)
+    return {columns[-1] in values for record, values in rows if any(record.cells[len(columns) - 1 :])} == {
+        True
+    }
+
+
+class _Writer:
+    """Spells cells as the table does, whose header is spelled `header`."""
+
+    def __init__(self, table: CsvTable, header: str, columns: list[str]) -> None:
+        self._table, self._columns, self._delimiter = table, columns, table.delimiter
+        self._is_resized = len(columns) != len(table.columns)
+        self._space = " " if table.spaced else ""
+        quoted = rf'{" *" if table.spaced else ""}"[^"]*(?:""[^"]*)*"'
+        self._raw_cell = re.compile(rf"{quoted}|[^{re.escape(table.delimiter)}]*")
         self._quotes_all = all(cell.endswith('"') for cell in self._raw_cells(header.rstrip("\r\n")))
 
-    def set_fields(self, edits: Edits) -> bytes:
-        columns = with_new_columns(self._columns, edits.values(), self._saved.name)
-        removed = {field for values in edits.values() for field in values if values[field] is REMOVE}
-        # A last column goes with its last value, so that an undo restores the file.
-        while len(columns) > 1 and columns[-1] in removed and self._is_emptied(columns, edits):
-            columns.pop()
-        return self._saved.changed(self._changes(columns, edits))
+    def row(self, cells: list[str]) -> str:
+        return self._delimiter.join(self._spell(text, at, self._quotes_all) for at, text in enumerate(cells))
 
-    def append_rows(self, rows: Sequence[Values]) -> bytes:
-        columns = with_new_columns(self._columns, rows, self._saved.name)
-        table = [[cell_text(row.get(column)) for column in columns] for row in rows]
-        lines = [
-            self._delimiter.join(self._spell(text, position) for position, text in enumerate(cells))
-            for cells in (table if self._columns else [columns, *table])
-        ]
-        widened = replace(self._saved, data=self._saved.changed(self._changes(columns, {})))
-        return widened.encode(widened.with_lines(lines))
-
-    def _with_edits(self, table: CsvTable | None, edits: Edits) -> Iterator[tuple[CsvRow, Values]]:
-        count = 0
-        for record in table.below if table else ():
-            holds_data = bool(table and table.header.holds_data(record.cells))
-            yield record, edits.get(count, {}) if holds_data else {}
-            count += holds_data
-        check_indexes(edits, count, self._saved.name)
-
-    def _is_emptied(self, columns: list[str], edits: Edits) -> bool:
-        """Whether the edits remove the last column's values, and give it none."""
-        last, rows = columns[-1], self._with_edits(self._read(), edits)
-        kept = [last not in values for record, values in rows if any(record.cells[len(columns) - 1 :])]
-        return bool(kept) and not any([*kept, *(cell_text(values.get(last)) for values in edits.values())])
-
-    def _changes(self, columns: list[str], edits: Edits) -> Iterator[Replacement]:
+    def changes(self, edits: Edits) -> Iterator[Replacement]:
         """When the columns change, every row follows, so that none is ragged."""
-        is_resized, table = len(columns) != len(self._columns), self._read()
-        if table and is_resized:
-            header, added = table.header_record, {name: name for name in columns[len(self._columns) :]}
-            yield header.start, header.end, partial(self._edited, header, added, columns)
-        for record, values in self._with_edits(table, edits):
-            if values or is_resized:
-                yield record.start, record.end, partial(self._edited, record, values, columns)
+        table = self._table
+        header = [(table.header, {name: name for name in self._columns[len(table.columns) :]})]
+        for record, values in chain(header if table.columns else [], with_edits(table, edits)):
+            if values or self._is_resized:
+                yield record.start, record.end, partial(self._edited, record, values)
 
-    def _edited(self, record: CsvRow, values: Values, columns: list[str], row: str) -> str:
-        raw = row.rstrip("\r\n")
+    def _edited(self, record: Record, values: Values, row: str) -> str:
+        raw, width = row.rstrip("\r\n"), len(self._columns)
         cells = self._raw_cells(raw)
-        if len(columns) != len(self._columns):
-            cells = [*cells, *[self._spell("", 1)] * len(columns)][: len(columns)]
-        for field, value in values.items():
-            if field not in columns:
-                continue
-            position, text = columns.index(field), cell_text(value)
-            old = record.cells[position] if position < len(record.cells) else ""
-            if text != old:
-                cells += [self._space] * (position + 1 - len(cells))
-                was_quoted = cells[position].lstrip(" ").startswith('"')
-                by_choice = was_quoted and not _NEEDS_QUOTES.search(old)
-                # Where the header is quoted, a bare cell is a number, and its column stays bare.
-                is_bare = bool(old) and not was_quoted
-                cells[position] = self._spell(text, position, by_choice or (self._quotes_all and not is_bare))
+        if self._is_resized:
+            cells = [*cells, *[self._spell("", 1, self._quotes_all)] * width][:width]
+        for position, old, new in changed_cells(record, values, self._columns):
+            cells += [self._space] * (position + 1 - len(cells))
+            was_quoted = cells[position].lstrip(" ").startswith('"')
+            by_choice = was_quoted and not _NEEDS_QUOTES.search(old)
+            # Where the header is quoted, a bare cell is a number, and its column stays bare.
+            is_bare = bool(old) and not was_quoted
+            cells[position] = self._spell(new, position, by_choice or (self._quotes_all and not is_bare))
         return self._delimiter.join(cells) + row[len(raw) :]
 
-    def _spell(self, text: str, position: int, quoted: bool | None = None) -> str:
+    def _spell(self, text: str, position: int, quoted: bool) -> str:
         text = guard_formula(text)
-        if (
-            (self._quotes_all if quoted is None else quoted)
-            or _NEEDS_QUOTES.search(text)
-            or self._delimiter in text
-        ):
+        if quoted or _NEEDS_QUOTES.search(text) or self._delimiter in text:
             text = '"' + text.replace('"', '""') + '"'
         return self._space + text if position else text
 

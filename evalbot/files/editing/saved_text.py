@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from evalbot.core.errors import InputError
-from evalbot.files.blocks import byte_blocks, line_end, text_blocks
-from evalbot.files.text import read_charset
+from evalbot.files.blocks import byte_blocks, line_end
+from evalbot.files.text import encoding_of, text_blocks
 
 _MARKED_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be")
 # Where a passage starts and ends in the text, and what makes its replacement from it.
@@ -27,7 +27,7 @@ class SavedText:
             if data.startswith("\ufeff".encode(encoding)):
                 return cls(name, data, encoding, "\ufeff")
         deciding = next((block for block in byte_blocks(io.BytesIO(data), name) if not block.isascii()), b"")
-        return cls(name, data, read_charset(deciding, name).encoding, "")
+        return cls(name, data, encoding_of(deciding, name), "")
 
     def blocks(self) -> Iterator[str]:
         return text_blocks(byte_blocks(io.BytesIO(self.data), self.name), self.name)

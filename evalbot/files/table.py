@@ -1,12 +1,11 @@
-"""A table's header, and names as people type them, matched to those that the caller knows."""
+"""A table under its header, and names as people type them, matched to those that the caller knows."""
 
 import re
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import compress, groupby, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalbot.core.errors import InputError, listed
 
@@ -17,14 +16,28 @@ _TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?|average:?", re.IGNORECASE)
 _FIGURE = re.compile(r"[-+$€£]{0,2} ?\d+(?:[.,:'\s]\d+)*\s?[%$€£]?|[-–—]")
 _REMEMBERED_KEYS = 10_000
 
+# A row's fields, its line, and its offset in the text. A plain tuple, since there can be millions.
+Located = tuple[dict[str, Any], int, int]
+
+
+class Record(NamedTuple):
+    """A table's row as it is stored. Only one in a text file has offsets."""
+
+    cells: list[str]
+    line: int
+    start: int = 0
+    end: int = 0
+
 
 def _loose(name: str) -> str:
     return _SEPARATORS.sub("_", name.strip().casefold())
 
 
 class Names:
+    """The names that the caller looks for in one file."""
+
     def __init__(self, columns: Collection[str], file: str):
-        self._file = file
+        self.file = file
         self._known = {*columns, *(column.split(".")[0] for column in columns)}
         self._by_loose: dict[str, list[str]] = {}
         for name in sorted(self._known):
@@ -51,7 +64,15 @@ class Names:
                 renamed[name] = wanted[0]
         return [renamed.get(name, name) for name in names]
 
-    def respell_keys(self, fields: dict[str, Any], line: int) -> dict[str, Any]:
+    def row(self, fields: Any, line: int) -> dict[str, Any]:
+        """A JSON object, with its keys respelled."""
+        if not isinstance(fields, dict):
+            found = "a list" if isinstance(fields, list) else "a single value"
+            cause, fix = (
+                f"Expected a JSON object, but found {found}.",
+                'Write each trace as {"id": ..., ...}.',
+            )
+            raise InputError(cause, fix=fix, file=self.file, line=line)
         if not self._known or self._settled.issuperset(fields):
             return fields
         if len(self._settled) < _REMEMBERED_KEYS:
@@ -59,7 +80,7 @@ class Names:
         return dict(zip(self.respell(fields, line), fields.values(), strict=True))
 
     def _ambiguous(self, cause: str, line: int) -> InputError:
-        return InputError(cause, fix="Spell the one that you mean exactly.", file=self._file, line=line)
+        return InputError(cause, fix="Spell the one that you mean exactly.", file=self.file, line=line)
 
 
 def is_empty(cells: Sequence[str]) -> bool:
@@ -75,23 +96,16 @@ def find_header(rows: Sequence[Sequence[str]], names: Names) -> int:
     if known[best] > 1 or (known[best] and filled[best] > max(filled[:best], default=0)):
         return best
     usual = Counter(reversed(filled)).most_common(1)[0][0]
-    return next(index for index, count in enumerate(filled) if 2 * count > usual)
+    return next((index for index, count in enumerate(filled) if 2 * count > usual), 0)
 
 
-@dataclass
-class Header:
-    # As the file spells them, and as the caller does. A column with no name has "".
-    cells: list[str]
-    columns: list[str]
-    # Past an empty column there may be another table, such as a summary.
-    is_data: list[bool]
-    file: str
-    line: int
-
-    @classmethod
-    def of(cls, cells: list[str], names: Names, file: str, line: int) -> "Header":
-        stripped = [cell.strip() for cell in cells]
-        is_data = _data_columns(stripped, names)
+class Table:
+    def __init__(self, header: Record | None, below: Iterable[Record], names: Names) -> None:
+        """`below` has also the records that hold no data. An empty file has no header."""
+        self.header, self.below, self.file = header or Record([], 1), below, names.file
+        stripped = [cell.strip() for cell in self.header.cells]
+        # Past an empty column there may be another table, such as a summary.
+        self._is_data = is_data = _data_columns(stripped, names)
         own = set(map(_loose, compress(stripped, is_data)))
         stripped = [
             name if data or _loose(name) not in own else ""
@@ -101,31 +115,36 @@ class Header:
             # By position: where the header is missing, these cells are a trace's text.
             first, second, *_ = (number for number, name in enumerate(stripped, 1) if name == repeated)
             cause = f"Columns {first} and {second} of the header have the same name."
-            raise InputError(cause, fix="Rename or delete the extra column.", file=file, line=line)
-        return cls(cells, names.respell(stripped, line), is_data, file, line)
+            raise InputError(
+                cause, fix="Rename or delete the extra column.", file=self.file, line=self.header.line
+            )
+        self.columns = names.respell(stripped, self.header.line)
+        """As the caller spells them. A column with no name has a blank one."""
 
     def holds_data(self, cells: list[str]) -> bool:
         """Not so an empty row, a row of totals, or the header again, as in exports that were joined."""
         first = next(self._filled(cells), "")
-        if not first or len(self.cells) == 1:
+        if not first or len(self.header.cells) == 1:
             return bool(first)
         if _TOTAL.fullmatch(first):
             return not all(map(_FIGURE.fullmatch, islice(self._filled(cells), 1, None)))
-        return cells[:2] != self.cells[:2] or any(cell not in ("", *self.cells) for cell in cells)
+        return cells[:2] != self.header.cells[:2] or any(
+            cell not in ("", *self.header.cells) for cell in cells
+        )
 
-    def rows(self, below: Iterable[tuple[int, list[str]]]) -> Iterator[tuple[dict[str, str], int]]:
-        for line, cells in below:
+    def rows(self) -> Iterator[Located]:
+        for cells, line, start, _ in self.below:
             if self.holds_data(cells):
-                yield self.fields(cells), line
+                yield self._fields(cells), line, start
             elif _TOTAL.fullmatch(next(self._filled(cells), "")):
                 # Nothing tells totals from a trace that looks like them, so the user has to be told.
                 fix = "Delete it or, if it is a trace, reword its first cell or save the file as JSON lines."
                 warnings.warn(f"{self.file}:{line}: Skipped this row as a row of totals. {fix}", stacklevel=1)
 
     def _filled(self, cells: list[str]) -> Iterator[str]:
-        return filter(None, map(str.strip, compress(cells, self.is_data)))
+        return filter(None, map(str.strip, compress(cells, self._is_data)))
 
-    def fields(self, cells: list[str]) -> dict[str, str]:
+    def _fields(self, cells: list[str]) -> dict[str, str]:
         fields = dict(zip(self.columns, cells, strict=False))
         if len(fields) == len(cells) == len(self.columns) and "" not in fields:
             return fields
@@ -139,7 +158,7 @@ class Header:
 def _data_columns(header: list[str], names: Names) -> list[bool]:
     """A run of named columns is a side table if it repeats a name of the best run, or has no known one."""
     runs = [list(map(_loose, run)) for _, run in groupby(header, bool)]
-    best = max(runs, key=lambda run: (names.count_known(run), bool(run[0]), len(run)))
+    best = max(runs, key=lambda run: (names.count_known(run), bool(run[0]), len(run)), default=[])
 
     def is_data(run: list[str]) -> bool:
         is_known = names.count_known(run) or not names.count_known(best)
