@@ -92,7 +92,7 @@ class PromptJudge(ModelJudge):
         answers: list[Answer] = []
         while needed := self._answers_needed(answers, ask.single, with_confidence):
             answer = await ask.answer(
-                replace(question, key=f"{fingerprint}/{len(answers)}", fewest_calls=needed)
+                question._replace(key=f"{fingerprint}/{len(answers)}", fewest_calls=needed)
             )
             if isinstance(answer, Failure):
                 return answer

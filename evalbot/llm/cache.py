@@ -1,24 +1,27 @@
 """Model answers, each stored the moment it arrives, so that a killed run repeats only what was in flight."""
 
 import json
-import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import astuple
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from evalbot.core.errors import InputError
 from evalbot.files.atomic import write_atomically
 from evalbot.llm.question import Answer
 
-# The column `shelf` holds the scope. Caches on disk have that name.
+if TYPE_CHECKING:
+    import sqlite3
+
 _SET_UP = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
-CREATE TABLE IF NOT EXISTS answers (
-    shelf TEXT, question TEXT, answer TEXT NOT NULL, PRIMARY KEY (shelf, question)
+CREATE TABLE IF NOT EXISTS scoped_answers (
+    scope TEXT, question TEXT, answer TEXT NOT NULL, PRIMARY KEY (scope, question)
 ) WITHOUT ROWID;
 """
+# Up to 0.2.0, the same columns were in a table of this name.
+_TAKE_OVER = "INSERT OR IGNORE INTO scoped_answers SELECT * FROM answers; DROP TABLE answers"
 
 
 class Cache:
@@ -26,24 +29,25 @@ class Cache:
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
+        self._file = folder / "answers.sqlite" if folder else Path(":memory:")
         self._connection: sqlite3.Connection | None = None
 
     def get(self, scope: str, question: str) -> Answer | None:
         if self._connection is None and not (self._folder and self._file.exists()):
             return None
         with self._database() as database:
-            query = "SELECT answer FROM answers WHERE shelf = ? AND question = ?"
+            query = "SELECT answer FROM scoped_answers WHERE scope = ? AND question = ?"
             row = database.execute(query, (scope, question)).fetchone()
         return Answer(*json.loads(row[0])) if row else None
 
     def put(self, scope: str, question: str, answer: Answer) -> None:
         with self._database() as database:
-            row = (scope, question, json.dumps(astuple(answer)))
-            database.execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", row)
+            row = (scope, question, json.dumps(answer))
+            database.execute("INSERT OR REPLACE INTO scoped_answers VALUES (?, ?, ?)", row)
 
     def clear(self, scopes: Iterable[str]) -> None:
         with self._database() as database:
-            database.executemany("DELETE FROM answers WHERE shelf = ?", ((scope,) for scope in scopes))
+            database.executemany("DELETE FROM scoped_answers WHERE scope = ?", zip(scopes))
 
     def open(self) -> None:
         """Fails now if answers cannot be kept, before any is paid for."""
@@ -65,18 +69,18 @@ class Cache:
             write_atomically(ignore, b"*\n")
         return FileLock(self._folder / f"{purpose}.lock")
 
-    @property
-    def _file(self) -> Path:
-        return self._folder / "answers.sqlite" if self._folder else Path(":memory:")
-
     @contextmanager
-    def _database(self) -> Iterator[sqlite3.Connection]:
+    def _database(self) -> "Iterator[sqlite3.Connection]":
+        import sqlite3
+
         try:
             if self._connection is None:
                 # SQLite does not wait for another process that is switching the file to WAL.
                 with self.exclusive("opening"):
                     self._connection = sqlite3.connect(self._file, timeout=60, check_same_thread=False)
                     self._connection.executescript(_SET_UP)
+                    with suppress(sqlite3.OperationalError):
+                        self._connection.executescript(_TAKE_OVER)
             with self._connection:
                 yield self._connection
         except sqlite3.Error as error:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from itertools import accumulate
 from typing import Any
 
@@ -16,14 +17,15 @@ _CUT_SHORT = {
 }
 
 
-def request_body(question: Question, logprobs: bool) -> dict[str, Any]:
+def request_body(question: Question) -> dict[str, Any]:
     messages = [{"role": message.role, "content": _content(message)} for message in question.messages]
     body: dict[str, Any] = {"model": question.model, "messages": messages}
     kind, name, schema = question.reply_format
     if kind != "none":
         strict = {kind: {"name": name, "strict": True, "schema": schema}} if kind == "json_schema" else {}
         body["response_format"] = {"type": kind, **strict}
-    return {**body, **question.params, **({"logprobs": True, "top_logprobs": 5} if logprobs else {})}
+    logprobs = {"logprobs": True, "top_logprobs": 5} if question.wants_confidence else {}
+    return {**body, **question.params, **logprobs}
 
 
 def _content(message: Message) -> str | list[dict[str, Any]]:
@@ -71,7 +73,7 @@ class Completion:
         choice, reasoning = reply
         tokens = at(self._choice, "logprobs", "content")
         confidence = _confidence(tokens, choice, question) if question.wants_confidence else None
-        model = self._model or question.model
+        model = sys.intern(self._model or question.model)
         return Answer(
             choice, text_of(reasoning), model, confidence, self.prompt_tokens, self.completion_tokens
         )

@@ -6,13 +6,15 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache, partial
 from typing import Any
 
 import httpx2
 import openai
 
+from evalbot.core.errors import listed
 from evalbot.core.verdicts import Failure, add_tokens
 from evalbot.llm import faults, truncation
 from evalbot.llm.budget import CallBudget
@@ -66,18 +68,22 @@ class Client:
         self._timed_out = 0
         self._probing = asyncio.Lock()
         self._served: asyncio.Future[list[str]] | None = None
-        self._sdk = openai.AsyncOpenAI(
-            base_url=endpoint.root,
-            api_key=endpoint.api_key,
-            default_query=endpoint.query,
-            default_headers=endpoint.headers,
+        self._idle: list[openai.AsyncOpenAI] = []
+
+    def _open(self) -> openai.AsyncOpenAI:
+        return openai.AsyncOpenAI(
+            base_url=self._endpoint.root,
+            api_key=self._endpoint.api_key,
+            default_query=self._endpoint.query,
+            default_headers=self._endpoint.headers,
             http_client=openai.DefaultAsyncHttpxClient(verify=_certificates()),
             max_retries=0,
             timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
         )
 
     async def close(self) -> None:
-        await self._sdk.close()
+        for sdk in self._idle:
+            await sdk.close()
 
     async def ask(self, question: Question) -> Answer | Failure:
         self._known.setdefault(question.model, Known(truncation.Window(self._endpoint.is_local)))
@@ -86,7 +92,7 @@ class Client:
             with suppress(NotAsked):
                 result, _ = await self._ask_once(question)
         if isinstance(result, Answer):
-            return replace(result, reasoning=self._endpoint.redact(result.reasoning))
+            return result._replace(reasoning=self._endpoint.redact(result.reasoning))
         detail = self._endpoint.redact(text_of(result.detail))[:_DETAIL_CHARACTERS]
         return Failure(result.cause, detail or None)
 
@@ -103,7 +109,7 @@ class Client:
 
     async def _truncation(self, question: Question, completion: Completion) -> Failure | None:
         async def count(messages: Sequence[Message]) -> int | Failure:
-            probe = await self._complete(replace(question, messages=messages))
+            probe = await self._complete(question._replace(messages=messages))
             return probe if isinstance(probe, Failure) else probe.prompt_tokens
 
         seen = question.messages, completion.prompt_tokens, completion.is_from_ollama
@@ -120,7 +126,10 @@ class Client:
             fault = await self._diagnose(result, question)
             tries[fault.kind] += 1
             if fault.tries and tries[fault.kind] >= fault.tries:
-                return self._give_up(fault)
+                self._timed_out += fault.kind == "timeout"
+                if fault.kind == "run" or self._timed_out >= _MOST_TIMED_OUT:
+                    self._budget.stop(fault.cause, fault.advice)
+                return Failure(fault.cause, fault.detail)
             try:
                 await self._wait(fault, question, tries.total())
                 result = await self._call(question)
@@ -133,20 +142,27 @@ class Client:
         known = self._known[question.model]
         if fault.kind == "unknown model":
             self._served = self._served or asyncio.ensure_future(self._list_models())
-            return faults.with_served_models(fault, question.model, await self._served)
+            nearest = get_close_matches(question.model, served := await self._served, len(served) or 1, 0)
+            found = (
+                f"It serves {listed(nearest, 12)}" if served else "It lists none, so check the address too"
+            )
+            advice = f"{found}. Change `model`, or first try one with `evalbot compare --model NAME JUDGE`."
+            return fault._replace(kind="run", advice=advice)
         if fault.kind == "forbidden" and not known.has_answered:
-            control = await self._call(replace(question, messages=_NO_TRACE))
+            control = await self._call(question._replace(messages=_NO_TRACE))
             if isinstance(control, Fault) and control.kind == "forbidden":
-                return faults.access_denied(fault, self._endpoint)
+                key = self._endpoint.key_variable
+                advice = f"Check its firewall, its region and what the key in `{key}` may use."
+                return Fault("run", "the endpoint denies every call (HTTP 403)", fault.detail, advice=advice)
         if fault.wait > self._patience[question.model].seconds:
             # Azure can ask for a day when a minute will do. Believe it only if no call got through.
             while fault.kind == "rate limit" and not known.has_answered:
-                if self._throttle.is_idle:
+                if not self._throttle.in_flight:
                     return Fault("run", f"{fault.cause}, and told to wait {fault.wait:,.0f} s")
                 await asyncio.sleep(_POLL_SECONDS)  # A call that is still out may get through.
-            return replace(fault, wait=0)
+            return fault._replace(wait=0)
         if fault.kind == "server error" and question.wants_confidence:
-            return replace(fault, tries=2)  # The cascade's next stage will decide.
+            return fault._replace(tries=2)  # The cascade's next stage will decide.
         return fault
 
     async def _wait(self, fault: Fault, question: Question, tries: int) -> None:
@@ -161,7 +177,7 @@ class Client:
             limit *= _FIRST_CONTACT
 
         async def check() -> None:
-            await self._call(replace(question, messages=_NO_TRACE))
+            await self._call(question._replace(messages=_NO_TRACE))
 
         # A call without the trace tells an outage from a trace that upsets the server. It would slip
         # under a limit on tokens, so there the question itself is the test.
@@ -169,17 +185,12 @@ class Client:
             self._budget.stop(f"{fault.cause} for {limit:.3g} s")
             raise NotAsked
 
-    def _give_up(self, fault: Fault) -> Failure:
-        self._timed_out += fault.kind == "timeout"
-        if fault.kind == "run" or self._timed_out >= _MOST_TIMED_OUT:
-            self._budget.stop(fault.cause, fault.advice)
-        return Failure(fault.cause, fault.detail)
-
     async def _call(self, question: Question) -> Completion | Fault:
         known, patience = self._known[question.model], self._patience[question.model]
         async with self._throttle.slot() as started_in_round:
             self._budget.spend_call()
-            result = await self._exchange(question, question.wants_confidence and known.gives_logprobs)
+            asked = question if known.gives_logprobs else question._replace(wants_confidence=False)
+            result = await self._exchange(asked)
             kind = result.kind if isinstance(result, Fault) else None
             if kind == "rate limit":
                 self._throttle.slow_down(started_in_round)
@@ -194,22 +205,25 @@ class Client:
             patience.note_answer()
         return result
 
-    async def _exchange(self, question: Question, logprobs: bool) -> Completion | Fault:
+    async def _exchange(self, question: Question) -> Completion | Fault:
+        endpoint = self._endpoint
         try:
-            body = await self._post(request_body(question, logprobs))
+            body = await self._post(request_body(question))
             # The SDK leaves text alone unless it is sent as JSON.
             completion = Completion(json.loads(body) if isinstance(body, str) else body)
         except TimeoutError:
-            return faults.timed_out(self._timeout)
+            cause = f"timed out: the endpoint answered nothing for {self._timeout:g} s"
+            return Fault("timeout", cause, tries=2)
         except openai.APIStatusError as error:
-            status, text, headers = error.status_code, error.response.text, error.response.headers
-            return faults.from_response(status, text, headers, self._endpoint, question, logprobs)
+            reply = error.response
+            return faults.from_response(reply.status_code, reply.text, reply.headers, endpoint, question)
         except openai.APIError as error:
-            return faults.unreachable(self._endpoint, str(error.__cause__ or error))
+            detail = str(error.__cause__ or error)
+            return Fault("no connection", f"no connection to `{endpoint.url_variable}`", detail, tries=8)
         except ValueError:
             return Fault("no connection", "the endpoint's answer is not JSON", tries=4)
         if completion.has_failed:
-            return faults.from_completion(completion.error, self._endpoint, question, logprobs)
+            return faults.from_completion(completion.error, endpoint, question)
         counts = completion.prompt_tokens, completion.completion_tokens
         add_tokens(self._budget.tokens, {question.model: counts})
         return completion
@@ -218,10 +232,7 @@ class Client:
         """The clock restarts whenever the endpoint answers anyone, so a local model's queue is no timeout."""
         clock = asyncio.get_running_loop().time
         started = clock()
-        # The SDK's typed wrapper would send the same request, for twice the processor time.
-        call = asyncio.ensure_future(
-            self._sdk.post("/chat/completions", body=body, cast_to=object, options=_BEARER)
-        )
+        call = asyncio.ensure_future(self._request("post", "chat/completions", body=body))
         try:
             while (remaining := max(started, self._last_answer) + self._timeout - clock()) > 0:
                 done, _ = await asyncio.wait([call], timeout=remaining)
@@ -234,9 +245,18 @@ class Client:
     async def _list_models(self) -> list[str]:
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
-                models = at(await self._sdk.get("/models", cast_to=object, options=_BEARER), "data")
+                models = at(await self._request("get", "models"), "data")
         except (openai.APIError, TimeoutError, ValueError):
             return []
         names = [at(model, "id") for model in models] if isinstance(models, list) else []
         # Gemini lists its models under a prefix that calls do without.
         return [n.removeprefix("models/") for n in names if isinstance(n, str) and _MODEL_NAME.fullmatch(n)]
+
+    async def _request(self, method: str, route: str, **more: Any) -> Any:
+        """Each call in flight has its own pool, since a pool looks over all its connections at every call."""
+        sdk = self._idle.pop() if self._idle else self._open()
+        try:
+            # The SDK's typed wrapper would send the same request, for twice the processor time.
+            return await getattr(sdk, method)(route, cast_to=object, options=_BEARER, **more)
+        finally:
+            self._idle.append(sdk)

@@ -3,14 +3,11 @@
 import json
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from email.utils import parsedate_to_datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from evalbot.core.errors import listed
 from evalbot.llm.chat_completions import at
 from evalbot.llm.endpoints import Endpoint
 from evalbot.llm.question import WITHOUT_IMAGES, Question
@@ -27,6 +24,7 @@ Kind = Literal[
     "no logprobs",
 ]
 
+_REJECTED = "the endpoint rejected the request"
 _SPENT_QUOTA = (
     r"insufficient_quota|credit.balance.(exhausted|is too low)|_(spend|usage)_limit_exceeded"
     r"|reached your specified.* usage limit|key limit exceeded"
@@ -45,8 +43,7 @@ _BAD_PARAMETER = (
 )
 
 
-@dataclass(frozen=True)
-class Fault:
+class Fault(NamedTuple):
     kind: Kind
     cause: str
     detail: str | None = None
@@ -58,32 +55,23 @@ class Fault:
     """Said once, when the run stops."""
 
 
-def timed_out(seconds: float) -> Fault:
-    return Fault("timeout", f"timed out: the endpoint answered nothing for {seconds:g} s", tries=2)
-
-
-def unreachable(endpoint: Endpoint, detail: str) -> Fault:
-    return Fault("no connection", f"no connection to `{endpoint.url_variable}`", detail, tries=8)
-
-
-def from_completion(error: Any, endpoint: Endpoint, question: Question, logprobs: bool) -> Fault:
+def from_completion(error: Any, endpoint: Endpoint, question: Question) -> Fault:
     """An error inside HTTP 200 means what its own code would."""
     code = f"{at(error, 'code')} {at(error, 'type')}"
     number = re.match(r"[45]\d\d\b", code)
     status = int(number[0]) if number else 429 if _has("rate.?limit", code) else 400
-    fault = from_response(status, json.dumps({"error": error or ""}), {}, endpoint, question, logprobs)
-    if not number and fault.cause == _rejected(status):
+    fault = from_response(status, json.dumps({"error": error or ""}), {}, endpoint, question)
+    if not number and fault.cause.startswith(_REJECTED):
         return Fault("server error", "the endpoint answered without a completion", fault.detail, tries=4)
     return fault
 
 
 def from_response(
-    status: int, body: str, headers: Mapping[str, str], endpoint: Endpoint, question: Question, logprobs: bool
+    status: int, body: str, headers: Mapping[str, str], endpoint: Endpoint, question: Question
 ) -> Fault:
-    """`logprobs` says whether the call asked for them."""
     detail, said = _read_error(body)
     wait, http = _retry_after(headers, body), f"(HTTP {status})"
-    if logprobs and _has("log.?prob", said):
+    if question.wants_confidence and _has("log.?prob", said):
         return Fault("no logprobs", "the model gives no log-probabilities", tries=2)
     if status == 402 and wait is not None:
         return Fault("rate limit", f"too much spend in flight {http}", detail, None, wait)
@@ -116,23 +104,7 @@ def from_response(
         return Fault("unknown model", cause, detail)
     if status == 403:
         return Fault("forbidden", f"the endpoint blocked the trace {http}", detail)
-    return Fault("trace", _rejected(status), detail)
-
-
-def access_denied(fault: Fault, endpoint: Endpoint) -> Fault:
-    advice = f"Check its firewall, its region and what the key in `{endpoint.key_variable}` may use."
-    return replace(fault, kind="run", cause="the endpoint denies every call (HTTP 403)", advice=advice)
-
-
-def with_served_models(fault: Fault, model: str, served: Sequence[str]) -> Fault:
-    nearest = get_close_matches(model, served, n=len(served) or 1, cutoff=0)
-    known = f"It serves {listed(nearest, most=12)}" if served else "It lists none, so check the address too"
-    advice = f"{known}. Change `model`, or first try one with `evalbot compare --model NAME JUDGE`."
-    return replace(fault, kind="run", advice=advice)
-
-
-def _rejected(status: int) -> str:
-    return f"the endpoint rejected the request (HTTP {status})"
+    return Fault("trace", f"{_REJECTED} {http}", detail)
 
 
 def _has(pattern: str, text: str) -> bool:

@@ -1,6 +1,7 @@
 """What tokens cost: the config's `prices`, or else the list prices that come with genai-prices."""
 
 import os
+import runpy
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -21,7 +22,7 @@ def cost_of(tokens: Tokens, config: Config, environ: Mapping[str, str] = os.envi
     dollars = 0.0
     for model, (prompt, completion) in tokens.items():
         address = Endpoint.named(endpoints.get(model), environ).base_url
-        price = config.prices.get(model) or _list_price(model, address)
+        price = config.prices.get(model) or list_price(model, address)
         # A server that reports no usage is not thereby free.
         if price is None or not prompt:
             return None
@@ -30,15 +31,16 @@ def cost_of(tokens: Tokens, config: Config, environ: Mapping[str, str] = os.envi
 
 
 @cache
-def _list_price(model: str, address: str) -> Price | None:
+def list_price(model: str, address: str) -> Price | None:
     """The price at that address. Behind a gateway, it is that of the model's maker."""
-    from genai_prices import Usage, calc_price
+    from genai_prices import Usage
+    from genai_prices.data_snapshot import DataSnapshot
 
+    # An import would keep every provider's prices, 4 MB, to the end of the run.
+    table = DataSnapshot(runpy.run_module("genai_prices.data")["providers"], from_auto_update=False)
+    usage, scale = Usage(input_tokens=_SHORT_CALL, output_tokens=_SHORT_CALL), 1_000_000 // _SHORT_CALL
     for provider in (address, None):
         with suppress(LookupError):
-            prices = calc_price(
-                Usage(input_tokens=_SHORT_CALL, output_tokens=_SHORT_CALL), model, provider_api_url=provider
-            )
-            scale = 1_000_000 // _SHORT_CALL
+            prices = table.calc(usage, model, None, provider, None)
             return Price(input=float(prices.input_price * scale), output=float(prices.output_price * scale))
     return None

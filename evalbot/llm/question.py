@@ -1,7 +1,6 @@
 """What is put to a model and what comes back, in no provider's format."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from evalbot.config.values import Scale
@@ -29,15 +28,14 @@ class ReplyFormat(NamedTuple):
     schema: dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(NamedTuple):
     key: str
     """Equal for the same vote on the same request, so that a stored answer can stand in."""
     endpoint: str | None
     model: str
     messages: Sequence[Message]
     reply_format: ReplyFormat
-    params: Mapping[str, Any] = field(default_factory=dict)
+    params: Mapping[str, Any] = {}
     scale: Scale | None = None
     wants_confidence: bool = False
     free_text: bool = False
@@ -50,8 +48,7 @@ class Question:
         return self.scale.grades if self.scale else ("pass", "fail")
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     choice: str | int
     """`pass`, `fail` or a grade."""
     reasoning: str
@@ -65,8 +62,7 @@ class NotAsked(Exception):
     """The run has stopped, so this question was never put."""
 
 
-@dataclass(frozen=True)
-class Ask:
+class Ask(NamedTuple):
     """A judge's way to the model, for one trace."""
 
     answer: Callable[[Question], Awaitable[Answer | Failure]]

@@ -3,8 +3,6 @@
 import operator
 from collections.abc import Awaitable, Callable, Sequence
 
-import regex
-
 from evalbot.core.verdicts import Failure
 from evalbot.llm.question import WITHOUT_IMAGES, Message
 
@@ -17,7 +15,7 @@ IMAGES_IGNORED = f"the server ignored the images; {WITHOUT_IMAGES}"
 
 # Tokenizers split at least this finely: a word with the sign before it and an ending such as 's, three
 # digits, or a run of signs. In many scripts, a word's vowels are combining marks.
-_PIECE = regex.compile(
+_PIECE = (
     r"[^\p{L}\p{M}\p{N}\s]?[\p{L}\p{M}]{1,16}(?:['\u2019]\p{L}{1,2}\b)?|\p{N}{1,3}|[^\p{L}\p{M}\p{N}\s]{1,64}"
 )
 _MARGIN = 0.9
@@ -29,7 +27,9 @@ _PLAUSIBLE_CHARACTERS_PER_TOKEN = 4.2
 
 
 def fewest_tokens(messages: Messages) -> int:
-    return int(sum(_PIECE.subn("", message.text)[1] for message in messages) * _MARGIN)
+    import regex
+
+    return int(sum(regex.subn(_PIECE, "", message.text)[1] for message in messages) * _MARGIN)
 
 
 def is_suspect(messages: Messages, tokens: int, is_ollama: bool) -> bool:

@@ -16,7 +16,7 @@ from evalbot.llm import settings
 from evalbot.llm.budget import CallBudget
 from evalbot.llm.cache import Cache
 from evalbot.llm.endpoints import Endpoint
-from evalbot.llm.prices import cost_of
+from evalbot.llm.prices import cost_of, list_price
 from evalbot.llm.question import Answer, Ask, NotAsked, Question
 from evalbot.traces.trace import Trace
 
@@ -182,17 +182,19 @@ class Asker:
         if self.dry_run or batch.enough:
             raise NotAsked
         if question.endpoint not in batch.clients:
-            batch.clients[question.endpoint] = self._connect(question.endpoint)
+            batch.clients[question.endpoint] = self._connect(question.endpoint, question.model)
         answer = await batch.clients[question.endpoint].ask(question)
         if isinstance(answer, Answer) and scope is not None:
             self.cache.put(scope, question.key, answer)
         return answer
 
-    def _connect(self, name: str | None) -> "Client":
+    def _connect(self, name: str | None, model: str) -> "Client":
         endpoint = Endpoint.named(name, self._environ)
         if endpoint.lacking:
             self._lacking = endpoint.lacking
             raise NotAsked
+        # Before the SDK loads, which then reuses the memory that the table of prices took.
+        list_price(model, endpoint.base_url)
         from evalbot.llm.client import Client
 
         self.cache.open()

@@ -1,5 +1,8 @@
 """Ranking variants and recommending one."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 from scipy.stats import binomtest
 
@@ -107,6 +110,17 @@ def test_tokens_are_known_for_the_recorded_judge_and_from_the_cache(project, mod
     assert by_name(first)["current"]["tokens"] == {"large": [8000, 80]}
     assert (again["variants"], again["usage"]["calls"]) == (first["variants"], 0)
     assert (project.read(".evalbot/records/tone.jsonl"), project.read("evalbot.yml")) == (record, CONFIG)
+
+
+def test_the_answers_in_an_earlier_versions_cache_are_kept(project, model):
+    set_up(project, model, easy())
+    first = compare(project).json
+    with closing(sqlite3.connect(project / ".evalbot/cache/answers.sqlite")) as cache:
+        cache.executescript(
+            "ALTER TABLE scoped_answers RENAME TO answers; ALTER TABLE answers RENAME scope TO shelf"
+        )
+    again = compare(project).json
+    assert (again["variants"], again["usage"]["calls"]) == (first["variants"], 0)
 
 
 def test_a_current_judge_that_wavers_from_its_record_is_reported(project, model):

@@ -48,3 +48,4 @@ def test_prices_are_loaded_only_where_a_call_was_made(project, model):
         for name in ("run", "run", "check")
     ]
     assert ["genai_prices" in log.stderr for log in logs] == [True, False, False]
+    assert "sqlite3" not in logs[2].stderr
