@@ -16,12 +16,11 @@ from evalbot.gate.cases import text_of
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.leakage import quoted
 from evalbot.judges.prompt import PromptJudge
-from evalbot.judges.rubric import Rubric
+from evalbot.judges.rubric import TEMPLATE_SYNTAX, Rubric
 from evalbot.pipeline.project import Project
 
 MOST_RULE_CHARACTERS = 300
 _QUOTATION_CHARACTERS = 40
-_JINJA = re.compile(r"\{[{%#]")
 # A line that introduces the next paragraph: a heading, an opening tag, or one that ends in a colon.
 _LEAD_IN = re.compile(r"#+ .*|<\w[^<>]*>|.*:\**")
 # Too short to be a quotation, and enough to name a customer: an address, or a long number.
@@ -59,7 +58,7 @@ class EditableJudge:
             replace(document, data=edited(document.data, self._edits(proposal)))
         )
         rubric = Rubric(decode(self._saved.encode(self._text(proposal)), self.rubric.file), self.rubric.file)
-        return PromptJudge(varied.declaration(self.name), rubric, self.project.golden(self.name))
+        return PromptJudge(varied.declaration(self.name), self.project, rubric)
 
     def files(self, proposal: Proposal) -> dict[str, bytes]:
         files, path = {}, self.project.path
@@ -90,7 +89,7 @@ class EditableJudge:
         for rule in proposal.rules:
             if not rule.strip() or len(rule) > MOST_RULE_CHARACTERS or not rule.isprintable():
                 return f"it is not one line of at most {MOST_RULE_CHARACTERS} characters"
-            if _JINJA.search(rule):
+            if TEMPLATE_SYNTAX.search(rule):
                 return "it holds template syntax"
             if self._quotes_a_trace(rule):
                 return "it quotes a trace or a note"
@@ -111,7 +110,7 @@ class EditableJudge:
             return text
         rules = newline.join(f"- {rule}" for rule in proposal.rules)
         end = len(text.rstrip())
-        if self.rubric.placed and (jinja := _JINJA.search(text)):
+        if self.rubric.placed and (jinja := TEMPLATE_SYNTAX.search(text)):
             # Above the paragraph that places the trace, so that the rules do not read as part of it.
             end = text.rfind(newline * 2, 0, jinja.start())
             while end >= 0 and _LEAD_IN.fullmatch(text[:end].rstrip().rpartition(newline)[2].strip()):

@@ -7,14 +7,11 @@ from dataclasses import replace
 from evalbot.compare.result import Sweep, SweepPoint
 from evalbot.compare.scoring import spend
 from evalbot.config.schema import Config
-from evalbot.core.digest import digest
-from evalbot.core.verdicts import Failure, Fingerprint, Outcome, Verdict
+from evalbot.core.verdicts import Failure, Outcome, Verdict
 from evalbot.gate.budgets import tally
 from evalbot.gate.evidence import Evidence
-from evalbot.judges.base import BaseJudge, ModelJudge
+from evalbot.judges.base import BaseJudge
 from evalbot.judges.cascade import CascadeJudge, escalates, route
-from evalbot.judges.prompt import PromptJudge
-from evalbot.llm.question import Ask
 from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.judging import judge_all
 from evalbot.traces.trace import Trace
@@ -70,24 +67,6 @@ def sweep(cascade: Evidence, passes: Passes, also: Sequence[float], config: Conf
     )
 
 
-class EarlyStage(ModelJudge):
-    """A stage by itself, asked just as its cascade asks it: for its confidence too."""
-
-    def __init__(self, stage: PromptJudge) -> None:
-        super().__init__(stage.declaration)
-        self.shown, self.rubrics = stage.shown, stage.rubrics
-        self._stage = stage
-
-    def definition(self) -> Fingerprint:
-        return self._stage.definition() | {"confidence": "wanted"}
-
-    def fingerprint(self, trace: Trace) -> Fingerprint:
-        return self._stage.fingerprint(trace)
-
-    async def decide(self, trace: Trace, ask: Ask) -> Verdict | Failure:
-        return await self._stage.decide(trace, ask, with_confidence=True)
-
-
 class SampleOutcomes:
     def __init__(self, sample: Sequence[Trace], asker: Asker) -> None:
         self._sample = sample
@@ -98,12 +77,11 @@ class SampleOutcomes:
     def outcomes(self, judge: BaseJudge) -> dict[str, Outcome]:
         if isinstance(judge, CascadeJudge):
             return replay(self.passes(judge), judge.min_confidences)
-        key = digest(repr(judge.definition()))
+        key = repr([judge.definition(), getattr(judge, "wants_confidence", False)])
         if key not in self._done:
             outcomes = judge_all([(judge, trace) for trace in self._sample], self._asker)
             self._done[key] = dict(zip((trace.id for trace in self._sample), outcomes, strict=True))
         return self._done[key]
 
     def passes(self, cascade: CascadeJudge) -> Passes:
-        stages = [*map(EarlyStage, cascade.stages[:-1]), cascade.stages[-1]]
-        return [(stage.name, self.outcomes(stage)) for stage in stages]
+        return [(stage.name, self.outcomes(stage)) for stage in cascade.stages]

@@ -8,15 +8,17 @@ from typing import cast
 from evalbot.core.digest import digest
 from evalbot.core.verdicts import Failure, Fingerprint, Outcome, Stale, Tokens, Verdict, add_tokens
 from evalbot.judges.base import Declaration, ModelJudge
+from evalbot.judges.kinds import Sources
 from evalbot.judges.prompt import PromptJudge
 from evalbot.llm.question import Ask
 from evalbot.traces.trace import Fields, Trace
 
 
 class CascadeJudge(ModelJudge):
-    def __init__(self, declaration: Declaration, stages: Sequence[PromptJudge]) -> None:
+    def __init__(self, declaration: Declaration, sources: Sources) -> None:
         super().__init__(declaration)
-        self.stages = stages
+        *early, last = (cast(PromptJudge, sources.judge(stage.judge)) for stage in self.config.stages or ())
+        self.stages = stages = [*(stage.as_early_stage() for stage in early), last]
         self.min_confidences = [stage.min_confidence for stage in self.config.stages or ()][:-1]
         self.shown = list(dict.fromkeys(path for stage in stages for path in stage.shown))
         self.rubrics = [rubric for stage in stages for rubric in stage.rubrics]
@@ -56,9 +58,9 @@ class CascadeJudge(ModelJudge):
     async def decide(self, trace: Trace, ask: Ask) -> Verdict | Failure:
         outcomes: list[tuple[str, Verdict | Failure]] = []
         for stage, least in zip_longest(self.stages, self.min_confidences):
-            outcome = await stage.decide(trace, ask, with_confidence=least is not None)
+            outcome = await stage.decide(trace, ask)
             outcomes.append((stage.name, outcome))
-            if least is not None:
+            if stage.wants_confidence:
                 ask.note_stage(stage.name, outcome if isinstance(outcome, Failure) else None)
             if not escalates(outcome, least):
                 break

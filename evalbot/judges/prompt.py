@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
 from statistics import fmean, median_low
@@ -14,8 +15,9 @@ from evalbot.core.vocabulary import Label
 from evalbot.judges import wording
 from evalbot.judges.attachments import BLIND_TO_TEXT, Presentation, has_attachments, loses_text, present
 from evalbot.judges.base import Declaration, ModelJudge, absent_from_all, fields_hint
+from evalbot.judges.kinds import Sources
 from evalbot.judges.rubric import Rubric
-from evalbot.llm.question import Answer, Ask, Message, Question
+from evalbot.llm.question import Answer, Ask, Question
 from evalbot.stats.voting import answers_needed
 from evalbot.traces.fields import lookup, with_lf
 from evalbot.traces.golden import label_fields
@@ -27,15 +29,26 @@ VOTES_FOR_CONFIDENCE = 3
 
 
 class PromptJudge(ModelJudge):
-    def __init__(self, declaration: Declaration, rubric: Rubric, golden: Sequence[GoldenTrace]) -> None:
+    wants_confidence = False
+
+    def __init__(self, declaration: Declaration, sources: Sources, rubric: Rubric | None = None) -> None:
+        """A `rubric` stands in for the one in the judge's file."""
         super().__init__(declaration)
         self.model = self.config.model or declaration.whole.model or ""
+        self._rubric = rubric = rubric or sources.rubrics[self.name]
+        self._write = partial(wording.presented, rubric)
         self.rubrics = [rubric.source]
-        self._rubric = rubric
         self._check_shown()
         self.shown = tuple(rubric.placed) or self.shown
-        self._examples = self._worked_examples({trace.id: trace for trace in golden})
+        golden = {trace.id: trace for trace in sources.golden(self.name)} if self.config.examples else {}
+        self._examples = self._worked_examples(golden)
         self.settings = self._settings()
+
+    def as_early_stage(self) -> "PromptJudge":
+        """A copy whose verdicts also say how sure it is."""
+        stage = copy(self)
+        stage.wants_confidence = True
+        return stage
 
     def fingerprint(self, trace: Trace) -> Fingerprint:
         fingerprint = {"trace": self.digest_of(self.content(trace)), **self.settings}
@@ -54,7 +67,7 @@ class PromptJudge(ModelJudge):
         return self._present(shown).attachments if has_attachments(shown) else ""
 
     def misses_text(self, trace: Trace) -> bool:
-        return loses_text(self.content(trace), partial(wording.presented, self._rubric))
+        return loses_text(self.content(trace), self._write)
 
     def require_shown_fields(self, traces: Sequence[Trace]) -> None:
         super().require_shown_fields(traces)
@@ -68,48 +81,44 @@ class PromptJudge(ModelJudge):
             return recorded
         return replace(recorded, verdict=self._label(recorded.grade))
 
-    async def decide(self, trace: Trace, ask: Ask, *, with_confidence: bool = False) -> Verdict | Failure:
-        config = self.config
+    async def decide(self, trace: Trace, ask: Ask) -> Verdict | Failure:
         presentation = self._present(self.content(trace))
         if presentation.blind:
             return presentation.blind
         # A golden trace is sent as record format 1 always sent it, and the gate's report names it.
         if not isinstance(trace, GoldenTrace) and self.misses_text(trace):
             return BLIND_TO_TEXT
-        messages = [*self._opening, presentation.message]
-        reply_format = wording.reply_format(config.response_format, config.scale)
-        question = Question(
-            "",
-            config.endpoint,
-            self.model,
-            messages,
-            reply_format,
-            config.params,
-            config.scale,
-            with_confidence,
-        )
-        fingerprint = digest([self.fingerprint(trace), with_confidence], length=32)
+        fingerprint = digest([self.fingerprint(trace), self.wants_confidence], length=32)
+        messages = [*self._question.messages, presentation.message]
+        question = self._question._replace(messages=messages, wants_confidence=self.wants_confidence)
         answers: list[Answer] = []
-        while needed := self._answers_needed(answers, ask.single, with_confidence):
-            answer = await ask.answer(
-                question._replace(key=f"{fingerprint}/{len(answers)}", fewest_calls=needed)
-            )
+        while needed := self._answers_needed(answers, ask.single):
+            key = f"{fingerprint}/{len(answers)}"
+            answer = await ask.answer(question._replace(key=key, fewest_calls=needed))
             if isinstance(answer, Failure):
                 return answer
             answers.append(answer)
-        return self._majority(answers, with_confidence)
+        return self._majority(answers)
+
+    @cached_property
+    def _question(self) -> Question:
+        """What every trace's question has in common."""
+        config, scale = self.config, self.config.scale
+        opening = wording.opening(self._rubric, self._examples, scale)
+        reply = wording.reply_format(config.response_format, scale)
+        return Question("", config.endpoint, self.model, opening, reply, config.params, scale)
 
     def _present(self, shown: Fields) -> Presentation:
-        return present(shown, partial(wording.presented, self._rubric), self.config.leave_out)
+        return present(shown, self._write, self.config.leave_out)
 
-    def _answers_needed(self, answers: list[Answer], single: bool, with_confidence: bool) -> int:
+    def _answers_needed(self, answers: list[Answer], single: bool) -> int:
         fails = sum(self._label(answer.choice) == "fail" for answer in answers)
         needed = answers_needed(fails, len(answers) - fails, 1 if single else self.config.repeats)
-        if with_confidence and answers and answers[0].confidence is None:
+        if self.wants_confidence and answers and answers[0].confidence is None:
             return max(needed, VOTES_FOR_CONFIDENCE - len(answers))
         return needed
 
-    def _majority(self, answers: list[Answer], with_confidence: bool) -> Verdict:
+    def _majority(self, answers: list[Answer]) -> Verdict:
         votes = Counter(answer.choice for answer in answers)
         grade = median_low(int(answer.choice) for answer in answers) if self.config.scale else None
         choice = votes.most_common(1)[0][0] if grade is None else grade
@@ -119,7 +128,7 @@ class PromptJudge(ModelJudge):
         verdict.tokens = {self.model: spent}
         if len(answers) > 1:
             verdict.votes = {str(choice): count for choice, count in sorted(votes.items())}
-        if with_confidence:
+        if self.wants_confidence:
             sureness = (
                 (1.0 if a.confidence is None else a.confidence, self._label(a.choice)) for a in answers
             )
@@ -132,10 +141,6 @@ class PromptJudge(ModelJudge):
             return cast(Label, choice)
         # A judge with no cut never gates; only its grade is read.
         return "pass" if choice >= (self.config.cut or 0) else "fail"
-
-    @cached_property
-    def _opening(self) -> list[Message]:
-        return wording.opening(self._rubric, self._examples, self.config.scale)
 
     def _settings(self) -> Fingerprint:
         """Parts at their default are left out, so that a later version can add one and stale nothing."""

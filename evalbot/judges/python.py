@@ -5,11 +5,10 @@ from functools import cached_property
 from importlib import import_module
 from typing import Any, cast
 
-from evalbot.core.output import printing_to_stderr
 from evalbot.core.verdicts import Failure, Verdict
 from evalbot.core.vocabulary import PYTHON_SKIPPED, Label
 from evalbot.judges.base import Declaration, LocalJudge
-from evalbot.judges.repository_code import RepositoryCode
+from evalbot.judges.kinds import Sources
 from evalbot.traces.trace import Fields, Trace
 
 
@@ -30,11 +29,10 @@ class _Guarded(dict[str, Any]):
 
 
 class PythonJudge(LocalJudge):
-    def __init__(self, declaration: Declaration, target: str, code: RepositoryCode | None) -> None:
-        """`code` is None where the repository's code must not run."""
+    def __init__(self, declaration: Declaration, sources: Sources) -> None:
         super().__init__(declaration)
-        self._module, self._name = target.split(":")
-        self._code = code
+        self._module, self._name = str(self.config.python).split(":")
+        self._code = sources.code()
 
     def files_read(self) -> object:
         if self._code is None or not self._code.provides(self._module):
@@ -45,22 +43,16 @@ class PythonJudge(LocalJudge):
         }
 
     def content(self, trace: Trace) -> Fields:
-        if self.config.show:
-            return self.pick(trace, self.shown)
-        return self.all_but_annotations(trace)
+        return self.pick(trace, self.shown) if self.config.show else self.all_but_annotations(trace)
 
     def decide(self, trace: Trace) -> Verdict | Failure:
         if self._code is None:
             return Failure(PYTHON_SKIPPED)
         function = self._function
-        try:
-            # sys.exit(0) must not turn the check green.
-            with self._code.active(), printing_to_stderr():
-                return _verdict(function(self._argument(trace)))
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
-            return Failure(f"`{self._name}` raised {type(error).__name__}", _text(error))
+        outcome = self._code.run(lambda: _verdict(function(self._argument(trace))))
+        if isinstance(outcome, BaseException):
+            return Failure(f"`{self._name}` raised {type(outcome).__name__}", _text(outcome))
+        return outcome
 
     def _argument(self, trace: Trace) -> Fields:
         content = self.content(trace)
@@ -73,18 +65,15 @@ class PythonJudge(LocalJudge):
     @cached_property
     def _function(self) -> Callable[[Fields], Any]:
         assert self._code is not None
-        try:
-            with self._code.active(), printing_to_stderr():
-                return cast(Callable[[Fields], Any], getattr(import_module(self._module), self._name))
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
+        found = self._code.run(lambda: getattr(import_module(self._module), self._name))
+        if isinstance(found, BaseException):
             raise self.declaration.error(
                 "python",
-                f"Cannot load `{self._module}:{self._name}`: {type(error).__name__}: {error}.",
+                f"Cannot load `{self._module}:{self._name}`: {type(found).__name__}: {found}.",
                 "Modules are found beside the config and at the repository's root. "
                 "For code that needs your own dependencies in the Action, use a `verdict` judge.",
-            ) from None
+            )
+        return cast(Callable[[Fields], Any], found)
 
 
 def _text(value: object) -> str:

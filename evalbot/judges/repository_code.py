@@ -3,22 +3,25 @@
 import os
 import posixpath
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import cache
-from importlib.abc import MetaPathFinder, SourceLoader
+from importlib.abc import SourceLoader
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import spec_from_loader
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
+from evalbot.core.output import printing_to_stderr
 from evalbot.files.tree import Tree
 
+Done = TypeVar("Done")
 _watchers: list[set[str]] = []
 
 
-class RepositoryCode(MetaPathFinder):
+class RepositoryCode(SourceLoader):
+    """Finds its modules, and loads them."""
+
     def __init__(self, tree: Tree, folders: Sequence[str]) -> None:
         self._tree = tree
         self._folders = folders
@@ -26,8 +29,7 @@ class RepositoryCode(MetaPathFinder):
         self._found: dict[str, str] = {}
         self._opened: set[str] = set()
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
+    def run(self, action: Callable[[], Done]) -> Done | BaseException:
         """Its modules are in `sys.modules` only meanwhile, so two commits' modules never meet."""
         _watch_opened_files()
         displaced = {name: sys.modules[name] for name in self._modules if name in sys.modules}
@@ -35,7 +37,12 @@ class RepositoryCode(MetaPathFinder):
         sys.meta_path.insert(0, self)
         _watchers.append(self._opened)
         try:
-            yield
+            with printing_to_stderr():
+                return action()
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # sys.exit(0) must not turn the check green.
+            return error
         finally:
             _watchers.pop()
             sys.meta_path.remove(self)
@@ -61,7 +68,7 @@ class RepositoryCode(MetaPathFinder):
         for file in (f"{stem}{ending}" for stem in stems for ending in ("/__init__.py", ".py")):
             if self._tree.exists(file):
                 self._found[name] = file
-                return spec_from_loader(name, _TreeLoader(self._tree, file))
+                return spec_from_loader(name, self)
         # As in Python itself, a folder without __init__.py yields to an installed package.
         installed = None if parent else PathFinder.find_spec(name)
         if name in sys.builtin_module_names or (installed and installed.origin):
@@ -72,16 +79,11 @@ class RepositoryCode(MetaPathFinder):
                 return ModuleSpec(name, None, is_package=True)
         return None
 
-
-class _TreeLoader(SourceLoader):
-    def __init__(self, tree: Tree, file: str) -> None:
-        self._tree, self._file = tree, file
-
     def get_filename(self, fullname: str) -> str:
-        return str(self._tree.root / self._file)
+        return str(self._tree.root / self._found[fullname])
 
     def get_data(self, path: str) -> bytes:
-        return self._tree.read(self._file) or b""
+        return self._tree.read(Path(os.path.relpath(path, self._tree.root)).as_posix()) or b""
 
 
 @cache

@@ -3,16 +3,17 @@
 import json
 import math
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import regex
 
-from evalbot.config.rule import Rule
 from evalbot.core.errors import InputError, listed
 from evalbot.core.verdicts import Failure, Verdict
 from evalbot.judges.base import Declaration, LocalJudge
+from evalbot.judges.kinds import Sources
 from evalbot.judges.rule_calls import CallChecks, CheckResult, calls_in_text, listed_calls, unwanted, wanted
-from evalbot.judges.rule_schema import RuleSchema
+from evalbot.judges.rule_schema import RuleSchema, read_schema
 from evalbot.traces.conversation import ToolCall, Turn, Unread, as_turns
 from evalbot.traces.conversation.parts import text_part
 from evalbot.traces.conversation.payloads import is_response, turns_in
@@ -31,14 +32,14 @@ _Reading = tuple[CheckResult, str | None]
 
 
 class RuleJudge(LocalJudge):
-    def __init__(self, declaration: Declaration, rule: Rule) -> None:
-        """`rule` has its schemas in place of their paths."""
+    def __init__(self, declaration: Declaration, sources: Sources) -> None:
         super().__init__(declaration)
+        assert self.config.rule
+        rule = self.config.rule.with_schemas(partial(read_schema, self.name, sources))
         for path, key in rule.named_fields().items():
             if secret := self.reveals(path):
-                raise declaration.error(
-                    f"rule.{key}", f"The rule reads `{path}`, and {secret}", "Name another."
-                )
+                cause = f"The rule reads `{path}`, and {secret}"
+                raise declaration.error(f"rule.{key}", cause, "Name another.")
         self.checks = rule.checks()
         self._rule = rule
         self._last_read: tuple[Trace | None, dict[str, list[Turn] | None]] = None, {}

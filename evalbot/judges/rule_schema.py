@@ -3,7 +3,17 @@
 import json
 from typing import Any, NoReturn
 
+from evalbot.core.errors import InputError
 from evalbot.judges.base import Declaration
+from evalbot.judges.kinds import Sources
+
+
+def read_schema(judge: str, sources: Sources, key: str, relative: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(sources.named_text(judge, f"rule.{key}", relative)))
+    except (ValueError, TypeError, RecursionError) as error:
+        cause = f"Not a JSON Schema: {error}."
+        raise InputError(cause, fix="Correct it.", file=sources.resolve(relative)) from None
 
 
 class RuleSchema:

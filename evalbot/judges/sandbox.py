@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 from typing import Any
 
-from jinja2 import ChainableUndefined, TemplateSyntaxError, nodes
+from jinja2 import ChainableUndefined, TemplateSyntaxError, meta, nodes
 from jinja2.exceptions import SecurityError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from evalbot.core.errors import InputError
+from evalbot.traces.trace import Fields
 from evalbot.traces.transcript import transcript
 
 MOST_STEPS = 200_000
@@ -42,31 +44,56 @@ _REFUSED: dict[type[nodes.Node], str] = {
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
-    def __init__(self) -> None:
+    """One template, and the fields that it places."""
+
+    def __init__(self, source: str, file: str) -> None:
         super().__init__(undefined=ChainableUndefined, finalize=_as_text, optimized=False)
-        self._steps = self._characters = 0
-        self._deadline = 0.0
         self.globals = {"range": self.globals["range"]}
         own: dict[str, Callable[..., Any]] = {"join": self._join, "replace": _replace, "tojson": _tojson}
         allowed = {name: self.filters[name] for name in _FILTERS} | own
         self.filters = {name: self._metered(function) for name, function in allowed.items()}
         self.filters["_counted"] = self._counted
+        self.placed: dict[str, int] = {}
+        self._file, self._steps, self._characters, self._deadline = file, 0, 0, 0.0
+        try:
+            template = self._bounded(self.parse(source))
+            self._compiled = self.from_string(template)
+            self._collect(template, meta.find_undeclared_variables(template))
+        except TemplateSyntaxError as error:
+            cause = f"Not a valid template: {str(error.message).rstrip('.')}."
+            fix = "To keep braces as text, put them between {% raw %} and {% endraw %}."
+            raise InputError(cause, fix=fix, file=file, line=error.lineno) from None
+        except (RecursionError, SyntaxError, ValueError):
+            raise InputError("The template is too deeply nested.", fix="Simplify it.", file=file) from None
 
-    def prepare(self, template: nodes.Template) -> Callable[[dict[str, Any]], str]:
+    def fill(self, shown: Fields) -> str:
+        """Values are only ever inserted, so a trace's own braces stay text."""
+        self._steps = self._characters = 0
+        self._deadline = time.thread_time() + MOST_SECONDS
+        try:
+            return "".join(map(self._spend, self._compiled.generate(_nested(shown))))
+        except Exception as error:
+            cause = f"The rubric cannot be filled in: {error}."
+            raise InputError(cause, fix="Simplify the template.", file=self._file) from None
+
+    def _bounded(self, template: nodes.Template) -> nodes.Template:
         for node in template.find_all(nodes.Node):
             if refused := _refused(node):
                 raise TemplateSyntaxError(f"a rubric cannot use {refused}", node.lineno)
         for loop in list(template.find_all(nodes.For)):
             loop.iter = nodes.Filter(loop.iter, "_counted", [], [], None, None, lineno=loop.lineno)
         template.set_environment(self)
-        compiled = self.from_string(template)
+        return template
 
-        def render(context: dict[str, Any]) -> str:
-            self._steps = self._characters = 0
-            self._deadline = time.thread_time() + MOST_SECONDS
-            return "".join(map(self._spend, compiled.generate(context)))
-
-        return render
+    def _collect(self, node: nodes.Node, variables: set[str]) -> None:
+        path = _path(node)
+        if path and path.split(".")[0] in variables:
+            self.placed.setdefault(path, node.lineno)
+            return
+        for child in node.iter_child_nodes():
+            if isinstance(node, nodes.Call) and child is node.node and isinstance(child, nodes.Getattr):
+                child = child.node  # A method's name is no part of the field's.
+            self._collect(child, variables)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         """`order.items` is the field of that name where there is one, not the method of a dict."""
@@ -105,17 +132,41 @@ class Sandbox(ImmutableSandboxedEnvironment):
 
 
 def _refused(node: nodes.Node) -> str | None:
-    if isinstance(node, nodes.For) and node.recursive:
-        return "recursive loops"
-    if isinstance(node, nodes.Getattr) and node.attr.startswith("__"):
-        return f"`{node.attr}`"
-    if isinstance(node, nodes.Call):
-        method = isinstance(node.node, nodes.Getattr) and node.node.attr in _METHODS
-        if not method and not (isinstance(node.node, nodes.Name) and node.node.name == "range"):
-            return "this call"
-    if isinstance(node, nodes.List | nodes.Tuple | nodes.Dict):
-        return "variables inside a list" if any(n.ctx == "load" for n in node.find_all(nodes.Name)) else None
+    match node:
+        case nodes.For(recursive=True):
+            return "recursive loops"
+        case nodes.Getattr(attr=name) if name.startswith("__"):
+            return f"`{name}`"
+        case nodes.Call(node=called):
+            is_method = isinstance(called, nodes.Getattr) and called.attr in _METHODS
+            return None if is_method or _path(called) == "range" else "this call"
+        case nodes.List() | nodes.Tuple() | nodes.Dict():
+            has_variable = any(name.ctx == "load" for name in node.find_all(nodes.Name))
+            return "variables inside a list" if has_variable else None
     return _REFUSED.get(type(node))
+
+
+def _path(node: nodes.Node) -> str | None:
+    """`meta.topic` for both `meta.topic` and `meta["topic"]`."""
+    match node:
+        case nodes.Name(name=name):
+            return name
+        case nodes.Getattr(attr=key) | nodes.Getitem(arg=nodes.Const(value=str(key))):
+            above = _path(node.node)
+            return above and f"{above}.{key}"
+    return None
+
+
+def _nested(shown: Fields) -> dict[str, Any]:
+    context: dict[str, Any] = {}
+    for path, value in shown.items():
+        if not any(path.startswith(f"{other}.") for other in shown):
+            *parents, key = path.split(".")
+            holder = context
+            for parent in parents:
+                holder = holder.setdefault(parent, {})
+            holder[key] = value
+    return context
 
 
 def _as_text(value: Any) -> Any:

@@ -20,7 +20,7 @@ from evalbot.files.rows import Row, read_rows
 from evalbot.files.text import decode, refuse_conflict_markers
 from evalbot.files.tree import Folder, Tree
 from evalbot.judges.base import BaseJudge, Declaration, annotation_fields
-from evalbot.judges.kinds import BUILDERS
+from evalbot.judges.kinds import build
 from evalbot.judges.rubric import Rubric
 from evalbot.pipeline.golden_view import GoldenView
 from evalbot.traces.golden import GoldenReading
@@ -144,7 +144,7 @@ class Project:
 
     def judge(self, name: str) -> BaseJudge:
         if name not in self._judges:
-            self._judges[name] = BUILDERS[self.declaration(name).config.kind](self.declaration(name), self)
+            self._judges[name] = build(self.declaration(name), self)
         return self._judges[name]
 
     def resolve(self, relative: str) -> str:
