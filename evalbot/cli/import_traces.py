@@ -2,6 +2,7 @@
 
 import io
 import json
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,16 +13,13 @@ from evalbot.cli.options import field_list
 from evalbot.cli.output import say
 from evalbot.cli.overwriting import WrittenFile
 from evalbot.core.errors import InputError
-from evalbot.files.editing import append_rows, set_fields
 from evalbot.files.formats import format_of
-from evalbot.files.rewriting import rewrite
 from evalbot.files.rows import read_rows
 from evalbot.traces.conversation import as_turns
 from evalbot.traces.envelopes import Skipped, SourceTrace, stream_traces
 from evalbot.traces.envelopes.merging import COLUMNS, Merge
 from evalbot.traces.envelopes.source import FORMATS, PLAIN_ROWS
 from evalbot.traces.fields import as_text, is_blank
-from evalbot.traces.trace import Fields
 from evalbot.traces.values import unpacked
 
 _PLACES_SHOWN = 3
@@ -87,16 +85,17 @@ def command(
         raise InputError("`--update` needs a file to update.", fix="Name one that exists with `--output`.")
     tally = _Tally()
     traces = _read(paths, [*COLUMNS, *id_fields], only, tally)
-    if output is None:
-        added = _print(Merge([], id_fields).new_traces(traces, tally.skip))
-    else:
-        added = _add_to(output, traces, id_fields, update, tally)
+    merge = _add_to(output, traces, id_fields, update) if output else _print(traces, id_fields)
+    if update and tally.read:
+        _say_updates(merge, str(output))
+    for skipped in merge.skipped:
+        tally.skip(skipped)
     tally.say_notes()
     if not tally.read:
         raise InputError("Found no trace to import.", fix="`evalbot import --help` lists the formats.")
     formats = ", ".join(f"{name} {count:,}" for name, count in tally.read.most_common())
     destination = f" into {output}" if output else ""
-    say(f"Imported {added:,} of {tally.read.total():,} traces{destination}. Read as: {formats}.")
+    say(f"Imported {merge.added:,} of {tally.read.total():,} traces{destination}. Read as: {formats}.")
 
 
 def _read(
@@ -105,54 +104,46 @@ def _read(
     for trace in stream_traces(paths, columns, tally.skip, convert=only != PLAIN_ROWS, to_store=True):
         if only in (None, trace.format):
             tally.read[trace.format] += 1
-            for gap in _gaps(trace.fields):
-                tally.note(gap, Skipped(trace.file, trace.line, "", as_text(trace.fields.get("id"))).place)
+            for gap in _gaps(trace):
+                tally.note(gap, trace.skipped("", as_text(trace.fields.get("id"))).place)
             yield trace
         else:
-            tally.skip(Skipped(trace.file, trace.line, f"reads as {trace.format}, not as {only}"))
+            tally.skip(trace.skipped(f"reads as {trace.format}, not as {only}"))
 
 
-def _gaps(fields: Fields) -> Iterator[str]:
-    turns = as_turns(fields.get("messages"))
-    kinds = [part.kind for turn in turns or () for part in turn.unread]
-    if turns is None and not is_blank(unpacked(fields.get("messages"))):
-        kinds = ["`messages` in an unknown shape"]
+def _gaps(trace: SourceTrace) -> Iterator[str]:
+    kinds = [part.kind for part in trace.unread or ()]
+    if trace.unread is None and not is_blank(messages := unpacked(trace.fields.get("messages"))):
+        turns = as_turns(messages)
+        kinds = [p.kind for t in turns for p in t.unread] if turns else ["`messages` in an unknown shape"]
     for kind in dict.fromkeys(kinds):
         yield f"Unread in {{count}}: {kind}. It stays as it came; a rule that needs it gives no verdict."
-    if fields.get("previous_response_id"):
+    if trace.fields.get("previous_response_id"):
         yield "Incomplete {count}: no file holds the earlier response that this one continues."
 
 
-def _print(traces: Iterator[Fields]) -> int:
-    count = 0
-    for fields in traces:
-        click.echo(json.dumps(fields, ensure_ascii=False).encode())
-        count += 1
-    return count
+def _print(traces: Iterator[SourceTrace], id_fields: Sequence[str]) -> Merge:
+    merge, encode = Merge([], id_fields), json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+    sys.stdout.buffer.writelines(f"{encode(fields)}\n".encode() for fields in merge.new_traces(traces))
+    sys.stdout.buffer.flush()
+    return merge
 
 
-def _add_to(
-    output: Path, traces: Iterator[SourceTrace], id_fields: Sequence[str], update: bool, tally: _Tally
-) -> int:
-    name = str(output)
-    format_of(name)
+def _add_to(output: Path, traces: Iterator[SourceTrace], id_fields: Sequence[str], update: bool) -> Merge:
+    from evalbot.files.editing import append_rows, set_fields
+    from evalbot.files.rewriting import rewrite
+
+    format_of(name := str(output))
     found = list(traces)  # The sources first, so that no other writer waits while they are read.
-    attempts: list[tuple[Merge, list[Skipped], int]] = []
+    attempts: list[Merge] = []
 
     def merged(data: bytes) -> bytes:
-        merge = Merge(read_rows(io.BytesIO(data), name, COLUMNS), id_fields, update=update)
-        skipped: list[Skipped] = []
-        new = list(merge.new_traces(found, skipped.append))
-        attempts.append((merge, skipped, len(new)))
+        attempts.append(merge := Merge(read_rows(io.BytesIO(data), name, COLUMNS), id_fields, update=update))
+        new = list(merge.new_traces(found))
         return append_rows(set_fields(data, name, merge.edits, COLUMNS), name, new, COLUMNS)
 
     rewrite(output, merged, create=True)
-    merge, skipped, added = attempts[-1]
-    for each in skipped:
-        tally.skip(each)
-    if update and found:
-        _say_updates(merge, name)
-    return added
+    return attempts[-1]
 
 
 def _say_updates(merge: Merge, name: str) -> None:

@@ -7,13 +7,12 @@ from pydantic import BeforeValidator, Field, ValidatorFunctionWrapHandler, field
 from evalbot.config.rule import Rule
 from evalbot.config.values import AnySeverity, AsList, ConfigSection, Count, Share, Text, Texts, WrittenScale
 from evalbot.core.errors import listed
-from evalbot.core.vocabulary import KINDS, Kind
+from evalbot.core.vocabulary import KINDS, Kind, MediaKind
 
 WHY_BINARY = (
     "A gating judge is binary: a score has no confusion matrix, and an average hides the one failure that "
     "matters. Ask one pass-or-fail question for each judge, or declare a `scale` with a `cut`."
 )
-MediaKind = Literal["image", "audio", "video", "file"]
 MOST_REPEATS = 25
 _PROMPT_KEYS = (
     "model",

@@ -10,6 +10,7 @@ Severity = Literal["FATAL", "RISKY", "MISSED", "HARMLESS"]
 Split = Literal["train", "dev", "test"]
 Status = Literal["blocked", "undecided", "pass"]
 Kind = Literal["prompt", "verdict", "rule", "python", "stages"]
+MediaKind = Literal["image", "audio", "video", "file"]
 Quote = Literal["golden", "all", "none"]
 Verify = Literal["changed", "all", "none"]
 

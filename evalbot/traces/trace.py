@@ -27,6 +27,10 @@ def is_bookkeeping(path: str, value: Any = None) -> bool:
     return head in BOOKKEEPING_FIELDS or head.startswith(("label_", "note_", "severity_"))
 
 
+def bookkeeping(fields: Fields) -> Fields:
+    return {name: value for name, value in fields.items() if is_bookkeeping(name, value)}
+
+
 def without_bookkeeping(fields: Fields) -> Fields:
     return {name: value for name, value in fields.items() if not is_bookkeeping(name, value)}
 

@@ -61,6 +61,11 @@ def unpacked(value: Any) -> Any:
     return value
 
 
+def object_in(value: Any) -> Fields:
+    """An object, also where it was stored as a string."""
+    return as_object(unpacked(value))
+
+
 def literal(value: Any) -> Any:
     """As `unpacked`, and also for an object that Python printed, as some instrumentors store them."""
     if not isinstance(value, str):

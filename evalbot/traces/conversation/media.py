@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from evalbot.config.judge import MediaKind
+from evalbot.core.vocabulary import MediaKind
 from evalbot.traces.conversation.model import Media
 from evalbot.traces.trace import Fields
 from evalbot.traces.values import as_object, as_string, by_plain_key, first, plain, unpacked

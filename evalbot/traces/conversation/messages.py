@@ -59,8 +59,15 @@ def turns_of(item: Any, speaker: str = "user") -> list[Turn] | None:
 
     `speaker` is the role of Gemini's content where that names none.
     """
-    if isinstance(item, dict) and (turn := plain_chat_turn(item)):
-        return [turn]
+    if isinstance(item, dict) and is_plain_chat(item):
+        text, calls = item.get("content") or "", item.get("tool_calls") or ()
+        parts = [text_part(text)] if text.strip() else []
+        calls = (
+            [ToolCall(c["function"]["name"], c["function"]["arguments"], c["id"]) for c in calls]
+            if calls
+            else []
+        )
+        return [Turn(item["role"], parts, calls, "", item.get("name") or "", item.get("tool_call_id") or "")]
     if (
         isinstance(item, list)
         and len(item) == 2
@@ -79,27 +86,22 @@ def turns_of(item: Any, speaker: str = "user") -> list[Turn] | None:
     return None if message is None else _turns(message)
 
 
-def plain_chat_turn(message: Fields) -> Turn | None:
+def is_plain_chat(message: Fields) -> bool:
     """A short cut for nearly every message: OpenAI's chat shape, with words for its content."""
-    role, text = message.get("role"), message.get("content") or ""
-    name, call_id = message.get("name") or "", message.get("tool_call_id") or ""
-    if role not in _CHAT_ROLES or not message.keys() <= _CHAT_KEYS:
-        return None
-    if not (isinstance(text, str) and isinstance(name, str) and isinstance(call_id, str)):
-        return None
+    role, text, calls = message.get("role"), message.get("content") or "", message.get("tool_calls")
+    if role not in _CHAT_ROLES or not _CHAT_KEYS.issuperset(message) or not isinstance(text, str):
+        return False
     if (_MAY_HOLD_PARTS.match(text) or text.endswith(("}", ")"))) and _PART_SIGNS.search(text):
-        return None
-    turn = Turn(role, [text_part(text)] if text.strip() else [], name=name, call_id=call_id)
-    try:
-        for call in message.get("tool_calls") or ():
-            function = call["function"]
-            turn.calls.append(ToolCall(function["name"], function["arguments"], call["id"]))
-    except (KeyError, TypeError):
-        return None
-    are_named = all(
-        isinstance(c.id, str) and isinstance(c.name, str) and c.name[:1].isalpha() for c in turn.calls
-    )
-    return turn if are_named and (role == "assistant" or not turn.calls) else None
+        return False
+    if calls and not (role == "assistant" and isinstance(calls, list) and all(map(_is_plain_call, calls))):
+        return False
+    return isinstance(message.get("name") or "", str) and isinstance(message.get("tool_call_id") or "", str)
+
+
+def _is_plain_call(call: Any) -> bool:
+    function = as_object(as_object(call).get("function"))
+    is_named = isinstance(name := function.get("name"), str) and name[:1].isalpha()
+    return is_named and "arguments" in function and isinstance(call.get("id"), str)
 
 
 def has_known_role(turn: Turn) -> bool:

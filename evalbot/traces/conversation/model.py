@@ -1,9 +1,9 @@
 """Turns, and what they hold."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from evalbot.config.judge import MediaKind
+from evalbot.core.vocabulary import MediaKind
 from evalbot.traces.trace import Fields
 from evalbot.traces.values import as_object, first, unpacked
 
@@ -85,9 +85,22 @@ class Turn:
         return "\n".join([part for part in self.parts if isinstance(part, str)])
 
     @property
+    def has_content(self) -> bool:
+        return bool(self.calls or self.text or self.media)
+
+    @property
+    def is_redacted(self) -> bool:
+        return not self.text and any(part.is_redacted for part in self.unread)
+
+    @property
     def media(self) -> list[Media]:
         return [part for part in self.parts if isinstance(part, Media)]
 
     @property
     def unread(self) -> list[Unread]:
         return [part for part in self.parts if isinstance(part, Unread)]
+
+
+def said_by(agent: str, turns: list[Turn]) -> list[Turn]:
+    """A sub-agent's turns. Those of an agent further inside keep its name."""
+    return [replace(turn, extras={"agent": agent} | turn.extras) for turn in turns]

@@ -1,23 +1,29 @@
 """The Agent Trajectory Interchange Format, which Harbor writes."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from evalbot.traces.conversation import Turn
+from evalbot.traces.conversation.model import said_by
 from evalbot.traces.conversation.parts import result_turn
 from evalbot.traces.conversation.payloads import logged_turns
-from evalbot.traces.envelopes.source import Found, SourceTrace, conversation_trace
-from evalbot.traces.trace import CONTENT_FIELDS, Fields, is_bookkeeping
-from evalbot.traces.values import as_object, as_string, filled, first, objects, unpacked
+from evalbot.traces.envelopes.source import Found, SourceTrace
+from evalbot.traces.fields import lookup, without
+from evalbot.traces.trace import CONTENT_FIELDS, Fields, bookkeeping
+from evalbot.traces.values import as_object, as_string, filled, first, object_in, objects
+
+KEYS = {"schema_version", "trajectory"}
+_RESULT_KEYS = {"content", "source_call_id", "subagent_trajectory_ref"}
 
 
-def recognises(fields: Fields) -> bool:
-    return _is_trajectory(fields) or _is_trajectory(_wrapped(fields))
-
-
-def _wrapped(fields: Fields) -> Fields:
-    return as_object(unpacked(fields.get("trajectory"))) if fields.keys().isdisjoint(CONTENT_FIELDS) else {}
+def traces(row: SourceTrace) -> Iterator[Found]:
+    trajectory, around = row.fields, {}
+    if not _is_trajectory(trajectory) and trajectory.keys().isdisjoint(CONTENT_FIELDS):
+        trajectory, around = object_in(row.fields.get("trajectory")), without(row.fields, ["trajectory"])
+    if _is_trajectory(trajectory):
+        fields = {"model": lookup(trajectory, "agent.model_name"), "agent": lookup(trajectory, "agent.name")}
+        fields = filled(fields | {"session": trajectory.get("session_id")} | bookkeeping(trajectory)) | around
+        yield row.trace("atif", as_string(around.get("id")) or _id(trajectory), _turns(trajectory), fields)
 
 
 def _is_trajectory(fields: Fields) -> bool:
@@ -26,19 +32,6 @@ def _is_trajectory(fields: Fields) -> bool:
         return False
     has_steps = any(step.keys() >= {"step_id", "source"} for step in objects(fields["steps"]))
     return has_steps or as_string(fields["schema_version"]).startswith("ATIF")
-
-
-def traces(row: SourceTrace) -> Iterator[Found]:
-    trajectory = row.fields if _is_trajectory(row.fields) else _wrapped(row.fields)
-    around = {} if trajectory is row.fields else {k: v for k, v in row.fields.items() if k != "trajectory"}
-    agent, key = as_object(trajectory.get("agent")), as_string(around.get("id")) or _id(trajectory)
-    fields = {
-        "model": agent.get("model_name"),
-        "agent": agent.get("name"),
-        "session": trajectory.get("session_id"),
-    }
-    fields |= {name: value for name, value in trajectory.items() if is_bookkeeping(name, value)}
-    yield conversation_trace(key, _turns(trajectory), filled(fields) | around, row.file, row.line, "atif")
 
 
 def _id(trajectory: Fields) -> str:
@@ -62,32 +55,23 @@ def _turns(trajectory: Fields) -> list[Turn]:
             inner = [each for each in embedded if _id(each) in map(_id, references)]
             embedded = [each for each in embedded if each not in inner]
             name = next((call.name for call in calls if call.id == call_id), "")
-            said += [turn for each in inner for turn in _of_agent(each, name)]
-            said.append(result_turn(result.get("content"), call_id))
+            said += [*_of_agents(inner, name), result_turn(result.get("content"), call_id)]
             if len(inner) < len(references):
                 said[-1].extras["subagent_trajectory_ref"] = references
         extra = as_object(step.get("extra"))
-        turns += (
-            _marked(said, as_string(extra.get("agent_id", "subagent"))) if extra.get("is_sidechain") else said
-        )
-    return turns + [turn for each in embedded for turn in _of_agent(each, "")]
+        if extra.get("is_sidechain"):
+            said = said_by(as_string(extra.get("agent_id", "subagent")), said)
+        turns += said
+    return [*turns, *_of_agents(embedded, "")]
 
 
 def _results(observation: Any) -> list[Fields]:
     """A writer may leave out the objects around a result."""
     results = as_object(observation).get("results", observation) or []
-    keys = ("content", "source_call_id", "subagent_trajectory_ref")
-    return [
-        result if any(key in as_object(result) for key in keys) else {"content": result}
-        for result in (results if isinstance(results, list) else [results])
-    ]
+    results = results if isinstance(results, list) else [results]
+    return [each if as_object(each).keys() & _RESULT_KEYS else {"content": each} for each in results]
 
 
-def _of_agent(trajectory: Fields, tool: str) -> list[Turn]:
-    return _marked(
-        _turns(trajectory), tool or as_string(as_object(trajectory.get("agent")).get("name", "subagent"))
-    )
-
-
-def _marked(turns: list[Turn], agent: str) -> list[Turn]:
-    return [replace(turn, extras={"agent": agent} | turn.extras) for turn in turns]
+def _of_agents(trajectories: list[Fields], tool: str) -> Iterator[Turn]:
+    for each in trajectories:
+        yield from said_by(tool or as_string(lookup(each, "agent.name") or "subagent"), _turns(each))

@@ -1,56 +1,58 @@
 """Requests to a provider and its responses, paired into traces."""
 
-from collections.abc import Iterator
+import pickle
+import sqlite3
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from evalbot.traces.conversation.payloads import exchange, turns_in
-from evalbot.traces.envelopes.source import PLAIN_ROWS, Found, Link, Skipped, SourceTrace, conversation_trace
-from evalbot.traces.trace import Fields
-from evalbot.traces.values import as_object, as_string, filled, first, objects, unpacked
+from evalbot.traces.envelopes import rows
+from evalbot.traces.envelopes.source import Found, SourceTrace
+from evalbot.traces.fields import lookup
+from evalbot.traces.trace import Fields, bookkeeping
+from evalbot.traces.values import as_object, as_string, filled, first, object_in, objects, unpacked
 
-# What becomes `messages`, and settings that say nothing about the conversation.
-_SPENT = frozenset(
-    {"messages", "system", "instructions", "custom_id", "method", "url", "stream"}
-    | {"tools", "tool_choice", "functions", "parallel_tool_calls", "response_format"}
-    | {"contents", "systemInstruction", "system_instruction", "toolConfig", "modelId"}
-)
 _SIDES = {"request": "response", "modelInput": "modelOutput", "request_body": "response_body"}
+KEYS = {"messages", "contents", "choices", "candidates", "type", "custom_id", *_SIDES.values()}
+# What becomes `id` and `messages`, and settings that say nothing about the conversation.
+_SPENT = (
+    *("id", "messages", "system", "instructions", "custom_id", "method", "url", "stream"),
+    *("tools", "tool_choice", "functions", "parallel_tool_calls", "response_format"),
+    *("contents", "systemInstruction", "system_instruction", "toolConfig", "modelId"),
+)
 # Spent only where they hold an object: a row's own `result` may well be its label.
 _ENVELOPES = (*_SIDES, *_SIDES.values(), "body", "params", "result", "text")
 _RESPONSES_ONLY = ("instructions", "previous_response_id", "max_output_tokens")
+_OF_A_BATCH = ("body", "params", "response", "result", "error")
+
+
+def is_exchange(fields: Fields) -> bool:
+    return bool(response_format(fields) or _request_format(fields) or _both_sides(fields))
 
 
 def response_format(fields: Fields) -> str | None:
-    if "choices" in fields and any("message" in choice for choice in objects(fields["choices"])):
+    if any("message" in choice for choice in objects(fields.get("choices"))):
         return "openai-chat"
     if fields.get("object") == "response" and isinstance(fields.get("output"), list):
         return "openai-responses"
-    if "candidates" in fields and any(
-        "parts" in as_object(c.get("content")) for c in objects(fields["candidates"])
-    ):
+    if any("parts" in as_object(each.get("content")) for each in objects(fields.get("candidates"))):
         return "gemini"
     if "stopReason" in fields and "message" in as_object(fields.get("output")):
         return "bedrock"
-    return (
-        "anthropic"
-        if fields.get("type") == "message" and {"stop_reason", "content"} <= fields.keys()
-        else None
-    )
+    is_anthropic = fields.get("type") == "message" and {"stop_reason", "content"} <= fields.keys()
+    return "anthropic" if is_anthropic else None
 
 
-def request_format(fields: Fields) -> str | None:
+def _request_format(fields: Fields) -> str | None:
     """None for chat messages that need no conversion. `input` is also a field of plain traces."""
     if isinstance(fields.get("messages"), list):
         if "modelId" in fields:
             return "bedrock"
-        blocks = (
-            block for message in objects(fields["messages"]) for block in objects(message.get("content"))
-        )
-        has_tools = any(
-            as_string(block.get("type")).endswith(("tool_use", "tool_result")) for block in blocks
-        )
+        lists = (m["content"] for m in objects(fields["messages"]) if isinstance(m.get("content"), list))
+        kinds = (as_string(block.get("type")) for blocks in lists for block in objects(blocks))
+        has_tools = any(kind.endswith(("tool_use", "tool_result")) for kind in kinds)
         return "anthropic" if has_tools or {"system", "max_tokens"} <= fields.keys() else None
-    if "contents" in fields and any("parts" in content for content in objects(fields["contents"])):
+    if any("parts" in content for content in objects(fields.get("contents"))):
         return "gemini"
     if "input" not in fields or "output" in fields:
         return None
@@ -60,11 +62,16 @@ def request_format(fields: Fields) -> str | None:
     return "openai-responses" if has_items or ("model" in fields and is_request) else None
 
 
+def _can_ask(fields: Fields) -> bool:
+    has_prompt = "contents" in fields or ("input" in fields and "output" not in fields)
+    is_request = isinstance(fields.get("messages"), list) or (has_prompt and "model" in fields)
+    return is_request or bool(_request_format(fields))
+
+
 def _body(value: Any) -> Fields:
     """What was sent or received, out of the envelope that a batch or a proxy puts around it."""
-    fields = as_object(unpacked(value))
-    inner = as_object(unpacked(first(fields, "body", "message", "inputBodyJson", "outputBodyJson")))
-    return inner or fields
+    fields = object_in(value)
+    return object_in(first(fields, "body", "message", "inputBodyJson", "outputBodyJson")) or fields
 
 
 def _both_sides(fields: Fields) -> tuple[Any, Any] | None:
@@ -73,129 +80,136 @@ def _both_sides(fields: Fields) -> tuple[Any, Any] | None:
         return _body(fields.get("input")), _body(fields["output"])
     for asked, answered in _SIDES.items():
         if answered in fields:
-            request, response = fields.get(asked, fields), fields[answered]
-            request, response = _body(request) or request, _body(response) or response
+            request, response = (
+                _body(side) or side for side in (fields.get(asked, fields), fields[answered])
+            )
             if response_format(as_object(response)) and _can_ask(as_object(request)):
                 return request, response
-            is_logged = asked in fields and turns_in(response, "assistant") is not None
-            if is_logged or (asked in fields and isinstance(request, dict) and turns_in(request, "user")):
+            if asked in fields and (
+                turns_in(response, "assistant") is not None or turns_in(as_object(request), "user")
+            ):
                 return request, response
     return None
-
-
-def is_exchange(fields: Fields) -> bool:
-    return bool(response_format(fields) or request_format(fields) or _both_sides(fields))
-
-
-def is_batch_line(fields: Fields) -> bool:
-    return "custom_id" in fields and (
-        any(isinstance(fields.get(key), dict) for key in ("body", "params", "response", "result", "error"))
-    )
-
-
-def _joined(row: SourceTrace, sent: Any, received: Any) -> Found:
-    """`row` gives the place, and the fields that its owner added, such as a label."""
-    asked, answered = exchange(sent, received)
-    request, response = as_object(sent), as_object(received)
-    own = {} if row.fields is response else row.fields
-    source_format = response_format(response) or request_format(request) or "openai-chat"
-    fields = filled(
-        {"model": first(response, "model", "modelVersion") or first(own | request, "model", "modelId")}
-    )
-    spent = {
-        "id",
-        *_SPENT,
-        *fields,
-        *(key for key in _ENVELOPES if isinstance(unpacked(own.get(key)), dict | list)),
-    }
-    if "messages" not in own:
-        spent |= {"input", "output"}
-    if sent is not own and sent in (own.get("request"), _body(own.get("request"))):
-        spent |= {"request", "response"}
-    fields |= {key: value for key, value in own.items() if key not in spent}
-    key = first(own, "custom_id", "id", "recordId", "requestId") or first(response, "id", "responseId")
-    found = conversation_trace(as_string(key), asked + answered, fields, row.file, row.line, source_format)
-    if isinstance(found, Skipped):
-        return found
-    if source_format == "openai-responses":
-        conversation = first(request, "conversation") or response.get("conversation")
-        found.link = Link(
-            as_string(response.get("id")),
-            as_string(first(request, "previous_response_id") or response.get("previous_response_id")),
-            as_string(as_object(conversation).get("id", conversation)),
-        )
-    found.row = row.fields
-    return found
 
 
 class Exchanges:
     """A response belongs to the request just before it, or in a batch to the one with its `custom_id`."""
 
-    def __init__(self) -> None:
-        self._waiting: SourceTrace | None = None
+    def __init__(self, database: sqlite3.Connection, kept: Collection[str]) -> None:
+        self.waiting: SourceTrace | None = None
+        self._kept, self._chains = kept, _Chains(database)
         self._batch_requests: dict[str, SourceTrace] = {}
         self._batch_results: dict[str, SourceTrace] = {}
 
     def add(self, row: SourceTrace) -> Iterator[Found]:
         fields = row.fields
         if response_format(fields):
-            request, self._waiting = self._waiting, None
-            yield _joined(request, request.fields, fields) if request else _joined(row, {}, fields)
+            request, self.waiting = self.waiting, None
+            yield from self._joined(request or row, request.fields if request else {}, fields)
             return
-        if self._waiting:
-            yield from self.release()
-        if is_batch_line(fields):
+        yield from self.release()
+        if "custom_id" in fields and any(isinstance(fields.get(key), dict) for key in _OF_A_BATCH):
             yield from self._add_batch_line(row)
         elif sides := _both_sides(fields):
-            yield _joined(row, *sides)
+            yield from self._joined(row, *sides)
         elif _can_ask(fields):
-            self._waiting = row
+            self.waiting = row
         else:
-            yield row
+            yield rows.converted(row, self._kept)
 
     def release(self) -> Iterator[Found]:
         """The request that no response followed."""
-        row, self._waiting = self._waiting, None
-        if row and request_format(row.fields):
-            yield _joined(row, row.fields, {})
+        row, self.waiting = self.waiting, None
+        if row and _request_format(row.fields):
+            yield from self._joined(row, row.fields, {})
         elif row:
-            is_chat = "messages" in row.fields and "id" not in row.fields
-            row.format = "openai-chat" if is_chat else PLAIN_ROWS
-            yield row
+            if "messages" in row.fields and "id" not in row.fields:
+                row.format = "openai-chat"
+            yield rows.converted(row, self._kept)
 
     def finish(self) -> Iterator[Found]:
-        yield from self.release()
         for key, row in self._batch_requests.items():
-            yield Skipped(row.file, row.line, "no file holds the result of this batch request", key)
-        for row in self._batch_results.values():
-            yield self._batch_trace(row, {}, row)
+            yield row.skipped("no file holds the result of this batch request", key)
+        for key, row in self._batch_results.items():
+            yield from self._batch_trace(key, row, row)
+        yield from self._chains
 
     def _add_batch_line(self, row: SourceTrace) -> Iterator[Found]:
         key = as_string(row.fields["custom_id"])
         side = self._batch_requests if first(row.fields, "body", "params") else self._batch_results
-        if key in side:
-            yield Skipped(row.file, row.line, "an earlier batch line has the same `custom_id`", key)
-            return
-        side[key] = row
-        if key in self._batch_requests and key in self._batch_results:
-            request = self._batch_requests.pop(key)
-            body = _body(first(request.fields, "body", "params"))
-            yield self._batch_trace(request, body, self._batch_results.pop(key))
+        if side.setdefault(key, row) is not row:
+            yield row.skipped("an earlier batch line has the same `custom_id`", key)
+        elif key in self._batch_requests and key in self._batch_results:
+            yield from self._batch_trace(key, self._batch_requests.pop(key), self._batch_results.pop(key))
 
-    @staticmethod
-    def _batch_trace(row: SourceTrace, request: Fields, result: SourceTrace) -> Found:
-        response = _body(first(result.fields, "response", "result"))
-        if not response_format(response):
-            key = as_string(result.fields["custom_id"])
-            return Skipped(result.file, result.line, "this batch request failed", key)
-        return _joined(row, request, response)
+    def _batch_trace(self, key: str, row: SourceTrace, result: SourceTrace) -> Iterator[Found]:
+        if response_format(response := _body(first(result.fields, "response", "result"))):
+            yield from self._joined(row, _body(first(row.fields, "body", "params")), response)
+        else:
+            yield result.skipped("this batch request failed", key)
+
+    def _joined(self, row: SourceTrace, sent: Any, received: Any) -> Iterator[Found]:
+        """`row` gives the place, and the fields that its owner added, such as a label."""
+        asked, answered = exchange(sent, received)
+        request, response = as_object(sent), as_object(received)
+        own = {} if row.fields is response else row.fields
+        model = first(response, "model", "modelVersion") or first(own | request, "model", "modelId")
+        fields = filled({"model": model})
+        spent = {*_SPENT, *fields, *(k for k in _ENVELOPES if isinstance(unpacked(own.get(k)), dict | list))}
+        if "messages" not in own:
+            spent |= {"input", "output"}
+        if sent is not own and sent in (own.get("request"), _body(own.get("request"))):
+            spent |= {"request", "response"}
+        fields |= {key: value for key, value in own.items() if key not in spent}
+        key = first(own, "custom_id", "id", "recordId", "requestId") or first(response, "id", "responseId")
+        source_format = response_format(response) or _request_format(request) or "openai-chat"
+        found = row.trace(source_format, as_string(key), asked + answered, fields, row.fields)
+        if source_format == "openai-responses" and isinstance(found, SourceTrace):
+            self._chains.add(found, request, response)
+        else:
+            yield found
 
 
-def _can_ask(fields: Fields) -> bool:
-    if isinstance(fields.get("messages"), list):
-        return True
-    if "contents" in fields:
-        return "model" in fields or bool(request_format(fields))
-    return (
-        "input" in fields and "output" not in fields and ("model" in fields or bool(request_format(fields)))
-    )
+class _Chains:
+    """The Responses API keeps the history itself. Any row may continue an exchange, so they wait on disk."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._execute = database.execute
+        self._execute("CREATE TABLE links (response, previous, conversation, trace)")
+        for column in ("response", "previous", "conversation"):
+            self._execute(f"CREATE INDEX links_by_{column} ON links ({column})")
+
+    def add(self, trace: SourceTrace, request: Fields, response: Fields) -> None:
+        both = response | filled(request)
+        previous = as_string(both.get("previous_response_id"))
+        conversation = as_string(lookup(both, "conversation.id") or both.get("conversation"))
+        if conversation and not previous:
+            query = "SELECT response FROM links WHERE conversation = ? ORDER BY rowid DESC"
+            (previous,) = self._execute(query, (conversation,)).fetchone() or ("",)
+        values = (as_string(response.get("id")) or None, previous or None, conversation, pickle.dumps(trace))
+        self._execute("INSERT INTO links VALUES (?, ?, ?, ?)", values)
+
+    def __iter__(self) -> Iterator[SourceTrace]:
+        """One trace for each exchange that ends a chain, and for each that somebody labelled."""
+        query = (
+            "SELECT trace, response, previous, EXISTS (SELECT 1 FROM links AS later "
+            "WHERE later.previous = links.response AND later.rowid != links.rowid) FROM links ORDER BY rowid"
+        )
+        for stored, response, previous, is_continued in self._execute(query):
+            trace: SourceTrace = pickle.loads(stored)
+            if not is_continued or bookkeeping(trace.fields).keys() - {"id"}:
+                self._add_history(trace, response, previous)
+                yield trace
+
+    def _add_history(self, trace: SourceTrace, response: str | None, previous: str | None) -> None:
+        told, visited = trace.fields["messages"], {response}
+        query = "SELECT trace, previous FROM links WHERE response = ?"
+        while previous not in visited and (found := self._execute(query, (previous,)).fetchone()):
+            visited.add(previous)
+            earlier, previous = pickle.loads(found[0]).fields["messages"], found[1]
+            # The instructions are sent again with each request.
+            told = earlier + [each for each in told if each["role"] != "system" or each not in earlier]
+        trace.fields["messages"], trace.unread = told, None
+        trace.fields.pop("previous_response_id", None)
+        if previous:
+            trace.fields["previous_response_id"] = previous

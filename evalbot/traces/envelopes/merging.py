@@ -1,6 +1,6 @@
 """Which imported traces are new to a file, which rows they update, and the ids that tell."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from evalbot.core.digest import digest
@@ -10,9 +10,10 @@ from evalbot.files.rows import Row
 from evalbot.traces.conversation import Turn, as_turns
 from evalbot.traces.envelopes.rows import is_chat
 from evalbot.traces.envelopes.source import Skipped, SourceTrace
-from evalbot.traces.envelopes.stream import steps_in
+from evalbot.traces.envelopes.steps import Step
+from evalbot.traces.envelopes.stream import contents
 from evalbot.traces.fields import as_text, is_blank, lookup, without
-from evalbot.traces.trace import CONTENT_FIELDS, Fields, is_bookkeeping, without_bookkeeping
+from evalbot.traces.trace import CONTENT_FIELDS, Fields, bookkeeping, without_bookkeeping
 from evalbot.traces.values import unpacked
 
 # Stored ids are hashes of a trace without these fields, so the list cannot grow.
@@ -33,61 +34,59 @@ class Merge:
             if is_blank(row.fields.get("id")):
                 self._by_id.setdefault(_own_id(without_bookkeeping(row.fields)), row)
             # A row that is still in its source's envelope stands for the trace that it is part of.
-            if len(runs := {step.run for step in steps_in(without(row.fields, ["messages"]))}) == 1:
+            held = contents(SourceTrace(without(row.fields, ["messages"]), "", row.line))
+            if len(runs := {each.run for each in held if isinstance(each, Step)}) == 1:
                 self._by_id.setdefault(runs.pop(), row)
         self._matched: set[int] = set()
-        self._contents: dict[str, str] = {}
+        # The rest is complete once `new_traces` has ended.
+        self.added = 0
+        self.skipped: list[Skipped] = []
         self.edits: dict[int, Fields] = {}
-        """By `Row.index`. It is complete once `new_traces` has ended."""
+        """By `Row.index`."""
 
     @property
     def unmatched(self) -> list[Row]:
         return [row for row in self._rows if row.index not in self._matched]
 
-    def new_traces(
-        self, traces: Iterable[SourceTrace], on_skip: Callable[[Skipped], None]
-    ) -> Iterator[Fields]:
+    def new_traces(self, traces: Iterable[SourceTrace]) -> Iterator[Fields]:
         """Each trace whose id is not yet taken, with that id as its first field."""
+        seen: dict[str, int] = {}
         for trace in traces:
             key = _joined_id(trace, self._id_fields) if self._id_fields else _own_id(trace.fields)
             content, reason = _content(trace.fields), None
-            if key in self._contents and self._contents[key] == content:
-                reason = "a repeat of an earlier trace"
-            elif key in self._contents:
-                reason = f"an earlier trace has this id with other content; {_TELL_APART}"
-            elif row := self._row_of(key, trace):
+            if key in seen:
+                other = f"an earlier trace has this id with other content; {_TELL_APART}"
+                reason = "a repeat of an earlier trace" if seen[key] == content else other
+            elif row := self._by_id and self._row_of(key, trace):
                 reason = self._compare(row, trace, content)
             else:
-                yield {"id": key} | {name: value for name, value in trace.fields.items() if name != "id"}
-            self._contents.setdefault(key, content)
+                self.added += 1
+                yield {"id": key} | trace.fields | {"id": key}
+            seen.setdefault(key, content)
             if reason:
-                on_skip(Skipped(trace.file, trace.line, reason, key))
+                self.skipped.append(trace.skipped(reason, key))
 
     def _row_of(self, key: str, trace: SourceTrace) -> Row | None:
-        row = self._by_id.get(key)
-        if row is None and trace.row and self._by_id:
-            row = self._by_id.get(_own_id(trace.row))
+        row = self._by_id.get(key) or (self._by_id.get(_own_id(trace.row)) if trace.row else None)
         return None if row is None or row.index in self._matched else row
 
-    def _compare(self, row: Row, trace: SourceTrace, content: str) -> str | None:
+    def _compare(self, row: Row, trace: SourceTrace, content: int) -> str | None:
         """Why the trace is skipped, unless it updates the row."""
         self._matched.add(row.index)
         edit = _edit(row.fields, trace.fields)
-        has_text = not trace.fields.keys().isdisjoint(CONTENT_FIELDS)
-        is_same = "second_look" not in edit if has_text else _content(row.fields) == content
         if self._update and edit:
             self.edits[row.index] = edit
             return None
-        if is_same:
+        has_text = not trace.fields.keys().isdisjoint(CONTENT_FIELDS)
+        if "second_look" not in edit if has_text else _content(row.fields) == content:
             return "already in the output"
         return f"the output has this id with other content; `--update` reads it again, and {_TELL_APART}"
 
 
 def _is_labelled(fields: Fields) -> bool:
-    labels = (
-        value for name, value in fields.items() if name.startswith("label") and is_bookkeeping(name, value)
+    return any(
+        name.startswith("label") and not is_blank(value) for name, value in bookkeeping(fields).items()
     )
-    return not all(map(is_blank, labels))
 
 
 def _edit(old: Fields, new: Fields) -> Fields:
@@ -96,17 +95,9 @@ def _edit(old: Fields, new: Fields) -> Fields:
     if "messages" in text and _says_the_same(old.get("messages"), new["messages"]):
         del text["messages"]
     if "messages" in text and is_blank(old.get("messages")):
-        text |= {
-            name: REMOVE for name in ("input", "output") if name not in new and not is_blank(old.get(name))
-        }
-    added = {
-        name: value
-        for name, value in new.items()
-        if name not in CONTENT_FIELDS
-        and not is_bookkeeping(name, value)
-        and _cell(value)
-        and not _cell(old.get(name))
-    }
+        text |= {n: REMOVE for n in ("input", "output") if n not in new and not is_blank(old.get(n))}
+    others = without(without_bookkeeping(new), CONTENT_FIELDS)
+    added = {name: value for name, value in others.items() if _cell(value) and not _cell(old.get(name))}
     return added | text | ({"second_look": True} if text else {})
 
 
@@ -123,8 +114,7 @@ def _says_the_same(old: Any, new: Any) -> bool:
 
 def _own_id(fields: Fields) -> str:
     """Labelling a trace that has no id must not change the one that it gets."""
-    own = as_text(fields.get("id")).strip()
-    return own or _hash(fields, [name for name in fields if name not in _ADDED_BY_PEOPLE])
+    return as_text(fields.get("id")).strip() or digest(_cells(without(fields, _ADDED_BY_PEOPLE)))
 
 
 def _joined_id(trace: SourceTrace, id_fields: Sequence[str]) -> str:
@@ -135,13 +125,14 @@ def _joined_id(trace: SourceTrace, id_fields: Sequence[str]) -> str:
     return "/".join(parts)
 
 
-def _content(fields: Fields) -> str:
-    shown = [name for name in CONTENT_FIELDS if name in fields]
-    return _hash(fields, shown or [name for name, value in fields.items() if not is_bookkeeping(name, value)])
+def _content(fields: Fields) -> int:
+    """Only for comparing traces within this process."""
+    shown = {name: fields[name] for name in CONTENT_FIELDS if name in fields}
+    return hash(frozenset(_cells(shown or without_bookkeeping(fields)).items()))
 
 
-def _hash(fields: Fields, names: list[str]) -> str:
-    return digest({name: cell_text(fields[name]) for name in names if not is_blank(fields[name])})
+def _cells(fields: Fields) -> dict[str, str]:
+    return {name: cell_text(value) for name, value in fields.items() if not is_blank(value)}
 
 
 def _cell(value: Any) -> str:

@@ -1,24 +1,25 @@
 """Rows that are in no tool's envelope, but hold a conversation, one message of it, or many traces."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
 from evalbot.traces.conversation import Turn, as_turns
-from evalbot.traces.conversation.messages import has_known_role, plain_chat_turn, turns_of
+from evalbot.traces.conversation.messages import has_known_role, is_plain_chat, turns_of
 from evalbot.traces.conversation.payloads import exchange, instructions, logged_turns, turns_in
-from evalbot.traces.envelopes.source import Found, SourceTrace, conversation_trace
+from evalbot.traces.envelopes.source import Found, SourceTrace
+from evalbot.traces.fields import without
 from evalbot.traces.trace import CONTENT_FIELDS, Fields, is_bookkeeping
 from evalbot.traces.transcript import omits_text
 from evalbot.traces.values import as_object, as_string, first, objects, plain, unpacked
 
-HOLDERS = ("messages", "conversations", "conversation")
+_HOLDERS = ("messages", "conversations", "conversation")
 # These may hold other things too, or only a part of what was said.
-_OTHER_HOLDERS = frozenset({"chat", "history", "chat_history", "items", "events", "turns", "transcript"})
+_OTHER_HOLDERS = {"chat", "history", "chat_history", "items", "events", "turns", "transcript"}
+_SPEAKER_KEYS = {"role", "type", "from", "kind"}
+KEYS = {*_HOLDERS, *_OTHER_HOLDERS, *_SPEAKER_KEYS}
 _SESSION_KEYS = ("conversation_id", "session_id", "sessionId", "thread_id", "trace_id")
-_CHAT_PARTS = {"text": "text", "image_url": "image_url", "input_audio": "input_audio", "file": "file"}
+_CHAT_PARTS = ("text", "image_url", "input_audio", "file")
 _QUESTIONS = {"input", "inputs", "prompt", "question", "query", "request", "userinput"}
 _ANSWERS = {"output", "outputs", "response", "answer", "completion", "actualoutput", "reply"}
 _DEEPEST_LIST = 4
@@ -27,28 +28,29 @@ _DEEPEST_LIST = 4
 def converted(row: SourceTrace, kept: Collection[str]) -> Found:
     """The row with its conversation as chat messages. A field in `kept` is read as it is by some judge."""
     fields = row.fields
-    holder = next((key for key in HOLDERS if key in fields), "") or _other_holder(fields)
-    if holder and holder in kept:
-        is_to_convert = omits_text(fields[holder])
-    else:
-        is_to_convert = bool(holder) and not (holder == "messages" and is_chat(fields[holder]))
-    if is_to_convert and (turns := as_turns(fields[holder])):
-        is_sharegpt = any("from" in message for message in objects(unpacked(fields[holder])))
-        told = [] if turns[0].role == "system" else instructions({"system": fields.get("system")})
-        return _trace(
-            row, told + turns, [holder, *["system"] * len(told)], "sharegpt" if is_sharegpt else "messages"
-        )
-    if not holder and "output" not in kept and ("input" in fields or "output" in fields):
-        given, returned = fields.get("input"), fields.get("output")
-        is_logged = turns_in(given, "user") and not is_chat(given) and returned is not None
+    if holder := next(filter(fields.__contains__, _HOLDERS), "") or _other_holder(fields):
+        held = fields[holder]
+        stays = not omits_text(held) if holder in kept else holder == "messages" and is_chat(held)
+        if not stays and (turns := as_turns(held)):
+            is_sharegpt = any("from" in message for message in objects(unpacked(held)))
+            told = [] if turns[0].role == "system" else instructions({"system": fields.get("system")})
+            spent = [holder, "system"] if told else [holder]
+            return _trace(row, "sharegpt" if is_sharegpt else "messages", told + turns, spent)
+    elif "output" not in kept and (returned := fields.get("output")) is not None:
+        given = fields.get("input")
+        is_logged = turns_in(given, "user") and not is_chat(given)
         if is_logged or (turns_in(returned, "assistant") and not is_chat(returned)):
             asked, answered = exchange(given, returned)
-            return _trace(row, asked + answered, ["input", "output"], "messages")
+            return _trace(row, "messages", asked + answered, ["input", "output"])
     return row
 
 
+def _trace(row: SourceTrace, format: str, turns: list[Turn], spent: list[str]) -> Found:
+    return row.trace(format, as_string(row.fields.get("id")), turns, without(row.fields, spent), row.fields)
+
+
 def holds_conversation(fields: Fields) -> bool:
-    return any(as_turns(fields[key]) for key in HOLDERS if key in fields) or bool(_other_holder(fields))
+    return any(as_turns(fields.get(key)) for key in _HOLDERS) or bool(_other_holder(fields))
 
 
 def _other_holder(fields: Fields) -> str:
@@ -57,54 +59,50 @@ def _other_holder(fields: Fields) -> str:
         return ""
     for key in sorted(_OTHER_HOLDERS.intersection(fields)):
         items = objects(unpacked(fields[key]))
-        sessions = {as_string(first(item, *_SESSION_KEYS)) for item in items}
-        are_rows = len(sessions) > 1 or any("label" in item for item in items)
+        are_rows = len({*map(_session, items)}) > 1 or any("label" in item for item in items)
         if not are_rows and {turn.role for turn in as_turns(fields[key]) or ()} >= {"user", "assistant"}:
             return key
     return ""
 
 
+def _session(fields: Fields) -> str:
+    return as_string(first(fields, *_SESSION_KEYS))
+
+
 def is_message(fields: Fields, kept: Collection[str]) -> bool:
     """A trace may have a `role` too, such as its user's."""
-    if fields.keys().isdisjoint(("role", "type", "from", "kind")):
+    if _SPEAKER_KEYS.isdisjoint(fields):
         return False
     own = fields.keys() - ({"id", "input", "output"} if "call_id" in fields else {"id"})
     if any(key in CONTENT_FIELDS or key in kept or is_bookkeeping(key, fields[key]) for key in own):
         return False
-    turns = turns_of(fields) or []
-    return any(has_known_role(turn) and (turn.text or turn.calls or turn.media) for turn in turns)
+    return any(has_known_role(turn) and turn.has_content for turn in turns_of(fields) or ())
 
 
-def conversations(rows: list[SourceTrace]) -> Iterator[Found]:
+def conversations(rows: list[SourceTrace], kept: Collection[str]) -> Iterator[Found]:
     """From rows that are one message each. They belong together unless a field names their conversation."""
     if len({turn.role for row in rows for turn in turns_of(row.fields) or ()}) < 2:
-        yield from rows  # One speaker's texts are so many traces.
+        yield from (converted(row, kept) for row in rows)  # One speaker's texts are so many traces.
         return
-
     # In JSON lines, a line that lists several messages is a conversation.
     is_one_a_line = min(Counter(row.line for row in rows).values()) > 1
-
-    def key_of(row: SourceTrace) -> tuple[str, int]:
-        session = as_string(first(row.fields, *_SESSION_KEYS))
-        return session, row.line if is_one_a_line and not session else 0
-
-    order = {key: number for number, key in enumerate(dict.fromkeys(map(key_of, rows)))}
-    for (key, _), group in groupby(sorted(rows, key=lambda row: order[key_of(row)]), key_of):
-        members = list(group)
-        messages = [{k: v for k, v in row.fields.items() if k not in _SESSION_KEYS} for row in members]
-        yield conversation_trace(
-            key, logged_turns(messages, "user"), {}, members[0].file, members[0].line, "messages"
-        )
+    groups: dict[tuple[str, int], list[SourceTrace]] = defaultdict(list)
+    for row in rows:
+        session = _session(row.fields)
+        groups[session, row.line if is_one_a_line and not session else 0].append(row)
+    for (session, _), members in groups.items():
+        turns = logged_turns([without(row.fields, _SESSION_KEYS) for row in members], "user")
+        yield members[0].trace("messages", session, turns, {})
 
 
 def traces_inside(value: Any, depth: int = _DEEPEST_LIST) -> list[Fields]:
     """The objects that look like traces, somewhere in a document that is none itself."""
-    inner = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
     found = []
     for item in inner if depth else ():
         if isinstance(item, dict) and looks_like_trace(item):
             found.append(item)
-        elif isinstance(item, list) and objects(item) and as_turns(item):
+        elif objects(item) and as_turns(item):
             found.append({"messages": item})
         else:
             found += traces_inside(item, depth - 1)
@@ -119,31 +117,20 @@ def looks_like_trace(fields: Fields) -> bool:
 def is_chat(value: Any) -> bool:
     """Whether these are already messages as `import` writes them, so that nothing needs to change."""
     messages = unpacked(value)
-    if not isinstance(messages, list):
-        return False
-    return all(isinstance(message, dict) and _is_chat_message(message) for message in messages)
-
-
-def _is_chat_message(message: Fields) -> bool:
-    if plain_chat_turn(message):
-        return True
-    turns, content, calls = (
-        turns_of(message) or [],
-        message.get("content"),
-        objects(message.get("tool_calls")),
+    return isinstance(messages, list) and all(
+        isinstance(message, dict) and (is_plain_chat(message) or _is_chat(message)) for message in messages
     )
-    if len(turns) != 1 or turns[0].role != message.get("role") or len(turns[0].calls) != len(calls):
+
+
+def _is_chat(message: Fields) -> bool:
+    turns, content = turns_of(message) or [], message.get("content")
+    calls = objects(message.get("tool_calls"))
+    if [(turn.role, len(turn.calls)) for turn in turns] != [(message.get("role"), len(calls))]:
         return False
     if not all("name" in as_object(call.get("function")) for call in calls):
         return False
     if isinstance(content, list):
         return all(
-            _CHAT_PARTS.get(as_string(as_object(part).get("type"))) in as_object(part) for part in content
+            part.get("type") in _CHAT_PARTS and part["type"] in part for part in map(as_object, content)
         )
     return turns[0].parts == ([content] if content else [])
-
-
-def _trace(row: SourceTrace, turns: list[Turn], spent: list[str], format: str) -> Found:
-    own = {key: value for key, value in row.fields.items() if key not in spent}
-    found = conversation_trace(as_string(own.get("id")), turns, own, row.file, row.line, format)
-    return replace(found, row=row.fields) if isinstance(found, SourceTrace) else found

@@ -1,10 +1,10 @@
 """What reading a source gives."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from evalbot.traces.conversation import Turn
+from evalbot.traces.conversation import Turn, Unread
 from evalbot.traces.conversation.writing import chat_messages
+from evalbot.traces.fields import without
 from evalbot.traces.trace import Fields
 
 PLAIN_ROWS = "rows"
@@ -13,25 +13,6 @@ FORMATS = (
     *("otel-genai", "openinference", "mlflow", "langfuse", "langsmith", "braintrust"),
     *("inspect", "promptfoo", "atif", "tau-bench", PLAIN_ROWS),
 )
-
-
-class Link(NamedTuple):
-    """Where an exchange with OpenAI's Responses API stands among others. Any of these may be blank."""
-
-    response: str
-    previous: str
-    conversation: str
-
-
-@dataclass(slots=True)
-class SourceTrace:
-    fields: Fields
-    file: str
-    line: int
-    format: str = PLAIN_ROWS
-    row: Fields | None = None
-    """The row as it came. A file may hold it unconverted, under an id that was made from it."""
-    link: Link | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,20 +34,34 @@ class Skipped:
         return f"{self.place}: {self.reason}"
 
 
+@dataclass(slots=True)
+class SourceTrace:
+    """A trace, or a row that may yet give some."""
+
+    fields: Fields
+    file: str
+    line: int
+    format: str = PLAIN_ROWS
+    row: Fields | None = None
+    """The row as it came. A file may hold it unconverted, under an id that was made from it."""
+    unread: list[Unread] | None = None
+    """What could not be read in `messages`. None if nothing has read them yet."""
+
+    def skipped(self, reason: str, key: str = "", *, unrelated: bool = False) -> Skipped:
+        return Skipped(self.file, self.line, reason, key, unrelated)
+
+    def trace(
+        self, format: str, key: str, turns: list[Turn], fields: Fields, row: Fields | None = None
+    ) -> "Found":
+        """A conversation at this row's place, with `fields` beside it. Placeholders alone are none."""
+        if not turns:
+            return self.skipped("it holds no conversation", key)
+        spoken = [turn for turn in turns if turn.role not in ("system", "tool")]
+        if not any(turn.has_content for turn in spoken) and any(turn.is_redacted for turn in spoken):
+            return self.skipped("its prompts and replies were redacted", key)
+        head: Fields = ({"id": key} if key else {}) | {"messages": chat_messages(turns)}
+        unread = [part for turn in turns for part in turn.parts if isinstance(part, Unread)]
+        return SourceTrace(head | without(fields, head), self.file, self.line, format, row, unread)
+
+
 Found = SourceTrace | Skipped
-
-
-def conversation_trace(
-    key: str, turns: list[Turn], fields: Fields, file: str, line: int, format: str
-) -> Found:
-    """`fields` stand beside the messages. Placeholders alone are no conversation."""
-    spoken = [turn for turn in turns if turn.role not in ("system", "tool")]
-    is_redacted = any(part.is_redacted for turn in spoken for part in turn.unread)
-    if is_redacted and not any(turn.text or turn.calls or turn.media for turn in spoken):
-        return Skipped(file, line, "its prompts and replies were redacted", key)
-    if not turns:
-        return Skipped(file, line, "it holds no conversation", key)
-    head: Fields = ({"id": key} if key else {}) | {"messages": chat_messages(turns)}
-    return SourceTrace(
-        head | {name: value for name, value in fields.items() if name not in head}, file, line, format
-    )

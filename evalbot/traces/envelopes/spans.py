@@ -1,106 +1,141 @@
-"""OpenTelemetry spans: OTLP JSON, the exports of Jaeger, Phoenix and MLflow, and the flat lists of SDKs."""
+"""OpenTelemetry's spans and log records: OTLP JSON, Jaeger, Phoenix, MLflow, and the flat lists of SDKs."""
 
 import base64
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
+from evalbot.core.digest import digest
+from evalbot.traces.envelopes.source import SourceTrace
 from evalbot.traces.envelopes.span_attributes import Event, describe
-from evalbot.traces.envelopes.steps import WHOLE_TRACE, Step, time_of
+from evalbot.traces.envelopes.steps import WHOLE_TRACE, Step, new_step, time_of
+from evalbot.traces.fields import lookup
 from evalbot.traces.trace import CONTENT_FIELDS, Fields
-from evalbot.traces.values import as_object, as_string, filled, first, literal, objects, unpacked
+from evalbot.traces.values import as_object, as_string, filled, first, literal, object_in, objects, unpacked
 
 # The older names are those of Tempo's exports.
-NESTING = (
+_NESTING = (
     *("resourceSpans", "resource_spans", "batches", "data", "result", "trace", "traces"),
     *("scopeSpans", "scope_spans", "instrumentationLibrarySpans", "spans"),
 )
+KEYS = {*_NESTING, "attributes", "traceId", "traceID", "trace_id", "context.trace_id", "resourceLogs"}
+_PARENT = ("parentSpanId", "parentSpanID", "parent_span_id", "parent_id", "parentId")
 _BASE64_TRACE_ID = re.compile(r"[A-Za-z0-9+/]{22}==")
 # A table's cell holds these lists as text.
 _LISTS = ("llm.input_messages", "llm.output_messages", "retrieval.documents")
 
 
-def steps_in(fields: Fields, run: str = "", parent: str = "") -> Iterator[Step]:
+def steps_in(row: SourceTrace) -> Iterator[Step]:
+    yield from spans_in(row.fields)
+    for resource in objects(row.fields.get("resourceLogs")):
+        for scope in objects(resource.get("scopeLogs")):
+            for position, record in enumerate(objects(scope.get("logRecords"))):
+                yield _log_record(record, digest([position, record]))
+
+
+def spans_in(fields: Fields, run: str = "", parent: str = "") -> Iterator[Step]:
     """A span inside a trace or another span need not repeat their ids."""
+    run = _run_of(fields) or run
     if isinstance(fields.get("context.span_id"), dict):  # pandas writes a table column by column.
         for row in fields["context.span_id"]:
-            yield from steps_in({name: as_object(column).get(row) for name, column in fields.items()})
-        return
-    run = run_of(fields) or run
-    if _identifier(fields, "span") and run and _is_span(fields):
-        step = _step(fields)
-        step.run, step.parent = step.run or run, step.parent or parent
-        yield step
+            yield from spans_in({name: as_object(column).get(row) for name, column in fields.items()})
+    elif _identifier(fields, "span") and run and _is_span(fields):
+        yield (step := _span(fields, run, parent))
         for child in objects(first(fields, "children", "child_spans")):
-            yield from steps_in(child, run, step.id)
-        return
-    if not fields.keys().isdisjoint(CONTENT_FIELDS) and "spans" not in fields:
-        return  # A trace of its own, whatever else it carries.
-    steps = [step for key in NESTING for inner in _nested(fields.get(key)) for step in steps_in(inner, run)]
-    yield from steps
-    if steps and (assessments := objects(as_object(fields.get("info", fields)).get("assessments"))):
-        yield Step(steps[0].run, WHOLE_TRACE, details=_assessed(assessments))
-
-
-def _nested(value: Any) -> list[Fields]:
-    value = unpacked(value)
-    return [value] if isinstance(value, dict) else objects(value)
+            yield from spans_in(child, run, step.id)
+    # A row with text is a trace of its own, whatever else it carries.
+    elif fields.keys().isdisjoint(CONTENT_FIELDS) or "spans" in fields:
+        nested = (unpacked(fields[key]) for key in _NESTING if key in fields)
+        steps = (
+            step
+            for value in nested
+            for inner in objects(value) or objects([value])
+            for step in spans_in(inner, run)
+        )
+        if head := next(steps, None):
+            yield head
+            yield from steps
+            if assessments := objects(as_object(fields.get("info", fields)).get("assessments")):
+                yield Step(head.run, WHOLE_TRACE, details=_assessed(assessments))
 
 
 def _is_span(fields: Fields) -> bool:
     """A plain trace may carry the ids of its span too."""
     has_attributes = any(key.startswith(("attributes", "span_attributes")) for key in fields)
-    return "messages" not in fields and (
-        has_attributes or bool(fields.keys() & {"startTimeUnixNano", "operationName"})
-    )
+    is_span = has_attributes or "startTimeUnixNano" in fields or "operationName" in fields
+    return is_span and "messages" not in fields
 
 
-def _step(span: Fields) -> Step:
-    parents = (as_string(reference.get("spanID")) for reference in objects(span.get("references")))
-    parent = first(span, "parentSpanId", "parentSpanID", "parent_span_id", "parent_id", "parentId")
-    step = Step(
-        run=run_of(span),
-        id=_identifier(span, "span"),
-        parent=as_string(parent or as_object(span.get("parentSpanContext")).get("spanId"))
-        or next(parents, ""),
-        start=time_of(
-            first(span, "startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime", "timestamp")
-        ),
-        end=time_of(first(span, "endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")),
-        name=as_string(first(span, "name", "operationName", "span_name")),
+def _span(span: Fields, run: str, inside: str) -> Step:
+    attributes = _attributes(span)
+    parent = (
+        first(span, *_PARENT)
+        or lookup(span, "parentSpanContext.spanId")
+        or lookup(span, "references.0.spanID")
     )
+    run = unpacked(attributes.get("mlflow.traceRequestId")) or run
+    step = new_step(span, "", run, _identifier(span, "span"), parent or inside)
     if "operationName" in span and isinstance(span.get("duration"), int):
         step.end = step.start[0] + span["duration"] * 1000, ""
-    attributes = attributes_of(span)
     # Phoenix moves the kind out of the attributes. OpenTelemetry's own kinds, such as CLIENT, name no step.
     if kind := first(span, "span_kind", "spanKind"):
         attributes = {"phoenix.span.kind": kind} | attributes
-    describe(
-        step, attributes, [_event(each) for each in objects(first(span, "events", "span_events", "logs"))]
-    )
-    step.run = as_string(unpacked(attributes.get("mlflow.traceRequestId"))) or step.run
+    describe(step, attributes, [*map(_event, objects(first(span, "events", "span_events", "logs")))])
     return step
 
 
 def _event(event: Fields) -> Event:
-    details = attributes_of(event) | as_object(unpacked(event.get("body")))
+    details = _attributes(event) | object_in(event.get("body"))
     return as_string(first(event, "name", "event_name") or first(details, "event", "event.name")), details
 
 
 def _assessed(assessments: list[Fields]) -> Fields:
     """MLflow's feedback on a trace, and what was expected of it."""
+    named = {as_string(first(each, "assessment_name", "name")): each for each in assessments}
     return {
-        field: filled(
-            {
-                as_string(first(a, "assessment_name", "name")): as_object(a.get(key)).get("value")
-                for a in assessments
-            }
-        )
-        for field, key in (("scores", "feedback"), ("expected", "expectation"))
+        field: filled({name: lookup(each, path) for name, each in named.items()})
+        for field, path in (("scores", "feedback.value"), ("expected", "expectation.value"))
     }
 
 
-def run_of(span: Fields) -> str:
+def _log_record(record: Fields, key: str) -> Step:
+    """Some GenAI instrumentations put a span's messages there. One outside any trace has no run."""
+    times = (as_string(record.get(name)).lstrip("0") for name in ("timeUnixNano", "observedTimeUnixNano"))
+    step = Step(_run_of(record), key, as_string(record.get("spanId")), time_of(next(filter(None, times), "")))
+    attributes, body = _attributes(record), object_in(_any_value(record.get("body")))
+    name = as_string(record.get("eventName") or attributes.get("event.name"))
+    if name.startswith("gen_ai.") or "messages" in as_object(first(body, "input", "output")):
+        # Further choices are alternatives to the first, not later turns.
+        events = [] if body.get("index") not in (None, 0, "0") else [(name, body)]
+        describe(step, {"gen_ai.operation.name": "chat", **attributes}, events)
+        step.kind = "logged"
+    return step
+
+
+def joined_to_spans(steps: list[Step]) -> list[Step]:
+    """Each log record's messages move to its span, unless that has its own. Gives spans in order of time."""
+    joined, logged = {}, defaultdict(list)
+    for step in sorted(steps, key=lambda step: step.start):
+        if step.kind == "logged":
+            logged[step.parent].append(step)
+        else:
+            joined[step.id] = step
+    for span_id, records in logged.items():
+        span = joined.setdefault(span_id, Step(records[0].run, span_id, "", records[0].start))
+        replies = [turn for record in records for turn in record.answered]
+        if span.kind == "tool":
+            span.result = span.result or (replace(replies[0], role="tool") if replies else None)
+            continue
+        span.kind, span.format = "model", span.format or records[0].format
+        span.asked = span.asked or [turn for record in records for turn in record.asked]
+        span.answered = span.answered or replies
+        span.details = records[0].details | filled(span.details)
+    return sorted(joined.values(), key=lambda step: (step.start, step.kind == "tool"))
+
+
+def _run_of(span: Fields) -> str:
     run = _identifier(span, "trace")
     return base64.b64decode(run).hex() if _BASE64_TRACE_ID.fullmatch(run) else run
 
@@ -110,7 +145,7 @@ def _identifier(span: Fields, of: str) -> str:
     return as_string(own or first(as_object(span.get("context")), f"{of}_id", f"{of}Id"))
 
 
-def attributes_of(holder: Fields) -> Fields:
+def _attributes(holder: Fields) -> Fields:
     """Under dotted keys, however the export nests them."""
     given = unpacked(first(holder, "attributes", "span_attributes", "tags", "fields"))
     attributes = _key_values(given) if isinstance(given, list) else dict(as_object(given))
@@ -128,13 +163,13 @@ def _flattened(key: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _key_values(pairs: Any) -> Fields:
-    return {as_string(pair.get("key")): any_value(pair.get("value")) for pair in objects(pairs)}
+    return {as_string(pair.get("key")): _any_value(pair.get("value")) for pair in objects(pairs)}
 
 
-def any_value(typed: Any) -> Any:
+def _any_value(typed: Any) -> Any:
     if not isinstance(typed, dict):
         return typed
     kind, value = next(iter(typed.items()), ("", None))
     if kind.startswith("array"):
-        return [any_value(item) for item in objects(as_object(value).get("values"))]
+        return [_any_value(item) for item in objects(as_object(value).get("values"))]
     return _key_values(as_object(value).get("values")) if kind.startswith("kvlist") else value

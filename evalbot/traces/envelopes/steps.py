@@ -3,7 +3,7 @@
 import pickle
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -13,8 +13,9 @@ from evalbot.traces.conversation import Turn
 from evalbot.traces.conversation.messages import turns_of
 from evalbot.traces.conversation.parts import are_parts, result_turn
 from evalbot.traces.conversation.payloads import exchange, is_response
+from evalbot.traces.envelopes.source import Found, SourceTrace
 from evalbot.traces.trace import Fields
-from evalbot.traces.values import as_list, as_object, as_string, first, literal, unpacked
+from evalbot.traces.values import as_list, as_object, as_string, by_plain_key, first, literal, unpacked
 
 # Nanoseconds, and then the text of a time that could not be read. It sorts as time does.
 Time = tuple[int, str]
@@ -116,6 +117,15 @@ def kind_of(label: Any) -> Kind:
     return _KINDS.get(as_string(unpacked(label)).lower(), "other")
 
 
+def new_step(fields: Fields, format: str, run: Any, id: Any, parent: Any) -> Step:
+    """With the name and the times that `fields` have, under any source's keys."""
+    fields = by_plain_key(fields)
+    start = time_of(first(fields, "starttimeunixnano", "starttime", "timestamp"))
+    end = time_of(first(fields, "endtimeunixnano", "endtime"))
+    name = as_string(first(fields, "name", "operationname", "spanname"))
+    return Step(as_string(run), as_string(id), as_string(parent), start, end, format, name=name)
+
+
 def time_of(value: Any) -> Time:
     """From a date, or from a count of seconds, milliseconds, microseconds or nanoseconds."""
     if isinstance(value, list) and len(value) == 2 and all(isinstance(part, int) for part in value):
@@ -152,18 +162,23 @@ class Runs:
         self._database = database
         database.execute("CREATE TABLE steps (run, id, file, line, step, UNIQUE (run, id))")
 
-    def add(self, step: Step, file: str, line: int) -> None:
-        """A step that two overlapping exports both hold counts once, as the one that says more."""
-        self._database.execute(
-            "INSERT INTO steps VALUES (?, ?, ?, ?, ?) ON CONFLICT (run, id) "
-            "DO UPDATE SET step = excluded.step WHERE length(excluded.step) > length(step)",
-            (step.run, step.id, file, line, pickle.dumps(step)),
-        )
+    def keep_steps(self, contents: Iterable[Found | Step], row: SourceTrace) -> Iterator[Found]:
+        """Gives back the rest. A step that two exports both hold counts once, as the one that says more."""
+        for each in contents:
+            if not isinstance(each, Step):
+                yield each
+            elif not each.run:
+                yield row.skipped("this record belongs to no trace", unrelated=each.kind == "other")
+            else:
+                self._database.execute(
+                    "INSERT INTO steps VALUES (?, ?, ?, ?, ?) ON CONFLICT (run, id) "
+                    "DO UPDATE SET step = excluded.step WHERE length(excluded.step) > length(step)",
+                    (each.run, each.id, row.file, row.line, pickle.dumps(each)),
+                )
 
-    def __iter__(self) -> Iterator[tuple[list[Step], str, int]]:
+    def __iter__(self) -> Iterator[tuple[list[Step], SourceTrace]]:
         """Each run's steps, with the place of its first, in the order of the input."""
-        runs = self._database.execute("SELECT run FROM steps GROUP BY run ORDER BY min(rowid)")
-        for (run,) in runs:
+        for (run,) in self._database.execute("SELECT run FROM steps GROUP BY run ORDER BY min(rowid)"):
             query = "SELECT step, file, line FROM steps WHERE run = ? ORDER BY rowid"
             rows = self._database.execute(query, (run,)).fetchall()
-            yield [pickle.loads(row[0]) for row in rows], rows[0][1], rows[0][2]
+            yield [pickle.loads(row[0]) for row in rows], SourceTrace({}, *rows[0][1:])

@@ -8,7 +8,6 @@ from functools import partial
 from evalbot.traces.conversation import ToolCall, Turn, Unread
 from evalbot.traces.conversation.payloads import answer_in
 from evalbot.traces.conversation.writing import chat_messages
-from evalbot.traces.envelopes.otel_logs import joined_to_spans
 from evalbot.traces.envelopes.retelling import Entry
 from evalbot.traces.envelopes.same_step import (
     call_run_by,
@@ -17,7 +16,8 @@ from evalbot.traces.envelopes.same_step import (
     name_in_history,
     tool_name,
 )
-from evalbot.traces.envelopes.source import Found, Skipped, conversation_trace
+from evalbot.traces.envelopes.source import Found, SourceTrace
+from evalbot.traces.envelopes.spans import joined_to_spans
 from evalbot.traces.envelopes.steps import WHOLE_TRACE, Step
 from evalbot.traces.envelopes.thread import Thread
 from evalbot.traces.trace import Fields
@@ -29,12 +29,12 @@ _NEARBY = 16
 _Action = tuple[int, int, Callable[[], None]]
 
 
-def stitch(steps: list[Step], file: str, line: int) -> Found:
-    run = _Run(joined_to_spans(sorted(steps, key=lambda step: (step.start, step.kind == "tool"))))
+def stitch(steps: list[Step], place: SourceTrace) -> Found:
+    run = _Run(joined_to_spans(steps))
     if not any(step.asked or step.answered for step in run.steps):
         reason = "no span of this trace recorded a prompt or a reply"
         is_unrelated = all(step.kind not in ("model", "tool") for step in run.steps)
-        return Skipped(file, line, reason, steps[0].run, unrelated=is_unrelated)
+        return place.skipped(reason, steps[0].run, unrelated=is_unrelated)
     turns = run.conversation(None)
     documents = dict.fromkeys(document for step in run.steps for document in step.documents)
     fields: Fields = {"context": [text for text in documents if not any(text in t.text for t in turns)]}
@@ -44,7 +44,7 @@ def stitch(steps: list[Step], file: str, line: int) -> Found:
     if scores := {name: value for step in steps for name, value in step.details.get("scores", {}).items()}:
         fields["scores"] = scores
     source_format = next((step.format for step in (*run.models, *run.steps) if step.format), "otel-genai")
-    return conversation_trace(steps[0].run, turns, fields, file, line, source_format)
+    return place.trace(source_format, steps[0].run, turns, fields)
 
 
 class _Run:
