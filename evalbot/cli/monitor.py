@@ -12,10 +12,8 @@ from evalbot.core.disclosure import in_ci, withholds_product_text
 from evalbot.core.verdicts import Failure, Verdict, is_flagged
 from evalbot.core.vocabulary import counted
 from evalbot.monitor.estimate import conclude
-from evalbot.monitor.labelling import LabelFile, draw_for_labelling
 from evalbot.monitor.result import Plan, Slicing
 from evalbot.monitor.sampling import MOST_LISTED, Sample, categories, draw_sample
-from evalbot.monitor.shards import MonitorShard
 from evalbot.monitor.standing import standings
 from evalbot.monitor.tally import Rulings, judge_sample, tallies
 from evalbot.pipeline.product_reader import require_like_golden
@@ -82,7 +80,10 @@ def command(
     withhold = withholds_product_text(project.config.quote)
     monitored = standings(project, judges)
     names = [judge.name for judge in monitored]
-    label_file = to_label and LabelFile(to_label, project, names)
+    if to_label:
+        from evalbot.monitor.labelling import LabelFile
+
+        label_file = LabelFile(to_label, project, names)
     sample = draw_sample(project, paths, size, seed, say)
     for name in (judge.name for judge in monitored if judge.gate):
         require_like_golden(project.judge(name), project.golden(name), sample.traces)
@@ -95,6 +96,8 @@ def command(
     counts = tallies(rulings, values)
 
     if shard:
+        from evalbot.monitor.shards import MonitorShard
+
         part = MonitorShard(slice=shard, arguments=plan, spent=asker.spent, tallies=counts)
         gating = (outcome for j in monitored if j.gate for outcome in rulings[j.name].values())
         complete = all(isinstance(outcome, Verdict) for outcome in gating)
@@ -102,9 +105,9 @@ def command(
 
     if report_format == "text" and not in_ci():
         _list_flagged(sample, rulings)
-    if label_file and not calls.dry_run:
-        added = label_file.add(sample, draw_for_labelling(len(sample.traces), rulings, label_each))
-        say(f"Added {counted(added, 'trace')} to {label_file.path}, for people to label.")
+    if to_label and not calls.dry_run:
+        added = label_file.add(sample, rulings, label_each)
+        say(f"Added {counted(added, 'trace')} to {to_label}, for people to label.")
         if withhold:
             say("That file holds production text, which `quote` keeps off GitHub: do not upload it.")
     result = conclude(plan, counts, asker.usage(project.config), asker.stopped)

@@ -12,8 +12,7 @@ from evalbot.cli.output import deliver, is_coloured
 from evalbot.cli.overwriting import WrittenFile
 from evalbot.config.schema import Config
 from evalbot.files.atomic import write_atomically
-from evalbot.monitor.history import History
-from evalbot.monitor.report import dashboard, outline
+from evalbot.monitor.report.outline import outline
 from evalbot.monitor.result import MonitorResult
 from evalbot.report import FORMATS, draw, render
 
@@ -40,19 +39,23 @@ class MonitorReport:
         """Refuses what would fail, before anything is paid for."""
         if self.report_format not in FORMATS:
             raise click.UsageError(f"A monitor's report has no {self.report_format} format.")
-        History(self.history)
+        if self.history:
+            from evalbot.monitor.history import History
+
+            History(self.history)
 
     def finish(self, result: MonitorResult, config: Config, *, keep: bool = True) -> NoReturn:
-        history = History(self.history)
-        history.add(result, self.date, save=keep)
+        if self.history or self.dashboard or self.report_format == "html":
+            from evalbot.monitor.history import History
+            from evalbot.monitor.report import dashboard
 
-        def page() -> str:
-            return draw(dashboard.outline(history.lines, config.guarded), "html")
-
-        if self.dashboard and keep:
-            write_atomically(self.dashboard, page().encode())
-        if self.report_format == "html":
-            deliver(page(), self.output, result.status)
+            history = History(self.history)
+            history.add(result, self.date, save=keep)
+            page = dashboard.outline(history.lines, config.guarded)
+            if self.dashboard and keep:
+                write_atomically(self.dashboard, draw(page, "html").encode())
+            if self.report_format == "html":
+                deliver(draw(page, "html"), self.output, result.status)
         colour = is_coloured(self.output)
-        report = render(outline.outline, result, self.report_format, quote="none", colour=colour)
+        report = render(outline, result, self.report_format, quote="none", colour=colour)
         deliver(report, self.output, result.status)

@@ -1,13 +1,14 @@
 """A repository's files, from a folder or from a commit. Paths are POSIX and relative to the root."""
 
 import glob
+import io
 import os
 import posixpath
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from evalbot.core.errors import InputError
 from evalbot.files.atomic import write_atomically
@@ -43,6 +44,11 @@ class Folder:
     def read(self, path: str) -> bytes | None:
         return read_whole(self.locate(path), path) if self.exists(path) else None
 
+    def open(self, path: str) -> BinaryIO:
+        """For a file that exists, and is too large to hold beside what is read from it."""
+        check_file_size(self.locate(path).stat().st_size, path)
+        return self.locate(path).open("rb")
+
     def glob(self, pattern: str) -> list[str]:
         self.locate(pattern)
         matches = glob.glob(pattern, root_dir=self.root, recursive=True)  # noqa: PTH207
@@ -77,6 +83,9 @@ class Snapshot:
             return self.written.get(path)
         check_file_size(self.blobs[path].size, path)
         return self.fetch(path)
+
+    def open(self, path: str) -> BinaryIO:
+        return io.BytesIO(self.read(path) or b"")
 
     def glob(self, pattern: str) -> list[str]:
         from wcmatch.glob import FORCEUNIX, GLOBSTAR, globfilter

@@ -22,7 +22,7 @@ from evalbot.traces.golden import trace_id
 from evalbot.traces.trace import Fields, Trace, is_bookkeeping
 
 
-def draw_for_labelling(sampled: int, rulings: Rulings, each: int) -> dict[int, Fields]:
+def _marks(sampled: int, rulings: Rulings, each: int) -> dict[int, Fields]:
     """The `drawn` mark of each trace to label, by its position in the sample.
 
     Every kind takes the first traces in one random order. So a trace is drawn as often as the likeliest
@@ -48,7 +48,7 @@ class LabelFile:
     def __init__(self, path: Path, project: Project, judges: Sequence[str]) -> None:
         if FORMATS.get(suffix_of(path.name)) != "jsonl":
             raise InputError("Traces to label go in JSONL.", fix="End the name in `.jsonl`.", file=str(path))
-        self.path = path
+        self._path = path
         self._columns = project.columns
         self._golden = [trace.fields for name in judges for trace in project.golden(name)]
         configs = project.config.judges.values()
@@ -60,8 +60,9 @@ class LabelFile:
         # A damaged file is refused before anything is paid for.
         self._rows(read_whole(path, missing_ok=True))
 
-    def add(self, sample: Sample, marks: dict[int, Fields]) -> int:
+    def add(self, sample: Sample, rulings: Rulings, each: int) -> int:
         """Returns how many traces were new."""
+        marks = _marks(len(sample.traces), rulings, each)
         new: list[Fields] = []
 
         def extended(data: bytes) -> bytes:
@@ -73,9 +74,9 @@ class LabelFile:
                 mark["also"] = sorted(
                     {*mark.get("also", ()), *(trace_id(row, id) for id in self._ids)} - {""}
                 )
-            return append_rows(data, str(self.path), new, self._columns)
+            return append_rows(data, str(self._path), new, self._columns)
 
-        rewrite(self.path, extended, create=True)
+        rewrite(self._path, extended, create=True)
         return len(new)
 
     def _new(self, sample: Sample, marks: dict[int, Fields], present: list[Fields]) -> Iterator[Fields]:
@@ -104,7 +105,7 @@ class LabelFile:
         return digest(_without(fields, self._not_content))
 
     def _rows(self, data: bytes) -> list[Fields]:
-        return [row.fields for row in read_rows(io.BytesIO(data), str(self.path), self._columns)]
+        return [row.fields for row in read_rows(io.BytesIO(data), str(self._path), self._columns)]
 
 
 def _without(fields: Fields, paths: set[str]) -> Fields:

@@ -1,7 +1,6 @@
 """A config and the files that it names, each read once and only when needed."""
 
 import glob
-import io
 import os
 import posixpath
 from collections.abc import Iterator, Sequence
@@ -188,5 +187,6 @@ class Project:
 
     def _rows_of(self, file: str) -> list[Row]:
         if file not in self._rows:
-            self._rows[file] = list(read_rows(io.BytesIO(self.tree.read(file) or b""), file, self.columns))
+            with self.tree.open(file) as stream:
+                self._rows[file] = list(read_rows(stream, file, self.columns))
         return self._rows[file]

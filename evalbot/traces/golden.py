@@ -184,7 +184,9 @@ class GoldenReading:
 
 def trace_id(fields: Fields, id_fields: Sequence[str]) -> str:
     """Blank when any part is."""
-    parts = [as_text(lookup(fields, field)).strip() for field in id_fields]
+    if len(id_fields) == 1:
+        return as_text(lookup(fields, id_fields[0])).strip()
+    parts = [trace_id(fields, [field]) for field in id_fields]
     return "/".join(parts) if all(parts) else ""
 
 
