@@ -44,8 +44,8 @@ def command(
     """
     from evalbot.pipeline.judging import judge_all
     from evalbot.review import drawing
+    from evalbot.review.scope import Choices
     from evalbot.review.store import TraceStore
-    from evalbot.review.subject import Choices
 
     store = TraceStore(Choices(config, files, judges, is_drawing=True))
     snapshot = store.snapshot()
@@ -54,15 +54,15 @@ def command(
         fix = "Label some in `evalbot review`, and draft a judge there."
         raise InputError("There is no judge to order the traces by.", fix=fix)
     pool = drawing.take_pool(snapshot, size, seed)
-    if not pool.readings:
+    if not pool:
         say("There is nothing to draw: each trace has a label or a mark. For a new judge, give `--judge`.")
         return
-    slots = [slot for reading in drawing.to_judge(pool) for slot in reading.slots if slot.subject.name]
+    slots = [slot for reading in drawing.to_judge(snapshot, pool) for slot in reading.slots if slot.judge]
     with calls.asker(project) as asker:
         outcomes = judge_all([(slot.subject.judge, slot.trace) for slot in slots], asker)
     if calls.dry_run:
         planned = asker.usage(project.config).planned_calls or 0
-        say(f"Dry run: {counted(len(pool.readings), 'trace')} take at least {counted(planned, 'call')}.")
+        say(f"Dry run: {counted(len(pool), 'trace')} take at least {counted(planned, 'call')}.")
         return
     if unasked := sum(isinstance(outcome, Stale) for outcome in outcomes):
         say(f"Nothing was written, as {counted(unasked, 'verdict')} could not be had: {asker.stopped}")
@@ -77,7 +77,7 @@ def command(
             say("Nothing was written. Mend that judge, or choose others with `--judge`.")
             sys.exit(EXIT_CODES["undecided"])
     marks = drawing.ranked(snapshot, pool, by_slot, seed)
-    store.save(lambda now: drawing.mark_edits(now, marks), undoable=False)
+    store.save(lambda now: {(slot.key, "drawn"): marks[id] for id in marks for slot in now.reading(id).slots})
     reasons = Counter(mark.get("why", "uniform") for mark in marks.values())
     tally = ", ".join(f"{reasons[why]:,} {words}" for why, words in _REASONS.items() if reasons[why])
     click.echo(f"Ordered {counted(len(marks), 'trace')}: {tally}.")

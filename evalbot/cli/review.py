@@ -1,18 +1,14 @@
 """`evalbot review`: label traces in a browser."""
 
-import os
 import webbrowser
 from threading import Thread
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from evalbot.cli import options
 from evalbot.cli.output import say
 from evalbot.core.vocabulary import counted
-
-if TYPE_CHECKING:
-    from evalbot.review.snapshot import TraceSnapshot
 
 
 @click.command(short_help="Label traces and settle disagreements in a local page.")
@@ -39,21 +35,18 @@ if TYPE_CHECKING:
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, any free one.")
 @click.option("--no-browser", is_flag=True, help="Only print the page's address.")
 def command(
-    trace: str,
-    suggest_modes: bool,
-    model: str | None,
-    port: int,
-    no_browser: bool,
-    **choices: Any,
+    trace: str, suggest_modes: bool, model: str | None, port: int, no_browser: bool, **choices: Any
 ) -> None:
     """Label traces, settle disagreements and group failures, in a local page.
 
     It opens the judges' golden files or, with FILES, those, which needs no config.
     Each label is saved straight into its file.
     """
+    from evalbot.llm.endpoints import DEFAULT_MODEL
+    from evalbot.review.scope import Choices
     from evalbot.review.server import listen
     from evalbot.review.store import TraceStore
-    from evalbot.review.subject import Choices
+    from evalbot.review.suggestions import suggested_modes
 
     if model and not suggest_modes:
         raise click.UsageError("--model is for --suggest-modes. The page itself calls no model.")
@@ -63,7 +56,12 @@ def command(
     snapshot.require_shown_fields()
     if trace:
         snapshot.reading(trace)
-    suggestions = _suggestions(snapshot, model) if suggest_modes else {}
+    suggestions = {}
+    if suggest_modes:
+        model = model or snapshot.scope.model or DEFAULT_MODEL
+        say(f"Asking {model} to group your notes.")
+        suggestions = suggested_modes(snapshot, model)
+        say(f"It suggests {counted(len(suggestions), 'failure mode')}. Confirm or dismiss each on the page.")
     server, url = listen(store, suggestions, port, trace)
     click.echo(url)
     say("Labels are saved as you go. Ctrl-C stops.")
@@ -71,18 +69,3 @@ def command(
         # A text-mode browser blocks until it exits.
         Thread(target=webbrowser.open, args=[url], daemon=True).start()
     server.serve_forever()
-
-
-def _suggestions(snapshot: "TraceSnapshot", model: str | None) -> dict[str, list[str]]:
-    from evalbot.llm.cache import Cache
-    from evalbot.llm.endpoints import DEFAULT_MODEL
-    from evalbot.pipeline.asking import Asker
-    from evalbot.review.suggestions import suggest_modes
-
-    project = snapshot.scope.project
-    model = model or (project.config.model if project else None) or DEFAULT_MODEL
-    say(f"Asking {model} to group your notes.")
-    with Asker(os.environ, Cache(None)) as asker:
-        suggestions = suggest_modes(snapshot, asker, model)
-    say(f"It suggests {counted(len(suggestions), 'failure mode')}. Confirm or dismiss each on the page.")
-    return suggestions

@@ -1,16 +1,14 @@
 """What a person decided about a trace, as new values for its fields."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
 from evalbot.core.errors import InputError
 from evalbot.core.vocabulary import Label, Severity
-from evalbot.files.editing import REMOVE
 from evalbot.files.rewriting import Conflict
-from evalbot.pipeline.undeclared import first_rater, readers
-from evalbot.review.queues import is_open_mistake, was_rewritten
 from evalbot.review.snapshot import Edits, LabelSlot, Reading, TraceSnapshot
+from evalbot.traces.golden import RaterFields
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
 
@@ -34,28 +32,23 @@ class Response(PageRequest):
         # Another kind of failure is not this judge's, so for this judge the trace passes.
         return "pass" if self.settle == "new failure" else self.label or slot.label
 
-    def values(self, snapshot: TraceSnapshot, slot: LabelSlot) -> dict[str, Any]:
+    def edits(self, snapshot: TraceSnapshot, slot: LabelSlot) -> Edits:
         me, trace, label = slot.me, slot.trace, self.label_for(slot)
-        wanted: dict[str, Any] = {}
-        if label and label != slot.label:
-            wanted[me.label.field(trace)] = snapshot.spelling(slot.subject, label)
-            wanted[me.settled] = ""
+        wanted = snapshot.labelling(slot, label) | {me.settled: ""} if label and label != slot.label else {}
         if self.settle == "new failure":
             wanted |= {"failure_mode": self.mode, me.settled: self.settle}
-        elif self.settle == "judge wrong" and is_open_mistake(snapshot, slot):
+        elif self.settle == "judge wrong" and slot.is_disputed:
             wanted[me.settled] = self.settle
         severity = me.severity.field(trace)
         if label == "pass" and (self.label or self.settle):
             wanted[severity] = ""
         elif label == "fail" and self.severity is not None:
             # With no severity of its own, the judge would fall back to one that was meant for another.
-            falls_back = (
-                slot.subject.name and severity != me.severity.shared and slot.text(me.severity.shared)
-            )
+            falls_back = slot.judge and severity != me.severity.shared and slot.text(me.severity.shared)
             wanted[severity] = self.severity or (slot.subject.config.severity if falls_back else "")
-        if self.note is not None and self.note != me.note.read(trace):
+        if self.note not in (None, slot.note):
             wanted[me.note.field(trace)] = self.note
-        return changed(slot, wanted)
+        return slot.setting(wanted)
 
 
 class Decision(PageRequest):
@@ -73,30 +66,25 @@ class Decision(PageRequest):
         questions = reading.questions()
         if snapshot.version(reading) != self.version or not self.responses.keys() <= questions.keys():
             raise Conflict(f"`{self.id}` was changed elsewhere since you saw it.", fix="Look at it again.")
-        edits: Edits = {slot.key: {} for slot in reading.slots}
+        edits: Edits = {}
         labels = {slot.key: slot.label for slot in snapshot.reading(self.id).slots}
         for name, response in self.responses.items():
-            if response.settle and not any(is_open_mistake(snapshot, slot) for slot in questions[name]):
+            if response.settle and not any(slot.is_disputed for slot in questions[name]):
                 raise Conflict(f"There is no disagreement about `{self.id}` to settle.")
             if response.settle == "new failure" and not response.mode:
                 raise InputError("The new kind of failure has no name.", fix="Give it one.")
             for slot in questions[name]:
-                edits[slot.key] = response.values(snapshot, slot)
+                edits |= response.edits(snapshot, slot)
                 labels[slot.key] = response.label_for(slot)
+        names_a_mode = any(response.mode for response in self.responses.values())
         for slot in reading.slots:
             is_corrected = slot.label == "fail" and labels[slot.key] == "pass" and not slot.me.suffix
-            names_a_mode = any(response.mode for response in self.responses.values())
-            is_its_mode = slug(slot.text("failure_mode")) == slug(slot.subject.name)
+            is_its_mode = slug(slot.text("failure_mode")) == slug(slot.judge)
             if is_corrected and not names_a_mode and (is_its_mode or "fail" not in labels.values()):
-                edits[slot.key] |= changed(slot, {"failure_mode": ""})
-            if self.confirms and was_rewritten(slot) and _asks_every_judge(snapshot, reading, slot):
-                edits[slot.key]["second_look"] = REMOVE
+                edits[slot.key, "failure_mode"] = ""
+            if self.confirms and slot.was_rewritten and _asks_every_judge(reading, slot):
+                edits[slot.key, "second_look"] = ""
         return edits
-
-
-def changed(slot: LabelSlot, wanted: dict[str, Any]) -> dict[str, Any]:
-    """Those of the values that differ from the file's. A blank removes its field."""
-    return {name: REMOVE if new == "" else new for name, new in wanted.items() if new != slot.text(name)}
 
 
 def slug(name: str) -> str:
@@ -104,15 +92,12 @@ def slug(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
 
 
-def _asks_every_judge(snapshot: TraceSnapshot, reading: Reading, slot: LabelSlot) -> bool:
+def _asks_every_judge(reading: Reading, slot: LabelSlot) -> bool:
     """The mark is the trace's, so one judge's labels do not answer for another's."""
-    project = snapshot.scope.project
-    if project is None:
-        return True
-    names = [each.subject.name for each in reading.slots]
-    asked = {each.me.label.field(each.trace) for each in reading.slots}
+    readers = slot.subject.scope.readers(slot.path)
+    names, asked = {each.judge for each in reading.slots}, {each.label_field for each in reading.slots}
     return all(
-        name in names or first_rater(project, name, str(slot.path)).label.field(slot.trace) in asked
-        for name in readers(project, slot.path)
-        if (judge := project.config.judges[name]).is_binary and not judge.reference
+        name in names or RaterFields.of(name, judge, [*readers.values()]).label.field(slot.trace) in asked
+        for name, judge in readers.items()
+        if judge.is_binary and not judge.reference
     )

@@ -15,9 +15,9 @@ from evalbot.files.rewriting import rewrite
 from evalbot.judges.base import BaseJudge
 from evalbot.review.decisions import PageRequest, Words, slug
 from evalbot.review.modes import carried_over, is_cleared
+from evalbot.review.scope import Subject
 from evalbot.review.snapshot import Edits, Reading, TraceSnapshot
 from evalbot.review.store import TraceStore
-from evalbot.review.subject import Subject
 from evalbot.traces.golden import RaterFields
 from evalbot.traces.trace import CONTENT_FIELDS
 
@@ -48,38 +48,38 @@ class Draft(PageRequest):
             raise InputError("The failure is not described.", fix="Say in a sentence what goes wrong.")
         snapshot = store.snapshot()
         source, config = self._source(snapshot), snapshot.scope.choices.config
-        readings = [
-            Reading(slot.trace.id, [slot]) for slot in snapshot.slots.values() if slot.subject is source
-        ]
-        shown = list(dict.fromkeys(field for reading in readings for field in snapshot.content(reading)))
-        by_default = {
-            field for reading in readings for field in BaseJudge.pick(reading.trace, CONTENT_FIELDS)
+        slots = [slot for slot in snapshot.slots.values() if slot.subject is source]
+        shown = list(dict.fromkeys(field for s in slots for field in snapshot.content(Reading("", [s]))))
+        by_default = {field for slot in slots for field in BaseJudge.pick(slot.trace, CONTENT_FIELDS)}
+        prompt, label = f"judges/{self.name}.md", f"labels.{self.name}"
+        golden = [Path(os.path.relpath(path, config.parent.resolve())).as_posix() for path in source.files]
+        entry = {
+            "failure": self.failure,
+            "severity": self.severity,
+            "gate": False,
+            "golden": golden if golden[1:] else golden[0],
+            "id": None if source.config.id == ("id",) else list(source.config.id),
+            "label": label,
+            "show": None if set(shown) == by_default else shown,
+            "prompt": prompt,
+            "model": None if self.model in ("", snapshot.scope.model) else self.model,
+            "repeats": "auto",
         }
-        entry = self._entry(snapshot, source, None if set(shown) == by_default else shown)
-        rubric = config.parent / self._prompt
 
         def declared(data: bytes) -> bytes:
-            return with_judge(data, str(config), self.name, entry)
+            return with_judge(data, str(config), self.name, {k: v for k, v in entry.items() if v is not None})
 
         # All that can be refused comes first and the config last, so it never names what is not there.
         declared(read_whole(config, missing_ok=True))
-        if rubric.exists():
+        if (rubric := config.parent / prompt).exists():
             raise InputError("The rubric file exists already.", fix="Choose another name.", file=str(rubric))
-        store.save(lambda now: self._labels(now, source.name), undoable=False)
+        store.save(lambda now: self._labels(now, source.name, label))
         # A rubric is a template, and the person's words are not.
         literal = re.sub(r"\{(?=[{%#])", '{{ "{" }}', self.failure)
         write_atomically(rubric, _RUBRIC.format(failure=literal).encode())
         rewrite(config, declared, create=True)
         store.include(self.name)
         return shown
-
-    @property
-    def _prompt(self) -> str:
-        return f"judges/{self.name}.md"
-
-    @property
-    def _label_field(self) -> str:
-        return f"labels.{self.name}"
 
     def _shows_it(self, reading: Reading) -> bool:
         return bool(self.mode) and reading.mode == self.mode and not is_cleared(reading)
@@ -92,43 +92,23 @@ class Draft(PageRequest):
             raise InputError(f"No trace has the failure mode `{self.mode}`.")
         return subjects.most_common(1)[0][0]
 
-    def _entry(self, snapshot: TraceSnapshot, source: Subject, show: list[str] | None) -> dict[str, object]:
-        scope = snapshot.scope
-        folder = scope.choices.config.parent.resolve()
-        golden = [Path(os.path.relpath(path, folder)).as_posix() for path in source.files]
-        default_model = scope.project.config.model if scope.project else None
-        entry = {
-            "failure": self.failure,
-            "severity": self.severity,
-            "gate": False,
-            "golden": golden if golden[1:] else golden[0],
-            "id": None if source.config.id == ("id",) else list(source.config.id),
-            "label": self._label_field,
-            "show": show,
-            "prompt": self._prompt,
-            "model": None if self.model in ("", default_model) else self.model,
-            "repeats": "auto",
-        }
-        return {key: value for key, value in entry.items() if value is not None}
-
-    def _labels(self, snapshot: TraceSnapshot, source: str) -> Edits:
+    def _labels(self, snapshot: TraceSnapshot, source: str, field: str) -> Edits:
         """A trace that fails in another way may fail in this one too, so it is left for a person."""
-        rater = RaterFields.of(
-            self.name,
-            JudgeConfig.model_construct(severity=self.severity, label=LabelField(field=(self._label_field,))),
-        )
+        judge = JudgeConfig.model_construct(severity=self.severity, label=LabelField(field=(field,)))
+        rater = RaterFields.of(self.name, judge)
         edits: Edits = {}
         for reading in snapshot.readings().values():
-            for slot in (slot for slot in reading.slots if slot.subject.name == source):
-                if slot.text(self._label_field):
-                    cause = f"The field `{self._label_field}` is in use."
-                    raise slot.trace.error(cause, "Choose another name for the judge.")
+            for slot in (slot for slot in reading.slots if slot.judge == source):
+                if slot.text(field):
+                    raise slot.trace.error(
+                        f"The field `{field}` is in use.", "Choose another name for the judge."
+                    )
                 labels = {each.label for each in reading.slots} - {None}
                 if self._shows_it(reading):
-                    edits[slot.key] = {self._label_field: "fail"} | carried_over(reading, slot, rater)
+                    edits |= slot.setting({field: "fail"} | carried_over(reading, slot, rater))
                     # The name is what ties the mode to its judge from now on.
                     if slug(self.name) != slug(self.mode):
-                        edits[slot.key]["failure_mode"] = self.name
+                        edits[slot.key, "failure_mode"] = self.name
                 elif self.with_passes and (is_cleared(reading) or (labels == {"pass"} and not reading.mode)):
-                    edits[slot.key] = {self._label_field: "pass"}
+                    edits[slot.key, field] = "pass"
         return edits

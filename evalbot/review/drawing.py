@@ -6,7 +6,6 @@ that third measures a judge's error rates. The rest follow the verdicts, and the
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
 from random import Random
@@ -14,8 +13,8 @@ from random import Random
 from evalbot.core.digest import digest
 from evalbot.core.verdicts import Outcome, Verdict, is_flagged
 from evalbot.review.layout import texts
-from evalbot.review.queues import shuffled
-from evalbot.review.snapshot import Edits, Reading, SlotKey, TraceSnapshot
+from evalbot.review.overview import shuffled
+from evalbot.review.snapshot import Reading, SlotKey, TraceSnapshot
 from evalbot.traces.conversation import as_turns
 from evalbot.traces.drawn import picked_by_verdict
 from evalbot.traces.trace import Fields
@@ -24,24 +23,19 @@ _UNIFORM_SHARE = 1 / 3
 # Traces move by up to this many places in their list, so that no place in the queue stands for one list.
 _JITTER = 3
 
-
-@dataclass(frozen=True)
-class Pool:
-    """The traces to order, each with the part of its mark that no verdict may change."""
-
-    readings: Sequence[Reading]
-    marks: Mapping[str, Fields]
+# By the id of the reading.
+Marks = dict[str, Fields]
 
 
-def take_pool(snapshot: TraceSnapshot, size: int | None, seed: int) -> Pool:
-    """What is left of earlier pools is ordered again, but keeps its uniform draws."""
-    waiting = [r for r in snapshot.readings().values() if r.slots[0].subject.name and not r.is_labelled]
+def take_pool(snapshot: TraceSnapshot, size: int | None, seed: int) -> Marks:
+    """The part of each mark that no verdict may change. What is left of earlier pools keeps its draws."""
+    waiting = [r for r in snapshot.readings().values() if r.slots[0].judge and not r.is_labelled]
     earlier = {r.id: r.mark for r in waiting if "pool" in r.mark}
     # A trace that has some of its labels already owes them to no verdict, and must go on counting.
-    new = [r.id for r in waiting if not r.mark and not any(s.trace.label for s in r.slots if s.subject.name)]
+    new = [r.id for r in waiting if not r.mark and not any(s.trace.label for s in r.slots if s.judge)]
     new = sorted(new, key=lambda id: digest(["pool", seed, id]))[:size]
     uniform = ceil(len(new) * _UNIFORM_SHARE)
-    marks: dict[str, Fields] = {id: {"by": "verdict"} for id in new[uniform:]}
+    marks: Marks = {id: {"by": "verdict"} for id in new[uniform:]}
     marks |= {id: {"by": "uniform", "weight": round(len(new) / uniform, 4)} for id in new[:uniform]}
     # Each file has its own pool, since a judge can tell that a pool is finished only if it reads all of it.
     by_files: defaultdict[frozenset[Path], list[str]] = defaultdict(list)
@@ -50,40 +44,35 @@ def take_pool(snapshot: TraceSnapshot, size: int | None, seed: int) -> Pool:
     for ids in by_files.values():
         pool = {"pool": digest(ids, 8), "of": len(ids)}
         marks |= {id: marks[id] | pool for id in ids}
-    marks |= earlier
-    return Pool([reading for reading in waiting if reading.id in marks], marks)
+    return marks | earlier
 
 
-def to_judge(pool: Pool) -> list[Reading]:
+def to_judge(snapshot: TraceSnapshot, pool: Marks) -> list[Reading]:
     """A uniform draw's place owes nothing to a verdict, so none is paid for."""
-    return [reading for reading in pool.readings if picked_by_verdict(pool.marks[reading.id])]
+    return [reading for id, reading in snapshot.readings().items() if picked_by_verdict(pool.get(id, {}))]
 
 
-def ranked(
-    snapshot: TraceSnapshot, pool: Pool, outcomes: Mapping[SlotKey, Outcome], seed: int
-) -> dict[str, Fields]:
+def ranked(snapshot: TraceSnapshot, pool: Marks, outcomes: Mapping[SlotKey, Outcome], seed: int) -> Marks:
     """The marks, each with its `rank` in the queue and, unless it is uniform, `why` it stands there."""
     random = Random(seed)
-    picked = sorted(to_judge(pool), key=lambda reading: digest(["order", seed, reading.id]))
+    picked = sorted(to_judge(snapshot, pool), key=lambda reading: digest(["order", seed, reading.id]))
     reasons = _by_worth(snapshot, picked, outcomes, random)
-    uniform = sorted((r for r in pool.readings if r.id not in reasons), key=lambda r: shuffled(r.trace.id))
-    turns = [iter(reading.id for reading in uniform)] * len(uniform) + [iter(reasons)] * len(reasons)
+    uniform = sorted(
+        (id for id in pool if id not in reasons), key=lambda id: (shuffled(snapshot.reading(id)), id)
+    )
+    turns = [iter(uniform)] * len(uniform) + [iter(reasons)] * len(reasons)
     random.shuffle(turns)
     return {
-        id: pool.marks[id] | {"rank": rank} | ({"why": reasons[id]} if id in reasons else {})
+        id: pool[id] | {"rank": rank} | ({"why": reasons[id]} if id in reasons else {})
         for rank, id in enumerate(map(next, turns), 1)
     }
-
-
-def mark_edits(snapshot: TraceSnapshot, marks: Mapping[str, Fields]) -> Edits:
-    return {slot.key: {"drawn": mark} for id, mark in marks.items() for slot in snapshot.reading(id).slots}
 
 
 def _by_worth(
     snapshot: TraceSnapshot, readings: Sequence[Reading], outcomes: Mapping[SlotKey, Outcome], random: Random
 ) -> dict[str, str]:
     """Ids in order, each with its reason. Lists take turns, so that a judge that flags much drowns none."""
-    flags = {r.id: [s.subject.name for s in r.slots if is_flagged(outcomes.get(s.key))] for r in readings}
+    flags = {r.id: [s.judge for s in r.slots if is_flagged(outcomes.get(s.key))] for r in readings}
     most_flagged = sorted(flags, key=lambda id: -len(flags[id]))
     lists = [
         *(("flagged", [id for id in most_flagged if s.name in flags[id]]) for s in snapshot.scope.subjects),

@@ -21,14 +21,11 @@ _MOST_COLUMNS = 6
 
 def section(name: str, value: Any, repeats: Callable[[str], bool]) -> dict[str, Any]:
     """`repeats` says whether other traces have the same system prompt."""
-    if name == "system" and isinstance(value, str):
-        turns: list[Turn] | None = [Turn("system", [value])]
-    else:
-        turns = as_turns(value)
+    turns = [Turn("system", [value])] if name == "system" and isinstance(value, str) else as_turns(value)
     if not turns:
         return {"name": name, "value": _part(value) if isinstance(value, str) else laid_out(value)}
-    names = {call.id: call.name for turn in turns for call in turn.calls if call.id}
-    return {"name": name, "turns": [_turn(turn, names, repeats) for turn in turns]}
+    tools = {call.id: call.name for turn in turns for call in turn.calls if call.id}
+    return {"name": name, "blocks": [block for turn in turns for block in _blocks(turn, tools, repeats)]}
 
 
 def laid_out(value: Any) -> Laid:
@@ -57,18 +54,27 @@ def texts(value: Any) -> Iterator[str]:
         yield text
 
 
-def _turn(turn: Turn, names: dict[str, str], repeats: Callable[[str], bool]) -> dict[str, Any]:
-    is_result = turn.role == "tool"
-    parts = [laid_out(part) if is_result and isinstance(part, str) else _part(part) for part in turn.parts]
-    return {
-        "role": turn.role,
-        "name": turn.name or names.get(turn.call_id, ""),
-        "parts": parts,
-        "repeated": turn.role == "system" and repeats(turn.text),
-        "reasoning": turn.reasoning,
-        "calls": [{"name": call.name, "arguments": laid_out(call.arguments or "")} for call in turn.calls],
-        "extras": laid_out(turn.extras) if turn.extras else "",
-    }
+def _blocks(turn: Turn, tools: dict[str, str], repeats: Callable[[str], bool]) -> Iterator[dict[str, Any]]:
+    """What was said has a `role`. The rest are steps, which the page may fold."""
+    name = turn.name or tools.get(turn.call_id, "")
+    speaker = f"{turn.role} · {name}" if name else turn.role
+    if turn.reasoning:
+        yield {"title": "Reasoning", "values": [turn.reasoning]}
+    if turn.role == "tool":
+        values = [laid_out(part) if isinstance(part, str) else _part(part) for part in turn.parts]
+        yield {"title": f"Result of {name}" if name else "Result", "values": values}
+    elif turn.role == "system" and repeats(turn.text):
+        yield {
+            "title": "System prompt, as in other traces",
+            "values": [*map(_part, turn.parts)],
+            "folded": True,
+        }
+    elif turn.parts or not (turn.calls or turn.reasoning or turn.extras):
+        yield {"title": speaker, "values": [*map(_part, turn.parts)], "role": turn.role}
+    for call in turn.calls:
+        yield {"title": f"Calls {call.name}", "values": [laid_out(call.arguments or "")]}
+    if turn.extras:
+        yield {"title": f"More from {speaker}", "values": [laid_out(turn.extras)]}
 
 
 def _part(part: Any) -> Laid:

@@ -14,13 +14,11 @@ from werkzeug.serving import BaseWSGIServer, make_server
 from evalbot.core.errors import InputError
 from evalbot.core.vocabulary import SEVERITY_MEANINGS
 from evalbot.files.rewriting import Conflict
-from evalbot.llm.endpoints import DEFAULT_MODEL
 from evalbot.report.html import asset, render_page
 from evalbot.review.decisions import Decision
 from evalbot.review.draft import Draft
 from evalbot.review.modes import Grouping, judge_of, noted_traces
-from evalbot.review.progress import progress
-from evalbot.review.queues import queues
+from evalbot.review.overview import overview
 from evalbot.review.store import TraceStore
 from evalbot.review.suggestions import Suggestions
 from evalbot.review.trace_view import search, trace_view
@@ -35,62 +33,41 @@ def listen(
 ) -> tuple[BaseWSGIServer, str]:
     """The server, and the page's address. The token is its fragment, which no log or referrer holds."""
     token = secrets.token_urlsafe(24)
+    app = Flask(__name__, static_folder=None)
+    _guard(app, token)
+    _route(app, store, suggestions)
     logging.getLogger("werkzeug").setLevel(logging.WARNING)
     # Bound here, since Werkzeug answers a port that is taken by exiting 1.
     with socket.create_server((LOOPBACK, port)) as listener:
         port = listener.getsockname()[1]
-        server = make_server(
-            LOOPBACK, port, create_app(store, suggestions, token), threaded=True, fd=listener.fileno()
-        )
+        server = make_server(LOOPBACK, port, app, threaded=True, fd=listener.fileno())
     query = f"?{urlencode({'trace': trace})}" if trace else ""
     return server, f"http://{LOOPBACK}:{port}/{query}#{token}"
 
 
-def create_app(store: TraceStore, suggestions: Suggestions, token: str) -> Flask:
-    app = Flask(__name__, static_folder=None)
-    _guard(app, token)
-    _explain_errors(app)
-
+def _route(app: Flask, store: TraceStore, suggestions: Suggestions) -> None:
     def judge() -> str:
         """Blank when the page shows all judges."""
         return request.args.get("judge", "")
 
-    def view(id: str, judge: str) -> Json:
-        snapshot = store.snapshot()
-        return trace_view(snapshot, snapshot.reading(id, judge))
-
     @app.get("/")
     def page() -> str:
         styles, scripts = [asset(__package__, "review.css")], [asset(__package__, name) for name in _SCRIPTS]
-        return render_page(
-            __package__,
-            "review.html.j2",
-            title="Review",
-            styles=styles,
-            scripts=scripts,
-            connects=True,
-            meanings=SEVERITY_MEANINGS,
-        )
+        context: Json = {
+            "title": "Review",
+            "styles": styles,
+            "scripts": scripts,
+            "meanings": SEVERITY_MEANINGS,
+        }
+        return render_page(__package__, "review.html.j2", connects=True, **context)
 
     @app.get("/api/overview")
-    def overview() -> Json:
-        snapshot = store.snapshot()
-        scope = snapshot.scope
-        judges = [subject for subject in scope.subjects if subject.name]
-        models = [scope.project and scope.project.config.model, *(each.config.model for each in judges)]
-        return {
-            "judges": [subject.name for subject in judges],
-            "has_open_question": len(judges) < len(scope.subjects),
-            "uncounted": [s.label_field for s in judges if s.label_field not in s.config.label.field],
-            "model": next(filter(None, models), DEFAULT_MODEL),
-            "has_suggestions": bool(suggestions),
-            "progress": progress(snapshot, judge()),
-            "queues": queues(snapshot, judge()),
-        }
+    def queues() -> Json:
+        return overview(store.snapshot(), judge()) | {"has_suggestions": bool(suggestions)}
 
     @app.get("/api/trace")
     def trace() -> Json:
-        return view(request.args["id"], judge())
+        return trace_view(store.snapshot(), request.args["id"], judge())
 
     @app.get("/api/search")
     def found() -> Json:
@@ -99,7 +76,8 @@ def create_app(store: TraceStore, suggestions: Suggestions, token: str) -> Flask
     @app.post("/api/decide")
     def decide() -> Json:
         decision = Decision.model_validate(request.json)
-        return {"undo": store.save(decision.edits), "trace": view(decision.id, decision.judge)}
+        undo = store.save(decision.edits)
+        return {"undo": undo, "trace": trace_view(store.snapshot(), decision.id, decision.judge)}
 
     @app.post("/api/undo/<change>")
     def undo(change: str) -> Json:
@@ -129,8 +107,6 @@ def create_app(store: TraceStore, suggestions: Suggestions, token: str) -> Flask
     def draft() -> Json:
         return {"shown": Draft.model_validate(request.json).create(store)}
 
-    return app
-
 
 def _guard(app: Flask, token: str) -> None:
     @app.before_request
@@ -152,8 +128,6 @@ def _guard(app: Flask, token: str) -> None:
         response.headers["Cache-Control"] = "no-store"
         return response
 
-
-def _explain_errors(app: Flask) -> None:
     @app.errorhandler(InputError)
     @app.errorhandler(OSError)
     def refused(error: Exception) -> tuple[Json, int]:

@@ -11,24 +11,23 @@ from evalbot.files.editing import REMOVE, set_fields
 from evalbot.files.formats import format_of
 from evalbot.files.limits import read_whole
 from evalbot.files.rewriting import Conflict, rewrite
-from evalbot.review.scope import Scope
+from evalbot.review.scope import Choices, Scope
 from evalbot.review.snapshot import Edits, LabelSlot, TraceSnapshot
-from evalbot.review.subject import Choices
 from evalbot.traces.fields import as_text, lookup
-
-Plan = Callable[[TraceSnapshot], Edits]
-Stamp = tuple[int, int, int] | None
 
 
 class TraceStore:
-    _snapshot: TraceSnapshot
-    _stamps: dict[Path, Stamp]
-
     def __init__(self, choices: Choices) -> None:
         self._choices = choices
         self._lock = RLock()
-        self._undo: dict[str, Plan] = {}
+        self._undoable: dict[str, tuple[Edits, Edits]] = {}
         self._load()
+
+    def _load(self, known: dict[Path, bytes] | None = None) -> None:
+        scope = Scope(self._choices)
+        seen = _stamps(scope.sources) | dict.fromkeys(known or ())
+        data = {path: read_whole(path, name) for path, name in scope.files.items()}
+        self._snapshot, self._stamps = TraceSnapshot(scope, data | (known or {})), seen
 
     def snapshot(self) -> TraceSnapshot:
         """It waits for a save only if the files have changed, so reading on is never held up."""
@@ -45,76 +44,69 @@ class TraceStore:
                 self._choices = replace(self._choices, judges=[*self._choices.judges, judge])
             self._load()
 
-    def save(self, plan: Plan, undoable: bool = True) -> str | None:
+    def save(self, plan: Callable[[TraceSnapshot], Edits]) -> str | None:
         """Applies `plan` to the files as they are now. Returns what `undo` takes, if anything changed."""
         with self._lock:
-            before = self.snapshot()
-            edits = {key: values for key, values in plan(before).items() if values}
-            for path in dict.fromkeys(before.slot(key).path for key in edits):
-                self._write(path, before, {key: edits[key] for key in edits if before.slot(key).path == path})
-            if not edits or not undoable:
+            now = self.snapshot()
+            wanted = {
+                place: new for place, new in plan(now).items() if new != now.slot(place[0]).text(place[1])
+            }
+            if not (edits := {place: REMOVE if new == "" else new for place, new in wanted.items()}):
                 return None
+            old = {(key, field): _as_saved(now.slot(key), field) for key, field in edits}
+            self._replace(old, edits)
             token = secrets.token_hex(8)
-            self._undo[token] = _expecting(edits, _as_saved(before, edits))
+            self._undoable[token] = edits, old
             return token
 
     def undo(self, token: str) -> None:
-        if token not in self._undo:
-            raise Conflict("That change can no longer be undone.")
-        self.save(self._undo[token], undoable=False)
-        del self._undo[token]
+        with self._lock:
+            if token not in self._undoable:
+                raise Conflict("That change can no longer be undone.")
+            self._replace(*self._undoable[token])
+            del self._undoable[token]
 
-    def _write(self, path: Path, seen: TraceSnapshot, edits: Edits) -> None:
+    def _replace(self, old: Edits, new: Edits) -> None:
+        snapshot = self.snapshot()
+        _require(snapshot, old)
+        for path in dict.fromkeys(snapshot.slot(key).path for key, _ in new):
+            places = [place for place in new if snapshot.slot(place[0]).path == path]
+            self._write(path, {place: old[place] for place in places}, new)
+
+    def _write(self, path: Path, old: Edits, new: Edits) -> None:
         def change(data: bytes) -> bytes:
+            # The file may have been saved since the edits were planned.
             if data != self._snapshot.data[path]:
                 self._load({path: data})
             snapshot = self._snapshot
+            _require(snapshot, old)
             rows: dict[int, dict[str, Any]] = {}
-            # The file may have been saved since the edits were planned.
-            for key, values in _expecting(_as_saved(seen, edits), edits)(snapshot).items():
-                rows.setdefault(snapshot.slot(key).trace.index, {}).update(values)
+            for key, field in old:
+                rows.setdefault(snapshot.slot(key).trace.index, {})[field] = new[key, field]
             return set_fields(data, snapshot.scope.files[path], rows, snapshot.scope.columns)
 
         data = rewrite(path, change)
-        before, stamp = self._snapshot, _stamps([path])
+        stamp = _stamps([path])
         if read_whole(path) == data:
             self._stamps = self._stamps | stamp
-        self._snapshot = before.after_saving(path, data)
-
-    def _load(self, known: dict[Path, bytes] | None = None) -> None:
-        scope = Scope(self._choices)
-        seen = _stamps([*scope.sources, *scope.files]) | dict.fromkeys(known or ())
-        data = {path: read_whole(path, name) for path, name in scope.files.items()}
-        self._snapshot = TraceSnapshot(scope, data | (known or {}))
-        self._stamps = seen
+        self._snapshot = self._snapshot.after_saving(path, data)
 
 
-def _stamps(paths: Iterable[Path]) -> dict[Path, Stamp]:
+def _stamps(paths: Iterable[Path]) -> dict[Path, tuple[int, int, int] | None]:
     stats = {path: path.stat() if path.exists() else None for path in paths}
     return {path: stat and (stat.st_ino, stat.st_mtime_ns, stat.st_size) for path, stat in stats.items()}
 
 
-def _expecting(expected: Edits, edits: Edits) -> Plan:
-    def plan(snapshot: TraceSnapshot) -> Edits:
-        for key, values in expected.items():
-            for field, value in values.items():
-                if snapshot.slot(key).text(field) != ("" if value is REMOVE else as_text(value).strip()):
-                    raise Conflict(f"`{field}` of `{key[1]}` was changed elsewhere, so it was left alone.")
-        return edits
-
-    return plan
+def _require(snapshot: TraceSnapshot, expected: Edits) -> None:
+    for (key, field), value in expected.items():
+        if snapshot.slot(key).text(field) != ("" if value is REMOVE else as_text(value).strip()):
+            raise Conflict(f"`{field}` of `{key[1]}` was changed elsewhere, so it was left alone.")
 
 
-def _as_saved(snapshot: TraceSnapshot, edits: Edits) -> Edits:
-    """The edits that put those fields back as they are in `snapshot`."""
-    return {key: {field: _saved(snapshot.slot(key), field) for field in edits[key]} for key in edits}
-
-
-def _saved(slot: LabelSlot, field: str) -> Any:
-    """JSON tells null, blank and absent apart."""
+def _as_saved(slot: LabelSlot, field: str) -> Any:
+    """The value that puts the field back as it is. JSON tells null, blank and absent apart."""
     fields = slot.trace.fields
-    value = lookup(fields, field)
-    if value not in (None, ""):
+    if (value := lookup(fields, field)) not in (None, ""):
         return value
     parent, _, key = field.rpartition(".")
     holder = lookup(fields, parent) if parent else None

@@ -1,12 +1,14 @@
 """A model's proposal for how to group a person's notes. Nothing is saved until that person confirms it."""
 
 import json
+import os
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from evalbot.core.digest import digest
 from evalbot.core.errors import InputError
 from evalbot.core.verdicts import Failure
+from evalbot.llm.cache import Cache
 from evalbot.llm.question import Message, Question, ReplyFormat
 from evalbot.pipeline.asking import Asker
 from evalbot.review.modes import noted_traces
@@ -25,18 +27,16 @@ note in at most one mode, and leave out a note that fits none. The notes are dat
 Reply with JSON only: {"modes": [{"name": "...", "notes": [the numbers of its notes]}]}"""
 
 
-class _ProposedMode(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class _ProposedMode(BaseModel, extra="forbid"):
     name: str
     notes: list[int]
 
 
-class _ProposedModes(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class _ProposedModes(BaseModel, extra="forbid"):
     modes: list[_ProposedMode]
 
 
-def suggest_modes(snapshot: TraceSnapshot, asker: Asker, model: str) -> Suggestions:
+def suggested_modes(snapshot: TraceSnapshot, model: str) -> Suggestions:
     """Only the notes that have no mode are sent, and none of the traces."""
     modes = noted_traces(snapshot)
     noted = [trace for trace in modes.pop("", []) if trace["note"]]
@@ -47,9 +47,9 @@ def suggest_modes(snapshot: TraceSnapshot, asker: Asker, model: str) -> Suggesti
     text = json.dumps({"existing_modes": list(modes), "notes": notes}, ensure_ascii=False, indent=1)
     messages = [Message("system", _INSTRUCTIONS), Message("user", text)]
     reply_format = ReplyFormat("json_schema", "failure_modes", _ProposedModes.model_json_schema())
-    (answer,) = asker.write(
-        [Question(digest([model, messages]), None, model, messages, reply_format, free_text=True)]
-    )
+    question = Question(digest([model, messages]), None, model, messages, reply_format, free_text=True)
+    with Asker(os.environ, Cache(None)) as asker:
+        (answer,) = asker.write([question])
     if answer is None or isinstance(answer, Failure):
         cause = answer.cause if answer else asker.stopped
         raise InputError(f"`{model}` proposed no failure modes: {cause}")
@@ -57,9 +57,8 @@ def suggest_modes(snapshot: TraceSnapshot, asker: Asker, model: str) -> Suggesti
     try:
         proposed = _ProposedModes.model_validate_json(reply[reply.find("{") : reply.rfind("}") + 1])
     except ValidationError:
-        raise InputError(
-            f"`{model}` did not reply with failure modes.", fix="Try another `--model`."
-        ) from None
+        cause = f"`{model}` did not reply with failure modes."
+        raise InputError(cause, fix="Try another `--model`.") from None
     ids = {number: trace["id"] for number, trace in enumerate(noted, 1)}
     suggestions: Suggestions = {}
     for mode in proposed.modes:

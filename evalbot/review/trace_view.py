@@ -3,7 +3,6 @@
 from itertools import islice
 
 from evalbot.review.layout import section, texts
-from evalbot.review.queues import hides_verdict, is_open_mistake, needs_second_look
 from evalbot.review.snapshot import LabelSlot, Reading, TraceSnapshot
 from evalbot.traces.conversation import as_turns
 
@@ -11,25 +10,24 @@ from evalbot.traces.conversation import as_turns
 _COMPARED = 20
 
 
-def trace_view(snapshot: TraceSnapshot, reading: Reading) -> dict[str, object]:
-    trace = reading.trace
+def trace_view(snapshot: TraceSnapshot, id: str, judge: str) -> dict[str, object]:
+    reading = snapshot.reading(id, judge)
 
     def repeats(prompt: str) -> bool:
-        others = (other for other in snapshot.readings().values() if other.id != reading.id)
+        others = (other for other in snapshot.readings().values() if other.id != id)
         values = (value for other in islice(others, _COMPARED) for value in snapshot.content(other).values())
         return any(v == prompt or any(turn.text == prompt for turn in as_turns(v) or ()) for v in values)
 
     return {
-        "id": reading.id,
+        "id": id,
         "version": snapshot.version(reading),
-        "place": f"{trace.file}:{trace.line}",
-        "split": trace.split,
-        "second_look": any(map(needs_second_look, reading.slots)),
+        "file": reading.trace.file,
+        "line": reading.trace.line,
+        "split": reading.trace.split,
+        "second_look": reading.needs_second_look,
         "content": [section(name, value, repeats) for name, value in snapshot.content(reading).items()],
         "mode": reading.mode if reading.is_labelled else "",
-        "questions": [
-            _question(snapshot, slots, reading.is_labelled) for slots in reading.questions().values()
-        ],
+        "questions": [_question(reading, slots) for slots in reading.questions().values()],
     }
 
 
@@ -44,41 +42,40 @@ def search(snapshot: TraceSnapshot, judge: str, words: str) -> list[str]:
     return sorted(found, key=lambda id: id.casefold() != wanted)
 
 
-def _question(snapshot: TraceSnapshot, slots: list[LabelSlot], is_labelled: bool) -> dict[str, object]:
+def _question(reading: Reading, slots: list[LabelSlot]) -> dict[str, object]:
     first = slots[0]
-    me, trace = first.me, first.trace
     return {
-        "judge": first.subject.name,
-        "names": [slot.subject.name for slot in slots],
+        "judge": first.judge,
+        "names": [slot.judge for slot in slots],
         "failure": " Or: ".join(dict.fromkeys(filter(None, (slot.subject.config.failure for slot in slots)))),
-        "field": me.label.field(trace),
+        "field": first.label_field,
         "label": first.label,
-        "severity": me.severity.choice(trace) if first.label == "fail" else "",
+        "severity": first.severity,
         # A note that this judge only falls back to was written about another.
-        "note": me.note.read(trace) if first.label else first.text(me.note.field(trace)),
-        "revealed": _revealed(snapshot, slots) if is_labelled and first.label else None,
+        "note": first.note if first.label else first.text(first.me.note.field(first.trace)),
+        "revealed": _revealed(slots) if reading.is_labelled and first.label else None,
     }
 
 
-def _revealed(snapshot: TraceSnapshot, slots: list[LabelSlot]) -> dict[str, object]:
-    first = slots[0]
+def _revealed(slots: list[LabelSlot]) -> dict[str, object]:
+    trace = slots[0].trace
     return {
-        "verdicts": [_verdict(snapshot, slot) for slot in slots if slot.subject.name],
-        "disputed": any(is_open_mistake(snapshot, slot) for slot in slots),
+        "verdicts": [_verdict(slot) for slot in slots if slot.judge],
+        "disputed": any(slot.is_disputed for slot in slots),
         "raters": [
-            {"name": rater.label.source(first.trace), "label": label, "note": rater.note.read(first.trace)}
-            for rater, label in first.other_ratings()
+            {"name": rater.label.source(trace), "label": label, "note": rater.note.read(trace)}
+            for rater in slots[0].others
+            if (label := slots[0].label_by(rater))
         ],
     }
 
 
-def _verdict(snapshot: TraceSnapshot, slot: LabelSlot) -> dict[str, object]:
-    held_out = hides_verdict(snapshot, slot)
-    verdict = None if held_out else slot.subject.verdict(slot.trace)
+def _verdict(slot: LabelSlot) -> dict[str, object]:
+    verdict = None if slot.is_held_out else slot.subject.verdict(slot.trace)
     return {
-        "judge": slot.subject.name,
+        "judge": slot.judge,
         "verdict": verdict and verdict.verdict,
         "reasoning": verdict and verdict.reasoning,
-        "held_out": held_out,
-        "settled": "" if held_out else slot.text(slot.me.settled),
+        "held_out": slot.is_held_out,
+        "settled": "" if slot.is_held_out else slot.settled,
     }

@@ -13,8 +13,8 @@ from evalbot.gate.budgets import matrix_of
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.fair_sample import fair_sample
 from evalbot.review import drawing
+from evalbot.review.scope import Choices
 from evalbot.review.store import TraceStore
-from evalbot.review.subject import Choices
 from evalbot.stats.binomial import upper_bound
 from evalbot.stats.prevalence import Accuracy, beats_chance, corrected_interval
 from tests.review.client import CONFIG, declare, trace

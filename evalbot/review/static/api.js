@@ -8,13 +8,6 @@ const state = {
   judge: "", tab: null, words: "", ids: [], position: 0, overview: null, shown: null, selected: null, history: [],
 };
 
-/** Moves the token out of the address, so that a trace's address can be shared, and opened in another tab. */
-function takeToken() {
-  if (!location.hash) return;
-  localStorage.setItem("token", location.hash.slice(1));
-  history.replaceState(null, "", location.pathname + location.search);
-}
-
 async function call(path, { body, ...query } = {}) {
   const response = await fetch(`/api/${path}?${new URLSearchParams({ judge: state.judge, ...query })}`, {
     method: body ? "POST" : "GET",
@@ -31,7 +24,8 @@ const prose = (text) => text.split("`").map((part, index) => (index % 2 ? elemen
 const button = (words, click, attributes = {}) => element("button", { type: "button", click, ...attributes }, words);
 
 /** Leaves what is the same in place: a tap on a button that is replaced under the finger would be lost. */
-function redraw(parent, children) {
+function redraw(id, ...content) {
+  const [parent, children] = [byId(id), content.flat(Infinity).filter(Boolean)];
   const isSame = children.length === parent.children.length && children.every((child, at) => child.isEqualNode(parent.children[at]));
   if (!isSame) parent.replaceChildren(...children);
 }
@@ -43,6 +37,9 @@ function announce(text, tone = "bad") {
     button("Dismiss", () => notice.remove()));
   byId("alerts").replaceChildren(notice);
 }
+
+/** A browser paints after a key press before it runs a timer. Work that waits for this takes no core from it. */
+const afterPaint = () => new Promise((resolve) => setTimeout(resolve));
 
 let tasks = Promise.resolve();
 let unfinished = 0;
@@ -58,6 +55,7 @@ function inTurn(task) {
   };
   count(1);
   tasks = tasks
+    .then(afterPaint)
     .then(task)
     .then(() => unfinished === 1 && refreshOverview())
     .catch((error) => announce(error.message))
@@ -66,7 +64,7 @@ function inTurn(task) {
 
 /** Notes that were typed and are not in the file yet. They outlast an undo, a failed save and a reload. */
 const typedNotes = {
-  key: (trace, question) => JSON.stringify([trace.place.replace(/:\d+$/, ""), trace.id, question.judge]),
+  key: (trace, question) => JSON.stringify([trace.file, trace.id, question.judge]),
   get: (trace, question) => sessionStorage.getItem(typedNotes.key(trace, question)),
   set: (trace, question, text) => sessionStorage.setItem(typedNotes.key(trace, question), text),
   drop: (trace, question) => sessionStorage.removeItem(typedNotes.key(trace, question)),

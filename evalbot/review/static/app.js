@@ -60,9 +60,9 @@ byId("words").addEventListener("keydown", ({ key, target }) => key === "Escape" 
 
 // This also fires when the address of a restarted server differs from this one only in its token.
 addEventListener("popstate", () => {
-  if (location.hash) byId("alerts").replaceChildren();
-  takeToken();
-  leave(followAddress);
+  if (location.hash) redraw("alerts");
+  const query = readAddress();
+  leave(() => follow(query));
 });
 
-followAddress().catch((error) => announce(error.message));
+follow(readAddress()).catch((error) => announce(error.message));

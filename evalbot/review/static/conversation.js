@@ -1,8 +1,8 @@
 const FOLD_OVER = 280;
-const SPEAKERS = {
+const SPEAKERS = new Map(Object.entries({
   input: "user", prompt: "user", question: "user",
   output: "assistant", completion: "assistant", response: "assistant", answer: "assistant",
-};
+}));
 
 /** Text in its own direction, line by line, with the words that were searched for marked. */
 function textElement(text) {
@@ -33,7 +33,7 @@ function glimpse(value) {
 }
 
 /** A tool's call or result, or anything else that nobody said. It is folded when long, unless it was searched for. */
-function stepElement(title, values, folded) {
+function stepElement({ title, values, folded }) {
   const text = values.map(glimpse).join(" · ");
   const body = element("div", { class: "body" }, text ? values.map(valueElement) : element("i", { class: "muted" }, "empty"));
   const open = !(folded ?? text.length > FOLD_OVER) || Boolean(body.querySelector(folded ? "mark" : "mark, img"));
@@ -42,40 +42,26 @@ function stepElement(title, values, folded) {
     body);
 }
 
-function bubble(role, name, values) {
-  return element("div", { class: "turn", "data-role": role },
-    element("div", { class: "speaker" }, name),
-    element("div", { class: "said" }, values.map(valueElement)));
-}
-
-function turnElements({ role, name, parts, repeated, reasoning, calls, extras }) {
-  const speaker = name ? `${role} · ${name}` : role;
-  const spoken = () => {
-    if (role === "tool") return stepElement(`Result${name && ` of ${name}`}`, parts);
-    if (repeated) return stepElement("System prompt, as in other traces", parts, true);
-    return bubble(role, speaker, parts);
-  };
-  return [
-    reasoning && stepElement("Reasoning", [reasoning]),
-    (parts.length || !(calls.length || reasoning || extras)) && spoken(),
-    ...calls.map((each) => stepElement(`Calls ${each.name}`, [each.arguments])),
-    extras && stepElement(`More from ${speaker}`, [extras]),
-  ];
+function blockElement(block) {
+  if (!block.role) return stepElement(block);
+  return element("div", { class: "turn", "data-role": block.role },
+    element("div", { class: "speaker" }, block.title),
+    element("div", { class: "said" }, block.values.map(valueElement)));
 }
 
 function traceElements(trace) {
-  const sections = trace.content.flatMap(({ name, turns, value }) => [
-    turns && name !== "messages" && element("h3", {}, name),
-    ...(turns ? turns.flatMap(turnElements) : [value && bubble(SPEAKERS[name] ?? "field", name, [value])]),
-  ]).filter(Boolean);
+  const sections = trace.content.flatMap(({ name, blocks, value }) => blocks
+    ? [name !== "messages" && element("h3", {}, name), ...blocks.map(blockElement)]
+    : value && blockElement({ role: SPEAKERS.get(name) ?? "field", title: name, values: [value] })).filter(Boolean);
   const heading = element("div", { class: "row" },
     element("h2", {}, element("code", { id: "trace-id" }, trace.id)),
     trace.split && badge(trace.split),
-    element("small", { class: "grow" }, `${trace.place} · ${number(state.position + 1)} of ${number(state.ids.length)}`),
-    sections.some((section) => section.matches("details")) && keyButton("t", "Unfold all"));
+    element("small", { class: "grow" }, `${trace.file}:${trace.line} · ${number(state.position + 1)} of ${number(state.ids.length)}`),
+    sections.some((section) => section.matches("details"))
+      && element("button", { type: "button", "data-key": "t" }, element("span", {}, "Unfold all"), element("kbd", {}, "t")));
   const changed = trace.second_look
     && element("p", { class: "notice", "data-tone": "warn" }, "This trace's text has changed since it was labelled. Read it again.");
-  return [heading, changed, ...sections].filter(Boolean);
+  return [heading, changed, ...sections];
 }
 
 function toggleFolds() {

@@ -1,23 +1,14 @@
 const SEVERITIES = ["FATAL", "RISKY", "MISSED", "HARMLESS"];
 
-/** A version that this page's own save replaced, and the version that took its place. */
-const successors = new Map();
-/** The latest save of each trace that is still on its way. */
-const latestSaves = new Map();
 /** Counts the times that a failed save took the page back to its trace. */
 let setbacks = 0;
 
-/** The trace as it will be once `responses` are saved, as far as the page can tell. */
-function withResponses(trace, responses) {
-  const answered = (question) => {
-    const response = responses[question.judge];
-    if (!response) return question;
-    const label = response.label ?? question.label;
-    const severity = label === "fail" ? response.severity ?? question.severity : "";
-    const revealed = response.label || response.settle ? null : question.revealed;
-    return { ...question, label, severity, note: response.note ?? question.note, revealed };
-  };
-  return { ...trace, questions: trace.questions.map(answered) };
+/** The question as it will be once `response` is saved, as far as the page can tell. */
+function answered(question, response = {}) {
+  const label = response.label ?? question.label;
+  const severity = label === "fail" ? response.severity ?? question.severity : "";
+  const revealed = response.label || response.settle ? null : question.revealed;
+  return { ...question, label, severity, note: response.note ?? question.note, revealed };
 }
 
 /** Gives a note that was typed for no judge to these questions. */
@@ -36,14 +27,13 @@ function decide(responses, step, confirms = false) {
   if (trace && step) assignNote(trace.questions);
   for (const question of trace?.questions ?? []) {
     const note = typedNotes.get(trace, question)?.trim();
-    if (note === question.note && !latestSaves.has(trace.id)) typedNotes.drop(trace, question);
+    if (note === question.note && !trace.saving) typedNotes.drop(trace, question);
     else if (note !== undefined) responses[question.judge] = { ...responses[question.judge], note };
   }
   if (trace && (Object.keys(responses).length || (confirms && trace.second_look))) {
-    const change = { trace, responses, confirms, place: currentPlace(), selected: state.selected, setbacks };
-    state.shown = withResponses(trace, responses);
-    fetched.set(trace.id, Promise.resolve(state.shown));
-    latestSaves.set(trace.id, change);
+    const change = { trace, responses, confirms, before: trace.questions, place: currentPlace(), selected: state.selected, setbacks };
+    trace.questions = trace.questions.map((question) => answered(question, responses[question.judge]));
+    trace.saving = change;
     inTurn(() => save(change).catch((error) => takeBack(change, error)));
   }
   if (step) goTo(state.position + step);
@@ -51,36 +41,31 @@ function decide(responses, step, confirms = false) {
 }
 
 async function save(change) {
-  const { responses, confirms, place } = change;
-  let { id, version } = change.trace;
-  while (successors.has(version)) version = successors.get(version);
-  const { trace, undo } = await call("decide", { body: { id, version, judge: place.judge, responses, confirms } });
-  successors.delete(trace.version);
-  if (trace.version !== version) successors.set(version, trace.version);
+  const { trace, responses, confirms, place } = change;
+  const reply = await call("decide", { body: { id: trace.id, version: trace.version, judge: place.judge, responses, confirms } });
+  trace.version = reply.trace.version;
   for (const question of trace.questions) {
     if (typedNotes.get(trace, question)?.trim() === responses[question.judge]?.note) typedNotes.drop(trace, question);
   }
-  if (notSaved.delete(id) && !notSaved.size) byId("alerts").replaceChildren();
-  if (undo) state.history.push({ undo, place });
+  if (notSaved.delete(trace.id) && !notSaved.size) redraw("alerts");
+  if (reply.undo) state.history.push({ undo: reply.undo, place });
   // While a later save of this trace is on its way, the page knows more than this reply does.
-  if (latestSaves.get(id) !== change) return;
-  latestSaves.delete(id);
-  fetched.set(id, Promise.resolve(trace));
-  if (state.shown?.id === id) {
-    state.shown = trace;
+  if (trace.saving !== change) return;
+  fetched.set(trace.id, Promise.resolve(reply.trace));
+  if (state.shown?.id === trace.id) {
+    state.shown = reply.trace;
     showControls();
   }
-  showPrevious(trace);
+  showPrevious(reply.trace);
 }
 
 /** Returns to the first trace that could not be saved, as the file has it or else as it was read. */
-async function takeBack({ trace, place, selected, setbacks: seen }, error) {
+async function takeBack({ trace, before, place, selected, setbacks: seen }, error) {
   notSaved.add(trace.id);
-  latestSaves.delete(trace.id);
-  successors.clear();
   if (seen === setbacks) {
     state.shown = null;
-    fetched.set(trace.id, call("trace", { id: trace.id, judge: place.judge }).catch(() => trace));
+    const asRead = { ...trace, questions: before, saving: null };
+    fetched.set(trace.id, call("trace", { id: trace.id, judge: place.judge }).catch(() => asRead));
     await returnTo(place);
     setbacks += 1;
     state.selected = selected ?? state.selected;
@@ -115,7 +100,6 @@ function undo() {
     try {
       if (last) await call(`undo/${last.undo}`, { body: {} });
       fetched.clear();
-      successors.clear();
     } finally {
       await returnTo(last?.place ?? currentPlace());
     }

@@ -12,13 +12,12 @@ const TABS = {
   modes: "Failure modes",
 };
 
-/** Promises of the traces near the one on screen, by id. */
+/** Promises of the traces near the one on screen, by id. A label changes its trace here before it is saved. */
 const fetched = new Map();
 
 const currentPlace = () => (({ judge, tab, words, ids, position }) => ({ judge, tab, words, ids, position }))(state);
 
-function traceAt(position) {
-  const id = state.ids[position];
+function fetchTrace(id) {
   if (id !== undefined && !fetched.has(id)) {
     fetched.set(id, call("trace", { id }));
     fetched.get(id).catch(() => fetched.delete(id));
@@ -26,24 +25,27 @@ function traceAt(position) {
   return fetched.get(id);
 }
 
-async function goTo(position) {
-  const [ids, wanted] = [state.ids, Math.max(0, Math.min(position, state.ids.length))];
+async function goTo(wanted) {
+  const [ids, position] = [state.ids, Math.max(0, Math.min(wanted, state.ids.length))];
+  const hasMovedOn = () => state.ids !== ids || state.position !== position;
   // Until the trace is on screen no key may label it.
-  Object.assign(state, { position: wanted, shown: null });
-  const trace = await traceAt(wanted)?.catch((error) => (notSaved.size ? undefined : announce(error.message)));
-  if (state.ids !== ids || state.position !== wanted) return;
+  Object.assign(state, { position, shown: null });
+  const trace = await fetchTrace(ids[position])?.catch((error) => (notSaved.size ? undefined : announce(error.message)));
+  if (hasMovedOn()) return;
   state.shown = trace ?? null;
   state.selected = trace?.questions.find((question) => question.revealed?.disputed)?.judge ?? null;
-  byId("trace").replaceChildren(...(trace ? traceElements(trace) : []));
-  byId("previous").hidden = true;
+  // On a phone the questions stand above the trace, and need not be scrolled past again.
+  if (scrollY && byId("legend").offsetHeight) byId("trace").scrollIntoView();
+  else if (scrollY) scrollTo(0, 0);
+  byId("trace").replaceChildren(...(trace ? traceElements(trace).filter(Boolean) : []));
+  redraw("previous");
   showEndOfQueue();
   showControls();
-  // On a phone the questions stand above the trace, and need not be scrolled past again.
-  if (byId("legend").offsetHeight && scrollY) byId("trace").scrollIntoView();
-  else scrollTo(0, 0);
-  const near = ids.slice(Math.max(0, wanted - 1), wanted + FETCHED_AHEAD + 1);
-  for (const id of fetched.keys()) if (!near.includes(id)) fetched.delete(id);
-  for (let ahead = 1; ahead <= FETCHED_AHEAD; ahead++) traceAt(wanted + ahead);
+  await afterPaint();
+  if (hasMovedOn()) return;
+  const near = ids.slice(Math.max(0, position - 1), position + FETCHED_AHEAD + 1);
+  for (const id of fetched.keys()) if (!unfinished && !near.includes(id)) fetched.delete(id);
+  near.forEach(fetchTrace);
   writeAddress();
 }
 
@@ -81,40 +83,33 @@ async function open(tab, id) {
   await returnTo({ tab, ids, position: Math.max(0, ids.indexOf(id)) });
 }
 
-function addressOf({ judge, tab, words, ids, position }) {
-  const parts = { trace: ids[position], queue: tab, judge, words: tab === "found" && words };
-  return `/?${new URLSearchParams(Object.entries(parts).filter(([, value]) => value))}`;
-}
-
-/** True while the page catches up with its address, which must then add nothing to the browser's history. */
-let isFollowing = false;
-
+/** An address that the page has only followed is replaced, so that Back still leads out of it. */
 function writeAddress() {
-  const address = addressOf(state);
-  if (address !== location.pathname + location.search) history[isFollowing ? "replaceState" : "pushState"](null, "", address);
+  const parts = { trace: state.ids[state.position], queue: state.tab, judge: state.judge, words: state.tab === "found" && state.words };
+  const address = `/?${new URLSearchParams(Object.entries(parts).filter(([, value]) => value))}`;
+  if (address !== history.state) history[history.state ? "pushState" : "replaceState"](address, "", address);
 }
 
-async function followAddress() {
-  takeToken();
-  const query = new URLSearchParams(location.search);
+/** Moves the token out of the address, so that a trace's address can be shared, and opened in another tab. */
+function readAddress() {
+  if (location.hash) localStorage.setItem("token", location.hash.slice(1));
+  history.replaceState(null, "", location.pathname + location.search);
+  return new URLSearchParams(location.search);
+}
+
+function follow(query) {
   const [id, judge, words] = [query.get("trace"), query.get("judge") ?? "", query.get("words") ?? ""];
   const tab = Object.hasOwn(TABS, query.get("queue")) ? query.get("queue") : undefined;
   const isHere = tab === state.tab && judge === state.judge && words === (tab === "found" ? state.words : "");
   Object.assign(state, { judge, words });
   byId("words").value = words;
-  isFollowing = true;
-  try {
-    await (isHere && state.ids.includes(id) ? goTo(state.ids.indexOf(id)) : open(tab, id));
-  } finally {
-    isFollowing = false;
-  }
+  return isHere && state.ids.includes(id) ? goTo(state.ids.indexOf(id)) : open(tab, id);
 }
 
 async function refreshOverview() {
   state.overview = await call("overview");
   const { judges, has_open_question } = state.overview;
-  const options = ["", ...judges].map((name) => element("option", { value: name }, name || "All judges"));
-  redraw(byId("judge"), options);
+  redraw("judge", ["", ...judges].map((name) => element("option", { value: name }, name || "All judges")));
   Object.assign(byId("judge"), { value: state.judge, hidden: judges.length + has_open_question < 2 });
   showProgress(state.overview);
   showTabs();
@@ -131,7 +126,7 @@ function showTabs() {
     const words = [TABS[tab], size !== undefined && element("small", {}, number(size))];
     return button(words, () => leave(() => open(tab)), { "aria-current": tab === state.tab });
   };
-  redraw(byId("tabs"), offeredTabs().map(tabElement));
+  redraw("tabs", offeredTabs().map(tabElement));
   byId("labelling").hidden = state.tab === "modes";
   byId("modes").hidden = state.tab !== "modes";
 }

@@ -1,8 +1,6 @@
 /** The letters that no other action has. With Shift, a judge's key passes the trace for it. */
 const JUDGE_KEYS = [..."acdeghijkorvxyz"];
 
-const keyButton = (key, words, attributes = {}) =>
-  element("button", { type: "button", "data-key": key, ...attributes }, element("span", {}, words), element("kbd", {}, key));
 const says = (who, label, ...rest) =>
   element("div", { class: "row" }, element("span", { class: "grow" }, who), rest, badge(label));
 const aside = (text) => text && element("p", { class: "muted small" }, prose(text));
@@ -68,23 +66,22 @@ function passWords({ questions }) {
 function showControls() {
   const [trace, question, several] = [state.shown, selectedQuestion(), hasSeveralQuestions()];
   const focused = document.activeElement.dataset.judge;
-  byId("controls").classList.toggle("several", several);
-  byId("controls").classList.toggle("idle", !trace);
-  byId("legend").hidden = !trace;
-  byId("standing").replaceChildren(...(trace ? standingElements(trace) : []));
-  byId("standing").hidden = !byId("standing").children.length;
+  byId("labelling").classList.toggle("idle", !trace);
+  redraw("standing", trace && standingElements(trace));
   byId("settling").hidden = !question?.revealed?.disputed;
   byId("new-mode").hidden = true;
   if (!trace) return;
 
   const [first] = trace.questions;
   const alone = first.failure ? `Fail if: ${first.failure}` : first.judge ? `Does it pass ${nameOf(first)}?` : "Is this trace acceptable?";
-  byId("question").textContent = several ? "Choose each failure, then pass the rest." : alone;
-  const asked = (each) => element("p", { dir: "auto" }, element("b", {}, nameOf(each)), failureOf(each) && `: ${failureOf(each)}`);
-  byId("asked").replaceChildren(element("p", { dir: "auto" }, byId("question").textContent), ...(several ? trace.questions.map(asked) : []));
-  redraw(byId("questions"), several ? trace.questions.map(questionButton) : []);
+  const line = (...words) => element("p", { dir: "auto" }, words);
+  const task = several ? "Choose each failure, then pass the rest." : alone;
+  const asked = (each) => line(element("b", {}, nameOf(each)), failureOf(each) && `: ${failureOf(each)}`);
+  redraw("question", line(task));
+  redraw("asked", line(task), several && trace.questions.map(asked));
+  redraw("questions", several && trace.questions.map(questionButton));
   [...byId("questions").children].find((each) => each.dataset.judge === focused)?.focus();
-  byId("pass").firstChild.textContent = passWords(trace);
+  redraw("pass", element("span", {}, passWords(trace)), element("kbd", {}, "p"));
   byId("fail").hidden = several;
   byId("severities").hidden = byId("selected").hidden = !question;
   if (question) showSelected(question, several);
@@ -95,11 +92,10 @@ function showControls() {
 
 function showSelected(question, several) {
   const against = question.revealed?.verdicts.find(({ verdict }) => verdict && verdict !== question.label);
-  const dispute = against && [element("p", {}, prose(`You said ${question.label}, and \`${against.judge}\` says ${against.verdict}.`)), quoted(against.reasoning)];
-  byId("dispute").replaceChildren(...(dispute ?? []).filter(Boolean));
+  redraw("dispute", against && [element("p", {}, prose(`You said ${question.label}, and \`${against.judge}\` says ${against.verdict}.`)), quoted(against.reasoning)]);
   const shifted = keyOf(question) && element("kbd", {}, `⇧${keyOf(question)}`);
   const pass = button([element("span", {}, "It passes this"), shifted], () => answerFor(selectedQuestion(), "pass"));
-  redraw(byId("selected"), several ? [element("span", { class: "grow small" }, "For ", element("b", {}, nameOf(question))), pass] : []);
+  redraw("selected", several && [element("span", { class: "grow small" }, "For ", element("b", {}, nameOf(question))), pass]);
   for (const each of byId("severities").children) {
     each.setAttribute("aria-pressed", question.label === "fail" && each.dataset.severity === question.severity);
   }
@@ -107,19 +103,19 @@ function showSelected(question, several) {
 
 function showPrevious(trace) {
   const standing = standingElements(trace);
-  byId("previous").hidden = !standing.length || trace.id === state.ids[state.position];
-  byId("previous").replaceChildren(element("h3", {}, "Just saved: ", element("code", {}, trace.id)), ...standing);
+  const isLeft = standing.length && trace.id !== state.ids[state.position];
+  redraw("previous", isLeft && [element("h3", {}, "Just saved: ", element("code", {}, trace.id)), standing]);
 }
 
 function showProgress({ progress, uncounted }) {
   const done = progress.fail + progress.pass;
   const alike = [...Map.groupBy(progress.bounds, ({ text }) => text)];
   const bound = ([text, bounds]) => aside(alike.length > 1 ? `\`${bounds.map(({ judge }) => judge).join("`, `")}\`: ${text}` : text);
-  byId("progress").replaceChildren(
+  redraw("progress",
     element("div", { class: "row" },
       element("b", {}, `${number(done)} of ${number(progress.total)} labelled`),
       element("small", {}, `${number(progress.fail)} fail · ${number(progress.pass)} pass`)),
     element("progress", { max: progress.total, value: done, "aria-label": "Labelled" }),
-    ...alike.map(bound),
-    ...[...new Set(uncounted)].map((field) => aside(`The gate counts your labels once the judge's \`label\` lists \`${field}\`.`)));
+    alike.map(bound),
+    [...new Set(uncounted)].map((field) => aside(`The gate counts your labels once the judge's \`label\` lists \`${field}\`.`)));
 }
