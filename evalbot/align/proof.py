@@ -3,17 +3,18 @@
 import glob
 import json
 import posixpath
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from evalbot.align.result import Conclusion, Proof
+from evalbot.align.result import BeforeAndAfter, Conclusion, Proof
+from evalbot.align.search import open_mistakes
 from evalbot.compare.scoring import worst_first_counts
 from evalbot.core.digest import digest
 from evalbot.core.errors import InputError
-from evalbot.core.vocabulary import Severity, count_severities
 from evalbot.files.text import decode
-from evalbot.gate.budgets import MISTAKES, matrix_of
+from evalbot.gate.budgets import tally
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.leakage import identity
 from evalbot.pipeline.project import Project
@@ -72,40 +73,35 @@ def significance(looks: int) -> float:
     return 0.04 if looks <= 1 else 0.01 / (looks * (looks - 1))
 
 
+def before_and_after(before: Evidence, after: Evidence) -> BeforeAndAfter:
+    was, now = tally(before), tally(after)
+    return BeforeAndAfter(
+        before=was.matrix, after=now.matrix, severity_before=was.severity, severity_after=now.severity
+    )
+
+
 def prove(before: Evidence, after: Evidence, looks: int) -> Proof:
-    """Both have a verdict on the same `test` traces, and `test`'s share of the budget."""
-    wrong_before, wrong_after = ({id for id, c in e.cells.items() if c in MISTAKES} for e in (before, after))
+    """Both have a verdict on the same `test` traces, and `test`'s share of the budget. No waiver counts."""
+    config = after.config.model_copy(update={"waivers": {}})
+    before, after = replace(before, config=config), replace(after, config=config)
+    counts = before_and_after(before, after)
+    wrong_before, wrong_after = set(open_mistakes(before)), set(open_mistakes(after))
     # Copies of one trace share one answer, so they are one piece of evidence.
     fixed, broken = (
         len({identity(before.content(before.counted[id])) for id in ids})
         for ids in (wrong_before - wrong_after, wrong_after - wrong_before)
     )
-    was, now = matrix_of(before.cells.values()), matrix_of(after.cells.values())
     p, needed = mcnemar_gain_p(broken, fixed), significance(looks)
-    conclusion: Conclusion = "gain" if p <= needed else "unproven"
-    alarms_rose = now.false_alarms > max(was.false_alarms, after.config.budget.false_alarms)
-    if (
+    alarms_rose = counts.after.false_alarms > max(counts.before.false_alarms, config.budget.false_alarms)
+    is_worse = (
         _fatal_misses(after) > _fatal_misses(before)
-        or worst_first_counts(_severities(after)) > worst_first_counts(_severities(before))
+        or worst_first_counts(counts.severity_after) > worst_first_counts(counts.severity_before)
         or (alarms_rose and len(wrong_after) > len(wrong_before))
-    ):
-        conclusion = "worse"
-    return Proof(
-        before=was,
-        after=now,
-        severity_before=_severities(before),
-        severity_after=_severities(after),
-        conclusion=conclusion,
-        fixed=fixed,
-        broken=broken,
-        p=p,
-        p_needed=needed,
-        looks=looks,
     )
-
-
-def _severities(evidence: Evidence) -> dict[Severity, int]:
-    return count_severities(map(evidence.severity, evidence.cells))
+    conclusion: Conclusion = "worse" if is_worse else "gain" if p <= needed else "unproven"
+    return Proof(
+        **dict(counts), conclusion=conclusion, fixed=fixed, broken=broken, p=p, p_needed=needed, looks=looks
+    )
 
 
 def _fatal_misses(evidence: Evidence) -> int:

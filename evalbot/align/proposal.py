@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from difflib import unified_diff
 from functools import cached_property
 
 from evalbot.compare.apply import built_on
-from evalbot.config.editor import Edits, edited, with_edits
+from evalbot.compare.variants import varied
+from evalbot.config.editor import Edits, with_edits
 from evalbot.core.errors import InputError
 from evalbot.core.verdicts import Stale
 from evalbot.files.editing.saved_text import SavedText
@@ -53,12 +54,9 @@ class EditableJudge:
         self._saved = SavedText.of(self.originals[self.rubric.file], self.rubric.file)
 
     def judge(self, proposal: Proposal) -> PromptJudge:
-        document = self.project.document
-        varied = self.project.with_document(
-            replace(document, data=edited(document.data, self._edits(proposal)))
-        )
+        declaration = varied(self.project, self._edits(proposal)).declaration(self.name)
         rubric = Rubric(decode(self._saved.encode(self._text(proposal)), self.rubric.file), self.rubric.file)
-        return PromptJudge(varied.declaration(self.name), self.project, rubric)
+        return PromptJudge(declaration, self.project, rubric)
 
     def files(self, proposal: Proposal) -> dict[str, bytes]:
         files, path = {}, self.project.path
@@ -78,11 +76,9 @@ class EditableJudge:
     def others_changed(self, proposal: Proposal) -> list[str]:
         """The judges that share the rubric's file, or are built on one that changes."""
         files = self.files(proposal)
-        changed = {
-            self.name,
-            *(name for name, rubric in self.project.rubrics.items() if rubric.file in files),
-        }
-        return [name for name in built_on(changed, self.project.config) if proposal and name != self.name]
+        sharing = {name for name, rubric in self.project.rubrics.items() if rubric.file in files}
+        changed = built_on({self.name, *sharing}, self.project.config)
+        return [name for name in changed if proposal and name != self.name]
 
     def objection(self, proposal: Proposal) -> str | None:
         """Why it may not be made. The writer has read traces, so none of its words is taken on trust."""

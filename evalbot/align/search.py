@@ -11,7 +11,7 @@ from dataclasses import replace
 from evalbot.align.examples import nearest_pair
 from evalbot.align.proposal import EditableJudge, Proposal
 from evalbot.align.result import Attempt
-from evalbot.align.writer import Diagnosis, Writer
+from evalbot.align.writer import Writer
 from evalbot.compare.scoring import worst_first_counts
 from evalbot.core.digest import digest
 from evalbot.core.verdicts import Failure, Outcome, Verdict
@@ -53,8 +53,6 @@ class Search:
         self.attempts: list[Attempt] = []
         self.causes: dict[str, str] = {}
         """The name of each mistake's cause, by trace id."""
-        self.wrong_labels: dict[str, str] = {}
-        self.writer_errors: list[str] = []
         self.out_of_calls = False
         self._editable, self._train, self._writer, self._calls_left = editable, list(train), writer, calls
         self._asker = writer.asker
@@ -91,13 +89,7 @@ class Search:
         self._times_shown.update(shown)
         self._calls_left -= 1
         judge = self._editable.judge(self.proposal)
-        diagnosis = self._writer.diagnose(judge, self.best, shown, self._dropped_rules, round)
-        if isinstance(diagnosis, Failure):
-            self.writer_errors.append(diagnosis.cause)
-        if not isinstance(diagnosis, Diagnosis):
-            return
-        self.wrong_labels |= diagnosis.wrong_labels
-        for suggestion in diagnosis.suggestions:
+        for suggestion in self._writer.suggest(judge, self.best, shown, self._dropped_rules, round):
             self.causes = dict.fromkeys(suggestion.traces, suggestion.cause) | self.causes
             targets = [id for id in open_mistakes(self.best) if id in suggestion.traces]
             is_new = suggestion.rule not in (*self._dropped_rules, *self.proposal.rules)
@@ -121,6 +113,7 @@ class Search:
         if objection := self._editable.objection(proposal):
             self.attempts.append(Attempt(rule=None, examples=list(edit.examples), dropped=objection))
             return False
+        attempt = Attempt(rule=next(iter(edit.rules), None), examples=list(edit.examples), dropped=None)
         judge, trial, dropped = self._editable.judge(proposal), replace(self.best, outcomes={}), None
         waiting, size = self._likeliest_to_tell(targets), len(targets)
         while waiting and not dropped:
@@ -134,16 +127,9 @@ class Search:
             size = max(_FIRST_BATCH, len(trial.outcomes) // 2)
         was, now = set(open_mistakes(self.best)) & trial.verdicts.keys(), set(open_mistakes(trial))
         self._ever_wrong |= now
-        self.attempts.append(
-            Attempt(
-                rule=next(iter(edit.rules), None),
-                examples=list(edit.examples),
-                dropped=dropped,
-                judged=len(trial.verdicts),
-                fixed=len(was - now),
-                broken=len(now - was),
-            )
-        )
+        attempt.dropped, attempt.judged = dropped, len(trial.verdicts)
+        attempt.fixed, attempt.broken = len(was - now), len(now - was)
+        self.attempts.append(attempt)
         if not dropped:
             # What did not help the old judge may help the new one.
             self.proposal, self.best, self._dropped_rules = proposal, trial, []

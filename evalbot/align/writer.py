@@ -4,9 +4,8 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -16,7 +15,7 @@ from evalbot.core.verdicts import Failure
 from evalbot.gate.cases import text_of
 from evalbot.gate.evidence import Evidence
 from evalbot.judges.prompt import PromptJudge
-from evalbot.llm.question import Message, Question, ReplyFormat
+from evalbot.llm.question import Answer, Message, Question, ReplyFormat
 from evalbot.pipeline.asking import Asker
 
 MOST_CAUSES = 3
@@ -63,29 +62,22 @@ class _WriterReply(_ReplyPart):
     wrong_labels: list[_WrongLabel]
 
 
-@dataclass(frozen=True)
-class Suggestion:
+class Suggestion(NamedTuple):
     cause: str
     traces: list[str]
     rule: str
 
 
-@dataclass(frozen=True)
-class Diagnosis:
-    suggestions: list[Suggestion]
-    wrong_labels: dict[str, str]
-    """Why, by trace id."""
-
-
-@dataclass(frozen=True)
 class Writer:
-    model: str
-    asker: Asker
+    def __init__(self, model: str, asker: Asker) -> None:
+        self.model, self.asker = model, asker
+        self.errors: list[str] = []
+        self.wrong_labels: dict[str, str] = {}
+        """Why it doubts a label, by trace id."""
 
-    def diagnose(
+    def suggest(
         self, judge: PromptJudge, evidence: Evidence, ids: Sequence[str], dropped: Sequence[str], round: int
-    ) -> Diagnosis | Failure | None:
-        """None if the question was never put."""
+    ) -> list[Suggestion]:
         config = judge.config
         task = {
             "failure": config.failure,
@@ -101,34 +93,31 @@ class Writer:
         key = digest([self.model, config.endpoint, params, messages, reply_format, round], 32)
         question = Question(key, config.endpoint, self.model, messages, reply_format, params, free_text=True)
         (answer,) = self.asker.write([question])
-        if answer is None or isinstance(answer, Failure):
-            return answer
-        return _read(answer.reasoning, ids)
+        if isinstance(answer, Failure):
+            self.errors.append(answer.cause)
+        return self._read(answer.reasoning, ids) if isinstance(answer, Answer) else []
 
+    def _read(self, reply: str, ids: Sequence[str]) -> list[Suggestion]:
+        """Takes each cause and doubt wherever it stands, since every rule is tested before it is kept."""
+        numbered = {str(number): id for number, id in enumerate(ids, 1)}
 
-def _read(reply: str, ids: Sequence[str]) -> Diagnosis | Failure:
-    """Takes each cause and doubt wherever it stands, since every rule is tested before it is kept."""
-    numbered = {str(number): id for number, id in enumerate(ids, 1)}
+        def traces(numbers: object) -> list[str]:
+            return [numbered[n] for n in dict.fromkeys(re.findall(r"\d+", str(numbers))) if n in numbered]
 
-    def traces(numbers: object) -> list[str]:
-        return [numbered[n] for n in dict.fromkeys(re.findall(r"\d+", str(numbers))) if n in numbered]
-
-    parts = list(_objects(reply))
-    suggestions = [
-        Suggestion(_one_line(part.get("name"))[:80], traces(part.get("mistakes")) or list(ids), rule)
-        for part in parts
-        # A weak model sends back the "..." of the instructions.
-        if any(map(str.isalpha, rule := _one_line(part.get("rule")).removeprefix("- ")))
-    ]
-    doubts = {
-        id: _one_line(part["why"])[:300]
-        for part in parts
-        if "why" in part
-        for id in traces(part.get("mistake"))
-    }
-    if suggestions or doubts or any(part.get("causes") == [] for part in parts):
-        return Diagnosis(suggestions[:MOST_CAUSES], doubts)
-    return Failure("its reply holds no rule in the JSON that was asked for")
+        parts = list(_objects(reply))
+        suggestions = [
+            Suggestion(_one_line(part.get("name"))[:80], traces(part.get("mistakes")) or list(ids), rule)
+            for part in parts
+            # A weak model sends back the "..." of the instructions.
+            if any(map(str.isalpha, rule := _one_line(part.get("rule")).removeprefix("- ")))
+        ]
+        doubts = {
+            id: _one_line(p["why"])[:300] for p in parts if "why" in p for id in traces(p.get("mistake"))
+        }
+        self.wrong_labels |= doubts
+        if not (suggestions or doubts or any(part.get("causes") == [] for part in parts)):
+            self.errors.append("its reply holds no rule in the JSON that was asked for")
+        return suggestions[:MOST_CAUSES]
 
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:

@@ -39,8 +39,6 @@ def command(
     from evalbot.align.mending import DEFAULT_MAX_CALLS, align
     from evalbot.align.report import outline
 
-    if apply and calls.dry_run:
-        raise click.UsageError("--apply cannot go with --dry-run.")
     if writer is not None and not writer.strip():
         raise click.UsageError("--writer is blank. Name a model.")
     project = Project.open(config)

@@ -41,15 +41,7 @@ from evalbot.report import FORMATS, render
 @options.output
 @models.options
 def command(
-    prompts: tuple[Path, ...],
-    model_names: tuple[str, ...],
-    min_confidences: tuple[float, ...],
-    stage: str | None,
-    config: Path,
-    report_format: str,
-    output: Path | None,
-    calls: models.CallOptions,
-    **as_given: Any,
+    config: Path, report_format: str, output: Path | None, calls: models.CallOptions, **as_given: Any
 ) -> None:
     """Try variants of JUDGE on one frozen sample of `dev`, and recommend one.
 
@@ -57,14 +49,12 @@ def command(
       evalbot compare handoff --prompt judges/shorter.md --model gpt-5.4-mini
       evalbot compare tone --min-confidence 0.8 --apply
     """
-    from evalbot.compare.experiment import Plan, run_experiment
+    from evalbot.compare.experiment import run_experiment
     from evalbot.compare.report import outline
-    from evalbot.compare.variants import Options
+    from evalbot.compare.variants import Plan
 
-    plan = Plan(options=Options(prompts, model_names, min_confidences, stage), **as_given)
-    if plan.apply and calls.dry_run:
-        raise click.UsageError("--apply cannot go with --dry-run.")
-    if any(map(math.isnan, min_confidences)):
+    plan = Plan(**as_given)
+    if any(map(math.isnan, plan.min_confidences)):
         raise click.UsageError("--min-confidence takes a number from 0 to 1.")
     project = Project.open(config)
     with calls.asker(project) as asker:

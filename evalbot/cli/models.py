@@ -52,6 +52,8 @@ def options(command: Callable[..., Any]) -> Callable[..., Any]:
     )
     @wraps(command)
     def with_calls(concurrency: str, timeout: str, max_calls: str, dry_run: bool, **rest: Any) -> Any:
+        if dry_run and rest.get("apply"):
+            raise click.UsageError("--apply cannot go with --dry-run.")
         calls = CallOptions(
             read_setting("concurrency", concurrency, "`--concurrency`"),
             read_setting("seconds", timeout, "`--timeout`"),

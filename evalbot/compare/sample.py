@@ -1,36 +1,89 @@
-"""Which golden traces the variants are compared on."""
+"""The golden traces that the variants are compared on, and what each judge and stage says of them."""
 
 from collections.abc import Iterator, Sequence
 from math import ceil
 
+from evalbot.compare.result import ComparedSample
+from evalbot.compare.variants import Plan
 from evalbot.config.judge import Budget, JudgeConfig
 from evalbot.config.schema import Config
 from evalbot.core.digest import digest
 from evalbot.core.errors import InputError
+from evalbot.core.verdicts import Outcome, Verdict
 from evalbot.core.vocabulary import Label, counted
-from evalbot.judges.base import annotation_fields
+from evalbot.gate.evidence import Evidence
+from evalbot.judges.base import BaseJudge, annotation_fields
+from evalbot.judges.cascade import CascadeJudge, route
+from evalbot.pipeline.asking import Asker
+from evalbot.pipeline.judging import judge_all
+from evalbot.pipeline.measurement import labelled_by
+from evalbot.pipeline.project import Project
+from evalbot.pipeline.recall import recall_or_ask
+from evalbot.pipeline.record import reference_record
 from evalbot.stats.draw import draw
 from evalbot.traces.fields import with_lf, without
 from evalbot.traces.trace import GoldenTrace, without_bookkeeping
 
 
-def tunable(name: str, traces: Sequence[GoldenTrace]) -> list[GoldenTrace]:
-    """`dev`, or where there is none, the traces without a split. Never `test`."""
-    for split in ("dev", None):
-        if pool := [trace for trace in traces if trace.split == split]:
-            return pool
-    raise InputError(
-        f"`{name}` has no labelled `dev` trace, and variants are never compared on `test`.",
-        fix="Add some, or run `evalbot split`.",
-    )
+class Sample:
+    """It comes from `dev`, or where there is none, from the traces without a split. Never from `test`."""
+
+    def __init__(self, project: Project, plan: Plan, everything: Sequence[GoldenTrace], asker: Asker) -> None:
+        name, self._everything, self._asker = plan.judge, everything, asker
+        pool = [t for t in everything if t.split == "dev"] or [t for t in everything if t.split is None]
+        if not pool:
+            cause = f"`{name}` has no labelled `dev` trace, and variants are never compared on `test`."
+            raise InputError(cause, fix="Add some, or run `evalbot split`.")
+        chosen = draw((trace.id for trace in pool), plan.size, plan.seed)
+        traces = sorted((trace for trace in pool if trace.id in chosen), key=lambda trace: trace.id)
+        self.labels: dict[str, Outcome] = {}
+        """In a chain, the reference's outcomes."""
+        if above := project.config.judges[name].reference:
+            self.labels = recall_or_ask(project, reference_record(name), project.judge(above), traces, asker)
+        self.unlabelled = {id: o for id, o in self.labels.items() if not isinstance(o, Verdict)}
+        self.traces = [labelled_by(trace, self.labels.get(trace.id)) for trace in traces]
+        require_fail_and_pass(self.traces, "Raise --sample, or label more `dev` traces.")
+        self.described = ComparedSample(
+            fingerprint=_fingerprint(self.traces, project.config),
+            split="dev" if pool[0].split else "none",
+            size=len(traces),
+            drawn_from=len(pool),
+            counted=len(everything),
+            seed=plan.seed,
+        )
+        # The cache keeps no errors, and variants that share a stage must see the same ones.
+        self._asked: dict[str, dict[str, Outcome]] = {}
+
+    def evidence(self, judge: BaseJudge) -> Evidence:
+        config = with_share_of_budget(judge.config, self.traces, self._everything)
+        outcomes = self.outcomes(judge) | self.unlabelled
+        return Evidence(judge.name, config, self.traces, outcomes, judge.content)
+
+    def outcomes(self, judge: BaseJudge) -> dict[str, Outcome]:
+        if isinstance(judge, CascadeJudge):
+            return self.replay(judge, judge.min_confidences)
+        key = repr([judge.definition(), getattr(judge, "wants_confidence", False)])
+        if key not in self._asked:
+            outcomes = judge_all([(judge, trace) for trace in self.traces], self._asker)
+            self._asked[key] = dict(zip((trace.id for trace in self.traces), outcomes, strict=True))
+        return self._asked[key]
+
+    def replay(self, cascade: CascadeJudge, minimums: Sequence[float]) -> dict[str, Outcome]:
+        """Every stage is asked about every trace once, so other minimum confidences cost nothing."""
+        stages = [(stage.name, self.outcomes(stage)) for stage in cascade.stages]
+        return {t.id: route([(name, said[t.id]) for name, said in stages], minimums) for t in self.traces}
+
+    def caveats(self) -> Iterator[str]:
+        if self.described.split == "none":
+            yield "No trace is in `dev`, so the sample comes from the traces without a split."
+        elif unsplit := sum(trace.split is None for trace in self._everything):
+            yield f"Left out: {counted(unsplit, 'trace')} without a split."
+        if not any(trace.split == "test" for trace in self._everything):
+            advice = "`evalbot split` sets some aside."
+            yield f"No trace is held out in `test`, so the winner's figures will flatter it. {advice}"
 
 
-def freeze(pool: Sequence[GoldenTrace], size: int | None, seed: int) -> list[GoldenTrace]:
-    chosen = draw((trace.id for trace in pool), size, seed)
-    return sorted((trace for trace in pool if trace.id in chosen), key=lambda trace: trace.id)
-
-
-def fingerprint(sample: Sequence[GoldenTrace], config: Config) -> str:
+def _fingerprint(sample: Sequence[GoldenTrace], config: Config) -> str:
     """Over all of a trace's content, since two prompts may show different fields, less what people add."""
     judges = config.judges.values()
     own = {field for judge in judges for field in annotation_fields(judge)}
@@ -67,17 +120,4 @@ def require_fail_and_pass(sample: Sequence[GoldenTrace], fix: str) -> None:
             f"The sample of {counted(len(sample), 'trace')} holds none labelled `{lacking.pop()}`, "
             "so a judge with one answer would look perfect.",
             fix=fix,
-        )
-
-
-def caveats(sample: Sequence[GoldenTrace], everything: Sequence[GoldenTrace]) -> Iterator[str]:
-    unsplit = sum(trace.split is None for trace in everything)
-    if sample[0].split is None:
-        yield "No trace is in `dev`, so the sample comes from the traces without a split."
-    elif unsplit:
-        yield f"Left out: {counted(unsplit, 'trace')} without a split."
-    if not any(trace.split == "test" for trace in everything):
-        yield (
-            "No trace is held out in `test`, so the winner's figures will flatter it. "
-            "`evalbot split` sets some aside."
         )

@@ -1,13 +1,13 @@
 """Each variant's figures on the sample, their order, and the one to recommend. Agreement plays no part."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from evalbot.compare.result import Basis, Difference, Spend, VariantResult
 from evalbot.config.schema import Config
 from evalbot.core.errors import listed
 from evalbot.core.verdicts import Tokens, add_tokens
-from evalbot.core.vocabulary import SEVERITIES, Status, counted
+from evalbot.core.vocabulary import SEVERITIES, counted
 from evalbot.gate.alignment import assess
 from evalbot.gate.budgets import tally
 from evalbot.gate.cases import Detail
@@ -22,15 +22,15 @@ from evalbot.stats.binomial import mcnemar_p
 SIGNIFICANCE = 0.05
 
 
-@dataclass(frozen=True)
+@dataclass
 class Trial:
     """One variant's outcomes on the sample."""
 
     name: str
     evidence: Evidence
     spend: Spend
-    changes: dict[str, str | float] = field(default_factory=dict)
-    leaked: Sequence[str] = ()
+    changes: dict[str, str | float]
+    leaked: list[str]
     """Counted traces, in any split, whose answer its rubric or `train` gives away."""
     saved: bool = False
     record: Evidence | None = None
@@ -38,15 +38,15 @@ class Trial:
     gone: str | None = None
     """Why its model can no longer be asked."""
 
-    @property
-    def is_whole(self) -> bool:
-        return len(self.evidence.cells) == len(self.evidence.outcomes)
+
+def _is_whole(evidence: Evidence) -> bool:
+    return len(evidence.cells) == len(evidence.outcomes)
 
 
 def score(trial: Trial, current: Trial, distrust: str | None) -> VariantResult:
     """`distrust` says why the labels mean nothing, where they are a model's that fails its own gate."""
     judged = assess(trial.evidence, Detail(every_trace=True))
-    comparable = trial is not current and trial.is_whole and current.is_whole
+    comparable = trial is not current and _is_whole(trial.evidence) and _is_whole(current.evidence)
     return VariantResult(
         **dict(trial.spend),
         name=trial.name,
@@ -59,7 +59,7 @@ def score(trial: Trial, current: Trial, distrust: str | None) -> VariantResult:
         stale=judged.stale,
         escalated=None if trial.saved else judged.escalated,
         obstacles=[*_obstacles(trial, judged), *filter(None, [distrust])],
-        leaked=list(trial.leaked),
+        leaked=trial.leaked,
         difference=difference(current.evidence, trial.evidence) if comparable else None,
         disagreements=judged.disagreements,
         problems=judged.problems,
@@ -102,22 +102,21 @@ def _breaches(trial: Trial) -> list[str]:
         return on_sample.breaches
     if on_record := tally(record).breaches:
         return [f"{breach} in its record" for breach in on_record]
-    is_whole = len(record.cells) == len(record.outcomes)
-    return [] if is_whole and not on_sample.severity["FATAL"] else on_sample.breaches
+    return [] if _is_whole(record) and not on_sample.severity["FATAL"] else on_sample.breaches
 
 
 def _obstacles(trial: Trial, judged: JudgeResult) -> Iterator[str]:
-    matrix = judged.matrix
-    if not trial.is_whole:
+    matrix, is_whole = judged.matrix, _is_whole(trial.evidence)
+    if not is_whole:
         yield f"judged {matrix.total:,} of {judged.counted:,}"
     yield from _breaches(trial)
     if trial.leaked:
         how = "quoted in the rubric or duplicated in `train`"
         yield f"{counted(len(trial.leaked), 'counted trace')} {how}: {listed(trial.leaked, 3)}"
     # Rounded up, a small sample's budget can be wide enough for a constant judge.
-    if trial.is_whole and not matrix.caught:
+    if is_whole and not matrix.caught:
         yield "it catches no failure"
-    if trial.is_whole and not matrix.cleared:
+    if is_whole and not matrix.cleared:
         yield "it clears no pass"
     if trial.gone:
         yield trial.gone
@@ -127,9 +126,9 @@ def _obstacles(trial: Trial, judged: JudgeResult) -> Iterator[str]:
 
 def rank(variants: Sequence[VariantResult]) -> list[VariantResult]:
     """Equal counts share a rank. A variant with gaps has none: its mistakes may lie in them."""
-    whole = sorted((variant for variant in variants if variant.is_whole), key=_counts)
-    counts = [_counts(variant) for variant in whole]
-    ranked = [variant.model_copy(update={"rank": counts.index(_counts(variant)) + 1}) for variant in whole]
+    whole = sorted((v for v in variants if v.is_whole), key=lambda v: worst_first_counts(v.severity))
+    counts = [variant.severity for variant in whole]
+    ranked = [variant.model_copy(update={"rank": counts.index(variant.severity) + 1}) for variant in whole]
     return ranked + [variant for variant in variants if not variant.is_whole]
 
 
@@ -156,16 +155,6 @@ def recommend(ranked: Sequence[VariantResult]) -> tuple[VariantResult, Basis] | 
     return fit[0], "rank"
 
 
-def status(variants: Sequence[VariantResult], winner: VariantResult | None) -> Status:
-    if not all(variant.is_whole or variant.saved for variant in variants):
-        return "undecided"
-    return "pass" if winner else "blocked"
-
-
 def worst_first_counts(counts: SeverityCounts) -> tuple[int, ...]:
     """The lower ranks better: one FATAL outweighs any number of lesser mistakes."""
     return tuple(counts[severity] for severity in SEVERITIES)
-
-
-def _counts(variant: VariantResult) -> tuple[int, ...]:
-    return worst_first_counts(variant.severity)

@@ -323,6 +323,15 @@ def test_a_rubric_that_is_edited_meanwhile_is_not_lost(project, model):
     assert (align(project, "--apply").exit_code, project.read("tone.md")) == (2, "Mine.")
 
 
+def test_no_verdict_is_recorded_for_a_trace_that_is_edited_meanwhile(project, model):
+    set_up(project, model)
+    judge, edited = model.reply, project.read("golden.jsonl").replace("fine reply-dev-pass0", "BAD")
+    model.reply = lambda request: (project.write("golden.jsonl", edited), judge(request))[1]
+    outcome = align(project, "--apply")
+    assert (outcome.exit_code, "golden.jsonl: The file changed" in outcome.stderr) == (2, True)
+    assert (project.read("tone.md"), (project / ".evalbot/records").exists()) == (RUBRIC, False)
+
+
 def test_a_judge_is_aligned_with_its_reference(project, model):
     costly = "  costly: {severity: RISKY, golden: golden.jsonl, prompt: costly.md}\n"
     set_up(project, model, config=f"{CONFIG}    reference: costly\n{costly}")
