@@ -7,6 +7,9 @@ import click
 from evalbot.cli import options
 from evalbot.cli.output import say
 from evalbot.core.errors import InputError
+from evalbot.pipeline.project import Project
+from evalbot.pipeline.undeclared import golden_paths
+from evalbot.split.golden_set import GoldenSet, SplitPlan
 
 
 @click.command(short_help="Assign golden traces to train, dev and test.")
@@ -31,10 +34,6 @@ def command(
     Each label gets those shares. Duplicates and groups stay together, and no trace is ever moved.
     With FILES it splits only those, and needs no config.
     """
-    from evalbot.pipeline.project import Project
-    from evalbot.pipeline.undeclared import golden_paths
-    from evalbot.split.golden_set import GoldenSet, SplitPlan
-
     project = Project.open(config) if judges or not files or config.exists() else None
     chosen = list(files)
     for name in judges:

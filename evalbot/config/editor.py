@@ -33,7 +33,7 @@ def with_edits(data: bytes, file: str, edits: Edits) -> bytes:
     text, wanted = saved.text, edited(parse_yaml(saved.text, file).data, edits)
     with suppress(LookupError, InputError, YAMLError):
         for path, value in edits.items():
-            text = _set(text, path, value, saved.newline) if data else _block(_with(None, path, value), 2)
+            text = _set(text, path, value, saved.newline) if data else _dump(_with(None, path, value))
         # Reading it back catches an anchor that would carry the change into another judge.
         if parse_yaml(text, file).data == wanted:
             return saved.encode(text)
@@ -77,7 +77,7 @@ def _set(text: str, path: KeyPath, value: object, newline: str) -> str:
         end = len(text[: end - 1].rstrip().removesuffix(","))
         return f"{text[:end]}, {entry}{text[end:]}"
     indent = holder.value[0][0].start_mark.column
-    lines = ["", *_block({key: value}, indent).split("\n")[:-1]] if isinstance(value, dict) else [entry]
+    lines = ["", *_dump({key: value}, indent).split("\n")[:-1]] if isinstance(value, dict) else [entry]
     return _append(text, holder, indent, lines, newline)
 
 
@@ -105,14 +105,10 @@ def _append(text: str, block: Node, indent: int, lines: list[str], newline: str)
 
 def _inline(value: object) -> str:
     """As it is written between braces, where YAML is strictest about quoting."""
-    return _dump({"key": value}, 2, flow=True).strip()[len("{key: ") : -1]
+    return _dump({"key": value}, flow=True).strip()[len("{key: ") : -1]
 
 
-def _block(value: object, indent: int) -> str:
-    return _dump(value, indent, flow=False)
-
-
-def _dump(value: object, indent: int, *, flow: bool) -> str:
+def _dump(value: object, indent: int = 2, *, flow: bool = False) -> str:
     yaml, stream = YAML(), io.StringIO()
     yaml.indent(mapping=indent, sequence=indent + 2, offset=indent)
     yaml.default_flow_style, yaml.width = flow, 100_000

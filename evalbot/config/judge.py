@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidatorFunctionWrapHandler, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from evalbot.config.rule import Rule
 from evalbot.config.values import AnySeverity, AsList, ConfigSection, Count, Share, Text, Texts, WrittenScale
@@ -135,14 +135,6 @@ class JudgeConfig(ConfigSection):
     @property
     def is_binary(self) -> bool:
         return self.scale is None or self.cut is not None
-
-    @field_validator("repeats", mode="wrap")
-    @classmethod
-    def _is_a_count_or_auto(cls, repeats: object, validate: ValidatorFunctionWrapHandler) -> object:
-        try:
-            return validate(repeats)
-        except ValueError:
-            raise ValueError(f"Write `auto`, or a whole number from 1 to {MOST_REPEATS}.") from None
 
     @field_validator("params")
     @classmethod

@@ -1,109 +1,85 @@
 """From the text of evalbot.yml to a checked Config, or to an error that says where and how to fix it."""
 
+from typing import Any
+
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from evalbot.config.document import Document, KeyPath
-from evalbot.config.judge import WHY_BINARY, Budget, JudgeConfig, LabelField, Stage, VerdictField
-from evalbot.config.rule import Arguments, Rule
-from evalbot.config.schema import Config, Price
-from evalbot.config.values import ConfigSection
+from evalbot.config.judge import MOST_REPEATS, WHY_BINARY, JudgeConfig
+from evalbot.config.schema import Config
 from evalbot.core.errors import InputError, listed, suggest
 
-_SECTIONS: dict[str | int, type[ConfigSection]] = {
-    "budget": Budget,
-    "label": LabelField,
-    "verdict": VerdictField,
-    "rule": Rule,
-    "stages": Stage,
-}
 _SCORE_KEYS = {"score", "scores", "scoring", "threshold", "min_score", "max_score", "rating", "likert"}
 _SECRET_KEYS = {"api_key", "api-key", "base_url", "base-url", "api_base"}
 _MODEL_PARAMETERS = {"temperature", "top_p", "seed", "max_tokens", "reasoning_effort"}
-_FIXES = {
+_FIX_BY_ERROR = {
     "int_parsing": "Give a whole number.",
     "float_parsing": "Give a number, such as 0.05.",
     "bool_parsing": "Write `true` or `false`.",
     "model_type": "It takes keys and values.",
     "dict_type": "It takes keys and values.",
 }
-_PATTERNS: dict[str | int, str] = {
+# For any value under these keys of a judge. Pydantic would quote a pattern, or explain one side of a union.
+_FIX_BY_KEY: dict[str | int, str] = {
+    "[key]": "A judge's name takes up to 100 letters, digits, `-`, `_` and `.`.",
     "python": "Write it as `module:function`.",
     "endpoint": "It is a name, such as `cheap`. The address comes from EVALBOT_CHEAP_BASE_URL, never a file.",
-    "[key]": "A judge's name takes letters, digits, `-`, `_` and `.`.",
+    "waivers": "Give each waived id its reason, as in `{conv-118: Policy unclear}`.",
+    "budget": "A budget counts traces, never a share, as in `budget: {missed: 0, false_alarms: 3}`.",
+    "repeats": f"Write `auto`, or a whole number from 1 to {MOST_REPEATS}.",
+    "max_calls": "Give a whole number, or one for each tool, as in `{search: 3}`.",
 }
 
 
 def load_config(document: Document) -> Config:
     if not isinstance(document.data, dict):
         raise document.error((), "The config has no `judges:`.", "`evalbot init` writes a working one.")
+    data = _without_blanks(document.data)
+    if isinstance(data.get("judges"), dict):
+        data["judges"] = {name: _without_blanks(keys) for name, keys in data["judges"].items()}
     try:
-        config = Config.model_validate(_without_blank_sections(document.data))
+        config = Config.model_validate(data)
     except ValidationError as invalid:
-        # A mistyped key also leaves the right one missing; the typo is the cause.
-        first = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
-        raise _explain(first, document) from None
+        raise _explain(invalid.errors()[0], document) from None
     for name in config.judges:
         _check_relations(name, config, document)
     return config
 
 
-def _without_blank_sections(data: dict[str, object]) -> dict[str, object]:
+def _without_blanks(keys: Any) -> Any:
     """`waivers:` with nothing under it means no waivers."""
-    judges = data.get("judges")
-    if isinstance(judges, dict):
-        cleaned = {name: _present(keys) if isinstance(keys, dict) else keys for name, keys in judges.items()}
-        data = data | {"judges": cleaned}
-    return _present(data)
-
-
-def _present(keys: dict[str, object]) -> dict[str, object]:
-    return {key: value for key, value in keys.items() if value is not None}
+    return (
+        {key: value for key, value in keys.items() if value is not None} if isinstance(keys, dict) else keys
+    )
 
 
 def _explain(error: ErrorDetails, document: Document) -> InputError:
     path, kind = error["loc"], error["type"]
-    key = str(path[-1])
-    place = ".".join(str(part) for part in path if part != "[key]")
-    if kind == "extra_forbidden":
-        if key in _SCORE_KEYS:
-            fix = WHY_BINARY
-        elif key in _SECRET_KEYS:
-            fix = "Set OPENAI_BASE_URL and OPENAI_API_KEY: a pull request could change this file."
-        elif key in _MODEL_PARAMETERS:
-            fix = f"Put it in a judge's `params`, as in `params: {{{key}: ...}}`."
-        else:
-            fields = _section_of(path).model_fields
-            fix = suggest(key, [field.alias or name for name, field in fields.items()])
-        inside = f" in `{place.removesuffix(f'.{key}')}`" if path[1:] else ""
-        return document.error(path, f"Unknown key `{key}`{inside}.", fix)
+    # Pydantic ends a path with the side of a union that it tried.
+    place = ".".join(str(part) for part in path if part not in ("[key]", "constrained-int"))
+    if kind == "unknown_key":
+        key, inside = error["ctx"]["key"], f" in `{place}`" if path else ""
+        fix = _where_it_goes(key) or suggest(key, error["ctx"]["known"])
+        return document.error((*path, key), f"Unknown key `{key}`{inside}.", fix)
     if kind == "missing":
-        choices = ": FATAL, RISKY, MISSED or HARMLESS" if key == "severity" else ""
+        choices = ": FATAL, RISKY, MISSED or HARMLESS" if path[-1] == "severity" else ""
         return document.error(path, f"`{place}` is missing.", f"Add it{choices}.")
     if kind == "value_error":
         return document.error(path, f"In `{place}`: {error['ctx']['error']}")
     found = "is blank" if error["input"] in (None, "") else f"cannot be `{str(error['input'])[:60]}`"
-    if kind == "string_pattern_mismatch":
-        fix = _PATTERNS[key]
-    elif "waivers" in path[2:]:
-        fix = "Give each waived id its reason, as in `{conv-118: Policy unclear}`."
-    elif "budget" in path[2:] and kind != "greater_than_equal":
-        fix = "A budget counts traces, never a share, as in `budget: {missed: 0, false_alarms: 3}`."
-    elif kind in _FIXES:
-        fix = _FIXES[kind]
-    else:
-        fix = f"{error['msg'].replace('Input', 'It').replace('Tuple', 'The list').replace('tuple', 'list')}."
-    return document.error(path, f"`{place}` {found}.", fix.replace(" after validation", ""))
+    own = [_FIX_BY_KEY[key] for key in path[2:4] if key in _FIX_BY_KEY and path[0] == "judges"]
+    reworded = error["msg"].replace("Input", "It").replace("Tuple", "The list").replace("tuple", "list")
+    fix = own[0] if own else _FIX_BY_ERROR.get(kind, f"{reworded.replace(' after validation', '')}.")
+    return document.error(path, f"`{place}` {found}.", fix)
 
 
-def _section_of(path: KeyPath) -> type[ConfigSection]:
-    if len(path) == 1:
-        return Config
-    if path[0] == "prices":
-        return Price
-    if path[2:4] == ("rule", "arguments") and len(path) > 5:
-        return Arguments
-    return JudgeConfig if len(path) == 3 else _SECTIONS[path[2]]
+def _where_it_goes(key: str) -> str | None:
+    if key in _SECRET_KEYS:
+        return "Set OPENAI_BASE_URL and OPENAI_API_KEY: a pull request could change this file."
+    if key in _MODEL_PARAMETERS:
+        return f"Put it in a judge's `params`, as in `params: {{{key}: ...}}`."
+    return WHY_BINARY if key in _SCORE_KEYS else None
 
 
 def _check_relations(name: str, config: Config, document: Document) -> None:

@@ -1,7 +1,7 @@
 """The checks of a `rule` judge."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Annotated, Any, Self
 
@@ -95,20 +95,17 @@ class Rule(ConfigSection):
 
     def checks(self) -> frozenset[tuple[str, str]]:
         """Each single check, as its key and its canonical text. `field` is no check."""
-        return frozenset((key, json.dumps(value, sort_keys=True)) for key, value in self._checks())
-
-    def _checks(self) -> Iterator[tuple[str, object]]:
-        for key in ("must_match", "must_not_match", "must_call", "must_not_call"):
-            yield from ((key, each) for each in getattr(self, key))
-        for key in ("min_length", "max_length", "json_schema", "expected_calls"):
-            if getattr(self, key) is not None:
-                yield key, getattr(self, key)
+        lists = ("must_match", "must_not_match", "must_call", "must_not_call")
+        singles = ("min_length", "max_length", "json_schema", "expected_calls")
+        checks = [(key, each) for key in lists for each in getattr(self, key)]
+        checks += [(key, getattr(self, key)) for key in singles if getattr(self, key) is not None]
         for tool, arguments in self.arguments.items():
             if arguments.json_schema is not None:
-                yield "arguments", [tool, arguments.json_schema]
-            yield from (("arguments", [tool, *pair]) for pair in arguments.fields_by_argument.items())
-        yield from (("call_order", pair) for pair in self.ordered_pairs)
-        yield from (("max_calls", limit) for limit in self.call_limits.items())
+                checks.append(("arguments", [tool, arguments.json_schema]))
+            checks += [("arguments", [tool, *pair]) for pair in arguments.fields_by_argument.items()]
+        checks += [("call_order", pair) for pair in self.ordered_pairs]
+        checks += [("max_calls", limit) for limit in self.call_limits.items()]
+        return frozenset((key, json.dumps(value, sort_keys=True)) for key, value in checks)
 
     @field_validator("call_order")
     @classmethod
@@ -116,15 +113,6 @@ class Rule(ConfigSection):
         if any(len(order) < 2 or len(set(order)) < len(order) for order in orders):
             raise ValueError("An order takes two or more different tools, as in `[verify, refund]`.")
         return orders
-
-    @field_validator("max_calls", mode="before")
-    @classmethod
-    def _counts_calls(cls, value: object) -> object:
-        """Pydantic would explain each side of the union apart."""
-        counts = value.values() if isinstance(value, dict) else [] if value is None else [value]
-        if not all(str(count).isdecimal() for count in counts):
-            raise ValueError("Give a whole number, or one for each tool, as in `{search: 3}`.")
-        return value
 
     @model_validator(mode="after")
     def _checks_something(self) -> Self:

@@ -6,7 +6,8 @@ from inspect import cleandoc, getsource
 from itertools import pairwise
 from typing import Annotated, Any, NamedTuple, cast
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic_core import PydanticCustomError
 
 from evalbot.core.vocabulary import Severity
 
@@ -25,6 +26,15 @@ class ConfigSection(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, json_schema_extra=_describe_keys, defer_build=True
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _knows_every_key(cls, keys: Any) -> Any:
+        """Pydantic's own error does not say which keys there are."""
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        if isinstance(keys, dict) and (unknown := [key for key in keys if key not in known]):
+            raise PydanticCustomError("unknown_key", "Unknown key", {"key": unknown[0], "known": known})
+        return keys
 
 
 class Scale(NamedTuple):

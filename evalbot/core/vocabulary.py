@@ -1,6 +1,7 @@
 """The words that every layer shares."""
 
 import math
+import re
 from collections.abc import Iterable
 from typing import Literal, get_args
 
@@ -56,6 +57,11 @@ def severity_rank(severity: Severity | None) -> int:
 
 def worst_status(statuses: Iterable[Status]) -> Status:
     return min(statuses, key=STATUSES.index, default="pass")
+
+
+def loose(name: str) -> str:
+    """One spelling for a field's name, whatever its case, spaces, `_` and `-`."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
 def counted(number: int, singular: str, plural: str = "") -> str:

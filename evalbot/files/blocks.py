@@ -61,11 +61,13 @@ def lines(blocks: Iterable[str], end: str, name: str) -> Iterator[str]:
     """Lines without `end`. Unlike `str.splitlines`, this leaves U+2028 inside its line."""
     rest, count = "", 0
     for block in blocks:
-        complete = block.split(end)
-        complete[0] = rest + complete[0]
-        check_trace_size(len(complete[0]), name, count + 1)
-        rest = complete.pop()
-        count += len(complete)
-        yield from complete
+        # On lines as long as traces, `find` is twice as fast as `split`.
+        start, stop = 0, block.find(end)
+        check_trace_size(len(rest) + (len(block) if stop < 0 else stop), name, count + 1)
+        while stop >= 0:
+            yield rest + block[start:stop]
+            rest, start, count = "", stop + 1, count + 1
+            stop = block.find(end, start)
+        rest += block[start:]
     if rest:
         yield rest

@@ -8,9 +8,9 @@ from itertools import compress, groupby, islice
 from typing import Any, NamedTuple
 
 from evalbot.core.errors import InputError, listed
+from evalbot.core.vocabulary import loose
 
 SEARCHED_ROWS = 50
-_SEPARATORS = re.compile(r"[\s_-]+")
 _TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?|average:?", re.IGNORECASE)
 # One number, or a dash for none. `2+2` and `1, 2, 3` are a trace's text.
 _FIGURE = re.compile(r"[-+$€£]{0,2} ?\d+(?:[.,:'\s]\d+)*\s?[%$€£]?|[-–—]")
@@ -29,10 +29,6 @@ class Record(NamedTuple):
     end: int = 0
 
 
-def _loose(name: str) -> str:
-    return _SEPARATORS.sub("_", name.strip().casefold())
-
-
 class Names:
     """The names that the caller looks for in one file."""
 
@@ -41,12 +37,12 @@ class Names:
         self._known = {*columns, *(column.split(".")[0] for column in columns)}
         self._by_loose: dict[str, list[str]] = {}
         for name in sorted(self._known):
-            self._by_loose.setdefault(_loose(name), []).append(name)
+            self._by_loose.setdefault(loose(name), []).append(name)
         # Keys that never need renaming. Nearly every JSON row has no others.
         self._settled = set(self._known)
 
     def count_known(self, names: Iterable[str]) -> int:
-        return len({_loose(name) for name in names if len(name) < 200} & self._by_loose.keys())
+        return len({loose(name) for name in names if len(name) < 200} & self._by_loose.keys())
 
     def respell(self, names: Collection[str], line: int) -> list[str]:
         """Each name in the caller's spelling, where it has one."""
@@ -54,7 +50,7 @@ class Names:
         for name in names:
             if name in self._known:
                 continue
-            wanted = [known for known in self._by_loose.get(_loose(name), ()) if known not in names]
+            wanted = [known for known in self._by_loose.get(loose(name), ()) if known not in names]
             if len(wanted) > 1:
                 raise self._ambiguous(f"`{name}` could be any of {listed(wanted)}.", line)
             if wanted and wanted[0] in renamed.values():
@@ -76,7 +72,7 @@ class Names:
         if not self._known or self._settled.issuperset(fields):
             return fields
         if len(self._settled) < _REMEMBERED_KEYS:
-            self._settled.update(key for key in fields if _loose(key) not in self._by_loose)
+            self._settled.update(key for key in fields if loose(key) not in self._by_loose)
         return dict(zip(self.respell(fields, line), fields.values(), strict=True))
 
     def _ambiguous(self, cause: str, line: int) -> InputError:
@@ -106,9 +102,9 @@ class Table:
         stripped = [cell.strip() for cell in self.header.cells]
         # Past an empty column there may be another table, such as a summary.
         self._is_data = is_data = _data_columns(stripped, names)
-        own = set(map(_loose, compress(stripped, is_data)))
+        own = set(map(loose, compress(stripped, is_data)))
         stripped = [
-            name if data or _loose(name) not in own else ""
+            name if data or loose(name) not in own else ""
             for name, data in zip(stripped, is_data, strict=True)
         ]
         if repeated := next((name for name, count in Counter(stripped).items() if name and count > 1), None):
@@ -157,7 +153,7 @@ class Table:
 
 def _data_columns(header: list[str], names: Names) -> list[bool]:
     """A run of named columns is a side table if it repeats a name of the best run, or has no known one."""
-    runs = [list(map(_loose, run)) for _, run in groupby(header, bool)]
+    runs = [list(map(loose, run)) for _, run in groupby(header, bool)]
     best = max(runs, key=lambda run: (names.count_known(run), bool(run[0]), len(run)), default=[])
 
     def is_data(run: list[str]) -> bool:

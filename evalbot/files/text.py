@@ -45,13 +45,18 @@ def text_blocks(blocks: Iterable[bytes], name: str) -> Iterator[str]:
             if encoding == "cp1252":
                 _refuse_garbled(block, name, line)
             text = decoder.decode(block)
-            line += text.count("\n")
+            line += text.count("\n") if encoding == "utf_16" else _count_lines(block)
             yield text.removeprefix("\ufeff") if decides else text
         decoder.decode(b"", final=True)
     except UnicodeDecodeError as error:
         line += error.object.count(b"\n", 0, error.start)
         cause = f"The file starts as {error.encoding}, but this line is in another encoding or cut off."
         raise InputError(cause, fix="Save all of it as UTF-8.", file=name, line=line) from None
+
+
+def _count_lines(data: bytes) -> int:
+    """Several times as fast as `count`, which looks at each byte in turn."""
+    return len(data) - len(data.replace(b"\n", b""))
 
 
 def _refuse_garbled(data: bytes, name: str, line: int) -> None:

@@ -1,9 +1,8 @@
-import re
 from dataclasses import dataclass
 from typing import Any
 
 from evalbot.core.errors import InputError
-from evalbot.core.vocabulary import Label, Severity, Split
+from evalbot.core.vocabulary import Label, Severity, Split, loose
 
 Fields = dict[str, Any]
 
@@ -21,7 +20,7 @@ def is_bookkeeping(path: str, value: Any = None) -> bool:
     `labels`, `severities` and `notes` are bookkeeping as objects keyed by judge, which `value` shows.
     As text or a list, they are ordinary fields.
     """
-    head, _, inside = re.sub(r"[\s_-]+", "_", path.strip().casefold()).partition(".")
+    head, _, inside = loose(path).partition(".")
     if head in ("labels", "severities", "notes"):
         return not inside.partition(".")[0].isdecimal() if inside else isinstance(value, dict)
     return head in BOOKKEEPING_FIELDS or head.startswith(("label_", "note_", "severity_"))
