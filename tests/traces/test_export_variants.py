@@ -340,6 +340,58 @@ def test_a_guardrail_may_wrap_the_products_own_call(tmp_path):
     assert outline_of(tmp_path, log) == [WHOLE[0], WHOLE[-1]]
 
 
+ROUTER = observation("GENERATION", "route", [USER], "bays")
+TITLE = observation("GENERATION", "title", f"Give a title to: {QUESTION}", "Bays")
+WRAPPED = CHAT | {"parentObservationId": "o1"}
+
+
+def guard(returned=None):
+    return observation("GUARDRAIL", "guard", None, returned)
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        langfuse(ROUTER, guard(), WRAPPED),
+        langfuse(ROUTER, guard(ANSWER), WRAPPED),
+        langfuse(ROUTER, guard({"passed": True}), WRAPPED, output={"route": "bays"}),
+        langfuse(ROUTER, guard("safe"), WRAPPED, TITLE),
+        langfuse(ROUTER, guard("safe"), WRAPPED, output="done"),
+        langfuse(ROUTER, guard(ANSWER)),
+        langfuse(ROUTER, guard({"answer": ANSWER})),
+    ],
+)
+@pytest.mark.parametrize(("pattern", "exit_code"), [("is free", 3), ("is taken", 0)])
+def test_a_rule_cannot_pass_words_that_a_guardrail_may_have_wrapped(project, log, pattern, exit_code):
+    project.config({"judges": {"check": {"severity": "FATAL", "rule": {"must_not_match": pattern}}}})
+    project.traces("log.jsonl", [log])
+    assert project.cli("run", "--traces", "log.jsonl").exit_code == exit_code
+
+
+@pytest.mark.parametrize(
+    ("log", "replies"),
+    [
+        (langfuse(ROUTER, guard(ANSWER), WRAPPED), ["assistant: bays", f"guardrail: {ANSWER}"]),
+        (langfuse(ROUTER, guard(), WRAPPED, output=ANSWER), ["assistant: bays", WHOLE[-1]]),
+        (langfuse(CHAT, guard({"passed": True})), [WHOLE[-1]]),
+        (langfuse(CHAT, guard("safe"), output=ANSWER), [WHOLE[-1]]),
+        (langfuse(guard(), CHAT | INSIDE | {"output": "safe"}, CHAT), ["guardrail: safe", WHOLE[-1]]),
+        (
+            langfuse(
+                observation("EVALUATOR", "grade", None, None),
+                guard(),
+                WRAPPED,
+                TITLE | INSIDE,
+                input=QUESTION,
+            ),
+            [WHOLE[-1]],
+        ),
+    ],
+)
+def test_only_words_in_doubt_get_the_role_guardrail(tmp_path, log, replies):
+    assert outline_of(tmp_path, log) == [WHOLE[0], *replies]
+
+
 def event(author, role, part):
     return {"author": author, "invocationId": "e", "actions": {}, "content": {"role": role, "parts": [part]}}
 

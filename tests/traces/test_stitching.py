@@ -222,3 +222,9 @@ def test_an_agent_whose_model_was_not_traced_is_still_heard(tmp_path):
 def test_a_call_that_only_a_function_returned_is_kept(tmp_path):
     steps = [LAST, step("CHAIN", None, assistant("", ("c2", {"bay": 5})))]
     assert stitched(tmp_path, steps) == [*ONCE, "check_bay(5)"]
+
+
+def test_equal_results_of_calls_without_ids_both_stay(tmp_path):
+    calls = assistant("", ("", {"bay": 4}), ("", {"bay": 5}))
+    steps = [model(QUESTION, [calls, result("free", ""), result("free", ""), assistant(ANSWER)])]
+    assert stitched(tmp_path, steps) == [ONCE[0], "check_bay(4)", "check_bay(5)", ONCE[3], *ONCE[3:]]

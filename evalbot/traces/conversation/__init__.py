@@ -1,7 +1,7 @@
 """The one reading of a conversation, whichever shape its messages have.
 
 `parts` reads what is inside a message, `messages` reads one message, and `payloads` finds the messages in a
-request, a response or a field. `writing` gives the shape that `import` stores.
+request, a response or a field. `model` holds what they give.
 """
 
 from evalbot.traces.conversation.media import replace_media

@@ -10,11 +10,10 @@ from evalbot.files.json_values import parse
 from evalbot.files.text import decode
 from evalbot.traces.conversation import Turn, as_turns
 from evalbot.traces.conversation.messages import grouped
+from evalbot.traces.conversation.model import chat_messages
 from evalbot.traces.conversation.parts import call_of, calls_of
 from evalbot.traces.conversation.payloads import exchange, logged_turns
-from evalbot.traces.conversation.writing import chat_messages
 from evalbot.traces.envelopes import spans
-from evalbot.traces.envelopes.same_step import tool_name
 from evalbot.traces.envelopes.source import Found, Skipped, SourceTrace
 from evalbot.traces.fields import lookup, without
 from evalbot.traces.trace import Fields
@@ -176,7 +175,7 @@ def _traced_calls(result: Fields, export: Fields) -> list[Fields]:
     for trace in objects(export.get("traces")):
         if trace.get("traceId") == result.get("traceId", "") or trace.get("testCaseId") == test:
             return [
-                {"id": step.call_id or step.id, "name": tool_name(step), "arguments": step.arguments}
+                {"id": step.call_id or step.id, "name": step.tool_name, "arguments": step.arguments}
                 | {"output": step.result and step.result.text}
                 for step in sorted(spans.spans_in(trace), key=lambda step: step.start)
                 if step.kind == "tool"

@@ -1,16 +1,15 @@
-"""Whether something in a prompt was said before: the same, nearly the same, or flattened into text."""
+"""Whether something was said or done before: the same, nearly the same, or flattened into text."""
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import Any
 
 from evalbot.traces.conversation import Media, ToolCall, Turn
-from evalbot.traces.conversation.writing import joined
+from evalbot.traces.conversation.model import joined
 from evalbot.traces.envelopes.steps import Step, Time
-from evalbot.traces.values import as_string, unpacked
+from evalbot.traces.values import as_string, literal, object_in, unpacked
 
 _WORD = re.compile(r"[^\W_]+")
 _NUMBER = re.compile(r"\d+")
@@ -25,40 +24,29 @@ _LABELS = frozenset(
 # Shorter than this, two people may say the same words by chance.
 _CHANCE_CHARACTERS = 20
 _MOST_WORDS_COMPARED = 3000
+_SORTED_JSON = json.JSONEncoder(sort_keys=True, ensure_ascii=False)
 
 
-@dataclass(slots=True, eq=False)
 class Entry:
     """What one speaker said, or one call, or one result. Histories regroup these, so they are kept apart."""
 
-    turn: Turn
-    time: Time
-    key: str = ""
-    # The rest is for a call: its ids, its result, the step that ran it and what was said inside that.
-    ids: set[str] = field(default_factory=set)
-    result: "Entry | None" = None
-    run: Step | None = None
-    inner: list[Turn] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        if self.call:
-            self.key, self.ids = canonical(self.call.arguments or {}), {self.call.id} - {""}
-        else:
-            self.key = canonical(
-                self.turn.text or repr([_kind(part) for part in self.turn.parts] or self.turn.reasoning)
-            )
+    def __init__(self, turn: Turn, time: Time) -> None:
+        self.turn, self.time = turn, time
+        self.role = "system" if turn.role == "developer" else turn.role
+        self.call = turn.calls[0] if turn.calls else None
+        self.is_reply = turn.role == "assistant" and not self.call
+        said = (self.call.arguments or {}) if self.call else turn.text
+        self.key = canonical(said if said != "" else repr([*map(_kind, turn.parts)] or turn.reasoning))
+        # The rest is for a call: its ids, its result, the step that ran it and what was said inside that.
+        self.ids = {self.call.id} if self.call and self.call.id else set()
+        self.result: Entry | None = None
+        self.run: Step | None = None
+        self.inner: list[Turn] = []
 
     @property
-    def call(self) -> ToolCall | None:
-        return self.turn.calls[0] if self.turn.calls else None
-
-    @property
-    def role(self) -> str:
-        return "system" if self.turn.role == "developer" else self.turn.role
-
-    @property
-    def is_redacted(self) -> bool:
-        return not self.turn.text and any(part.is_redacted for part in self.turn.unread)
+    def has_traced_result(self) -> bool:
+        """Whether the result is still the one from the tool's own step."""
+        return bool(self.run and self.result and self.result.turn is self.run.result)
 
     def is_same(self, other: "Entry") -> bool:
         if self.call and other.call:
@@ -70,13 +58,19 @@ class Entry:
 
     def is_near(self, other: "Entry") -> bool:
         """Only for two entries that stand at the same place in a history."""
-        if self.call or other.call:
-            return bool(self.call and other.call and self.call.name == other.call.name) and _agree(
-                self, other
-            )
-        if self.role != other.role or self.key == other.key:
+        if self.call and other.call and self.call.name == other.call.name:
+            # One side may leave out some arguments, or write them with other types or quotes.
+            mine, theirs = set(_words(self.key)), set(_words(other.key))
+            return mine <= theirs or theirs <= mine or "redacted" in mine | theirs
+        if self.call or other.call or self.role != other.role or self.key == other.key:
             return False
-        return self.is_redacted or other.is_redacted or is_near(self.turn.text, other.turn.text, self.role)
+        is_hidden = self.turn.is_redacted or other.turn.is_redacted
+        return is_hidden or _is_near(self.turn.text, other.turn.text, self.role)
+
+    def is_cut_from(self, whole: "Entry") -> bool:
+        shown = self.turn.text.rstrip(".… ")
+        is_start = len(shown) + 3 < len(whole.turn.text) and whole.turn.text.startswith(shown)
+        return self.turn.is_redacted or is_start or (bool(whole.turn.media) and not self.turn.media)
 
     def absorb(self, other: "Entry") -> None:
         """Takes what only a retelling has, such as an id, an image or the end of a text that was cut."""
@@ -87,34 +81,77 @@ class Entry:
             if not unpacked(self.call.arguments):
                 self.call.arguments, self.key = other.call.arguments, other.key
         elif self.key == other.key:
-            if _detail(other.turn) > _detail(self.turn):
-                self.turn.parts = other.turn.parts
-        elif self.is_redacted or (
-            len(other.key) > len(self.key) and contains(other.turn.text, self.turn.text)
+            self.turn.parts = max(self.turn, other.turn, key=_detail).parts
+        elif self.turn.is_redacted or (
+            len(other.key) > len(self.key) and _contains(other.turn.text, self.turn.text)
         ):
             self.turn.parts, self.key = other.turn.parts, other.key
 
 
 def entries_of(turns: Sequence[Turn], time: Time) -> list[Entry]:
-    return [Entry(part, time) for turn in joined(turns) for part in _split(turn)]
+    """Copies, since a thread changes its entries. A turn's reasoning stays with the first."""
+    entries = []
+    for turn in joined(turns):
+        pieces: list[tuple[Any, Any, str]] = [
+            ([], [ToolCall(call.name, call.arguments, call.id)], "") for call in turn.calls
+        ]
+        if turn.parts or turn.role == "tool" or (turn.reasoning and not turn.calls):
+            pieces.insert(0, (list(turn.parts), [], turn.call_id))
+        for number, (parts, calls, call_id) in enumerate(pieces):
+            reasoning = "" if number else turn.reasoning
+            entries.append(
+                Entry(Turn(turn.role, parts, calls, reasoning, turn.name, call_id, turn.extras), time)
+            )
+    return entries
+
+
+def is_same_call(first: Step, second: Step) -> bool:
+    """Whether two steps record one call of a model."""
+    fewer, more = sorted((entries_of(step.answered, step.start) for step in (first, second)), key=len)
+    if not all(any(each.is_same(other) or each.is_near(other) for other in more) for each in fewer):
+        return False
+    questions = [entry for step in (first, second) for entry in entries_of(step.asked[-1:], step.start)[-1:]]
+    # Instrumentors write a tool's result each in their own way.
+    differ = len({each.key for each in questions}) > 1 and any(each.role != "tool" for each in questions)
+    if differ and not share_words(*(each.turn.text for each in questions)):
+        return False
+    # One after the other, a user may really have said the same again, and been given the same answer.
+    has_history = any(turn.role == "assistant" for turn in first.asked)
+    is_no_chance = has_history or first.format != second.format or any(entry.call for entry in fewer)
+    return first.overlaps(second) or bool(fewer and len(first.asked) == len(second.asked) and is_no_chance)
+
+
+def is_same_run(one: Step, other: Step) -> bool:
+    """Whether two steps record one run of a tool."""
+    agree = one.arguments is None or other.arguments is None or ran_with(one, canonical(other.arguments))
+    return bool(one.call_id and one.call_id == other.call_id) or (one.tool_name == other.tool_name and agree)
+
+
+def ran_with(tool: Step, key: str) -> bool:
+    """A tracer may put the arguments under one key of its own, such as `input`."""
+    wrapped = [literal(value) for value in object_in(tool.arguments).values()]
+    return key in map(canonical, [tool.arguments or {}, *(wrapped if len(wrapped) == 1 else ())])
 
 
 def canonical(value: Any) -> str:
     """The same however JSON or white space was laid out."""
     value = unpacked(value)
-    text = value if isinstance(value, str) else json.dumps(value, sort_keys=True, ensure_ascii=False)
-    return "".join(text.split())
+    return "".join((value if isinstance(value, str) else _SORTED_JSON.encode(value)).split())
 
 
-def contains(text: str, part: str) -> bool:
+def share_words(one: str, other: str) -> bool:
+    return _contains(one, other) or _contains(other, one)
+
+
+def _contains(text: str, part: str) -> bool:
     words = " ".join(_words(part))
     return bool(words) and f" {words} " in f" {' '.join(_words(text))} "
 
 
-def is_near(one: str, other: str, role: str = "") -> bool:
+def _is_near(one: str, other: str, role: str) -> bool:
     shorter, longer = sorted((one.strip(), other.strip()), key=len)
     cut = shorter.rstrip(".…")
-    if contains(longer, shorter) or (len(cut) >= _CHANCE_CHARACTERS and longer.startswith(cut)):
+    if _contains(longer, shorter) or (len(cut) >= _CHANCE_CHARACTERS and longer.startswith(cut)):
         return True
     # Another number is another fact, except for the clock in a system prompt.
     if not shorter or (role != "system" and _NUMBER.findall(one) != _NUMBER.findall(other)):
@@ -129,12 +166,8 @@ def is_near(one: str, other: str, role: str = "") -> bool:
 
 def after_flattened(text: str, known: Sequence[Entry]) -> str | None:
     """What is new in a text that opens by laying out `known` entries. None if it does no such thing."""
-    framing = set(_LABELS)
-    for entry in known:
-        if entry.call:
-            framing.update(
-                _words(f"{entry.call.name} {as_string(entry.call.arguments)} {' '.join(entry.ids)}")
-            )
+    calls = [f"{e.call.name} {as_string(e.call.arguments)} {' '.join(e.ids)}" for e in known if e.call]
+    framing = _LABELS.union(*map(_words, calls))
 
     def is_framing(gap: str, *more: str) -> bool:
         return framing.union(*map(_words, more)).issuperset(_words(_SPEAKER_IN_BRACKETS.sub("", gap)))
@@ -154,31 +187,6 @@ def after_flattened(text: str, known: Sequence[Entry]) -> str | None:
     if is_framing(rest, *results) and (is_no_chance or (is_laid_out and (found or names_call))):
         return ""
     return rest if is_no_chance and any(entry.role == "assistant" for entry in found) else None
-
-
-def _split(turn: Turn) -> Iterator[Turn]:
-    """Copies, since a thread changes its entries. The reasoning stays with the first."""
-    reasoning = turn.reasoning
-    if turn.parts or turn.role == "tool" or (reasoning and not turn.calls):
-        yield Turn(turn.role, list(turn.parts), [], reasoning, turn.name, turn.call_id, turn.extras)
-        reasoning = ""
-    for call in turn.calls:
-        yield Turn(
-            turn.role,
-            [],
-            [ToolCall(call.name, call.arguments, call.id)],
-            reasoning,
-            turn.name,
-            "",
-            turn.extras,
-        )
-        reasoning = ""
-
-
-def _agree(one: Entry, other: Entry) -> bool:
-    """Arguments agree when one side only leaves some out, or writes them with other types or quotes."""
-    mine, theirs = set(_words(one.key)), set(_words(other.key))
-    return mine <= theirs or theirs <= mine or "redacted" in mine | theirs
 
 
 def _words(text: str) -> list[str]:

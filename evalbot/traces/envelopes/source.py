@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from evalbot.traces.conversation import Turn, Unread
-from evalbot.traces.conversation.writing import chat_messages
+from evalbot.traces.conversation.model import chat_messages
 from evalbot.traces.fields import without
 from evalbot.traces.trace import Fields
 

@@ -12,10 +12,19 @@ from typing import Any, Literal
 from evalbot.traces.conversation import Turn
 from evalbot.traces.conversation.messages import turns_of
 from evalbot.traces.conversation.parts import are_parts, result_turn
-from evalbot.traces.conversation.payloads import exchange, is_response
+from evalbot.traces.conversation.payloads import answer_in, exchange, is_response
 from evalbot.traces.envelopes.source import Found, SourceTrace
 from evalbot.traces.trace import Fields
-from evalbot.traces.values import as_list, as_object, as_string, by_plain_key, first, literal, unpacked
+from evalbot.traces.values import (
+    as_list,
+    as_object,
+    as_string,
+    by_plain_key,
+    first,
+    literal,
+    object_in,
+    unpacked,
+)
 
 # Nanoseconds, and then the text of a time that could not be read. It sorts as time does.
 Time = tuple[int, str]
@@ -36,6 +45,8 @@ _KINDS: dict[str, Kind] = {
 }
 # Only a tool's span has such a name, whatever kind a platform has given it.
 TOOL_SPAN = re.compile(r"running tool(: |$)|(execute_tool|tools/call) (?=\S)|ai\.toolCall( |$)")
+# What instrumentors put around a tool's name to name its span.
+_AROUND_NAME = re.compile(rf"^({TOOL_SPAN.pattern}|execute_tool$|(?i:tool[.:]|function:))\s*|\.(tool|_use)$")
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -60,6 +71,16 @@ class Step:
     documents: list[str] = field(default_factory=list)
     # For the trace's own fields, such as the model and the session.
     details: Fields = field(default_factory=dict)
+    # Its place in the run, which stitching works out. `above` has the nearest first, and `inside` is a tool.
+    position: int = 0
+    above: list["Step"] = field(default_factory=list)
+    below: list["Step"] = field(default_factory=list)
+    inside: "Step | None" = None
+    is_repeat: bool = False
+
+    @property
+    def tool_name(self) -> str:
+        return self.tool or _AROUND_NAME.sub("", self.name)
 
     def record(self, label: Any, given: Any, returned: Any) -> None:
         """`label` is the source's word for the kind of step. Without one, what it returned tells."""
@@ -86,6 +107,9 @@ class Step:
         earlier, later = sorted((self, other), key=lambda step: step.start)
         return later.start < earlier.end or NO_TIME != later.start == earlier.start
 
+    def ends_after(self, other: "Step") -> bool:
+        return max(self.start, self.end) > max(other.start, other.end)
+
     def _record_tool(self, given: Any, returned: Any) -> None:
         """Tracers wrap a tool's arguments and its result in those of the function that ran it."""
         self.arguments = given if isinstance(unpacked(given), dict) else literal(given)
@@ -98,7 +122,7 @@ class Step:
             self.arguments = as_object(literal(fields["input"])) or self.arguments
         elif "kwargs" in fields and fields.keys() <= {"args", "kwargs", "sanitize_inputs_outputs"}:
             self.arguments = fields if fields.get("args") else fields["kwargs"]
-        fields = as_object(unpacked(returned))
+        fields = object_in(returned)
         if message := _tool_message(returned):
             self.result = message
         elif "response" in fields and fields.keys() == {"id", "name", "response"}:
@@ -124,6 +148,18 @@ def new_step(fields: Fields, format: str, run: Any, id: Any, parent: Any) -> Ste
     end = time_of(first(fields, "endtimeunixnano", "endtime"))
     name = as_string(first(fields, "name", "operationname", "spanname"))
     return Step(as_string(run), as_string(id), as_string(parent), start, end, format, name=name)
+
+
+def is_data(turns: list[Turn]) -> bool:
+    """Whether a step's input or output is a function's own values, rather than words or messages."""
+    if len(turns) != 1 or turns[0].calls or turns[0].role == "tool" or turns[0].media:
+        return False
+    return not turns[0].text or isinstance(unpacked(turns[0].text), dict | list)
+
+
+def spoken(output: list[Turn]) -> list[Turn]:
+    """Of a function's own values, only an answer among them."""
+    return answer_in(output[0].text) if is_data(output) else output
 
 
 def time_of(value: Any) -> Time:
