@@ -4,11 +4,12 @@ It counts a cached answer as a call, and decides only between batches. So a seco
 no cost, and `--apply` writes the diff that was read.
 """
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from math import log, sqrt
 
-from evalbot.align.examples import nearest_pair
 from evalbot.align.proposal import EditableJudge, Proposal
 from evalbot.align.result import Attempt
 from evalbot.align.writer import Writer
@@ -17,12 +18,15 @@ from evalbot.core.digest import digest
 from evalbot.core.verdicts import Failure, Outcome, Verdict
 from evalbot.core.vocabulary import SEVERITIES
 from evalbot.gate.budgets import MISTAKES, tally
+from evalbot.gate.cases import text_of
 from evalbot.gate.evidence import Evidence, mistake_severity
 from evalbot.pipeline.judging import judge_all
-from evalbot.traces.trace import GoldenTrace
+from evalbot.traces.trace import Fields, GoldenTrace, Trace
 
 MOST_RULES = 6
 MOST_EXAMPLES = 4
+# An example is paid for again in every call that the judge ever makes.
+_MOST_EXAMPLE_CHARACTERS = 8000
 _MOST_ROUNDS = 12
 _IDLE_ROUNDS = 4
 MISTAKES_SHOWN = 10
@@ -103,7 +107,7 @@ class Search:
         if len(self.proposal.examples) + 2 > MOST_EXAMPLES or not self._goes_on():
             return
         targets = open_mistakes(self.best)
-        if pair := nearest_pair(self._train, [self.best.counted[id] for id in targets], self.best.content):
+        if pair := _nearest_pair(self._train, [self.best.counted[id] for id in targets], self.best.content):
             self._train = [trace for trace in self._train if trace.id not in pair]
             self._try(Proposal(examples=pair), targets)
 
@@ -164,3 +168,21 @@ class Search:
 
     def _cost(self, id: str) -> tuple[int, str]:
         return SEVERITIES.index(mistake_severity(self.best.counted[id], self.best.config)), digest(id)
+
+
+def _nearest_pair(
+    train: Sequence[GoldenTrace], mistakes: Sequence[GoldenTrace], content: Callable[[Trace], Fields]
+) -> tuple[str, ...]:
+    """Those whose words are most like the mistakes. One of each label, so as not to tilt the judge."""
+    texts = {trace.id: " ".join(text_of(content(trace)).values()) for trace in (*train, *mistakes)}
+    words = {id: set(re.findall(r"\w+", text.casefold())) for id, text in texts.items()}
+    holders = Counter(word for held in words.values() for word in held)
+
+    def likeness(trace: GoldenTrace) -> float:
+        alike = [mistake for mistake in mistakes if mistake.label == trace.label] or mistakes
+        shared = (word for mistake in alike for word in sorted(words[trace.id] & words[mistake.id]))
+        return sum(log(len(words) / holders[word]) for word in shared) / sqrt(len(words[trace.id]) + 1)
+
+    short = [trace for trace in train if len(texts[trace.id]) <= _MOST_EXAMPLE_CHARACTERS]
+    by_label = [[trace for trace in short if trace.label == label] for label in ("fail", "pass")]
+    return tuple(max(traces, key=likeness).id for traces in by_label) if all(by_label) else ()

@@ -2,10 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import islice
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -16,11 +14,11 @@ from evalbot.gate.cases import text_of
 from evalbot.gate.evidence import Evidence
 from evalbot.judges.prompt import PromptJudge
 from evalbot.llm.question import Answer, Message, Question, ReplyFormat
+from evalbot.llm.reply import objects_in
 from evalbot.pipeline.asking import Asker
 
 MOST_CAUSES = 3
 _MOST_CHARACTERS = 3000
-_MOST_BRACES = 100
 # A limit that suits a verdict would cut the writer's reply short.
 _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
@@ -104,7 +102,7 @@ class Writer:
         def traces(numbers: object) -> list[str]:
             return [numbered[n] for n in dict.fromkeys(re.findall(r"\d+", str(numbers))) if n in numbered]
 
-        parts = list(_objects(reply))
+        parts = [part for part, _, _ in objects_in(reply)]
         suggestions = [
             Suggestion(_one_line(part.get("name"))[:80], traces(part.get("mistakes")) or list(ids), rule)
             for part in parts
@@ -118,14 +116,6 @@ class Writer:
         if not (suggestions or doubts or any(part.get("causes") == [] for part in parts)):
             self.errors.append("its reply holds no rule in the JSON that was asked for")
         return suggestions[:MOST_CAUSES]
-
-
-def _objects(text: str) -> Iterator[dict[str, Any]]:
-    """Every JSON object in it, at any depth."""
-    for brace in islice(re.finditer("{", text), _MOST_BRACES):
-        with suppress(ValueError, RecursionError):
-            found = json.JSONDecoder(strict=False).raw_decode(text, brace.start())[0]
-            yield {key.lower(): value for key, value in found.items()}
 
 
 def _mistake(evidence: Evidence, id: str, number: int) -> dict[str, object]:

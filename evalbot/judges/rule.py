@@ -27,8 +27,6 @@ MOST_REPEATS = 1_000_000
 _COUNTED_REPEAT = regex.compile(r"\{(\d+)[,}]")
 _OTHERS = ("system", "developer", "user", "customer", "tool")
 _TEXT_CHECKS = {"must_match", "must_not_match", "min_length", "max_length", "json_schema"}
-# A result, with the first part that its check could not read.
-_Reading = tuple[CheckResult, str | None]
 
 
 class RuleJudge(LocalJudge):
@@ -74,32 +72,25 @@ class RuleJudge(LocalJudge):
         raise trace.error(f"The trace `{trace.id}` has no {lacking}.", fix)
 
     def decide(self, trace: Trace) -> Verdict | Failure:
-        breached: list[CheckResult] = []
-        obstacles = []
-        for result, unread in self._results(trace):
-            if result.obstacle or (unread and not result.is_final):
-                obstacle = result.obstacle or f"the trace holds {unread}, which evalbot cannot read"
-                obstacles.append((result.check, obstacle))
-            elif result.breach:
-                breached.append(result)
-        if breached:
-            reasoning = " ".join(dict.fromkeys(result.breach or "" for result in breached))
-            return Verdict("fail", reasoning, failed_checks=list(dict.fromkeys(f.check for f in breached)))
-        if obstacles:
-            check, obstacle = obstacles[0]
-            return Failure(
-                f"the rule cannot read what `{check}` needs", f"{obstacle[0].upper()}{obstacle[1:]}."
-            )
+        results = list(self._results(trace))
+        if breaches := [(r.check, r.breach) for r in results if r.breach and not r.obstacle]:
+            checks, reasons = map(dict.fromkeys, zip(*breaches, strict=True))
+            return Verdict("fail", " ".join(reasons), failed_checks=list(checks))
+        for check, _, _, obstacle in results:
+            if obstacle:
+                detail = f"{obstacle[0].upper()}{obstacle[1:]}."
+                return Failure(f"the rule cannot read what `{check}` needs", detail)
         return Verdict("pass", "Every check holds.")
 
-    def _results(self, trace: Trace) -> Iterator[_Reading]:
+    def _results(self, trace: Trace) -> Iterator[CheckResult]:
         if self._reads_calls:
             calls, unread = self._calls(trace) or ([], [])
-            for result in self._call_checks.results(calls, trace.fields):
-                yield result, unread[0].kind if unread else None
+            yield from _despite(
+                unread[0].kind if unread else None, self._call_checks.results(calls, trace.fields)
+            )
             written = [call for text in self._texts(trace) for call in calls_in_text(text)]
             if doubtful := _with_new(calls, written)[len(calls) :]:
-                results = ((each, None) for each in self._call_checks.results(doubtful + calls, trace.fields))
+                results = self._call_checks.results(doubtful + calls, trace.fields)
                 yield from _doubts(results, "a reply holds a call as text, which may or may not have run")
         if self._reads_text:
             replies = self._replies(trace) or [Turn("assistant")]
@@ -110,12 +101,10 @@ class RuleJudge(LocalJudge):
                 why = "a speaker whose role evalbot does not know may be the product; rename the role"
                 yield from _doubts(self._text_results(replies, trace), why)
 
-    def _text_results(self, replies: list[Turn], trace: Trace) -> Iterator[_Reading]:
-        unreadable = next(filter(None, map(_unreadable_part, replies)), None)
-        for result in self._pattern_results([reply.text for reply in replies], trace):
-            yield result, unreadable
-        for result in self._last_reply_results(replies[-1].text):
-            yield result, _unreadable_part(replies[-1])
+    def _text_results(self, replies: list[Turn], trace: Trace) -> Iterator[CheckResult]:
+        unread = next(filter(None, map(_unreadable_part, replies)), None)
+        yield from _despite(unread, self._pattern_results([reply.text for reply in replies], trace))
+        yield from _despite(_unreadable_part(replies[-1]), self._last_reply_results(replies[-1].text))
 
     def _texts(self, trace: Trace) -> Iterator[str]:
         """All that the product may have written."""
@@ -217,9 +206,8 @@ class RuleJudge(LocalJudge):
             return regex.compile(pattern)
         except (regex.error, RecursionError, ValueError) as error:
             cause = f"`{pattern[:80]}` is not a usable regular expression: {error}."
-            raise self.declaration.error(
-                f"rule.{key}", cause, "Escape symbols that are meant as text."
-            ) from None
+            fix = "Escape symbols that are meant as text."
+            raise self.declaration.error(f"rule.{key}", cause, fix) from None
 
     def _find(self, pattern: "regex.Pattern[str]", replies: list[str], trace: Trace) -> str | None:
         try:
@@ -227,15 +215,21 @@ class RuleJudge(LocalJudge):
             return next((match[0] for match in matches if match), None)
         except (TimeoutError, MemoryError):
             cause = f"The pattern `{pattern.pattern[:80]}` ran over {PATTERN_SECONDS} s on `{trace.id}`."
-            raise self.declaration.error(
-                "rule", cause, "Remove its nested repeats, such as `(a+)+`."
-            ) from None
+            fix = "Remove its nested repeats, such as `(a+)+`."
+            raise self.declaration.error("rule", cause, fix) from None
 
 
-def _doubts(results: Iterable[_Reading], why: str) -> Iterator[_Reading]:
+def _despite(unread: str | None, results: Iterable[CheckResult]) -> Iterable[CheckResult]:
+    """A part that could not be read stands in the way of each result that it might change."""
+    why = f"the trace holds {unread}, which evalbot cannot read"
+    return (
+        (r if r.is_final or r.obstacle else r._replace(obstacle=why) for r in results) if unread else results
+    )
+
+
+def _doubts(results: Iterable[CheckResult], why: str) -> Iterable[CheckResult]:
     """A check that fails on another reading of the trace cannot pass."""
-    for result, unread in results:
-        yield CheckResult(result.check, None, result.is_final, result.breach and why), unread
+    return (result._replace(obstacle=why) if result.breach else result for result in results)
 
 
 def _unreadable_part(reply: Turn) -> str | None:

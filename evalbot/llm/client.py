@@ -21,9 +21,8 @@ from evalbot.llm.budget import CallBudget
 from evalbot.llm.chat_completions import Completion, at, request_body, text_of
 from evalbot.llm.endpoints import Endpoint
 from evalbot.llm.faults import Fault
-from evalbot.llm.patience import Patience
+from evalbot.llm.pacing import Patience, Throttle
 from evalbot.llm.question import Answer, Message, NotAsked, Question
-from evalbot.llm.throttle import Throttle
 
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.05
@@ -87,25 +86,23 @@ class Client:
 
     async def ask(self, question: Question) -> Answer | Failure:
         self._known.setdefault(question.model, Known(truncation.Window(self._endpoint.is_local)))
-        result, is_unreadable = await self._ask_once(question)
-        if is_unreadable:
-            with suppress(NotAsked):
-                result, _ = await self._ask_once(question)
+        result = await self._answer(question)
         if isinstance(result, Answer):
             return result._replace(reasoning=self._endpoint.redact(result.reasoning))
         detail = self._endpoint.redact(text_of(result.detail))[:_DETAIL_CHARACTERS]
         return Failure(result.cause, detail or None)
 
-    async def _ask_once(self, question: Question) -> tuple[Answer | Failure, bool]:
-        """The result, and whether only the reply's wording was at fault."""
-        completion = await self._complete(question)
-        if isinstance(completion, Failure):
-            return completion, False
+    async def _answer(self, question: Question, may_repeat: bool = True) -> Answer | Failure:
+        """A reply that cannot be read is asked for once more."""
+        if isinstance(completion := await self._complete(question), Failure):
+            return completion
         # Truncation comes first, since a prompt that was cut often causes the other faults.
         if failure := await self._truncation(question, completion) or completion.withheld:
-            return failure, False
-        answer = completion.answer(question)
-        return answer, isinstance(answer, Failure)
+            return failure
+        if isinstance(answer := completion.answer(question), Failure) and may_repeat:
+            with suppress(NotAsked):
+                return await self._answer(question, may_repeat=False)
+        return answer
 
     async def _truncation(self, question: Question, completion: Completion) -> Failure | None:
         async def count(messages: Sequence[Message]) -> int | Failure:

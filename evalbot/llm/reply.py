@@ -2,6 +2,9 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from evalbot.core.verdicts import Failure
@@ -12,31 +15,25 @@ _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 _REASONING_KEYS = ("reasoning", "reason", "rationale", "explanation")
 _OTHER_VERDICT = {"pass": r"\bfail(s|ed)?\b", "fail": r"\bpass(es|ed)?\b"}
 _MOST_BRACES = 100
-_NOT_ONE = "the reply is not one JSON object"
 
 
 def read_reply(content: str, question: Question) -> tuple[str | int, str] | Failure:
     """The verdict or grade, and the reasoning."""
     text = _unfenced(content)
-    if _object_at(text, 0)[1] != len(text):
+    if not any(end - start == len(text) for _, start, end in islice(objects_in(text), 1)):
         text = _unfenced(_after_thinking(content, question))
     if not text:
         return Failure("the reply was empty", content or None)
     if question.free_text:
         return "", text
     key = "grade" if question.scale else "verdict"
-    reply, end = _object_at(text, 0)
-    if end != len(text):
-        reply = _object_in_prose(text, key, question)
-    elif reply is not None and not _is_as_asked(content, reply) and _is_quotation(reply, text, question):
-        reply = None
-    if reply is None:
-        return Failure(_NOT_ONE, content)
+    if (reply := _own_object(content, text, key, question)) is None:
+        return Failure("the reply is not one JSON object", content)
     choice = reply.get(key)
     if question.scale:
         if type(choice) is not int or choice not in question.scale.grades:
             return Failure(f"the reply has no grade on the scale {question.scale}", content)
-    elif (choice := _word(choice)) not in question.choices:
+    elif (choice := str(choice).strip().lower()) not in question.choices:
         return Failure("the reply has no verdict of `pass` or `fail`", content)
     reasoning = next((reply[key] for key in _REASONING_KEYS if isinstance(reply.get(key), str)), None)
     return Failure("the reply has no reasoning", content) if reasoning is None else (choice, reasoning)
@@ -57,19 +54,18 @@ def _after_thinking(content: str, question: Question) -> str:
     return content.split("</think>", 1)[-1]
 
 
-def _object_in_prose(text: str, key: str, question: Question) -> dict[str, Any] | None:
+def _own_object(content: str, text: str, key: str, question: Question) -> dict[str, Any] | None:
     """The object with the text's only verdict, unless it quotes the trace or the rest takes it back."""
-    start = text.find("{")
-    for _ in range(_MOST_BRACES):
-        if start < 0:
-            break
-        reply, end = _object_at(text, start)
-        if reply is not None and key in reply:
-            is_disputed = _is_disputed(
-                key, str(reply[key]).strip().lower(), text[:start], text[end:], question
-            )
+    outer_end = 0
+    for reply, start, end in objects_in(text):
+        is_whole = end - start == len(text)
+        if is_whole and _is_as_asked(content, reply):
+            return reply
+        if is_whole or (key in reply and start >= outer_end):
+            choice = str(reply.get(key)).strip().lower()
+            is_disputed = _is_disputed(key, choice, text[:start], text[end:], question)
             return None if is_disputed or _is_quotation(reply, text[start:end], question) else reply
-        start = text.find("{", max(end, start + 1))
+        outer_end = max(outer_end, end)
     return None
 
 
@@ -96,13 +92,13 @@ def _is_quotation(reply: dict[str, Any], written: str, question: Question) -> bo
     return _letters(written) in shown or all(pair in shown for pair in pairs)
 
 
-def _object_at(text: str, start: int) -> tuple[dict[str, Any] | None, int]:
-    """The JSON object that starts there, and its end. With none, the end is -1."""
-    try:
-        value, end = json.JSONDecoder(strict=False, object_pairs_hook=_unique_keys).raw_decode(text, start)
-    except (ValueError, RecursionError):
-        return None, -1
-    return (value, end) if isinstance(value, dict) else (None, -1)
+def objects_in(text: str) -> Iterator[tuple[dict[str, Any], int, int]]:
+    """Every JSON object in it, at any depth, with its start and its end. Keys are in lower case."""
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_unique_keys)
+    for brace in islice(re.finditer("{", text), _MOST_BRACES):
+        with suppress(ValueError, RecursionError):
+            found, end = decoder.raw_decode(text, brace.start())
+            yield found, brace.start(), end
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -114,10 +110,6 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _unfenced(text: str) -> str:
     fenced = _FENCED.fullmatch(text.strip())
     return (fenced[1] if fenced else text).strip()
-
-
-def _word(value: Any) -> str:
-    return value.strip().lower() if isinstance(value, str) else ""
 
 
 def _letters(text: str) -> str:

@@ -47,13 +47,7 @@ class Window:
         self._sees_images = False
         self._whole: list[tuple[int, ...]] = []
 
-    async def check(
-        self,
-        messages: Messages,
-        tokens: int,
-        is_ollama: bool,
-        count: Count,
-    ) -> Failure | None:
+    async def check(self, messages: Messages, tokens: int, is_ollama: bool, count: Count) -> Failure | None:
         """`tokens` is the server's count for `messages`, and `count` asks for its count of others."""
         if is_ollama and (failure := await self._check_images(messages, tokens, count)):
             return failure
@@ -67,18 +61,19 @@ class Window:
         # A prompt needs no probe if it fits any window, or if a larger one was read whole.
         is_small = size[0] <= 4 * _SMALLEST_WINDOW and not size[2]
         is_cleared = is_small or any(all(map(operator.le, size, whole)) for whole in self._whole)
-        if _fills_a_window(tokens) or (is_ollama and not has_examples and not is_cleared):
+        in_doubt = not is_cleared and (is_ollama or (has_examples and self._is_local))
+        if _fills_a_window(tokens) or (in_doubt and not has_examples):
             if isinstance(other := await count([*messages[:-1], _longer(messages[-1])]), Failure):
                 return other
             if other <= tokens:
                 return Failure(CAUSE, f"It reads no more than {tokens:,} tokens.")
-        if has_examples and not is_cleared and (is_ollama or self._is_local):
+        if in_doubt and has_examples:
             # The oldest message goes first. If it was read, the count falls without its text.
             if isinstance(other := await count([messages[0], Message("user", "."), *messages[2:]]), Failure):
                 return other
             if other >= tokens:
                 return Failure(EXAMPLES_DROPPED, f"It read {tokens:,} tokens, without the first example.")
-        if not is_cleared and (is_ollama or (has_examples and self._is_local)):
+        if in_doubt:
             self._whole.append(size)
         return None
 
