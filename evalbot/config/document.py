@@ -1,6 +1,7 @@
 """YAML as plain data, with the line of every key."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +18,7 @@ MOST_DEPTH = 50
 # Everything else stays text until the schema types it, so that the id `007` and the label `yes` survive.
 _FREE_FORM_KEYS = ("params", "json_schema")
 _TYPED_TAGS = ("int", "float", "bool", "null")
+_UNSEEN_SPACE = re.compile(r"^ *[\t\xa0]|:\xa0", re.MULTILINE)
 
 KeyPath = tuple[str | int, ...]
 
@@ -43,9 +45,10 @@ def parse_yaml(text: str, file: str) -> Document:
         builder.document.data = None if root is None else builder.build(root, (), typed=False)
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
-        fix = (
-            "Check the indentation and brackets, and quote any text that holds `: ` or starts with a symbol."
-        )
+        fix = "Check the indentation and brackets, and quote text that holds `: ` or starts with a symbol."
+        if unseen := _UNSEEN_SPACE.search(text):
+            line = text.count("\n", 0, unseen.start()) + 1
+            fix = f"Line {line} has a tab or a non-breaking space where YAML needs plain spaces. {fix}"
         cause = ", ".join(filter(None, [error.context, error.problem]))
         raise InputError(f"Not valid YAML: {cause}.", fix=fix, file=file, line=mark.line + 1) from None
     except (YAMLError, ValueError, LookupError) as error:

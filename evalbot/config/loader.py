@@ -69,8 +69,10 @@ def _explain(error: ErrorDetails, document: Document) -> InputError:
         return document.error(path, f"In `{place}`: {error['ctx']['error']}")
     found = "is blank" if error["input"] in (None, "") else f"cannot be `{str(error['input'])[:60]}`"
     own = [_FIX_BY_KEY[key] for key in path[2:4] if key in _FIX_BY_KEY and path[0] == "judges"]
+    is_negative_budget = "budget" in path and kind == "greater_than_equal"
     reworded = error["msg"].replace("Input", "It").replace("Tuple", "The list").replace("tuple", "list")
-    fix = own[0] if own else _FIX_BY_ERROR.get(kind, f"{reworded.replace(' after validation', '')}.")
+    general = _FIX_BY_ERROR.get(kind, f"{reworded.replace(' after validation', '')}.")
+    fix = own[0] if own and not is_negative_budget else general
     return document.error(path, f"`{place}` {found}.", fix)
 
 

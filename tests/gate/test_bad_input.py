@@ -191,3 +191,9 @@ def test_a_report_never_overwrites_an_input(project, command, file):
 def test_a_timeout_must_be_a_number(project):
     set_up(project)
     assert "--timeout" in refusal(project, "run", "--timeout", "nan")
+
+
+@pytest.mark.parametrize("line", ["    severity:\xa0RISKY", "\tseverity: RISKY"])
+def test_a_space_that_yaml_does_not_take_is_named(project, line):
+    project.write("evalbot.yml", f"judges:\n  tone:\n{line}\n    golden: golden.jsonl\n")
+    assert "Line 3 has a tab or a non-breaking space" in refusal(project)
