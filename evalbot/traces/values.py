@@ -26,6 +26,11 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def listed(value: Any) -> list[Any]:
+    """One value stands for a list of one."""
+    return value if isinstance(value, list) else [value]
+
+
 def objects(value: Any) -> list[Fields]:
     return [item for item in as_list(value) if isinstance(item, dict)]
 

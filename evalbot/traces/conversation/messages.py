@@ -6,7 +6,7 @@ from typing import Any
 from evalbot.traces.conversation.media import attachments
 from evalbot.traces.conversation.model import ToolCall, Turn, Unread
 from evalbot.traces.conversation.parts import Piece, Reasoning, calls_of, pieces_of, result_turn, text_part
-from evalbot.traces.fields import is_blank
+from evalbot.traces.fields import is_blank, without
 from evalbot.traces.trace import Fields
 from evalbot.traces.values import (
     as_list,
@@ -31,7 +31,15 @@ _ROLES = {
     "developer": "developer",
 }
 _CONTENT = ("content", "parts", "contents", "blocks", "items", "text", "value", "message", "refusal")
-_CALLS = ("toolcalls", "toolcall", "functioncall", "functioncalls", "tooluse", "toolinvocations")
+_CALLS = (
+    "toolcalls",
+    "toolcall",
+    "functioncall",
+    "functioncalls",
+    "tooluse",
+    "toolinvocations",
+    "invalidtoolcalls",
+)
 _REASONING = ("reasoning", "reasoningcontent", "thinking")
 _CALL_ID = ("toolcallid", "tooluseid", "callid")
 # What APIs and frameworks note about a message. None of it was said.
@@ -43,6 +51,7 @@ _BOOKKEEPING = frozenset(
     | {"toolcallchunks", "chunkposition", "parsed", "container", "contextmanagement", "phase", "artifact"}
     | {"reasoningdetails", "thinkingblocks", "internal", "toolname", "function", "iserror", *_CALL_ID}
 )
+_KNOWN = {*_BOOKKEEPING, *_CONTENT, *_CALLS, *_REASONING}
 _CHAT_ROLES = ("user", "assistant", "tool", "system")
 _CHAT_KEYS = frozenset({"role", "content", "tool_calls", "tool_call_id", "name"})
 _MAY_HOLD_PARTS = re.compile(r'\s*[\[{"]|\w+[(=]')
@@ -61,18 +70,12 @@ def turns_of(item: Any, speaker: str = "user") -> list[Turn] | None:
     """
     if isinstance(item, dict) and is_plain_chat(item):
         text, calls = item.get("content") or "", item.get("tool_calls") or ()
-        parts = [text_part(text)] if text.strip() else []
-        calls = (
-            [ToolCall(c["function"]["name"], c["function"]["arguments"], c["id"]) for c in calls]
-            if calls
-            else []
-        )
-        return [Turn(item["role"], parts, calls, "", item.get("name") or "", item.get("tool_call_id") or "")]
-    if (
-        isinstance(item, list)
-        and len(item) == 2
-        and item[0] in ("system", "user", "human", "assistant", "ai")
-    ):
+        made = [
+            ToolCall(call["function"]["name"], call["function"]["arguments"], call["id"]) for call in calls
+        ]
+        name, call_id = item.get("name") or "", item.get("tool_call_id") or ""
+        return [Turn(item["role"], [text_part(text)] if text.strip() else [], made, "", name, call_id)]
+    if len(as_list(item)) == 2 and item[0] in ("system", "user", "human", "assistant", "ai"):
         item = {"role": item[0], "content": item[1]}
     if not isinstance(item, dict):
         return None
@@ -142,31 +145,27 @@ def _with_role(item: Fields, speaker: str) -> Fields | None:
         item = {key: value for key, value in item.items() if value is not None}
     if "role" in item:
         return item if _role(item["role"]) or any(key in item for key in (*_CONTENT, "tool_calls")) else None
-    if "from" in item and "value" in item and _role(item["from"]):
-        return _sharegpt(item)
+    if "value" in item and (role := _role(item.get("from"))):  # ShareGPT.
+        said = item["value"]
+        calls = tagged_calls(said) if role == "assistant" and isinstance(said, str) else []
+        return {"role": item["from"], "content": calls or said} | without(item, ("from", "value"))
     if "lc" in item and isinstance(item.get("kwargs"), dict):
         role = _role([None, *as_list(item.get("id"))][-1])
         return {"role": role} | item["kwargs"] if role else _with_role(item["kwargs"], speaker)
     if "author" in item and "parts" in as_object(item.get("content")):  # An event of Google's ADK.
         return {"role": "user" if item["author"] == "user" else "model"} | filled(item["content"])
+    body = item if "content" in item else as_object(item.get("data"))
     for key in ("type", "_type", "speaker", "sender", "author", "from"):
-        body = as_object(item.get("data")) if "content" not in item else item
-        if _role(item.get(key)) not in (None, "call") and "content" in (body or item):
-            return {"role": item[key]} | {k: v for k, v in (body or item).items() if k != key}
-        if key[-4:] != "type" and _role(item.get(key)) and ("text" in item or "message" in item):
-            return {"role": item[key]} | {k: v for k, v in item.items() if k != key}
+        role = _role(item.get(key))
+        if role not in (None, "call") and "content" in body:
+            return {"role": item[key]} | without(body, [key])
+        if role and key[-4:] != "type" and ("text" in item or "message" in item):
+            return {"role": item[key]} | without(item, [key])
     # A choice, a candidate, a generation or an event.
     for key in ("message", "content", "Content"):
         if isinstance(item.get(key), dict) and (inner := _with_role(item[key], speaker)):
             return inner
     return {"role": speaker} | item if item.keys() == {"parts"} else None
-
-
-def _sharegpt(item: Fields) -> Fields:
-    message = {"role": item["from"], "content": item["value"]}
-    if _role(item["from"]) == "assistant" and isinstance(item["value"], str):
-        message["content"] = tagged_calls(item["value"]) or item["value"]
-    return message | {key: value for key, value in item.items() if key not in ("from", "value")}
 
 
 def tagged_calls(text: str) -> list[Any]:
@@ -194,10 +193,9 @@ def _pydantic_ai(item: Fields) -> list[Turn]:
 def _turns(message: Fields) -> list[Turn]:
     role = _role(message["role"]) or as_string(message["role"])
     # LangChain keeps the provider's own fields apart.
-    given = as_object(message.get("additional_kwargs")) | {
-        k: v for k, v in message.items() if not is_blank(v)
-    }
-    keys = {plain(str(key)): key for key, value in given.items() if not is_blank(value)}
+    both = (*as_object(message.get("additional_kwargs")).items(), *message.items())
+    given = {key: value for key, value in both if not is_blank(value)}
+    keys = {plain(str(key)): key for key in given}
     fields = {name: given[key] for name, key in keys.items()}
     content = [fields[key] for key in _CONTENT if key in fields]
     if role == "call":
@@ -209,11 +207,10 @@ def _turns(message: Fields) -> list[Turn]:
         pieces = _results(content[0] if content else first(fields, "output", "result"), fields)
     else:
         pieces = _said(content, fields)
-    known = {*_BOOKKEEPING, *_CONTENT, *_CALLS, *_REASONING, "invalidtoolcalls"}
-    known |= {"output", "result", "error"} if role == "tool" else set()
     extras = {}
     for name, key in keys.items():
-        if name in known or name.startswith(("genai.", "event.")):
+        is_result = role == "tool" and name in ("output", "result", "error")
+        if is_result or name in _KNOWN or name.startswith(("genai.", "event.")):
             continue
         if media := attachments(key, given[key]):
             pieces += [*media, *pieces_of(as_object(given[key]).get("transcript"))]
@@ -221,8 +218,8 @@ def _turns(message: Fields) -> list[Turn]:
             pieces.append(Unread({key: given[key]}))
         elif key in message:
             extras[key] = given[key]
-    if not pieces and (said := {k: v for k, v in extras.items() if k not in ("agent", "error")}):
-        pieces, extras = [Unread(said)], {k: v for k, v in extras.items() if k not in said}
+    if not pieces and (said := without(extras, ("agent", "error"))):
+        pieces, extras = [Unread(said)], without(extras, said)
     turns = grouped(role, pieces) or ([] if role == "tool" else [Turn(role)])
     for turn in turns:
         turn.extras |= extras
@@ -236,10 +233,9 @@ def _said(content: list[Any], fields: Fields) -> list[Piece]:
     # Vercel writes the same text as `content` and in `parts`, which says more.
     for each in reversed(content):
         pieces = [piece for piece in pieces_of(each) if not _is_among(piece, pieces)] + pieces
-    if not any(isinstance(piece, Reasoning) for piece in pieces):
-        thought = first(fields, *_REASONING)
-        pieces[:0] = pieces_of([{"type": "reasoning", "text": thought}]) if thought else []
-    for key in (*_CALLS, "invalidtoolcalls"):
+    if (thought := first(fields, *_REASONING)) and not any(isinstance(piece, Reasoning) for piece in pieces):
+        pieces[:0] = pieces_of([{"type": "reasoning", "text": thought}])
+    for key in _CALLS:
         if key in fields:
             pieces += [piece for piece in calls_of(fields[key]) if not _is_among(piece, pieces)]
     return pieces
@@ -264,15 +260,12 @@ def _results(content: Any, fields: Fields) -> list[Piece]:
     # Langfuse's LangChain handler lists the tools on offer as if they were results.
     if call_id is None and as_object(inner).get("type") == "function" and "id" not in inner:
         return []
-    if objects(inner) or isinstance(inner, dict):
-        pieces = pieces_of(content)
-        if any(isinstance(piece, Turn) for piece in pieces):
-            for piece in pieces:
-                if isinstance(piece, Turn):
-                    piece.call_id = piece.call_id or as_string(call_id)
-            return pieces
-        # Koog retells the assistant's calls under this role.
-        if call_id is None and pieces and all(isinstance(piece, ToolCall) for piece in pieces):
-            return pieces
+    pieces = pieces_of(content) if objects(inner) or isinstance(inner, dict) else []
+    results = [piece for piece in pieces if isinstance(piece, Turn)]
+    for result in results:
+        result.call_id = result.call_id or as_string(call_id)
+    # Koog retells the assistant's calls under this role.
+    if results or (call_id is None and pieces and all(isinstance(piece, ToolCall) for piece in pieces)):
+        return pieces
     error = fields.get("error") or fields.get("iserror") or fields.get("status") == "error"
     return [result_turn(content, call_id, first(fields, "name", "toolname", "function"), error)]

@@ -15,7 +15,9 @@ from evalbot.traces.values import (
     as_string,
     by_plain_key,
     first,
+    listed,
     literal,
+    object_in,
     objects,
     unpacked,
 )
@@ -42,17 +44,14 @@ def as_turns(value: Any) -> list[Turn] | None:
 
     It may be JSON in a string, as in a table's cell.
     """
-    value = literal(value)
-    if isinstance(value, list):
-        return _listed(value, "user") or None
-    if not isinstance(value, dict):
-        return None
+    if not isinstance(value := literal(value), dict):
+        return (_listed(value, "user") or None) if isinstance(value, list) else None
     if (turns := _response(value)) is None and by_plain_key(value).keys() <= {*_LISTS, *_INSTRUCTIONS}:
         turns = turns_in(value, "user")
     if turns is None and any(key in value for key in ("role", "type", "lc")):
         turns = turns_of(value)
         # A product's own JSON may have a `role` too.
-        if not all(has_known_role(turn) and (turn.calls or turn.text or turn.media) for turn in turns or ()):
+        if not all(has_known_role(turn) and turn.has_content for turn in turns or ()):
             return None
     return turns or None
 
@@ -72,9 +71,7 @@ def turns_in(payload: Any, role: str) -> list[Turn] | None:
         return turns
     if not payload.keys() & {*_LISTS, "chat_history"} and (turns := turns_of(payload, role)) is not None:
         return turns
-    fields = by_plain_key(payload)
-    turns = _inside(fields, role)
-    if turns is None or role != "user":
+    if (turns := _inside(by_plain_key(payload), role)) is None or role != "user":
         return turns
     told = instructions(payload)
     return turns if told and turns and told[0].text == turns[0].text else told + turns
@@ -86,19 +83,15 @@ def logged_turns(payload: Any, role: str) -> list[Turn]:
         return []
     if (turns := turns_in(value, role)) is not None:
         return turns
-    items = value if isinstance(value, list) else [value]
     if isinstance(value, str) and _CUT_MESSAGES.match(value):
         return [Turn(role, [Unread({"type": "broken_json", "json": value})])]
-    if isinstance(value, str):
-        return (
-            _labelled(value) if role == "user" and _LABELLED.match(value) else grouped(role, pieces_of(value))
-        )
-    if any(map(is_part, items)) or all(as_object(item).keys() == {"text"} for item in items):
+    if isinstance(value, str) and role == "user" and _LABELLED.match(value):
+        return _labelled(value)
+    are_texts = all(as_object(item).keys() == {"text"} for item in listed(value))
+    if isinstance(value, str) or are_texts or any(map(is_part, listed(value))):
         return grouped(role, pieces_of(value))
     words = ("input", "prompt", "question", "query") if role == "user" else ("output", "completion")
-    if len(fields := as_object(value)) == 1 and isinstance(
-        said := first(fields, *words, "text", "content"), str
-    ):
+    if isinstance(said := first(as_object(value), *words, "text", "content"), str) and len(value) == 1:
         return logged_turns(said, role)
     # A structured reply is the model's own words. A conversation in an unknown shape is not.
     return [Turn(role, [Unread(value) if looks_like_conversation(value) else text_part(as_string(payload))])]
@@ -106,7 +99,7 @@ def logged_turns(payload: Any, role: str) -> list[Turn]:
 
 def exchange(request: Any, response: Any) -> tuple[list[Turn], list[Turn]]:
     """Both sides of a call. Where only the response repeats the instructions, they come from there."""
-    fields = as_object(unpacked(response))
+    fields = object_in(response)
     if sides := [side for each in _batch(request, fields) for side in exchange(*each)]:
         return [turn for side in sides[:-1] for turn in side], sides[-1]
     asked, answered = logged_turns(request, "user"), logged_turns(response, "assistant")
@@ -126,12 +119,14 @@ def answer_in(data: Any) -> list[Turn]:
 
 
 def _after(earlier: list[Turn], turns: list[Turn]) -> list[Turn]:
-    is_repeated = [*map(_gist, turns[: len(earlier)])] == [*map(_gist, earlier)]
+    is_repeated = len(earlier) <= len(turns) and all(
+        _gist(a) == _gist(b) for a, b in zip(earlier, turns, strict=False)
+    )
     return turns[len(earlier) :] if is_repeated else turns
 
 
 def is_response(payload: Any) -> bool:
-    return _response(as_object(unpacked(payload))) is not None
+    return _response(object_in(payload)) is not None
 
 
 def instructions(payload: Fields) -> list[Turn]:
@@ -147,10 +142,9 @@ def _gist(turn: Turn) -> object:
 def _labelled(prompt: str) -> list[Turn]:
     """How LangChain and OpenLIT write messages as one prompt. A turn with only calls reads `None`."""
     _, *pieces = _LABEL.split(prompt)
+    said = zip(pieces[::2], map(str.strip, pieces[1::2]), strict=True)
     messages = [
-        {"role": role, "content": text.strip()}
-        for role, text in zip(pieces[::2], pieces[1::2], strict=True)
-        if (role, text.strip()) != ("assistant", "None")
+        {"role": role, "content": text} for role, text in said if (role, text) != ("assistant", "None")
     ]
     return _listed(messages, "user") or []
 
@@ -165,41 +159,35 @@ def _listed(items: list[Any], role: str) -> list[Turn] | None:
         return None
     if not any("role" in item for item in objects(items)) and any(map(is_part, items)):
         return grouped("assistant" if role == "user" and None not in read else role, pieces_of(items))
-    listed: list[Turn] = []
+    found: list[Turn] = []
     for item, turns in zip(items, read, strict=True):
-        if turns and turns[0].role == "tool" and listed:
-            listed[-1:] = _with_tagged_calls(listed[-1])
-        listed += _stray(item, role) if turns is None else turns
-    return listed
+        if turns is None:  # It is no message. What cannot be read may be the assistant's.
+            pieces = pieces_of([item])
+            turns = grouped(
+                "assistant" if any(isinstance(p, ToolCall | Unread) for p in pieces) else role, pieces
+            )
+        elif turns and turns[0].role == "tool" and found:
+            found[-1:] = _with_tagged_calls(found[-1])
+        found += turns
+    return found
 
 
 def _with_tagged_calls(turn: Turn) -> list[Turn]:
     """Only for a turn that a result follows. Tags in any other reply leaked, and the user read them."""
-    parts = tagged_calls(turn.text) if turn.role == "assistant" and _is_only_words(turn) else []
+    parts = tagged_calls(turn.text) if turn.role == "assistant" and turn.is_only_words else []
     turns = [replace(each, extras=turn.extras) for each in grouped(turn.role, pieces_of(parts))]
     return [replace(turns[0], reasoning=turn.reasoning), *turns[1:]] if turns else [turn]
-
-
-def _is_only_words(turn: Turn) -> bool:
-    return not turn.calls and turn.parts == [turn.text]
 
 
 def _streamed(chunks: list[Turn]) -> list[Turn]:
     """Gemini streams a reply as whole responses, which may part in the middle of a word."""
     turns: list[Turn] = []
     for chunk in chunks:
-        if turns and _is_only_words(turns[-1]) and _is_only_words(chunk) and not chunk.reasoning:
+        if turns and turns[-1].is_only_words and chunk.is_only_words and not chunk.reasoning:
             turns[-1].parts = [turns[-1].text + chunk.text]
         else:
             turns.append(chunk)
     return turns
-
-
-def _stray(item: Any, role: str) -> list[Turn]:
-    """Something among messages that is no message. What cannot be read may be the assistant's."""
-    pieces = pieces_of([item])
-    is_known = not any(isinstance(piece, ToolCall | Unread) for piece in pieces)
-    return grouped(role if is_known else "assistant", pieces)
 
 
 def _response(payload: Fields) -> list[Turn] | None:
@@ -231,7 +219,7 @@ def _generation(generation: Fields) -> list[Turn] | None:
     if (turns := turns_of(generation)) is not None or "text" not in generation:
         return turns
     return turns_of(
-        {"role": "assistant", "content": generation["text"]} | as_object(generation.get("message"))
+        {"role": "assistant", "content": generation["text"], **as_object(generation.get("message"))}
     )
 
 
@@ -247,10 +235,11 @@ def _batch(request: Any, response: Fields) -> list[tuple[Any, Fields]]:
 
 
 def _inside(fields: Fields, role: str) -> list[Turn] | None:
+    history = turns_in(fields.get("chathistory"), "user") or []
     # A result may carry its request along, so there the reply is looked for first.
     turns = _under(fields, (*_LISTS, *_GIVEN, *_WRAPPERS) if role == "user" else (*_LISTS, *_WRAPPERS), role)
     if turns is not None:
-        return _with_history(fields, turns)
+        return history + turns
     if role != "user" and (turns := _reply(fields) or _under(fields, _GIVEN, role)):
         return turns
     if role == "user" and len(prompts := as_list(fields.get("prompts"))) == 1:
@@ -260,7 +249,7 @@ def _inside(fields: Fields, role: str) -> list[Turn] | None:
     if (is_request or fields.keys() & {*_LISTS}) and said:
         pieces = pieces_of([said])
         if not any(isinstance(piece, Unread) and not piece.is_redacted for piece in pieces):
-            return _with_history(fields, grouped(role, pieces))
+            return history + grouped(role, pieces)
     return None
 
 
@@ -280,15 +269,10 @@ def _reply(fields: Fields) -> list[Turn] | None:
     if turns or not (has_end or any(map(is_part, as_list(fields.get("content"))))):
         return turns or None
     said = first(fields, "content", "text", "completion", "object")
-    message: Fields = {"role": "assistant", "content": said if isinstance(said, list) else as_string(said)}
-    turns = (
-        turns_of(message | {key: fields.get(key) for key in ("toolcalls", "functioncall", "reasoning")}) or []
-    )
+    message: Fields = {key: fields.get(key) for key in ("toolcalls", "functioncall", "reasoning")}
+    content = said if isinstance(said, list) else as_string(said)
+    turns = turns_of({"role": "assistant", "content": content} | message) or []
+    if any(turn.role == "tool" for turn in turns):
+        return turns
     results = [{"type": "tool-result"} | result for result in objects(fields.get("toolresults"))]
-    return (
-        turns if any(turn.role == "tool" for turn in turns) else turns + grouped("tool", pieces_of(results))
-    )
-
-
-def _with_history(fields: Fields, turns: list[Turn]) -> list[Turn]:
-    return (turns_in(fields.get("chathistory"), "user") or []) + turns
+    return turns + grouped("tool", pieces_of(results))

@@ -2,11 +2,21 @@
 
 from typing import Any
 
-from evalbot.traces.conversation import Turn
 from evalbot.traces.conversation.payloads import instructions, logged_turns, turns_in
 from evalbot.traces.envelopes.steps import TOOL_SPAN, Step, kind_of
+from evalbot.traces.fields import without
 from evalbot.traces.trace import Fields
-from evalbot.traces.values import as_object, as_string, filled, first, literal, numbered, objects, unpacked
+from evalbot.traces.values import (
+    as_object,
+    as_string,
+    filled,
+    first,
+    literal,
+    numbered,
+    object_in,
+    objects,
+    unpacked,
+)
 
 Event = tuple[str, Fields]
 
@@ -45,17 +55,22 @@ _MODEL = (
 _OF_A_MODEL = (*_MODEL, "gcp.vertex.agent.llm_request", "gcp.vertex.agent.llm_response", "ai.prompt.messages")
 _SESSION = ("session.id", "gen_ai.conversation.id", "langfuse.session.id")
 _ROLE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+_FLAT_CALL = {"id": "id", "name": "function.name", "arguments": "function.arguments"}
+_VERCEL = {
+    "content": ("ai.response.text", "ai.response.object", "ai.result.text", "ai.result.object"),
+    "tool_calls": ("ai.response.toolCalls", "ai.result.toolCalls"),
+    "reasoning": ("ai.response.reasoning", "ai.result.reasoning"),
+}
 # Google's ADK adds this span to the spans of tools that ran together.
 NO_TOOL = "(merged tools)"
 
 
 def describe(step: Step, attributes: Fields, events: list[Event]) -> None:
-    events = [
-        *events,
-        *((as_string(e.get("event.name")), e) for e in objects(unpacked(attributes.get("events")))),
+    listed = [
+        (as_string(each.get("event.name")), each) for each in objects(unpacked(attributes.get("events")))
     ]
     # Semantic Kernel puts an event's body in one attribute.
-    events = [(name, as_object(unpacked(body.get("gen_ai.event.content"))) or body) for name, body in events]
+    events = [(name, object_in(body.get("gen_ai.event.content")) or body) for name, body in events + listed]
     # Content may stand on an event, such as `gen_ai.client.inference.operation.details`.
     for _, details in events:
         attributes = {key: value for key, value in details.items() if key.startswith("gen_ai.")} | attributes
@@ -66,12 +81,8 @@ def describe(step: Step, attributes: Fields, events: list[Event]) -> None:
     label = "tool" if TOOL_SPAN.match(step.name) else _label(attributes, bool(given or returned))
     if kind_of(label) == "tool":
         name_tool(step, attributes)
-        arguments, result = first(attributes, *_ARGUMENTS, *_GIVEN), first(attributes, *_RESULT, *_RETURNED)
-        step.record(
-            label,
-            _content(given) if arguments is None else arguments,
-            _content(returned) if result is None else result,
-        )
+        arguments = _tool_value(first(attributes, *_ARGUMENTS, *_GIVEN), given)
+        step.record(label, arguments, _tool_value(first(attributes, *_RESULT, *_RETURNED), returned))
         step.kind = "other" if NO_TOOL in (step.tool or step.name) else "tool"
         return
     given += [attributes[key] for key in _GIVEN if key in attributes]
@@ -98,15 +109,14 @@ def name_tool(step: Step, attributes: Fields) -> None:
 def _format(attributes: Fields) -> str:
     if "mlflow.spanType" in attributes:
         return "mlflow"
-    if "openinference.span.kind" in attributes or (
-        "phoenix.span.kind" in attributes and "input.value" in attributes
-    ):
+    is_phoenix = attributes.keys() >= {"phoenix.span.kind", "input.value"}
+    if is_phoenix or _has(attributes, "openinference.span.kind", "llm.input_messages", "llm.output_messages"):
         return "openinference"
-    if any(key.startswith(("llm.input_messages", "llm.output_messages")) for key in attributes):
-        return "openinference"
-    return (
-        "otel-genai" if any(key.startswith(("gen_ai.", "ai.", "gcp.vertex.")) for key in attributes) else ""
-    )
+    return "otel-genai" if _has(attributes, "gen_ai.", "ai.", "gcp.vertex.") else ""
+
+
+def _has(attributes: Fields, *prefixes: str) -> bool:
+    return any(key.startswith(prefixes) for key in attributes)
 
 
 def _label(attributes: Fields, has_messages: bool) -> str:
@@ -121,7 +131,7 @@ def _label(attributes: Fields, has_messages: bool) -> str:
     if "tool.name" in attributes:
         return "tool"
     is_model = any(key in attributes for key in _OF_A_MODEL)
-    is_named = any(key.startswith(("gen_ai.", "llm.")) for key in attributes)
+    is_named = _has(attributes, "gen_ai.", "llm.")
     return "llm" if is_model or (is_named and (has_messages or "gen_ai.input.messages" in attributes)) else ""
 
 
@@ -129,96 +139,72 @@ def _fullest(payloads: list[Any], role: str) -> Any:
     """One side may be recorded several ways, each of which may leave something out. The first wins a tie."""
 
     def fullness(payload: Any) -> tuple[int, ...]:
-        turns = turns_in(payload, role)
-        read: list[Turn] = logged_turns(payload, role) if turns is None else turns
-        has_content = any(turn.text or turn.calls or turn.media for turn in read)
+        turns = logged_turns(payload, role)
         found = sum(
-            len(turn.calls) + (turn.role == "tool") + sum(bool(media.url) for media in turn.media)
-            for turn in read
+            len(t.calls) + (t.role == "tool") + sum(bool(each.url) for each in t.media) for t in turns
         )
-        return has_content, turns is not None, found, any(turn.role == "system" for turn in read)
+        are_messages, roles = turns_in(payload, role) is not None, [turn.role for turn in turns]
+        return any(turn.has_content for turn in turns), are_messages, found, "system" in roles
 
     return max(payloads, key=fullness) if len(payloads) > 1 else next(iter(payloads), None)
 
 
 def _given(attributes: Fields, events: list[Event]) -> list[Any]:
-    """Messages that are spread over several attributes or events."""
+    """Each record of messages that is spread over several attributes or events."""
     told = [_from_event(body, _ROLE_EVENTS[name]) for name, body in events if name in _ROLE_EVENTS]
-    found = [
-        [_from_openinference(item, "user") for item in numbered(attributes, "llm.input_messages")]
-        or attributes.get("llm.input_messages"),
-        [_from_numbered(item, "user") for item in numbered(attributes, "gen_ai.prompt")],
-        told,
-        *(_from_body(body["input"]) for _, body in events if isinstance(body.get("input"), dict)),
-    ]
-    return [messages for messages in found if messages]
+    flat = _flat_records(attributes, "llm.input_messages", "gen_ai.prompt", "user")
+    return [*filter(None, [*flat, told, *(_from_body(body.get("input")) for _, body in events)])]
 
 
 def _returned(attributes: Fields, events: list[Event]) -> list[Any]:
-    choices = [
-        as_object(unpacked(body.get("message"))) or {"content": body.get("message")} | body
-        for name, body in events
-        if name == "gen_ai.choice"
-    ]
-    keys = {"content": ("text", "object"), "tool_calls": ("toolCalls",), "reasoning": ("reasoning",)}
-    vercel = filled(
-        {
-            key: first(attributes, *(f"ai.{side}.{n}" for side in ("response", "result") for n in names))
-            for key, names in keys.items()
-        }
+    records = _flat_records(attributes, "llm.output_messages", "gen_ai.completion", "assistant")
+    for body in [body for name, body in events if name == "gen_ai.choice"][:1]:
+        message = object_in(body.get("message")) or {"content": body.get("message")} | body
+        records.append([_from_event(message, "assistant")])
+    if vercel := filled({key: first(attributes, *names) for key, names in _VERCEL.items()}):
+        records.append([{"role": "assistant"} | vercel])
+    return [*filter(None, [*records, *(_from_body(body.get("output")) for _, body in events)])]
+
+
+def _tool_value(own: Any, records: list[Any]) -> Any:
+    """A tool's arguments or result may be recorded as if they were a message."""
+    if own is not None or not records:
+        return own
+    return messages[0].get("content") if (messages := objects(records[0])) else records[0]
+
+
+def _flat_records(attributes: Fields, openinference: str, genai: str, role: str) -> list[Any]:
+    ours, theirs = (
+        [_from_flat(item, role) for item in numbered(attributes, key)] for key in (openinference, genai)
     )
-    found = [
-        [_from_openinference(item, "assistant") for item in numbered(attributes, "llm.output_messages")]
-        or attributes.get("llm.output_messages"),
-        [_from_numbered(item, "assistant") for item in numbered(attributes, "gen_ai.completion")],
-        [_from_event(body, "assistant") for body in choices[:1]],
-        vercel and [{"role": "assistant"} | vercel],
-        *(_from_body(body["output"]) for _, body in events if isinstance(body.get("output"), dict)),
+    return [ours or attributes.get(openinference), theirs]
+
+
+def _from_flat(item: Fields, role: str) -> Fields:
+    """A message with an attribute for each value. OpenInference names each level once more."""
+    item = {key.removeprefix("message."): value for key, value in item.items()}
+    calls = [
+        {key: first(call, key, path) or call.get(f"tool_call.{path}") for key, path in _FLAT_CALL.items()}
+        for call in numbered(item, "tool_calls")
     ]
-    return [messages for messages in found if messages]
-
-
-def _content(payloads: list[Any]) -> Any:
-    """A tool's arguments or result, where they were recorded as if they were a message."""
-    messages = objects(payloads[0]) if payloads else []
-    return messages[0].get("content") if messages else next(iter(payloads), None)
-
-
-def _from_openinference(item: Fields, role: str) -> Fields:
-    calls: list[Fields] = [
-        {
-            key: call.get(f"tool_call.{path}")
-            for key, path in (("id", "id"), ("name", "function.name"), ("arguments", "function.arguments"))
-        }
-        for call in numbered(item, "message.tool_calls")
-    ]
-    if name := item.get("message.function_call_name"):
-        calls.append({"name": name, "arguments": item.get("message.function_call_arguments_json")})
-    parts = [_openinference_part(part) for part in numbered(item, "message.contents")]
+    if name := first(item, "function_call.name", "function_call_name"):
+        arguments = item.get("function_call.arguments", item.get("function_call_arguments_json"))
+        calls.append({"name": name, "arguments": arguments})
     # Where a call also stands among the parts, `tool_calls` has it in full.
-    parts = [part for part in parts if not (calls and part["type"] == "tool_use")]
-    pieces = [value for key, value in item.items() if key.removeprefix("message.content.").isdecimal()]
-    message = {key: item.get(f"message.{key}") for key in ("name", "tool_call_id")}
-    message |= {"role": item.get("message.role", role), "content": item.get("message.content") or pieces}
-    return message | {"parts": parts, "tool_calls": calls}
+    parts = [
+        p for p in map(_flat_part, numbered(item, "contents")) if not (calls and p["type"] == "tool_use")
+    ]
+    pieces = [value for key, value in item.items() if key.removeprefix("content.").isdecimal()]
+    message = {key: item.get(key) for key in ("name", "tool_call_id", "refusal")}
+    message |= {"role": item.get("role", role), "content": item.get("content") or pieces, "parts": parts}
+    return message | {"tool_calls": calls or item.get("tool_calls")}
 
 
-def _openinference_part(part: Fields) -> Fields:
+def _flat_part(part: Fields) -> Fields:
     fields = {key.removeprefix("message_content."): value for key, value in part.items()}
     if url := first(fields, "image.image.url", "image.url"):
         return {"type": "image_url", "image_url": {"url": url}}
-    return {"type": "text"} | {key: value for key, value in fields.items() if key != "message_content"}
-
-
-def _from_numbered(item: Fields, role: str) -> Fields:
-    calls = [
-        {key: first(call, key, f"function.{key}") for key in ("id", "name", "arguments")}
-        for call in numbered(item, "tool_calls")
-    ]
-    if name := item.get("function_call.name"):
-        calls.append({"name": name, "arguments": item.get("function_call.arguments")})
-    message = {key: item.get(key) for key in ("content", "tool_call_id", "refusal")}
-    return message | {"role": item.get("role", role), "tool_calls": calls or item.get("tool_calls")}
+    return {"type": "text"} | without(fields, ["message_content"])
 
 
 def _from_event(body: Fields, role: str) -> Fields:
@@ -227,21 +213,15 @@ def _from_event(body: Fields, role: str) -> Fields:
     if "parts" in as_object(content):
         return {"role": role} | filled(content)
     # Bedrock's blocks have no type, so only here is it known that this JSON is no reply.
-    are_blocks = objects(content) and all(
-        item.keys() <= {"text", "toolUse", "toolResult"} for item in objects(content)
-    )
-    said = content if are_blocks else body.get("content")
-    return {
-        "role": role,
-        "content": said,
-        "tool_calls": body.get("tool_calls"),
-        "tool_call_id": body.get("id"),
-    }
+    blocks = objects(content)
+    are_blocks = blocks and all(item.keys() <= {"text", "toolUse", "toolResult"} for item in blocks)
+    message = {"role": role, "content": content if are_blocks else body.get("content")}
+    return message | {"tool_calls": body.get("tool_calls"), "tool_call_id": body.get("id")}
 
 
-def _from_body(side: Fields) -> Any:
+def _from_body(side: Any) -> Any:
     """AWS's collector moves a span's input and output into a log record, each as the content of a message."""
-    messages = objects(side.get("messages"))
+    messages = objects(as_object(side).get("messages"))
     contents = [message.get("content") for message in messages]
     contents = [unpacked(first(as_object(content), "content", "message")) or content for content in contents]
     if len(contents) == 1 and turns_in(contents[0], "user") is not None:
