@@ -140,6 +140,7 @@ def loosenings(base: Revision, head: Config, pairs: Mapping[str, Succession]) ->
             continue
         pair = pairs[name]
         found = list(_changes_to(pair, base.config.limits, head.limits))
+        found += _stage_changes(pair, base.config, head, successors)
         before, after = pair.base.config.reference, pair.head.config.reference
         if before and after and successors.get(before) != after:
             found.append(_key_changed("reference", before, after))
@@ -189,6 +190,21 @@ def _unlisted_changes(base: ConfigSection, head: ConfigSection) -> Iterator[Chan
     for keys in (before, after):
         keys.get("leave_out", []).sort()
     yield from (_key_changed(key, before[key], after[key]) for key in before if before[key] != after[key])
+
+
+def _stage_changes(
+    pair: Succession, base: Config, head: Config, successors: Mapping[str, str]
+) -> Iterator[Change]:
+    """A new stage is held against the one whose place it takes, so that a copy sheds no goalpost."""
+    before = [stage.judge for stage in pair.base.config.stages or ()] or [pair.base.name]
+    for place, name in enumerate(stage.judge for stage in pair.head.config.stages or ()):
+        old = name if name in before else before[min(place, len(before) - 1)]
+        # A stage with golden traces is compared as any judge is.
+        if successors.get(old) != name:
+            for change in _unlisted_changes(base.judges[old], head.judges[name]):
+                yield change.model_copy(
+                    update={"description": f"in the stage `{name}`, {change.description}"}
+                )
 
 
 def _key_changed(key: str, before: object, after: object) -> Change:

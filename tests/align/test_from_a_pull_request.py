@@ -1,5 +1,6 @@
 """`/evalbot fix`, and the command that commits its proposal."""
 
+import json
 import re
 
 import pytest
@@ -57,13 +58,35 @@ def test_nothing_but_the_whole_proposal_for_this_judge_is_committed(scene):
     assert (scene.command(pull, command).exit_code, pull.head_sha) == (2, head)
 
 
-def test_it_obeys_quote_and_runs_no_code_of_the_pull_request(scene, tmp_path):
+def test_it_runs_no_code_of_the_pull_request(scene, tmp_path):
     own = "  own: {severity: RISKY, golden: golden.jsonl, python: 'own:judge'}\n"
-    scene.project.write("evalbot.yml", f"{CONFIG}{own}quote: none\n")
+    scene.project.write("evalbot.yml", f"{CONFIG}{own}")
     scene.project.write("own.py", f"open({str(tmp_path / 'ran')!r}, 'w')\ndef judge(trace): return 'pass'\n")
     pull = scene.open_pull()
     assert scene.command(pull, proposed(scene, pull)).exit_code == 0
-    assert ("PRIVATE" in "".join(reports(pull)), (tmp_path / "ran").exists()) == (False, False)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_under_quote_none_it_posts_no_edit_and_spends_nothing(scene):
+    scene.project.write("evalbot.yml", f"{CONFIG}quote: none\n")
+    pull = scene.open_pull()
+    assert (scene.command(pull, "/evalbot fix tone").exit_code, scene.model.requests) == (2, [])
+    [reply] = reports(pull)
+    assert ("evalbot align tone" in reply, RULE in reply, "PRIVATE" in reply) == (True, False, False)
+
+
+@pytest.mark.parametrize("how", ["deleted", "emptied"])
+def test_the_bases_looks_count_whatever_the_pull_request_does_to_them(scene, how):
+    scene.project.cli("align", "tone")
+    scene.project.commit()
+    [look] = (scene.project / ".evalbot/looks").iterdir()
+    if how == "deleted":
+        look.unlink()
+    else:
+        look.write_text(json.dumps(json.loads(look.read_text()) | {"traces": []}))
+    pull = scene.open_pull()
+    proposed(scene, pull)
+    assert "on look 2" in reports(pull)[-1]
 
 
 def test_on_a_fork_it_spends_nothing(scene):

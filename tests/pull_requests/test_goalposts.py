@@ -251,6 +251,41 @@ def test_a_draft_is_free_unless_a_gating_judge_uses_it(project, model):
     assert moved(project) == []
 
 
+@pytest.mark.parametrize(
+    ("stages", "keys", "kinds"),
+    [
+        (["cheap", "dear"], {"cut": 1}, ["key_changed"]),
+        (["cheap", "dear"], {"leave_out": ["image"]}, ["key_changed"]),
+        (["copy", "dear"], {"leave_out": ["image"]}, ["key_changed"]),
+        (["cheap", "dear", "copy"], {"leave_out": ["image"]}, ["key_changed"]),
+        (["copy", "dear"], {"model": "other"}, []),
+        (["dear", "cheap"], {}, []),
+    ],
+)
+def test_a_stage_without_golden_traces_has_goalposts_too(project, model, stages, keys, kinds):
+    def configure(stages, keys):
+        graded = judge(golden=None, scale="0-3", cut=2)
+        edited = "copy" if "copy" in stages else "cheap"
+        judges = {name: graded | (keys if name == edited else {}) for name in stages}
+        project.config({"model": "m", "judges": judges | {"tone": judge(None, stages=stages)}})
+        project.cli("run")
+
+    model.reply = lambda request: json_grade(0 if "BAD" in request.last else 3)
+    set_up(project)
+    configure(["cheap", "dear"], {})
+    project.commit()
+    configure(stages, keys)
+    assert moved(project) == kinds
+
+
+def test_a_judge_cannot_leave_out_images_by_becoming_a_cascade(project, model):
+    start(project)
+    judges = {"cheap": judge(golden=None, leave_out="image"), "dear": judge(golden=None)}
+    project.config({"model": "m", "judges": judges | {"tone": judge(None, stages=["cheap", "dear"])}})
+    project.cli("run")
+    assert moved(project) == ["key_changed"]
+
+
 def test_how_a_reference_decides_is_free_but_not_which_judge_it_is(project, model):
     def configure(reference):
         follower = judge("rule", golden="unlabelled.jsonl", reference=reference, budget={"false_alarms": 1})

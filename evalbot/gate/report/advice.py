@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
+from evalbot.core.disclosure import may_quote
 from evalbot.gate.product import over_limits
 from evalbot.gate.report.against_base import comparisons
 from evalbot.gate.report.headline import in_the_way, is_skipped
@@ -83,6 +84,7 @@ def _for_mistakes(result: Result, destination: Destination) -> Iterator[str]:
             yield "If its answers vary from run to run, set `repeats: auto`."
         if tunable := [j.name for j in wrong if j.kind == "prompt" and {"dev", "test"} <= j.splits.keys()]:
             by_bot = takes_commands(result, destination) and not destination.from_fork
+            by_bot = by_bot and may_quote(result.quote, golden=True)
             how = "Comment `/evalbot fix" if by_bot else "Run `evalbot align"
             yield f"{how} {tunable[0]}` for a rubric edit that is measured on `test`."
     if any(judge.too_wide for judge in judges):

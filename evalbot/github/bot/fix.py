@@ -4,6 +4,7 @@ Any workflow can write or change the bot's comments and artifacts, so nothing is
 `apply` command spells out the whole edit in a person's own comment, and its record is asked for afresh.
 """
 
+import glob
 import json
 import shlex
 from dataclasses import asdict
@@ -15,6 +16,7 @@ from evalbot.align.proof import Looks
 from evalbot.align.proposal import EditableJudge, Proposal
 from evalbot.align.report import outline
 from evalbot.core.digest import digest
+from evalbot.core.disclosure import may_quote
 from evalbot.core.errors import InputError, listed
 from evalbot.core.vocabulary import EXIT_CODES
 from evalbot.gate.result import judge_named
@@ -24,6 +26,7 @@ from evalbot.github.commands import Command
 from evalbot.github.consent import can_write
 from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.gating import GateRequest, run_gate
+from evalbot.pipeline.project import Project
 from evalbot.report import render
 from evalbot.report.blocks import Code, Paragraph
 from evalbot.report.escaping import prose
@@ -34,7 +37,13 @@ def fix(context: Context) -> Reply:
     if not name or rest:
         raise misused("fix JUDGE")
     project, asker = context.project(), _asker(context, name)
+    if not may_quote(project.config.quote, golden=True):
+        cause = (
+            "An edit can repeat the traces that its writer read, and `quote: none` keeps those off GitHub."
+        )
+        raise InputError(cause, fix=_by_hand(context, name))
     editable = EditableJudge(project, name)
+    _restore_looks(context, project)
     result = align(project, name, asker, earlier_looks=_fix_comments(context, name)[:-1])
     proposal = Proposal(tuple(result.rules), tuple(result.examples))
     edit = json.dumps(asdict(proposal), ensure_ascii=False)
@@ -100,6 +109,14 @@ def _asker(context: Context, name: str) -> Asker:
 def _by_hand(context: Context, name: str) -> str:
     command = shlex.join(["evalbot", "align", name, "--config", context.job.inputs.config, "--apply"])
     return f"By hand: run `{command}` with a key, and commit what it writes."
+
+
+def _restore_looks(context: Context, project: Project) -> None:
+    """The base's looks at `test` count as they are there, so a pull request gains nothing by removing one."""
+    base, head = context.files_at(context.pull.base.sha), context.files
+    for path in base.glob(f"{glob.escape(project.resolve('.evalbot/looks'))}/*.json"):
+        if path not in head.blobs or head.blobs[path] != base.blobs.get(path):
+            head.write(path, base.read(path) or b"")
 
 
 def _fix_comments(context: Context, name: str) -> list[int]:
