@@ -17,7 +17,7 @@ from random import Random
 from endpoint import Endpoint
 
 from evalbot.core.verdicts import Verdict
-from evalbot.gate.result import Result
+from evalbot.gate.result import GateResult
 from evalbot.gate.verification import Claim
 from evalbot.llm.cache import Cache
 from evalbot.pipeline.asking import Asker
@@ -100,7 +100,7 @@ class Simulation:
         (self._folder / "rubric.md").write_text("Judge it.")
         (self._folder / "evalbot.yml").write_text(json.dumps(config))
 
-    def _record(self) -> Result:
+    def _record(self) -> GateResult:
         (self._folder / RECORD).unlink(missing_ok=True)
         return self._run(GateRequest())
 
@@ -111,7 +111,7 @@ class Simulation:
         (self._folder / RECORD).write_bytes(committed)
         return result.status == "pass"
 
-    def _run(self, request: GateRequest) -> Result:
+    def _run(self, request: GateRequest) -> GateResult:
         environ = {"OPENAI_BASE_URL": self._endpoint.url, "OPENAI_API_KEY": "none"}
         return run_gate(Project.open(self._folder / "evalbot.yml"), request, Asker(environ, Cache(None)))
 

@@ -11,7 +11,7 @@ from time import process_time
 
 from evalbot.config.judge import JudgeConfig
 from evalbot.core.verdicts import Verdict
-from evalbot.gate.against_base import LEVEL, JudgedCases, Pairing, ProductCase, compare_with_base
+from evalbot.gate.against_base import LEVEL, JudgedCases, ProductCase, compare_with_base
 from evalbot.gate.evidence import Evidence
 from evalbot.stats.regression import (
     CaseCounts,
@@ -91,7 +91,7 @@ def seconds_for_a_large_suite() -> float:
         Evidence("tone", config, [], {}, lambda t: t.fields), cases, lambda t: verdicts[t.id]
     )
     start = process_time()
-    assert compare_with_base(Pairing([], cases), [judged], lambda code: None).judges[0].blocks
+    assert compare_with_base([judged], lambda code: None)[0].blocks
     return process_time() - start
 
 

@@ -18,9 +18,9 @@ from evalbot.core.disclosure import withholds_product_text
 from evalbot.core.errors import InputError, JudgeNotAligned, NoVerdict
 from evalbot.core.verdicts import Failure, Outcome, Verdict
 from evalbot.core.vocabulary import CELLS, Label, Severity
-from evalbot.gate import result as gate_result
 from evalbot.gate.cases import Detail
 from evalbot.gate.consent import Consent
+from evalbot.gate.result import GateResult, judge_named
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.judges.base import BaseJudge
 from evalbot.llm.cache import Cache
@@ -42,7 +42,7 @@ _RESULT_COLUMNS = ("judge", "id", "split", "label", "verdict", "cell", "severity
 _JUDGEMENT_COLUMNS = ("verdict", "passed", "severity", "reasoning", "error")
 
 
-class Result(gate_result.Result):
+class Result(GateResult):
     """What `check` and `run` print as JSON, and beside it what became of each golden trace."""
 
     _rows: list[dict[str, Any]] | None = PrivateAttr(None)
@@ -151,7 +151,7 @@ def load_judge(name: str, config: PathLike = "evalbot.yml", *, require_aligned: 
     project = Project.open(config)
     project.select([name])
     if require_aligned:
-        result = gate_result.judge_named(run_gate(project, GateRequest(judges=[name])), name)
+        result = judge_named(run_gate(project, GateRequest(judges=[name])), name)
         if result.status != "pass" or not result.gate:
             reasons = "; ".join(result.reasons if result.gate else ["it is a draft"])
             raise JudgeNotAligned(

@@ -11,7 +11,7 @@ from contextlib import chdir
 from pathlib import Path
 
 from evalbot.gate.report import render_gate
-from evalbot.gate.result import Result
+from evalbot.gate.result import GateResult
 from evalbot.report.destination import Destination
 
 EXAMPLE = Path(__file__).parents[2] / "examples/support"
@@ -37,4 +37,4 @@ with tempfile.TemporaryDirectory() as folder, chdir(folder):
     report = subprocess.run([sys.executable, "-m", "evalbot", *gate], stdout=subprocess.PIPE).stdout
 
 destination = Destination(on_github=True, run_url="https://github.com/OWNER/shop/actions/runs/1042")
-print(render_gate(Result.model_validate_json(report), destination, "markdown"))
+print(render_gate(GateResult.model_validate_json(report), destination, "markdown"))

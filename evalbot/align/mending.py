@@ -21,9 +21,10 @@ from evalbot.gate.evidence import Evidence
 from evalbot.gate.leakage import identity, quoted
 from evalbot.judges.prompt import PromptJudge
 from evalbot.pipeline.asking import Asker
+from evalbot.pipeline.gating import distrust
+from evalbot.pipeline.judging import known_or_asked
 from evalbot.pipeline.measurement import Measurement
 from evalbot.pipeline.project import Project
-from evalbot.pipeline.recall import distrust, known_or_asked
 from evalbot.traces.trace import GoldenTrace
 
 DEFAULT_MAX_CALLS = 2000

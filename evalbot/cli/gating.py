@@ -12,8 +12,7 @@ from evalbot.cli.output import deliver, is_coloured
 from evalbot.gate.cases import Detail
 from evalbot.gate.consent import Consent
 from evalbot.gate.report import render_gate
-from evalbot.gate.result import Result
-from evalbot.pipeline.base import local_base
+from evalbot.gate.result import GateResult
 from evalbot.pipeline.gating import GateRequest
 from evalbot.pipeline.project import Project
 from evalbot.report.destination import Destination
@@ -50,14 +49,14 @@ class GateCommand:
     show_test: bool
 
     def request(self, project: Project, base: str | None, **rest: Any) -> GateRequest:
-        return GateRequest(
-            detail=Detail(self.show_test, every_trace=self.report_format == "html"),
-            base=None if base is None else local_base(project, base),
-            consent=Consent(self.accept),
-            **rest,
-        )
+        if base is not None:
+            from evalbot.pipeline.base import local_base
 
-    def finish(self, result: Result) -> NoReturn:
+            rest["base"] = local_base(project, base)
+        detail = Detail(self.show_test, every_trace=self.report_format == "html")
+        return GateRequest(detail=detail, consent=Consent(self.accept), **rest)
+
+    def finish(self, result: GateResult) -> NoReturn:
         destination, colour = Destination(config=self.config.as_posix()), is_coloured(self.output)
         report = render_gate(result, destination, self.report_format, colour=colour)
         deliver(report, self.output, result.status)

@@ -19,9 +19,8 @@ from evalbot.gate.leakage import leaks
 from evalbot.gate.result import judge_named
 from evalbot.judges.cascade import CascadeJudge
 from evalbot.pipeline.asking import Asker
-from evalbot.pipeline.gating import GateRequest, run_gate
+from evalbot.pipeline.gating import GateRequest, distrust, run_gate
 from evalbot.pipeline.project import Project
-from evalbot.pipeline.recall import distrust
 
 
 def run_experiment(project: Project, plan: Plan, asker: Asker) -> Experiment:

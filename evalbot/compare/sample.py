@@ -15,10 +15,9 @@ from evalbot.gate.evidence import Evidence
 from evalbot.judges.base import BaseJudge, annotation_fields
 from evalbot.judges.cascade import CascadeJudge, route
 from evalbot.pipeline.asking import Asker
-from evalbot.pipeline.judging import judge_all
+from evalbot.pipeline.judging import judge_all, recall_or_ask
 from evalbot.pipeline.measurement import labelled_by
 from evalbot.pipeline.project import Project
-from evalbot.pipeline.recall import recall_or_ask
 from evalbot.pipeline.record import reference_record
 from evalbot.stats.draw import draw
 from evalbot.traces.fields import with_lf, without

@@ -1,6 +1,6 @@
 """Whether the product is worse on the head than on the base: case by case, and beyond noise."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
@@ -15,8 +15,8 @@ from evalbot.core.vocabulary import Label
 from evalbot.gate.cases import problem_at, text_of
 from evalbot.gate.consent import code_for
 from evalbot.gate.evidence import Evidence
-from evalbot.gate.result.against_base import AgainstBase, BaseTraces, ChangedCase, ShortCase
-from evalbot.gate.result.parts import Quoted
+from evalbot.gate.result.parts import Problem, Quoted
+from evalbot.gate.result.product import AgainstBase, BaseTraces, ChangedCase, ShortCase
 from evalbot.stats.regression import (
     CaseCounts,
     change_interval,
@@ -64,6 +64,10 @@ class JudgedCases:
     def verdicts(self, traces: Sequence[Trace]) -> list[tuple[Trace, Verdict]]:
         return [(trace, outcome) for trace in traces if isinstance(outcome := self.outcome(trace), Verdict)]
 
+    def problems(self, traces: Iterable[Trace]) -> list[Problem]:
+        outcomes = ((trace, self.outcome(trace)) for trace in traces)
+        return [problem_at(trace, o.cause, o.detail) for trace, o in outcomes if isinstance(o, Failure)]
+
     @cached_property
     def counts(self) -> dict[str, CaseCounts]:
         def side(traces: Sequence[Trace]) -> tuple[int, int]:
@@ -96,36 +100,22 @@ class JudgedCases:
         return self.evidence.config.gate and self.evidence.config.severity != "HARMLESS"
 
 
-@dataclass(frozen=True)
-class BaseComparison:
-    traces: BaseTraces
-    judges: list[AgainstBase]
-    case_of: Callable[[Trace], ProductCase | None]
-    failed_on_base: Callable[[str, ProductCase], bool | None]
-    """Whether this judge fails a trial of this case on the base. None if it has no verdict there."""
-
-
 def compare_with_base(
-    pairing: Pairing, judges: Sequence[JudgedCases], acceptance: Callable[[str], str | None]
-) -> BaseComparison:
+    judges: Sequence[JudgedCases], acceptance: Callable[[str], str | None]
+) -> list[AgainstBase]:
     """`acceptance` says who accepted a code, if anyone has."""
-    results = _tested(judges)
-    for index, (judge, result) in enumerate(zip(judges, results, strict=True)):
+    ps = [permutation_p(list(judge.counts.values())) if judge.counts else 1.0 for judge in judges]
+    family = [index for index, judge in enumerate(judges) if judge.can_block]
+    levels = dict(zip(family, holm_levels([ps[index] for index in family], LEVEL), strict=True))
+    results = [_compared(judge, ps[index], levels.get(index, LEVEL)) for index, judge in enumerate(judges)]
+    for judge, result in zip(judges, results, strict=True):
         if result.blocks:
-            code = code_for("regression", judge.identity())
-            results[index] = result.model_copy(update={"code": code, "accepted_by": acceptance(code)})
-    by_name = {judge.evidence.name: judge for judge in judges}
-    # Traces have no hash, and two files may give them one id.
-    cases = {id(trace): case for case in pairing.cases for trace in case.head}
-
-    def failed_on_base(judge: str, case: ProductCase) -> bool | None:
-        verdicts = [verdict.verdict for _, verdict in by_name[judge].verdicts(case.base)]
-        return "fail" in verdicts if verdicts else None
-
-    return BaseComparison(_base_traces(pairing, judges), results, lambda t: cases.get(id(t)), failed_on_base)
+            result.code = code_for("regression", judge.identity())
+            result.accepted_by = acceptance(result.code)
+    return results
 
 
-def _base_traces(pairing: Pairing, judges: Sequence[JudgedCases]) -> BaseTraces:
+def base_traces(pairing: Pairing, judges: Sequence[JudgedCases]) -> BaseTraces:
     short = [
         ShortCase(case=case.name, base_trials=len(case.base), head_trials=len(case.head))
         for case in pairing.cases
@@ -150,48 +140,29 @@ def _base_traces(pairing: Pairing, judges: Sequence[JudgedCases]) -> BaseTraces:
     )
 
 
-def _tested(judges: Sequence[JudgedCases]) -> list[AgainstBase]:
-    counts = [judge.counts for judge in judges]
-    ps = [permutation_p(list(found.values())) if found else 1.0 for found in counts]
-    family = [index for index, judge in enumerate(judges) if judge.can_block]
-    levels = dict(zip(family, holm_levels([ps[index] for index in family], LEVEL), strict=True))
-    return [_compared(judge, counts[i], ps[i], levels.get(i, LEVEL)) for i, judge in enumerate(judges)]
-
-
-def _compared(judge: JudgedCases, counts: Mapping[str, CaseCounts], p: float, level: float) -> AgainstBase:
+def _compared(judge: JudgedCases, p: float, level: float) -> AgainstBase:
+    counts, cases = judge.counts, list(judge.counts.values())
+    moved = [case for case in judge.cases if case.name in counts and counts[case.name].change]
+    moved.sort(key=lambda case: (counts[case.name].change < 0, -abs(counts[case.name].change)))
     result = AgainstBase(
         judge=judge.evidence.name,
         severity=judge.evidence.config.severity,
         can_block=judge.can_block,
-        cases=len(counts),
+        cases=len(cases),
         level=level,
+        newly_failing=[case.name for case in moved if counts[case.name].change > 0],
+        newly_fixed=[case.name for case in moved if counts[case.name].change < 0],
+        changed=[_changed(judge, case) for case in moved],
         unjudged=len(judge.unjudged),
-        base_problems=[
-            problem_at(trace, outcome.cause, outcome.detail)
-            for case in judge.cases
-            for trace in case.base
-            if isinstance(outcome := judge.outcome(trace), Failure)
-        ],
+        base_problems=judge.problems(trace for case in judge.cases for trace in case.base),
     )
-    if not counts:
-        return result
-    cases = list(counts.values())
-    moved = [case for case in judge.cases if case.name in counts and counts[case.name].change]
-    moved.sort(key=lambda case: (counts[case.name].change < 0, -abs(counts[case.name].change)))
-    detectable = detectable_change(cases, level)
-    figures = {
-        "base_rate": fmean(case.base_share for case in cases),
-        "head_rate": fmean(case.head_share for case in cases),
-        "interval": change_interval(cases, p, level),
-        "p": p,
-        "worse": p <= level,
-        "detectable": detectable,
-        "smaller": _smaller(cases, detectable, level),
-        "newly_failing": [case.name for case in moved if counts[case.name].change > 0],
-        "newly_fixed": [case.name for case in moved if counts[case.name].change < 0],
-        "changed": [_changed(judge, case, counts[case.name]) for case in moved],
-    }
-    return result.model_copy(update=figures)
+    if cases:
+        result.base_rate = fmean(case.base_share for case in cases)
+        result.head_rate = fmean(case.head_share for case in cases)
+        result.p, result.worse, result.interval = p, p <= level, change_interval(cases, p, level)
+        result.detectable = detectable_change(cases, level)
+        result.smaller = _smaller(cases, result.detectable, level)
+    return result
 
 
 def _smaller(cases: Sequence[CaseCounts], detectable: float | None, level: float) -> tuple[float, int] | None:
@@ -202,7 +173,7 @@ def _smaller(cases: Sequence[CaseCounts], detectable: float | None, level: float
     return (change, trials) if trials else None
 
 
-def _changed(judge: JudgedCases, case: ProductCase, counts: CaseCounts) -> ChangedCase:
+def _changed(judge: JudgedCases, case: ProductCase) -> ChangedCase:
     def trial(traces: Sequence[Trace], wanted: Label) -> Quoted:
         trace, verdict = next(pair for pair in judge.verdicts(traces) if pair[1].verdict == wanted)
         return Quoted(
@@ -214,6 +185,7 @@ def _changed(judge: JudgedCases, case: ProductCase, counts: CaseCounts) -> Chang
             failed_checks=verdict.failed_checks,
         )
 
+    counts = judge.counts[case.name]
     rose = counts.change > 0
     return ChangedCase(
         case=case.name,

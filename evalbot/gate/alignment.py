@@ -1,18 +1,17 @@
 """Whether one judge can be trusted, from its evidence."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from operator import attrgetter
+from collections.abc import Iterable, Mapping, Sequence
 
 from evalbot.core.digest import digest
 from evalbot.core.errors import listed
-from evalbot.core.verdicts import Failure, Stale, Verdict
+from evalbot.core.verdicts import Failure, Stale
 from evalbot.core.vocabulary import Cell, Label, counted, worst_status
-from evalbot.gate.budgets import MISTAKES, review_waivers, tally, too_wide
+from evalbot.gate.budgets import tally, too_wide
 from evalbot.gate.cases import Detail, agreements_of, case_of, problem_of, worst_first
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.leakage import QUOTED, leaks
-from evalbot.gate.result.judge import Ceiling, JudgeResult
+from evalbot.gate.result.judge import Ceiling, JudgeResult, Waiver
 from evalbot.gate.result.parts import Matrix, Problem
 from evalbot.gate.verification import summary
 from evalbot.stats.alpha import ordinal_alpha
@@ -22,14 +21,11 @@ _WAVERING_SHARE = 0.2
 
 
 def assess(evidence: Evidence, detail: Detail) -> JudgeResult:
-    config, counts, wide, leaked = evidence.config, tally(evidence), too_wide(evidence), leaks(evidence)
-    matrix, verdicts = counts.matrix, evidence.verdicts.values()
+    config, counts, leaked = evidence.config, tally(evidence), leaks(evidence)
+    matrix, verdicts, wide = counts.matrix, evidence.verdicts, list(too_wide(evidence))
     # No verdict on a waived trace could change the outcome, so none is missing there.
-    unjudged = {
-        id: outcome
-        for id, outcome in evidence.outcomes.items()
-        if not isinstance(outcome, Verdict) and id not in config.waivers
-    }
+    gaps = evidence.outcomes.items() if len(verdicts) < len(evidence.outcomes) else ()
+    unjudged = {id: outcome for id, outcome in gaps if id not in verdicts and id not in config.waivers}
     claims = [c for c in evidence.claims if c.id not in config.waivers or c.finding != "unverified"]
     verification = summary(claims) if claims else None
     problems = [
@@ -51,8 +47,8 @@ def assess(evidence: Evidence, detail: Detail) -> JudgeResult:
         missing.append(f"fresh answers overturned the record on {listed(overturned, 3)}")
     elif uncommitted:
         missing.append("the fresh verdicts are not committed")
-    mistakes = (case_of(evidence, id, detail) for id, cell in evidence.cells.items() if cell in MISTAKES)
-    voted = [len(verdict.votes) > 1 for verdict in verdicts if verdict.votes]
+    votes = {id: verdict.votes for id, verdict in verdicts.items() if verdict.votes}
+    splits, files = _matrices(evidence)
     return JudgeResult(
         name=evidence.name,
         status="blocked" if blocking else "undecided" if missing else "pass",
@@ -60,8 +56,8 @@ def assess(evidence: Evidence, detail: Detail) -> JudgeResult:
         matrix=matrix,
         errors=len(problems),
         stale=stale.total(),
-        unlabelled=sum(t.id not in evidence.outcomes for t in evidence.traces if t.label is None),
-        disagreements=sorted(mistakes, key=worst_first),
+        unlabelled=sum(t.id not in evidence.outcomes for t in evidence.traces if not t.label),
+        disagreements=sorted((case_of(evidence, id, detail) for id in evidence.mistakes), key=worst_first),
         kind=config.kind,
         failure=config.failure,
         gate=config.gate,
@@ -72,9 +68,11 @@ def assess(evidence: Evidence, detail: Detail) -> JudgeResult:
         false_alarms=counts.false_alarms,
         agreement=(matrix.caught + matrix.cleared) / matrix.total if matrix.total else None,
         always_pass_agreement=matrix.passes / matrix.total if matrix.total else None,
-        splits=_matrices(evidence, "split", "none"),
-        files=_matrices(evidence, "file", ""),
-        waivers=review_waivers(evidence),
+        splits=splits,
+        files=files,
+        waivers=[
+            Waiver(id=id, reason=why, lapsed=_lapsed(evidence, id)) for id, why in config.waivers.items()
+        ],
         problems=problems,
         stale_causes=stale,
         too_wide=bool(wide),
@@ -84,10 +82,10 @@ def assess(evidence: Evidence, detail: Detail) -> JudgeResult:
         missing=_what_is_missing(evidence, unjudged) if missing else None,
         verification=verification,
         repeats=config.repeats if config.prompt else None,
-        wavering=_wavering(evidence),
-        models=sorted({verdict.model for verdict in verdicts if verdict.model}),
-        flip_rate=sum(voted) / len(voted) if voted else None,
-        escalated=config.stages and sum(verdict.stage != config.stages[0].judge for verdict in verdicts),
+        wavering=_wavering(evidence, votes),
+        models=sorted({verdict.model for verdict in verdicts.values() if verdict.model}),
+        flip_rate=sum(len(vote) > 1 for vote in votes.values()) / len(votes) if votes else None,
+        escalated=config.stages and sum(v.stage != config.stages[0].judge for v in verdicts.values()),
         ceiling=_ceiling(evidence),
         agreements=agreements_of(evidence, detail) if detail.every_trace else None,
     )
@@ -132,24 +130,26 @@ def _what_is_missing(evidence: Evidence, unjudged: Iterable[str]) -> str | None:
     return digest([evidence.definition, traces], 32) if traces else None
 
 
-def _wavering(evidence: Evidence) -> list[str]:
+def _lapsed(evidence: Evidence, waived: str) -> str | None:
+    if waived not in evidence.counted:
+        is_known = any(trace.id == waived for trace in evidence.traces)
+        return "the trace is not counted" if is_known else "no trace has this id"
+    return "the judge gets it right" if evidence.cells.get(waived) in ("caught", "cleared") else None
+
+
+def _wavering(evidence: Evidence, votes: Mapping[str, Mapping[str, int]]) -> list[str]:
     answers: defaultdict[str, Counter[bool]] = defaultdict(Counter)
     # A unanimous vote matters only beside fresh answers.
     claimed = {claim.id for claim in evidence.claims}
-    voted = (
-        (id, v.votes)
-        for id, v in evidence.verdicts.items()
-        if v.votes and (len(v.votes) > 1 or id in claimed)
-    )
-    for id, votes in voted:
-        for choice, count in votes.items():
+    for id in (id for id in votes if len(votes[id]) > 1 or id in claimed):
+        for choice, count in votes[id].items():
             passes = int(choice) >= (evidence.config.cut or 0) if choice.isdecimal() else choice == "pass"
             answers[id][passes] += count
     for claim in evidence.claims:
         if claim.finding == "stands" or claim.agreeing:
             passes = claim.recorded.verdict == "pass"
             answers[claim.id].update({passes: claim.agreeing, not passes: len(claim.contradicting)})
-    dissent = {id: min(votes[True], votes[False]) / (votes.total() or 1) for id, votes in answers.items()}
+    dissent = {id: min(sides[True], sides[False]) / (sides.total() or 1) for id, sides in answers.items()}
     return sorted((id for id in dissent if dissent[id] >= _WAVERING_SHARE), key=lambda id: -dissent[id])
 
 
@@ -168,12 +168,18 @@ def _leak_reasons(leaked: list[Problem]) -> list[str]:
     return [f"{counted(len(ids), 'counted trace')} {how}: {listed(ids, 3)}" for ids, how in found if ids]
 
 
-def _matrices(evidence: Evidence, attribute: str, default: str) -> dict[str, Matrix]:
-    keys = map(attrgetter(attribute), map(evidence.counted.__getitem__, evidence.cells))
-    groups: defaultdict[str, dict[Cell, int]] = defaultdict(dict)
-    for (key, cell), count in Counter(zip(keys, evidence.cells.values(), strict=True)).items():
-        groups[key or default][cell] = count
-    return {name: Matrix.model_validate(groups[name]) for name in sorted(groups)}
+def _matrices(evidence: Evidence) -> list[dict[str, Matrix]]:
+    """For each split, and for each file."""
+    counted = evidence.counted
+    counts = Counter(
+        [((t := counted[id]).split or "none", t.file or "", cell) for id, cell in evidence.cells.items()]
+    )
+    splits: defaultdict[str, Counter[Cell]] = defaultdict(Counter)
+    files: defaultdict[str, Counter[Cell]] = defaultdict(Counter)
+    for (split, file, cell), count in counts.items():
+        splits[split][cell] += count
+        files[file][cell] += count
+    return [{name: Matrix.model_validate(parts[name]) for name in sorted(parts)} for parts in (splits, files)]
 
 
 def _ceiling(evidence: Evidence) -> Ceiling | None:

@@ -1,17 +1,16 @@
 """The heart of the gate: off-diagonal counts against budgets, and FATAL against none."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from evalbot.core.vocabulary import Cell, count_severities, counted
-from evalbot.gate.evidence import Evidence
-from evalbot.gate.fair_sample import fair_sample
-from evalbot.gate.result.judge import Allowance, Waiver
+from evalbot.core.vocabulary import Cell, Split, count_severities, counted
+from evalbot.gate.evidence import MISTAKES, Evidence
+from evalbot.gate.result.judge import Allowance
 from evalbot.gate.result.parts import Matrix, SeverityCounts
 from evalbot.stats.binomial import upper_bound
-
-MISTAKES: tuple[Cell, ...] = ("missed", "false_alarms")
+from evalbot.traces.drawn import biased_ids
+from evalbot.traces.trace import GoldenTrace
 
 
 @dataclass(frozen=True)
@@ -27,10 +26,20 @@ class BudgetUse:
         if self.missed.exceeded:
             reasons.append(f"{self.missed.used} missed, budget {self.missed.budget}")
         if self.false_alarms.exceeded:
-            reasons.append(
-                f"{counted(self.false_alarms.used, 'false alarm')}, budget {self.false_alarms.budget}"
-            )
+            used = counted(self.false_alarms.used, "false alarm")
+            reasons.append(f"{used}, budget {self.false_alarms.budget}")
         return reasons
+
+
+@dataclass(frozen=True)
+class FairSample:
+    """The golden traces from which a judge's true error rates may be estimated."""
+
+    cells: list[Cell]
+    split: Split | None
+    """`test` where only that split is used."""
+    left_out: int
+    """How many counted traces a verdict picked."""
 
 
 def matrix_of(cells: Iterable[Cell]) -> Matrix:
@@ -38,59 +47,53 @@ def matrix_of(cells: Iterable[Cell]) -> Matrix:
 
 
 def tally(evidence: Evidence) -> BudgetUse:
-    matrix = matrix_of(evidence.cells.values())
-    budget, waivers = evidence.config.budget, evidence.config.waivers
-    waived = matrix_of(evidence.cells[id] for id in waivers if id in evidence.cells)
-    unwaived = (id for id, cell in evidence.cells.items() if cell in MISTAKES and id not in waivers)
-    fair = matrix_of(fair_sample(evidence).cells)
+    matrix, fair = matrix_of(evidence.cells.values()), matrix_of(fair_sample(evidence).cells)
+    waivers = evidence.config.waivers
+
+    def allowance(cell: Cell, sample_size: int) -> Allowance:
+        waived = sum(evidence.cells.get(id) == cell for id in waivers)
+        return Allowance(
+            used=getattr(matrix, cell) - waived,
+            budget=getattr(evidence.config.budget, cell),
+            waived=waived,
+            rate_at_most=upper_bound(getattr(fair, cell), sample_size),
+            sample_mistakes=getattr(fair, cell),
+            sample_size=sample_size,
+        )
+
+    severity = count_severities(cost for id, cost in evidence.mistakes.items() if id not in waivers)
     return BudgetUse(
-        matrix,
-        count_severities(map(evidence.severity, unwaived)),
-        _allowance(matrix.missed, waived.missed, budget.missed, fair.missed, fair.failures),
-        _allowance(
-            matrix.false_alarms, waived.false_alarms, budget.false_alarms, fair.false_alarms, fair.passes
-        ),
+        matrix, severity, allowance("missed", fair.failures), allowance("false_alarms", fair.passes)
     )
 
 
-def too_wide(evidence: Evidence) -> list[str]:
+def too_wide(evidence: Evidence) -> Iterator[str]:
     """Budgets that a judge with only one answer would meet."""
     labels = Counter([trace.label for trace in evidence.counted.values()])
-    if not evidence.counted or None in labels:
-        return []
     waived = Counter(evidence.counted[id].label for id in evidence.config.waivers if id in evidence.counted)
-    budget, reasons = evidence.config.budget, []
-    for label, key, allowed, always in (
-        ("fail", "missed", budget.missed, "passes"),
-        ("pass", "false_alarms", budget.false_alarms, "fails"),
-    ):
-        total, excused = labels[label], waived[label]  # type: ignore[index]
-        if allowed + excused >= total:
-            with_waivers = f" with {counted(excused, 'waiver')}" if excused else ""
-            reasons.append(
-                f"the `{key}` budget of {allowed}{with_waivers} is too wide for {counted(total, 'trace')} "
+    for cell, label in MISTAKES.items() if labels and None not in labels else ():
+        if (allowed := getattr(evidence.config.budget, cell)) + waived[label] >= labels[label]:
+            with_waivers = f" with {counted(waived[label], 'waiver')}" if waived[label] else ""
+            traces, always = counted(labels[label], "trace"), "passes" if label == "fail" else "fails"
+            yield (
+                f"the `{cell}` budget of {allowed}{with_waivers} is too wide for {traces} "
                 f"labelled {label}: a judge that always {always} would meet it"
             )
-    return reasons
 
 
-def review_waivers(evidence: Evidence) -> list[Waiver]:
-    known = {trace.id for trace in evidence.traces} if evidence.config.waivers else set()
-
-    def lapsed(id: str) -> str | None:
-        if id not in evidence.counted:
-            return "the trace is not counted" if id in known else "no trace has this id"
-        return "the judge gets it right" if evidence.cells.get(id) in ("caught", "cleared") else None
-
-    return [Waiver(id=id, reason=reason, lapsed=lapsed(id)) for id, reason in evidence.config.waivers.items()]
-
-
-def _allowance(mistakes: int, waived: int, budget: int, fair_mistakes: int, fair_total: int) -> Allowance:
-    return Allowance(
-        used=mistakes - waived,
-        budget=budget,
-        waived=waived,
-        rate_at_most=upper_bound(fair_mistakes, fair_total),
-        sample_mistakes=fair_mistakes,
-        sample_size=fair_total,
+def fair_sample(evidence: Evidence) -> FairSample:
+    """Traces that a verdict picked flatter the judge, so they count in the matrix and not here."""
+    counted, cells = evidence.counted, evidence.cells
+    biased = biased_ids(trace for trace in evidence.traces if trace.label) if evidence.has_draws else set()
+    used = untuned([t for t in counted.values() if t.id not in biased] if biased else counted.values())
+    return FairSample(
+        cells=[cell for trace in used if (cell := cells.get(trace.id))],
+        split="test" if used and used[0].split == "test" else None,
+        left_out=len(biased & counted.keys()),
     )
+
+
+def untuned(traces: Iterable[GoldenTrace]) -> list[GoldenTrace]:
+    """The `test` split where there is one, since the judge has been fitted to the others."""
+    counted = [trace for trace in traces if trace.label and trace.split != "train"]
+    return [trace for trace in counted if trace.split == "test"] or counted

@@ -58,7 +58,7 @@ def problem_of(trace: GoldenTrace, failure: Failure, detail: Detail) -> Problem:
 
 def agreements_of(evidence: Evidence, detail: Detail) -> Agreements:
     agreements = Agreements([], [])
-    for id in (id for id in evidence.cells if not evidence.severity(id)):
+    for id in (id for id in evidence.cells if id not in evidence.mistakes):
         case = case_of(evidence, id, detail)
         agreements.reasonings.append(case.reasoning)
         case.reasoning = case.failed_checks = None

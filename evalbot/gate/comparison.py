@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from evalbot.core.vocabulary import Cell, Label, counted
-from evalbot.gate.budgets import MISTAKES, matrix_of
+from evalbot.core.vocabulary import counted
+from evalbot.gate.budgets import matrix_of
 from evalbot.gate.cases import Detail, case_of, worst_first
-from evalbot.gate.goalposts import HOW_IT_DECIDES, SPELLING, Succession
+from evalbot.gate.evidence import MISTAKES
+from evalbot.gate.goalposts import HOW_IT_DECIDES, SPELLING
+from evalbot.gate.lineage import Succession
 from evalbot.gate.result.judge import Comparison, Overrun, Shift
 from evalbot.stats.binomial import mcnemar_p
 from evalbot.stats.regression import CaseCounts, permutation_p
@@ -17,11 +19,11 @@ _NAMED_PARTS = ("model", "repeats", "endpoint")
 
 
 def compare(pair: Succession, detail: Detail) -> Comparison:
-    base, head, lineage = pair.base, pair.head, pair.lineage
+    base, head = pair.base, pair.head
     broken: list[Shift] = []
     fixed: list[Shift] = []
     relabelled: list[Shift] = []
-    for old, now in [*lineage.kept, *lineage.rewritten]:
+    for old, now in [*pair.kept, *pair.rewritten]:
         was, cell = base.cells.get(old.id), head.cells.get(now.id)
         if was and cell and was != cell:
             case = case_of(head, now.id, detail)
@@ -34,16 +36,16 @@ def compare(pair: Succession, detail: Detail) -> Comparison:
         broken=sorted(broken, key=worst_first),
         fixed=fixed,
         relabelled=relabelled,
-        added=[trace.id for trace in lineage.new],
-        removed=[trace.id for trace in [*lineage.deleted, *(old for old, _ in lineage.uncounted)]],
+        added=[trace.id for trace in pair.new],
+        removed=[trace.id for trace in [*pair.deleted, *(old for old, _ in pair.uncounted)]],
         mcnemar_p=mcnemar_p(len(broken), len(fixed)),
-        overruns=list(_overruns(pair)) if lineage.new and head.config.gate else [],
+        overruns=list(_overruns(pair)) if pair.new and head.config.gate else [],
     )
 
 
 def what_changed(pair: Succession) -> list[str]:
     """Empty for a judge that the change did not touch. A new name or order touches nothing."""
-    base, head, lineage = pair.base, pair.head, pair.lineage
+    base, head = pair.base, pair.head
     found = list(_method_changes(pair))
     before, after = (
         e.config.model_dump(exclude=HOW_IT_DECIDES | SPELLING | {"failure", "group", "waivers"})
@@ -52,35 +54,24 @@ def what_changed(pair: Succession) -> list[str]:
     found += [f"`{key}` changed" for key in before if before[key] != after[key]]
     if bool(base.config.reference) != bool(head.config.reference):
         found.append("`reference` changed")
-    waivers = base.config.waivers, head.config.waivers
-    kept = lineage.kept
+    kept, severity, waivers = pair.kept, head.config.severity, (base.config.waivers, head.config.waivers)
+    relabelled = "labelled anew by its reference" if head.config.reference else "relabelled"
     traces = {
-        "added": len(lineage.new),
-        "removed": len(lineage.deleted) + len(lineage.uncounted),
-        "rewritten": len(lineage.rewritten),
-        "labelled anew by its reference" if head.config.reference else "relabelled": sum(
-            {old.label, now.label} == {"fail", "pass"} for old, now in kept
-        ),
-        "given another severity": sum(
-            (old.severity or head.config.severity) != (now.severity or head.config.severity)
-            for old, now in kept
-        ),
+        "added": len(pair.new),
+        "removed": len(pair.deleted) + len(pair.uncounted),
+        "rewritten": len(pair.rewritten),
+        relabelled: sum({old.label, now.label} == {"fail", "pass"} for old, now in kept),
+        "given another severity": sum((a.severity or severity) != (b.severity or severity) for a, b in kept),
         "moved to another split": sum(old.split != now.split for old, now in kept),
-        "waived or no longer waived": sum(
-            (old.id in waivers[0]) != (now.id in waivers[1]) for old, now in kept
-        ),
+        "waived or no longer waived": sum((a.id in waivers[0]) != (b.id in waivers[1]) for a, b in kept),
     }
     found += [f"{counted(number, 'trace')} {how}" for how, number in traces.items() if number]
     return found or _verdict_changes(pair)
 
 
 def _verdict_changes(pair: Succession) -> list[str]:
-    cells = ((pair.base.cells.get(old.id), pair.head.cells.get(now.id)) for old, now in pair.lineage.kept)
-    shifts = Counter(
-        "changed" if was and cell else "to renew" if was else "filled in"
-        for was, cell in cells
-        if was != cell
-    )
+    cells = ((pair.base.cells.get(old.id), pair.head.cells.get(now.id)) for old, now in pair.kept)
+    shifts = Counter("changed" if a and b else "to renew" if a else "filled in" for a, b in cells if a != b)
     return [f"{counted(number, 'verdict')} {how}" for how, number in shifts.items()]
 
 
@@ -98,14 +89,13 @@ def _method_changes(pair: Succession) -> Iterator[str]:
             yield _EDITS.get(part, f"`{part}` changed")
     if pair.checks_before != pair.head.checks:
         yield "rule edited"
-    if pair.lineage.revealed or (pair.lineage.hidden and pair.head.rubrics):
+    if pair.revealed or (pair.hidden and pair.head.rubrics):
         yield "shown fields changed"
 
 
 def _overruns(pair: Succession) -> Iterator[Overrun]:
-    head, added = pair.head, {trace.id for trace in pair.lineage.new}
-    sides: tuple[tuple[Cell, Label], ...] = (("missed", "fail"), ("false_alarms", "pass"))
-    for cell, label in sides:
+    head, added = pair.head, {trace.id for trace in pair.new}
+    for cell, label in MISTAKES.items():
         judged = {id for id in head.cells if head.counted[id].label == label}
         wrong = {id for id in judged if head.cells[id] == cell}
         unwaived, budget = wrong - head.config.waivers.keys(), getattr(head.config.budget, cell)

@@ -4,7 +4,9 @@ from collections.abc import Collection, Sequence
 from typing import Literal
 
 from evalbot.core.digest import digest
-from evalbot.gate.result.goalposts import Change
+from evalbot.gate.result import Change
+from evalbot.gate.result.judge import JudgeResult
+from evalbot.gate.result.product import ProductResult
 
 # Whether the change's own author may give the consent.
 AuthorMay = Literal["no", "if admin", "yes"]
@@ -19,6 +21,16 @@ def code_for(*parts: object) -> str:
 
 def code_for_changes(changes: Sequence[Change]) -> str:
     return code_for("goalposts", sorted(digest(change.model_dump(), 64) for change in changes))
+
+
+def code_for_gaps(judges: Sequence[JudgeResult], product: ProductResult | None) -> str | None:
+    """The code for all that the gating judges lack."""
+    on_golden = {judge.name: judge.missing for judge in judges if judge.gate and judge.missing}
+    on_product = {judge.name: judge.missing for judge in product.judges if judge.missing} if product else {}
+    on_base = [product.base.missing] if product and product.base and product.base.missing else []
+    only_drafts = ["no gating judge"] if product and not any(judge.gate for judge in product.judges) else []
+    gaps = [on_golden, on_product, *on_base, *only_drafts]
+    return code_for("missing", *gaps) if any(gaps) else None
 
 
 class Consent:

@@ -1,8 +1,9 @@
 """What became of each trace and field that a judge had on the base, whatever they are called now."""
 
+import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +18,11 @@ _RESPELT = re.compile(r"true|false|-?\d+\.0", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Lineage:
+class Succession:
+    """One judge on the base and on the head."""
+
+    base: Evidence
+    head: Evidence
     kept: Pairs
     """(base, head): counted on both, with the same content."""
     rewritten: Pairs
@@ -33,24 +38,34 @@ class Lineage:
     """Fields that the head's traces still have, and its judge no longer sees."""
     revealed: set[str]
 
+    @property
+    def checks_before(self) -> frozenset[tuple[str, str]]:
+        """The base's checks, with the head's names for the fields that they compare with."""
 
-def trace_lineage(base: Evidence, head: Evidence) -> Lineage:
+        def renamed(key: str, text: str) -> str:
+            value, names = json.loads(text), self.renamed
+            if key == "expected_calls":
+                return json.dumps(names.get(value, value))
+            if key == "arguments" and isinstance(value[-1], str):
+                return json.dumps([*value[:-1], names.get(value[-1], value[-1])])
+            return text
+
+        return frozenset((key, renamed(key, text)) for key, text in self.base.checks)
+
+
+def succession(base: Evidence, head: Evidence) -> Succession:
     before, after = base.counted.values(), head.counted.values()
     seen, seen_now, would_see = _seen(base, before), _seen(head, after), _seen(base, after)
     renamed = _renamed_fields(seen, seen_now, base, head)
     # A `verdict` judge reads no text, so a further column tells it nothing.
     fields = seen if base.config.verdict else seen | ((would_see & seen_now) - set(renamed.values()))
-    old, new = _identifier(base, fields, {}), _identifier(head, fields, renamed)
+    old = _identifier(base, sorted(fields))
+    new = _identifier(head, [renamed.get(field, field) for field in sorted(fields)])
 
     unmatched, counted = dict(base.counted), dict(head.counted)
     others = {trace.id: trace for trace in head.traces if trace.id not in counted}
-    kept = [
-        (t, counted.pop(id))
-        for id, t in base.counted.items()
-        if id in counted and counted[id].fields == t.fields
-    ]
-    for trace, _ in kept:
-        del unmatched[trace.id]
+    same = [id for id, trace in unmatched.items() if id in counted and counted[id].fields == trace.fields]
+    kept = [(unmatched.pop(id), counted.pop(id)) for id in same]
 
     def match(among: dict[str, GoldenTrace], key: Callable[[GoldenTrace, str], Hashable]) -> Pairs:
         waiting = defaultdict(list)
@@ -77,7 +92,9 @@ def trace_lineage(base: Evidence, head: Evidence) -> Lineage:
     uncounted += match(others, lambda trace, content: content) if fields else []
 
     lost = {renamed.get(field, field) for field in seen} - seen_now
-    return Lineage(
+    return Succession(
+        base,
+        head,
         kept,
         rewritten,
         uncounted,
@@ -124,15 +141,12 @@ def _values(traces: Iterable[GoldenTrace], field: str) -> set[str]:
     return {meaning for trace in traces if (meaning := _meaning(lookup(trace.fields, field)))}
 
 
-def _identifier(
-    evidence: Evidence, fields: set[str], names: Mapping[str, str]
-) -> Callable[[GoldenTrace], str]:
+def _identifier(evidence: Evidence, paths: list[str]) -> Callable[[GoldenTrace], str]:
     known: dict[str, str] = {}
 
     def identify(trace: GoldenTrace) -> str:
         if trace.id not in known:
             content = evidence.content(trace)
-            paths = (names.get(field, field) for field in sorted(fields))
             values = (content[path] if path in content else lookup(trace.fields, path) for path in paths)
             known[trace.id] = digest([_meaning(value) for value in values], 32)
         return known[trace.id]

@@ -1,38 +1,48 @@
 """The product gate: failures that aligned judges find in unlabelled traces, counted by severity."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from evalbot.core.digest import digest
-from evalbot.core.verdicts import Failure, Outcome, Verdict, is_flagged
-from evalbot.core.vocabulary import SEVERITIES, Severity, count_severities, counted, severity_rank
-from evalbot.gate.against_base import BaseComparison
-from evalbot.gate.cases import problem_at, text_of
-from evalbot.gate.consent import code_for
-from evalbot.gate.evidence import Evidence
-from evalbot.gate.goalposts import is_softer
+from evalbot.core.verdicts import Verdict
+from evalbot.core.vocabulary import Label, count_severities, counted, severity_rank
+from evalbot.gate.against_base import JudgedCases, Pairing, ProductCase, base_traces, compare_with_base
+from evalbot.gate.cases import text_of
+from evalbot.gate.consent import AuthorMay, Consent, code_for
+from evalbot.gate.evidence import Evidence, is_softer
 from evalbot.gate.result.judge import JudgeResult
-from evalbot.gate.result.parts import SeverityCounts
-from evalbot.gate.result.product import Finding, ProductJudge, ProductResult, Source
+from evalbot.gate.result.parts import SeverityCounts, by_reason, named
+from evalbot.gate.result.product import (
+    AgainstBase,
+    BaseTraces,
+    Finding,
+    ProductJudge,
+    ProductResult,
+    Source,
+    over_limits,
+)
 from evalbot.traces.trace import GoldenTrace, Trace
 
-# Given a failure's code and severity, the reason for which someone dismissed it.
-Dismissal = Callable[[str, Severity], str | None]
+# By the argument that named them.
+TraceSets = Mapping[str, Sequence[Trace]]
 
 
 @dataclass(frozen=True)
-class Ruling:
-    """One judge on one trace. Where a person labelled an identical trace, that trace is the outcome."""
+class JudgedProduct(JudgedCases):
+    on_golden: JudgeResult
+    twins: Mapping[int, GoldenTrace]
 
-    source: str
-    trace: Trace
-    outcome: Outcome | GoldenTrace
+    def ruling(self, trace: Trace) -> Label | None:
+        """A person's label on an identical trace, or else the judge's verdict, if it gave one."""
+        if twin := self.twins.get(id(trace)):
+            return twin.label
+        return outcome.verdict if isinstance(outcome := self.outcome(trace), Verdict) else None
 
 
 def labelled_twins(
     evidence: Evidence, traces: Sequence[Trace], may_clear: Collection[str] | None
-) -> list[GoldenTrace | None]:
-    """For each trace, the golden trace that is identical to it. Where such labels differ, fail wins.
+) -> dict[int, GoldenTrace]:
+    """By each trace's `id()`, the golden trace that is identical to it. Where such labels differ, fail wins.
 
     Only the passes in `may_clear` decide, unless it is None.
     """
@@ -46,115 +56,117 @@ def labelled_twins(
 
     labelled = () if evidence.config.reference else filter(decides, evidence.traces)
     passes_first = sorted(labelled, key=lambda trace: (trace.label == "fail", -severity_rank(trace.severity)))
-    by_content = {
-        digest(content, 32): trace for trace in passes_first if (content := evidence.content(trace))
-    }
-    return [by_content.get(digest(evidence.content(trace), 32)) for trace in traces]
+    by_content = {digest(content, 32): t for t in passes_first if (content := evidence.content(t))}
+    return {id(t): twin for t in traces if (twin := by_content.get(digest(evidence.content(t), 32)))}
 
 
 def assess_product(
-    sizes: Mapping[str, int],
-    judges: Sequence[tuple[Evidence, JudgeResult, Sequence[Ruling]]],
+    sets: TraceSets,
+    judges: Sequence[JudgedProduct],
+    pairing: Pairing | None,
     limits: SeverityCounts,
-    dismissal: Dismissal,
-    base: BaseComparison | None,
+    consent: Consent,
+    author_may: AuthorMay,
 ) -> ProductResult:
+    traces = [trace for found in sets.values() for trace in found]
+    # Traces have no hash, and two files may give them one id.
+    cases = {id(trace): case for case in pairing.cases for trace in case.head} if pairing else {}
     findings = [
-        _beside_base(finding, ruling.trace, base)
-        for evidence, _, rulings in judges
-        for ruling in rulings
-        if (finding := _finding(evidence, ruling, limits, dismissal))
+        _finding(judge, source, trace, cases.get(id(trace)))
+        for judge in judges
+        for source, found in sets.items()
+        for trace in found
+        if judge.ruling(trace) == "fail"
     ]
-    findings.sort(key=lambda found: (not found.counts, SEVERITIES.index(found.severity), bool(found.on_base)))
-    summaries = [_summary(*judge) for judge in judges]
-    gating = [summary for summary in summaries if summary.gate]
+    for finding in (finding for finding in findings if not finding.draft):
+        finding.dismissed = consent.dismissal(
+            finding.code, author_may if finding.severity == "FATAL" else "yes"
+        )
+    findings.sort(key=lambda found: (not found.counts, severity_rank(found.severity), bool(found.on_base)))
+    summaries = [_summary(judge, traces) for judge in judges]
+    base = base_traces(pairing, judges) if pairing else None
+    compared = compare_with_base(judges, lambda code: consent.acceptance(code, author_may)) if pairing else []
+
     severity = count_severities(finding.severity for finding in findings if finding.counts)
-    blocking = over_limits(severity, limits)
-    doubts = [f"`{judge.name}` is not aligned, so it clears nothing" for judge in gating if not judge.aligned]
-    doubts += [f"`{j.name}` judged {j.judged:,} of {j.judged + j.unjudged:,}" for j in gating if j.unjudged]
-    doubts += [] if gating else ["every judge is a draft, so nothing is cleared"]
-    if base:
-        blocking += [f"worse than the base on `{judge.judge}`" for judge in base.judges if judge.blocks]
-        doubts += _doubts_of(base, {judge.name for judge in gating if not judge.unjudged})
-    open_sources = [r.source for _, result, rulings in judges if result.gate for r in rulings if _is_open(r)]
+    limits = {**limits, "FATAL": 0}
+    worse = [judge.judge for judge in compared if judge.blocks]
+    blocking = over_limits(severity, limits) + ([f"worse than the base on {named(worse)}"] if worse else [])
+    doubts = list(_doubts([summary for summary in summaries if summary.gate], base, compared))
     return ProductResult(
         status="blocked" if blocking else "undecided" if doubts else "pass",
         reasons=blocking + doubts,
-        total=sum(sizes.values()),
+        total=len(traces),
         severity=severity,
-        limits={**limits, "FATAL": 0},
+        limits=limits,
         files=[
             Source(
                 path=source,
-                traces=size,
+                traces=len(found),
                 severity=count_severities(f.severity for f in findings if f.counts and f.source == source),
-                unjudged=open_sources.count(source),
+                unjudged=sum(not j.ruling(trace) for j in judges if j.on_golden.gate for trace in found),
             )
-            for source, size in sizes.items()
+            for source, found in sets.items()
         ],
         judges=summaries,
         failures=findings,
-        base=base and base.traces,
-        against_base=base and base.judges,
+        base=base,
+        against_base=compared if pairing else None,
     )
 
 
-def _doubts_of(base: BaseComparison, judges: Collection[str]) -> Iterator[str]:
-    """`judges` are those whose missing verdicts have not been named yet."""
-    if base.traces.unreadable:
+def _doubts(
+    gating: list[ProductJudge], base: BaseTraces | None, compared: list[AgainstBase]
+) -> Iterator[str]:
+    if unaligned := [judge.name for judge in gating if not judge.aligned]:
+        words = "are not aligned, so they clear" if unaligned[1:] else "is not aligned, so it clears"
+        yield f"{named(unaligned)} {words} nothing"
+    partial = {j.name: f"judged {j.judged:,} of {j.judged + j.unjudged:,}" for j in gating if j.unjudged}
+    yield from (f"{names} {reason}" for names, reason in by_reason(partial))
+    if not gating:
+        yield "every judge is a draft, so nothing is cleared"
+    if base and base.unreadable:
         yield "the base's traces cannot be read"
-    if short := len(base.traces.short_cases):
+    if base and (short := len(base.short_cases)):
         yield f"{counted(short, 'case has', 'cases have')} fewer trials than on the base"
-    for judge in base.judges:
-        if judge.unjudged and judge.judge in judges:
-            yield f"`{judge.judge}` lacks {counted(judge.unjudged, 'verdict')} to compare with the base"
+    whole = {judge.name for judge in gating if not judge.unjudged}
+    lacking = {j.judge: counted(j.unjudged, "verdict") for j in compared if j.unjudged and j.judge in whole}
+    yield from (
+        f"{names} lacked {verdicts} to compare with the base" for names, verdicts in by_reason(lacking)
+    )
 
 
-def _beside_base(finding: Finding, trace: Trace, base: BaseComparison | None) -> Finding:
-    if base is None or (case := base.case_of(trace)) is None:
-        return finding
-    return finding.model_copy(update={"case": case.name, "on_base": base.failed_on_base(finding.judge, case)})
-
-
-def over_limits(severity: SeverityCounts, limits: SeverityCounts) -> list[str]:
-    reasons = [counted(severity["FATAL"], "FATAL failure")] if severity["FATAL"] else []
-    limited = (name for name in SEVERITIES[1:] if name in limits)
-    return reasons + [f"{severity[n]:,} {n}, limit {limits[n]}" for n in limited if severity[n] > limits[n]]
-
-
-def _finding(
-    evidence: Evidence, ruling: Ruling, limits: SeverityCounts, dismissal: Dismissal
-) -> Finding | None:
-    outcome, trace = ruling.outcome, ruling.trace
-    twin = outcome if isinstance(outcome, GoldenTrace) else None
-    if not _is_flagged(ruling):
-        return None
+def _finding(judge: JudgedProduct, source: str, trace: Trace, case: ProductCase | None) -> Finding:
+    evidence, twin = judge.evidence, judge.twins.get(id(trace))
     content, severity = evidence.content(trace), evidence.config.severity
-    if twin and twin.severity and not is_softer(twin.severity, severity, limits, limits):
+    if twin and twin.severity and not is_softer(twin.severity, severity, evidence.limits, evidence.limits):
         severity = twin.severity
-    verdict = evidence.verdicts.get(twin.id) if twin else outcome if isinstance(outcome, Verdict) else None
-    code = code_for("dismissal", evidence.name, content or trace.id)
+    verdict = evidence.verdicts.get(twin.id) if twin else judge.verdicts([trace])[0][1]
+    on_base = [before.verdict for _, before in judge.verdicts(case.base)] if case else []
     return Finding(
         id=trace.id,
         file=trace.file,
         line=trace.line,
         text=text_of(content),
-        reasoning=outcome.reasoning if isinstance(outcome, Verdict) else None,
+        reasoning=verdict.reasoning if verdict and not twin else None,
         judge=evidence.name,
         severity=severity,
         failed_checks=verdict.failed_checks if verdict else None,
-        source=ruling.source,
+        source=source,
         labelled_as=twin.id if twin else None,
-        code=code,
-        dismissed=dismissal(code, severity) if evidence.config.gate else None,
+        code=code_for("dismissal", evidence.name, content or trace.id),
         draft=not evidence.config.gate,
+        case=case.name if case else None,
+        on_base="fail" in on_base if on_base else None,
     )
 
 
-def _summary(evidence: Evidence, result: JudgeResult, rulings: Sequence[Ruling]) -> ProductJudge:
-    matrix, unjudged = result.matrix, sum(map(_is_open, rulings))
-    asked = sum(isinstance(ruling.outcome, Verdict) for ruling in rulings)
-    gaps = sorted(digest(evidence.content(r.trace) or r.trace.id, 32) for r in rulings if _is_open(r))
+def _summary(judge: JudgedProduct, traces: Sequence[Trace]) -> ProductJudge:
+    evidence, result, matrix = judge.evidence, judge.on_golden, judge.on_golden.matrix
+    gaps = sorted(
+        digest(evidence.content(trace) or trace.id, 32) for trace in traces if not judge.ruling(trace)
+    )
+    judged = len(traces) - len(gaps)
+    asked = judged - len(judge.twins)
     # Where the judge lacks golden evidence, that gap already has its place in the code.
     untrusted = result.status != "pass" and result.missing is None
     return ProductJudge(
@@ -162,27 +174,10 @@ def _summary(evidence: Evidence, result: JudgeResult, rulings: Sequence[Ruling])
         name=result.name,
         gate=result.gate,
         aligned=result.status == "pass",
-        judged=len(rulings) - unjudged,
-        flagged=sum(map(_is_flagged, rulings)),
-        unjudged=unjudged,
+        judged=judged,
+        flagged=sum(judge.ruling(trace) == "fail" for trace in traces),
+        unjudged=len(gaps),
         expected_false_alarms=asked * matrix.false_alarms / matrix.passes if matrix.passes else None,
-        cleared_by_label=[
-            r.trace.id for r in rulings if isinstance(r.outcome, GoldenTrace) and not _is_flagged(r)
-        ],
-        problems=[
-            problem_at(r.trace, r.outcome.cause, r.outcome.detail)
-            for r in rulings
-            if isinstance(r.outcome, Failure)
-        ],
+        cleared_by_label=[t.id for t in traces if id(t) in judge.twins and judge.ruling(t) == "pass"],
+        problems=judge.problems(trace for trace in traces if id(trace) not in judge.twins),
     )
-
-
-def _is_flagged(ruling: Ruling) -> bool:
-    outcome = ruling.outcome
-    if isinstance(outcome, GoldenTrace):
-        return outcome.label == "fail"
-    return is_flagged(outcome)
-
-
-def _is_open(ruling: Ruling) -> bool:
-    return not isinstance(ruling.outcome, Verdict | GoldenTrace)

@@ -9,13 +9,13 @@ from functools import cached_property
 
 from evalbot.core.errors import InputError
 from evalbot.gate.consent import AuthorMay, Consent
-from evalbot.gate.result.goalposts import Change
+from evalbot.gate.result import Change
 from evalbot.github.api import Api, ApiError
 from evalbot.github.commands import Command
 from evalbot.github.events import Pull
 from evalbot.github.job import Job
 from evalbot.github.pull_files import PullFiles
-from evalbot.pipeline.goalposts import moved_goalposts
+from evalbot.pipeline.base import moved_goalposts
 
 
 def permission(api: Api, login: str) -> str:

@@ -13,7 +13,7 @@ from evalbot.core.vocabulary import EXIT_CODES
 from evalbot.gate.cases import Detail
 from evalbot.gate.consent import Consent
 from evalbot.gate.report import render_gate
-from evalbot.gate.result import Result
+from evalbot.gate.result import GateResult
 from evalbot.github.api import ApiError
 from evalbot.github.base import base_at, base_of_pull
 from evalbot.github.comments import post_report
@@ -77,7 +77,7 @@ def gate_branch(job: Job) -> int:
     return EXIT_CODES[_gate(job, GateRequest(verify=job.inputs.verify)).status]
 
 
-def _gate(job: Job, request: GateRequest, pull: Pull | None = None) -> Result:
+def _gate(job: Job, request: GateRequest, pull: Pull | None = None) -> GateResult:
     result = _measure(job, request)
     # Secrets go before rendering, which wraps, clips and escapes a key past recognition.
     result, destination = disclosed(result, result.quote, job.runner.redact), job.destination(pull)
@@ -90,7 +90,7 @@ def _gate(job: Job, request: GateRequest, pull: Pull | None = None) -> Result:
     return result
 
 
-def _measure(job: Job, request: GateRequest) -> Result:
+def _measure(job: Job, request: GateRequest) -> GateResult:
     asker, config = job.inputs.asker(), job.inputs.config
     if not job.workspace.exists(config):
         fix = "Check the repository out first, and name your config in the input `config`."

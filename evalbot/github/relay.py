@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from evalbot.core.errors import InputError
 from evalbot.files.limits import MEGABYTE
-from evalbot.gate.outcome import overall_severity, overall_status
 from evalbot.gate.report import render_gate
+from evalbot.gate.result import overall_severity, overall_status
 from evalbot.github.api import Api, ApiError
 from evalbot.github.comments import post_report
 from evalbot.github.events import WorkflowRun, WorkflowRunEvent

@@ -5,7 +5,7 @@ from evalbot.gate.cases import worst_first
 from evalbot.gate.report import render_gate
 from evalbot.gate.report.headline import headline, obstacles
 from evalbot.gate.report.items import checks_of
-from evalbot.gate.result import Result
+from evalbot.gate.result import GateResult
 from evalbot.gate.result.judge import Case, JudgeResult
 from evalbot.gate.result.parts import Part, optional
 from evalbot.github.events import Pull
@@ -23,11 +23,11 @@ class Origin(Part):
     head_sha: str
 
 
-class SavedResult(Result):
+class SavedResult(GateResult):
     pull_request: Origin | None = optional()
 
 
-def save_result(job: Job, result: Result, destination: Destination, pull: Pull | None) -> dict[str, str]:
+def save_result(job: Job, result: GateResult, destination: Destination, pull: Pull | None) -> dict[str, str]:
     """Returns the paths, by the names of their outputs."""
     origin = Origin(number=pull.number, head_sha=pull.head.sha) if pull else None
     saved = SavedResult(**{**dict(result), "pull_request": origin})
@@ -38,7 +38,7 @@ def save_result(job: Job, result: Result, destination: Destination, pull: Pull |
     return paths
 
 
-def outputs_for(result: Result) -> dict[str, object]:
+def outputs_for(result: GateResult) -> dict[str, object]:
     gating = [judge for judge in result.judges if judge.gate]
     return {
         "status": result.status,
@@ -49,7 +49,7 @@ def outputs_for(result: Result) -> dict[str, object]:
     }
 
 
-def annotations_for(result: Result) -> list[Annotation]:
+def annotations_for(result: GateResult) -> list[Annotation]:
     """Errors for what blocks, and warnings for what this change broke within budget."""
     blocked = [judge for judge in result.judges if judge.verdict_on_merge == "blocked"]
     others = [judge for judge in result.judges if judge.verdict_on_merge != "blocked"]

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 from evalbot.core.errors import InputError
 from evalbot.gate.alignment import assess, follow_chains
-from evalbot.gate.budgets import matrix_of
+from evalbot.gate.budgets import fair_sample, matrix_of
 from evalbot.gate.cases import Detail
 from evalbot.gate.evidence import Evidence
-from evalbot.gate.fair_sample import fair_sample
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.judges.base import BaseJudge
 from evalbot.monitor.result import Doubt, Standing

@@ -1,12 +1,14 @@
-"""Judging traces that belong to no record: the product's, production's, a test's."""
+"""Judging traces outside the gate. A record may be read, and is never written."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from evalbot.core.errors import InputError
-from evalbot.core.verdicts import Failure, Outcome, Stale
+from evalbot.core.verdicts import Failure, Outcome, Stale, Verdict
 from evalbot.judges.base import BaseJudge, LocalJudge, ModelJudge
 from evalbot.pipeline.asking import Asker, ModelJob
-from evalbot.traces.trace import Trace
+from evalbot.pipeline.project import Project
+from evalbot.pipeline.record import RecordedVerdicts
+from evalbot.traces.trace import GoldenTrace, Trace
 
 
 def judge_all(
@@ -35,3 +37,26 @@ def first_step(judge: BaseJudge, trace: Trace, fresh: bool = False) -> Outcome |
         return Failure("the judge cannot read the trace", str(error))
     assert isinstance(judge, ModelJudge)
     return ModelJob(judge, trace, fresh=fresh)
+
+
+def recorded(
+    project: Project, record: str, judge: BaseJudge, traces: Sequence[GoldenTrace]
+) -> dict[str, Verdict]:
+    """The verdicts in the record of that name that are current."""
+    if not isinstance(judge, ModelJudge):
+        return {}
+    outcomes = RecordedVerdicts(project, record, judge, traces).outcomes
+    return {id: outcome for id, outcome in outcomes.items() if isinstance(outcome, Verdict)}
+
+
+def recall_or_ask(
+    project: Project, record: str, judge: BaseJudge, traces: Sequence[GoldenTrace], asker: Asker
+) -> dict[str, Outcome]:
+    return known_or_asked(judge, traces, recorded(project, record, judge, traces), asker)
+
+
+def known_or_asked(
+    judge: BaseJudge, traces: Sequence[GoldenTrace], known: Mapping[str, Verdict], asker: Asker
+) -> dict[str, Outcome]:
+    asked = iter(judge_all([(judge, trace) for trace in traces if trace.id not in known], asker))
+    return {trace.id: known.get(trace.id) or next(asked) for trace in traces}

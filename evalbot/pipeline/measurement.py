@@ -5,11 +5,10 @@ from copy import copy
 from dataclasses import replace
 
 from evalbot.core.verdicts import Outcome, Verdict
-from evalbot.gate.evidence import Evidence
-from evalbot.judges.base import BaseJudge, LocalJudge, ModelJudge
+from evalbot.gate.evidence import Evidence, Stage
+from evalbot.judges.base import LocalJudge, ModelJudge
 from evalbot.pipeline.project import Project
-from evalbot.pipeline.record import reference_record
-from evalbot.pipeline.recorded import RecordedVerdicts
+from evalbot.pipeline.record import RecordedVerdicts, reference_record
 from evalbot.traces.golden import refuse_misspelt_raters, require_both_labels
 from evalbot.traces.trace import GoldenTrace
 
@@ -25,7 +24,6 @@ class Measurement:
         self.config = config = self.judge.config
         self.golden = project.golden(name)
         self._project = project
-        self._partly_shown: set[str] = set()
         if config.gate and self.golden and not config.reference:
             require_both_labels(name, self.golden, config)
             refuse_misspelt_raters(self.golden, config)
@@ -37,34 +35,37 @@ class Measurement:
             judges[reference_record(name)] = project.judge(config.reference)
         for judge in () if on_base else judges.values():
             judge.require_shown_fields(self.golden)
-        # Its own verdicts and then, in a chain, its reference's.
-        self._sources = [
-            self._source(judge, record_name, brief and not config.reference)
-            for record_name, judge in judges.items()
-        ]
-
-    @property
-    def records(self) -> list[RecordedVerdicts]:
-        return [source for source in self._sources if isinstance(source, RecordedVerdicts)]
+        self.records: list[RecordedVerdicts] = []
+        """Of its own verdicts and then, in a chain, its reference's, as far as a model gives them."""
+        self._decided: dict[str, Mapping[str, Outcome]] = {}
+        self._partly_shown: set[str] = set()
+        for record, judge in judges.items():
+            if isinstance(judge, ModelJudge):
+                view, is_brief = project.view(name, judge), brief and not config.reference
+                self.records.append(RecordedVerdicts(project, record, judge, self.counted, view, is_brief))
+                if suspects := view.with_omitted_text:
+                    self._partly_shown |= {
+                        t.id for t in self.counted if t.id in suspects and judge.misses_text(t)
+                    }
+            elif isinstance(judge, LocalJudge):
+                for trace in self.counted:
+                    judge.require(trace)
+                self._decided[record] = {trace.id: judge.decide(trace) for trace in self.counted}
 
     def with_records(self, records: Iterable[RecordedVerdicts]) -> "Measurement":
         """A copy in which each of these replaces the record at its path."""
         by_path, new = {recorded.path: recorded for recorded in records}, copy(self)
-        new._sources = [
-            by_path.get(s.path, s) if isinstance(s, RecordedVerdicts) else s for s in self._sources
-        ]
+        new.records = [by_path.get(recorded.path, recorded) for recorded in self.records]
         return new
 
     def evidence(self) -> Evidence:
-        own, *reference = map(_outcomes, self._sources)
-        traces, outcomes, judge = self.golden, own, self.judge
-        for labels in reference:
+        project, judge, traces = self._project, self.judge, self.golden
+        sources = self._decided | {recorded.name: recorded.outcomes for recorded in self.records}
+        outcomes, view = sources[self.name], project.view(self.name, judge)
+        if labels := sources.get(reference_record(self.name)):
             traces = [labelled_by(trace, labels.get(trace.id)) for trace in traces]
-            outcomes = {
-                **own,
-                **{id: label for id, label in labels.items() if not isinstance(label, Verdict)},
-            }
-        view = self._project.view(self.name, judge)
+            outcomes = {**outcomes, **{id: o for id, o in labels.items() if not isinstance(o, Verdict)}}
+        stages = [project.judge(stage.judge) for stage in self.config.stages or ()] or [judge]
         return Evidence(
             self.name,
             self.config,
@@ -74,44 +75,26 @@ class Measurement:
             judge.rubrics,
             judge.definition(),
             judge.checks,
+            [Stage(stage.name, stage.config, stage.shown) for stage in stages if stage.rubrics],
+            project.config.limits,
             view.texts if judge.rubrics else None,
             view.has_draws,
+            claims=[claim for recorded in self.records for claim in recorded.claims],
             partly_shown=sorted(self._partly_shown),
         )
 
     @property
     def lacks_verdicts(self) -> bool:
         """On a trace that no waiver covers."""
+        outcomes = (item for recorded in self.records for item in recorded.outcomes.items())
         return any(
-            not isinstance(outcome, Verdict) and id not in self.config.waivers
-            for recorded in self.records
-            for id, outcome in recorded.outcomes.items()
+            not isinstance(outcome, Verdict) and id not in self.config.waivers for id, outcome in outcomes
         )
 
     @property
     def uncommitted(self) -> frozenset[str]:
         """The traces whose verdicts the files, as they were found, do not give."""
         return frozenset().union(*(r.outcomes if r.conflict_line else r.asked for r in self.records))
-
-    def _source(
-        self, judge: BaseJudge, record_name: str, brief: bool
-    ) -> RecordedVerdicts | dict[str, Outcome]:
-        if isinstance(judge, LocalJudge):
-            for trace in self.counted:
-                judge.require(trace)
-            return {trace.id: judge.decide(trace) for trace in self.counted}
-        assert isinstance(judge, ModelJudge)
-        view = self._project.view(self.name, judge)
-        digests = view.digests(self.counted)
-        if suspects := view.with_omitted_text:
-            self._partly_shown |= {t.id for t in self.counted if t.id in suspects and judge.misses_text(t)}
-        return RecordedVerdicts(
-            self._project, record_name, judge, self.counted, view.ids, digests, brief=brief
-        )
-
-
-def _outcomes(source: RecordedVerdicts | dict[str, Outcome]) -> Mapping[str, Outcome]:
-    return source.outcomes if isinstance(source, RecordedVerdicts) else source
 
 
 def labelled_by(trace: GoldenTrace, reference: Outcome | None) -> GoldenTrace:

@@ -18,15 +18,50 @@ from evalbot.files.git import in_repository
 from evalbot.files.rows import Row, read_rows
 from evalbot.files.text import decode, refuse_conflict_markers
 from evalbot.files.tree import Folder, Tree
-from evalbot.judges.base import BaseJudge, Declaration, annotation_fields
+from evalbot.gate.leakage import TextIndex
+from evalbot.judges.attachments import has_attachments
+from evalbot.judges.base import BaseJudge, Declaration, ModelJudge, annotation_fields
 from evalbot.judges.kinds import build
 from evalbot.judges.rubric import Rubric
-from evalbot.pipeline.golden_view import GoldenView
 from evalbot.traces.golden import GoldenReading
 from evalbot.traces.trace import BOOKKEEPING_FIELDS, CONTENT_FIELDS, GoldenTrace
+from evalbot.traces.transcript import omits_text
 
 if TYPE_CHECKING:
     from evalbot.judges.repository_code import RepositoryCode
+
+LOOKS = ".evalbot/looks"
+
+
+class GoldenView:
+    """What is worked out once for all the judges that see the same fields of the same golden traces."""
+
+    def __init__(
+        self, judge: BaseJudge, traces: Sequence[GoldenTrace], examples: Sequence[GoldenTrace]
+    ) -> None:
+        """`examples` are those of a cascade's stages, which may come from other files."""
+        self._judge, self._traces = judge, traces
+        self._digests: dict[str, str | None] = {}
+        self.with_omitted_text: set[str] = set()
+        """The digested traces of which a judge may miss some text."""
+        self.ids = {trace.id for trace in traces}
+        self.texts = TextIndex([*traces, *examples] if examples else traces, judge.content)
+
+    def digests(self, counted: Sequence[GoldenTrace]) -> dict[str, str | None]:
+        """Each trace's part of the fingerprint. None where it has attachments, which add another part."""
+        judge, known = self._judge, self._digests
+        assert isinstance(judge, ModelJudge)
+        for trace in [trace for trace in counted if trace.id not in known]:
+            judge.require(trace)
+            content = judge.content(trace)
+            known[trace.id] = None if has_attachments(content) else judge.digest_of(content)
+            if any(map(omits_text, content.values())):
+                self.with_omitted_text.add(trace.id)
+        return known
+
+    @cached_property
+    def has_draws(self) -> bool:
+        return any(name[:5].lower() == "drawn" for name in set().union(*(t.fields for t in self._traces)))
 
 
 class Project:
@@ -63,13 +98,17 @@ class Project:
     def cache_folder(self) -> Path:
         return self.tree.root / self.folder / ".evalbot" / "cache"
 
+    def looks(self) -> dict[str, bytes]:
+        """The notes of `align`'s looks at `test`, by their path from the config's folder."""
+        files = self.tree.glob(f"{glob.escape(self.resolve(LOOKS))}/*.json")
+        return {f"{LOOKS}/{posixpath.basename(file)}": self.tree.read(file) or b"" for file in files}
+
     def select(self, names: Sequence[str] = ()) -> list[str]:
         """The judges to gate: those named, or all, with the references that they rest on."""
         for name in names:
             if not self.config.stands_alone(self.declaration(name).name):
-                raise InputError(
-                    f"`{name}` does not gate by itself.", fix="Give it `golden`, and a `cut` if it grades."
-                )
+                fix = "Give it `golden`, and a `cut` if it grades."
+                raise InputError(f"`{name}` does not gate by itself.", fix=fix)
         chosen = set(names or filter(self.config.stands_alone, self.config.judges))
         while above := {r for name in chosen if (r := self.config.judges[name].reference)} - chosen:
             chosen |= above
@@ -77,9 +116,8 @@ class Project:
 
     def declaration(self, name: str) -> Declaration:
         if name not in self.config.judges:
-            raise InputError(
-                f"There is no judge `{name}`.", fix=suggest(name, self.config.judges), file=self.path
-            )
+            fix = suggest(name, self.config.judges)
+            raise InputError(f"There is no judge `{name}`.", fix=fix, file=self.path)
         return Declaration(name, self.config, self.document)
 
     def golden_files(self, name: str) -> list[str]:
@@ -101,16 +139,13 @@ class Project:
         for name, judge in self.config.judges.items():
             rule = judge.rule
             schemas = (
-                [rule.json_schema, *(checks.json_schema for checks in rule.arguments.values())]
-                if rule
-                else []
+                [rule.json_schema, *(each.json_schema for each in rule.arguments.values())] if rule else []
             )
             paths += [self.resolve(file) for file in (judge.prompt, *schemas) if isinstance(file, str)]
             if judge.python:
                 module = judge.python.partition(":")[0].replace(".", "/")
-                paths += [
-                    place(module + end) for place in (self.resolve, str) for end in (".py", "/__init__.py")
-                ]
+                files = [f"{module}.py", f"{module}/__init__.py"]
+                paths += [*map(self.resolve, files), *files]
             with suppress(InputError):
                 paths += self.golden_files(name) if with_golden else []
         return (self.tree.root / path for path in paths)
@@ -127,16 +162,12 @@ class Project:
 
     def view(self, name: str, judge: BaseJudge) -> GoldenView:
         """Of the golden traces of `name`, as `judge` sees them."""
-        stages = tuple(tuple(self.judge(stage.judge).shown) for stage in judge.config.stages or ())
-        owner = self.config.judges[name]
+        owner, stages = self.config.judges[name], [self.judge(s.judge) for s in judge.config.stages or ()]
         examples = [
-            trace
-            for stage in judge.config.stages or ()
-            if (ids := self.config.judges[stage.judge].examples)
-            for trace in self.golden(stage.judge)
-            if trace.id in ids
+            t for s in stages if (ids := s.config.examples) for t in self.golden(s.name) if t.id in ids
         ]
-        key = owner.golden, owner.id, judge.config.kind, tuple(judge.shown), stages, tuple(map(id, examples))
+        shown = tuple(tuple(each.shown) for each in (judge, *stages))
+        key = owner.golden, owner.id, judge.config.kind, shown, tuple(map(id, examples))
         if key not in self._views:
             self._views[key] = GoldenView(judge, self.golden(name), examples)
         return self._views[key]

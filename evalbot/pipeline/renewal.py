@@ -1,6 +1,6 @@
 """Asking for the verdicts that the records lack."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from itertools import chain
 
@@ -10,9 +10,7 @@ from evalbot.gate.budgets import tally
 from evalbot.gate.evidence import Evidence, mistake_severity
 from evalbot.pipeline.asking import Asker, ModelJob
 from evalbot.pipeline.measurement import Measurement
-from evalbot.pipeline.recorded import RecordedVerdicts
-
-STOPPED_EARLY = "Stopped by `--fail-fast`, since the gate is sure to block."
+from evalbot.pipeline.record import RecordedVerdicts
 
 
 class FailFast:
@@ -26,12 +24,10 @@ class FailFast:
         for measurement in (m for m in measurements if m.config.gate and not m.config.reference):
             evidence = measurement.evidence()
             for recorded in measurement.records:
-                for id, trace in recorded.counted.items():
-                    was_wrong = any(
-                        line.verdict != trace.label for line in recorded.record.entries.get(id, ())
-                    )
-                    if id not in measurement.config.waivers:
-                        self._watched[recorded.cache_scope(id)] = measurement.name, was_wrong
+                lines = recorded.read()[0]
+                for id in recorded.counted.keys() - measurement.config.waivers.keys():
+                    was_wrong = id in lines and lines[id].verdict != recorded.counted[id].label
+                    self._watched[recorded.cache_scope(id)] = measurement.name, was_wrong
                 if fresh:
                     evidence = replace(evidence, outcomes=dict.fromkeys(evidence.outcomes, Stale()))
             self._evidence[measurement.name] = evidence
@@ -61,34 +57,33 @@ class FailFast:
 
 
 def renew(
-    measurements: Sequence[Measurement], asker: Asker, fresh: bool = False, fail_fast: FailFast | None = None
-) -> tuple[list[Measurement], list[str]]:
-    """Asks for what the records lack. Returns the new measurements, and the paths that changed."""
-    records = [r for m in measurements for r in m.records if fresh or not r.is_complete or r.needs_saving]
-    written = []
-    if records and asker.writes_record:
-        with asker.cache.exclusive("records"):
-            # Another run may have done the work while this one waited.
-            records = _filled([recorded.read_again() for recorded in records], asker, fresh, fail_fast)
-            written = [recorded.path for recorded in records if recorded.save()]
-            if kept := [recorded.cache_scope(id) for recorded in records for id in recorded.asked]:
-                asker.cache.clear(kept)
-    else:
-        records = _filled(records, asker, fresh, fail_fast)
-    return [measurement.with_records(records) for measurement in measurements], written
-
-
-def _filled(
-    records: Sequence[RecordedVerdicts], asker: Asker, fresh: bool, fail_fast: FailFast | None
+    records: Iterable[RecordedVerdicts], asker: Asker, fresh: bool, fail_fast: FailFast | None
 ) -> list[RecordedVerdicts]:
-    work = [recorded.jobs(fresh) for recorded in records]
-    jobs = sorted(chain(*work), key=fail_fast.order) if fail_fast else list(chain(*work))
-    if fail_fast and fail_fast.is_sure:
-        outcomes: list[Outcome] = [Stale()] * len(jobs)
-    else:
-        outcomes = asker.ask(jobs, fail_fast.has_seen_enough if fail_fast else None)
-    by_scope = {job.cache_scope: outcome for job, outcome in zip(jobs, outcomes, strict=True)}
-    return [
-        recorded.updated({job.trace.id: by_scope[job.cache_scope] for job in own})
-        for recorded, own in zip(records, work, strict=True)
-    ]
+    """Those that had anything to ask or to tidy, with the answers."""
+
+    def jobs(recorded: RecordedVerdicts) -> list[ModelJob]:
+        wanted = [id for id, outcome in recorded.outcomes.items() if fresh or isinstance(outcome, Stale)]
+        return [ModelJob(recorded.judge, recorded.counted[id], recorded.cache_scope(id)) for id in wanted]
+
+    def filled(records: list[RecordedVerdicts]) -> list[RecordedVerdicts]:
+        work = {recorded: jobs(recorded) for recorded in records}
+        queue = list(chain(*work.values()))
+        if fail_fast:
+            queue = [] if fail_fast.is_sure else sorted(queue, key=fail_fast.order)
+        outcomes = asker.ask(queue, fail_fast.has_seen_enough if fail_fast else None)
+        by_scope = {job.cache_scope: outcome for job, outcome in zip(queue, outcomes, strict=True)}
+        return [
+            r.updated({job.trace.id: by_scope.get(job.cache_scope, Stale()) for job in work[r]}) for r in work
+        ]
+
+    due = [recorded for recorded in records if jobs(recorded) or not recorded.is_tidy]
+    if not due or not asker.writes_record:
+        return filled(due)
+    with asker.cache.exclusive("records"):
+        # Another run may have done the work while this one waited.
+        renewed = filled([recorded.read_again() for recorded in due])
+        for recorded in renewed:
+            recorded.save()
+        if kept := [recorded.cache_scope(id) for recorded in renewed for id in recorded.asked]:
+            asker.cache.clear(kept)
+    return renewed

@@ -14,7 +14,7 @@ from evalbot.core.errors import InputError
 from evalbot.core.verdicts import Failure, Outcome, Stale, Verdict, add_tokens
 from evalbot.core.vocabulary import Quote, Verify
 from evalbot.files.text import decode
-from evalbot.gate.result import Result
+from evalbot.gate.result import GateResult
 from evalbot.gate.result.parts import Part
 from evalbot.llm.budget import CallBudget
 from evalbot.llm.cache import Cache
@@ -110,7 +110,7 @@ def _numbered_keys() -> Callable[[ModelJob], str]:
     return lambda job: f"{job.key}/{next(turns[job.key])}" if job.single else job.key
 
 
-def merge_run(project: Project, request: GateRequest, shards: Sequence[RunShard]) -> Result:
+def merge_run(project: Project, request: GateRequest, shards: Sequence[RunShard]) -> GateResult:
     result = run_gate(project, request, _Replay(shards))
     return result.model_copy(update={"status": "undecided"}) if missing_shards(shards) else result
 

@@ -7,7 +7,7 @@ from math import ceil
 
 from evalbot.core.digest import digest
 from evalbot.core.vocabulary import counted, percent, severity_rank
-from evalbot.gate.fair_sample import untuned
+from evalbot.gate.budgets import untuned
 from evalbot.llm.endpoints import DEFAULT_MODEL
 from evalbot.review.scope import Subject
 from evalbot.review.snapshot import Reading, TraceSnapshot

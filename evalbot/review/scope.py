@@ -16,8 +16,7 @@ from evalbot.files.limits import read_whole
 from evalbot.files.rows import read_rows
 from evalbot.judges.base import BaseJudge, LocalJudge, ModelJudge, annotation_fields
 from evalbot.pipeline.project import Project
-from evalbot.pipeline.record import record_path
-from evalbot.pipeline.recorded import RecordedVerdicts
+from evalbot.pipeline.record import RecordedVerdicts, record_path
 from evalbot.pipeline.undeclared import NO_JUDGE, golden_paths, readers, undeclared
 from evalbot.traces.drawn import mark_of
 from evalbot.traces.fields import as_text, lookup

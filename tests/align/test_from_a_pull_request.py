@@ -78,15 +78,21 @@ def test_under_quote_none_it_posts_no_edit_and_spends_nothing(scene):
 @pytest.mark.parametrize("how", ["deleted", "emptied"])
 def test_the_bases_looks_count_whatever_the_pull_request_does_to_them(scene, how):
     scene.project.cli("align", "tone")
-    scene.project.commit()
     [look] = (scene.project / ".evalbot/looks").iterdir()
+    look = look.rename(look.with_stem("at-another-edit"))
+    scene.project.commit()
     if how == "deleted":
         look.unlink()
     else:
         look.write_text(json.dumps(json.loads(look.read_text()) | {"traces": []}))
     pull = scene.open_pull()
-    proposed(scene, pull)
+    scene.command(pull, "/evalbot fix tone")
     assert "on look 2" in reports(pull)[-1]
+    ran = scene.check(pull)
+    assert (ran.exit_code, [change["kind"] for change in ran.result["goalposts"]["changes"]]) == (
+        1,
+        ["look_removed"],
+    )
 
 
 def test_on_a_fork_it_spends_nothing(scene):

@@ -258,6 +258,7 @@ def test_a_draft_is_free_unless_a_gating_judge_uses_it(project, model):
         (["cheap", "dear"], {"leave_out": ["image"]}, ["key_changed"]),
         (["copy", "dear"], {"leave_out": ["image"]}, ["key_changed"]),
         (["cheap", "dear", "copy"], {"leave_out": ["image"]}, ["key_changed"]),
+        (["cheap", "dear"], {"show": ["output"]}, ["fields_changed"]),
         (["copy", "dear"], {"model": "other"}, []),
         (["dear", "cheap"], {}, []),
     ],

@@ -22,10 +22,30 @@ def test_new_ids_keep_their_recorded_verdicts(project, model):
     assert [line["id"] for line in project.read_jsonl(RECORD)] == [f"x-{row['id']}" for row in golden()]
 
 
+def test_a_renamed_judge_finds_its_record_and_takes_it_over(project, model):
+    set_up(project)
+    project.cli("run")
+    project.commit()
+    project.write(".evalbot/records/junk.jsonl", "This is no record.\n")
+    project.config({"model": "judge-1", "judges": {"manner": judge()}})
+    assert said(project) == ([], {"manner": []})
+    assert asked(model, project, "run") == []
+    assert project.read(RECORD.replace("tone", "manner")) == project.read(RECORD)
+
+
+def test_a_new_judge_takes_nothing_from_the_record_of_another_rubric(project, model):
+    set_up(project)
+    project.cli("run")
+    project.write("tone.md", "Look for something else.")
+    project.config({"model": "judge-1", "judges": {"manner": judge()}})
+    assert report(project, "check")["judges"][0]["stale_causes"] == {"no verdict is recorded": 8}
+
+
 def test_a_record_that_stayed_behind_is_no_changed_verdict(project, model):
     set_up(project)
     project.cli("run")
     project.commit()
+    (project / RECORD).unlink()
     project.config({"model": "judge-1", "judges": {"manner": judge()}})
     assert said(project) == ([], {"manner": ["8 verdicts to renew"]})
 

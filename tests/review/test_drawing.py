@@ -9,9 +9,8 @@ from statistics import mean
 import pytest
 
 from evalbot.files.editing import append_rows
-from evalbot.gate.budgets import matrix_of
+from evalbot.gate.budgets import fair_sample, matrix_of
 from evalbot.gate.evidence import Evidence
-from evalbot.gate.fair_sample import fair_sample
 from evalbot.review import drawing
 from evalbot.review.scope import Choices
 from evalbot.review.store import TraceStore

@@ -14,8 +14,9 @@ from evalbot.gate.evidence import Evidence
 from evalbot.gate.leakage import leaks
 from evalbot.judges.base import BaseJudge, ModelJudge
 from evalbot.pipeline.asking import Asker
+from evalbot.pipeline.gating import distrust
+from evalbot.pipeline.judging import recall_or_ask, recorded
 from evalbot.pipeline.measurement import labelled_by
-from evalbot.pipeline.recall import distrust, recall_or_ask, recorded
 from evalbot.pipeline.record import reference_record
 from evalbot.traces.drawn import biased_ids
 from evalbot.traces.fields import as_choice, lookup

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from evalbot.core.disclosure import disclosed
-from evalbot.gate.result import Result
+from evalbot.gate.result import GateResult
 from evalbot.report import COMMENT_CHARACTERS, is_shared, render
 from evalbot.report.destination import Destination
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def render_gate(
-    result: Result,
+    result: GateResult,
     destination: Destination,
     report_format: str,
     *,
@@ -24,7 +24,7 @@ def render_gate(
 
         return render_junit(disclosed(result, result.quote) if is_shared(report_format) else result)
 
-    def outlined(shown: Result) -> "Outline":
+    def outlined(shown: GateResult) -> "Outline":
         from evalbot.gate.report.outline import outline  # JSON needs none of the wording.
 
         return outline(shown, destination)

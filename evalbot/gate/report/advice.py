@@ -4,16 +4,14 @@ import shlex
 from collections.abc import Iterator
 
 from evalbot.core.disclosure import may_quote
-from evalbot.gate.product import over_limits
 from evalbot.gate.report.against_base import comparisons
 from evalbot.gate.report.headline import in_the_way, is_skipped
-from evalbot.gate.result import MissingEvidence, Result
-from evalbot.gate.result.against_base import AgainstBase
-from evalbot.gate.result.goalposts import Goalposts
+from evalbot.gate.result import GateResult, Goalposts, MissingEvidence
+from evalbot.gate.result.product import AgainstBase, over_limits
 from evalbot.report.destination import Destination
 
 
-def next_steps(result: Result, destination: Destination) -> list[str]:
+def next_steps(result: GateResult, destination: Destination) -> list[str]:
     if result.status == "pass":
         return []
     return [
@@ -24,7 +22,7 @@ def next_steps(result: Result, destination: Destination) -> list[str]:
     ]
 
 
-def accept_command(result: Result, destination: Destination) -> str:
+def accept_command(result: GateResult, destination: Destination) -> str:
     """What accepts all that awaits it, if anything does and the reader can."""
     if not (codes := [code for code, _ in _awaiting(result)]):
         return ""
@@ -33,7 +31,7 @@ def accept_command(result: Result, destination: Destination) -> str:
     return " ".join(f"--accept {code}" for code in codes)
 
 
-def _awaiting(result: Result) -> list[tuple[str, str]]:
+def _awaiting(result: GateResult) -> list[tuple[str, str]]:
     """Each code that nobody has accepted yet, and what it stands for. Missing evidence lifts no block."""
     is_blocked = any(judge.verdict_on_merge == "blocked" for judge in result.judges)
     asked: list[tuple[Goalposts | MissingEvidence | AgainstBase | None, str]] = [
@@ -44,17 +42,17 @@ def _awaiting(result: Result) -> list[tuple[str, str]]:
     return [(each.code, what) for each, what in asked if each and each.code and not each.accepted_by]
 
 
-def run_command(result: Result, destination: Destination) -> str:
+def run_command(result: GateResult, destination: Destination) -> str:
     config = destination.config or result.config
     return "evalbot run" if config == "evalbot.yml" else f"evalbot run --config {shlex.quote(config)}"
 
 
-def takes_commands(result: Result, destination: Destination) -> bool:
+def takes_commands(result: GateResult, destination: Destination) -> bool:
     """A run on a branch has no base, and no pull request to comment on."""
     return destination.on_github and result.base is not None
 
 
-def _for_the_product(result: Result, destination: Destination) -> Iterator[str]:
+def _for_the_product(result: GateResult, destination: Destination) -> Iterator[str]:
     if not (product := result.traces):
         return
     if over_limits(product.severity, product.limits):
@@ -74,7 +72,7 @@ def _for_the_product(result: Result, destination: Destination) -> Iterator[str]:
         yield "Check that the product ran every case to its end on both sides, and run it again."
 
 
-def _for_mistakes(result: Result, destination: Destination) -> Iterator[str]:
+def _for_mistakes(result: GateResult, destination: Destination) -> Iterator[str]:
     judges = in_the_way(result)
     if wrong := [j for j in judges if j.severity["FATAL"] or j.missed.exceeded or j.false_alarms.exceeded]:
         yield "Read the disagreements, then fix the judge, or the label if the judge was right."
@@ -93,7 +91,7 @@ def _for_mistakes(result: Result, destination: Destination) -> Iterator[str]:
         yield "Move the traces that the judge was shown to `train`, or take them out of the rubric."
 
 
-def _for_the_record(result: Result, destination: Destination) -> Iterator[str]:
+def _for_the_record(result: GateResult, destination: Destination) -> Iterator[str]:
     judges, run = in_the_way(result), run_command(result, destination)
     has_bot = takes_commands(result, destination)
     record = ", or comment `/evalbot record`" if has_bot and not destination.from_fork else ""
@@ -113,7 +111,7 @@ def _for_the_record(result: Result, destination: Destination) -> Iterator[str]:
         yield by_bot if has_bot else "Run again with a key and a model that answers."
 
 
-def _for_acceptance(result: Result, destination: Destination) -> Iterator[str]:
+def _for_acceptance(result: GateResult, destination: Destination) -> Iterator[str]:
     if result.base and result.base.unreadable:
         on_github = "Check that the job has `contents: read`, and run it again."
         yield on_github if destination.on_github else "Check the ref, or fetch it."

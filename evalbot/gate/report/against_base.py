@@ -7,12 +7,12 @@ from math import ceil, floor
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import counted, percent
 from evalbot.gate.report.items import checks_of, problem_item
-from evalbot.gate.result import Result
-from evalbot.gate.result.against_base import AgainstBase, BaseTraces, ChangedCase
+from evalbot.gate.result import GateResult
+from evalbot.gate.result.product import AgainstBase, BaseTraces, ChangedCase
 from evalbot.report.blocks import Block, Bullets, Count, Counts, Explorer, Item, Section, Table, Toned
 
 
-def comparisons(result: Result) -> list[AgainstBase]:
+def comparisons(result: GateResult) -> list[AgainstBase]:
     """Those that have figures, the most worrying first."""
 
     def rank(judge: AgainstBase) -> tuple[bool, bool, bool, float]:
@@ -34,7 +34,7 @@ def change_in_words(judge: AgainstBase) -> str:
     return f"`{judge.judge}` failures {_rates(judge)}; {bound}"
 
 
-def against_base_section(result: Result) -> Iterator[Block]:
+def against_base_section(result: GateResult) -> Iterator[Block]:
     if not (result.traces and (base := result.traces.base)):
         return
     judges = comparisons(result)

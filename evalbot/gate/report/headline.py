@@ -3,11 +3,11 @@
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import PYTHON_SKIPPED, SEVERITIES, STATUSES, Cell, counted
 from evalbot.gate.report.against_base import change_in_words, comparisons
-from evalbot.gate.result import Result
+from evalbot.gate.result import GateResult
 from evalbot.gate.result.judge import JudgeResult
 
 
-def headline(result: Result) -> str:
+def headline(result: GateResult) -> str:
     """It claims only what was measured."""
     if result.status == "pass":
         return _why_pass(result)
@@ -18,7 +18,7 @@ def headline(result: Result) -> str:
     )
 
 
-def obstacles(result: Result) -> list[str]:
+def obstacles(result: GateResult) -> list[str]:
     """Everything that stands between this change and a pass, or else what a pass was let off."""
     found = []
     if result.traces and result.traces.reasons:
@@ -40,7 +40,7 @@ def worst_first(judges: list[JudgeResult]) -> list[JudgeResult]:
     return sorted(judges, key=rank)
 
 
-def in_the_way(result: Result) -> list[JudgeResult]:
+def in_the_way(result: GateResult) -> list[JudgeResult]:
     return [judge for judge in worst_first(result.judges) if judge.verdict_on_merge != "pass"]
 
 
@@ -63,7 +63,7 @@ def _reasons(judge: JudgeResult) -> str:
     return "; ".join(reasons)
 
 
-def _why_blocked(result: Result) -> str:
+def _why_blocked(result: GateResult) -> str:
     blocked = [judge for judge in in_the_way(result) if judge.verdict_on_merge == "blocked"]
     if result.traces and (fatal := result.traces.severity["FATAL"]):
         new = sum(f.counts and f.severity == "FATAL" and not f.on_base for f in result.traces.failures)
@@ -93,7 +93,7 @@ def _why_not_trusted(judge: JudgeResult) -> str:
     return f"`{judge.name}` was shown traces that it is measured on"
 
 
-def _why_undecided(result: Result) -> str:
+def _why_undecided(result: GateResult) -> str:
     judges = in_the_way(result)
     if erring := [judge for judge in judges if judge.errors and not is_skipped(judge)]:
         judged, total = sum(judge.matrix.total for judge in erring), sum(judge.counted for judge in erring)
@@ -122,7 +122,7 @@ def _why_undecided(result: Result) -> str:
     )
 
 
-def _why_pass(result: Result) -> str:
+def _why_pass(result: GateResult) -> str:
     gating = [judge for judge in result.judges if judge.gate and judge.counted]
     if result.missing and result.missing.accepted_by:
         return f"Pass, without evidence: `{result.missing.accepted_by}` accepted that it is missing"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import CELL_NAMES, SEVERITY_MEANINGS, Cell, counted, percent
-from evalbot.gate.budgets import MISTAKES
+from evalbot.gate.evidence import MISTAKES
 from evalbot.gate.report.headline import fatal_ids, is_skipped
 from evalbot.gate.report.items import case_item, problem_item
 from evalbot.gate.result.judge import Case, Ceiling, JudgeResult

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from evalbot.core.vocabulary import CELL_NAMES, Status
 from evalbot.gate.report import headline
 from evalbot.gate.report.items import checks_of
-from evalbot.gate.result import Result
+from evalbot.gate.result import GateResult
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.gate.result.parts import Quoted
 from evalbot.report.escaping import one_line
@@ -14,7 +14,7 @@ from evalbot.report.escaping import one_line
 _ELEMENTS = {"blocked": "failure", "undecided": "error"}
 
 
-def render_junit(result: Result) -> str:
+def render_junit(result: GateResult) -> str:
     suite = Element("testsuite", name=one_line(f"evalbot {result.config}"))
     for judge in result.judges:
         case = _case(suite, judge.name, judge.verdict_on_merge, judge.reasons, _details(judge))

@@ -8,7 +8,7 @@ from evalbot.gate.report import advice, headline
 from evalbot.gate.report.against_base import against_base_section
 from evalbot.gate.report.judge import judge_section
 from evalbot.gate.report.product import product_section
-from evalbot.gate.result import Result
+from evalbot.gate.result import GateResult
 from evalbot.report.blocks import Block, Bullets, Code, Notice, Outline, Section, Table, Toned
 from evalbot.report.destination import Destination
 
@@ -16,7 +16,7 @@ from evalbot.report.destination import Destination
 _MOST_UNFOLDED = 10
 
 
-def outline(result: Result, destination: Destination) -> Outline:
+def outline(result: GateResult, destination: Destination) -> Outline:
     notice = Notice(headline.obstacles(result), result.status, advice.next_steps(result, destination))
     command = advice.accept_command(result, destination) if destination.on_github else ""
     judges = [
@@ -38,7 +38,7 @@ def outline(result: Result, destination: Destination) -> Outline:
     )
 
 
-def _severities(result: Result) -> Table:
+def _severities(result: GateResult) -> Table:
     """Only those that occur. A judge that passes keeps its mistakes in its own section."""
     columns = {"product failures": result.traces.severity} if result.traces else {}
     if headline.in_the_way(result):
@@ -52,14 +52,14 @@ def _severities(result: Result) -> Table:
     return Table(["severity", "meaning", *columns], rows, text_columns=2)
 
 
-def _goalposts(result: Result) -> Iterator[Block]:
+def _goalposts(result: GateResult) -> Iterator[Block]:
     if (goalposts := result.goalposts) and goalposts.reasons:
         by = goalposts.accepted_by
         tone, note = ("", f"accepted by `{by}`") if by else ("blocked", "awaiting acceptance")
         yield Section("Goalposts moved", [Bullets(goalposts.reasons)], tone, note)
 
 
-def _small_print(result: Result) -> Iterator[str]:
+def _small_print(result: GateResult) -> Iterator[str]:
     yield f"`{result.config}`."
     if result.status != "pass" and not result.traces:
         yield "The product's own outputs were not judged."

@@ -6,18 +6,17 @@ from dataclasses import replace
 
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import SEVERITIES, counted
-from evalbot.gate.product import over_limits
 from evalbot.gate.report.advice import run_command, takes_commands
 from evalbot.gate.report.items import checks_of, place_of, problem_item
-from evalbot.gate.result import Result
-from evalbot.gate.result.product import Finding, ProductJudge, ProductResult
+from evalbot.gate.result import GateResult
+from evalbot.gate.result.product import Finding, ProductJudge, ProductResult, over_limits
 from evalbot.report import blocks as b
 from evalbot.report.destination import Destination
 
 TRACES_ARTIFACT = "evalbot-traces"
 
 
-def product_section(result: Result, destination: Destination) -> Iterator[b.Block]:
+def product_section(result: GateResult, destination: Destination) -> Iterator[b.Block]:
     if not (product := result.traces):
         return
     errors = [
@@ -50,7 +49,7 @@ def product_section(result: Result, destination: Destination) -> Iterator[b.Bloc
     yield b.Section("The product's outputs", blocks, tone, tone)
 
 
-def _opening_command(result: Result, product: ProductResult, destination: Destination) -> str:
+def _opening_command(result: GateResult, product: ProductResult, destination: Destination) -> str:
     """Where the workflow uploaded the traces as the shipped one does, it starts by fetching them."""
     options = [("--traces", file.path) for file in product.files]
     options += [("--base-traces", path) for path in product.base.paths] if product.base else []

@@ -4,11 +4,56 @@ from typing import Literal
 
 from pydantic import Field
 
-from evalbot.core.vocabulary import Quote, Status
-from evalbot.gate.result.goalposts import Goalposts
+from evalbot.core.vocabulary import SEVERITIES, Quote, Status, worst_status
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.gate.result.parts import Part, SeverityCounts, Usage, optional
 from evalbot.gate.result.product import ProductResult
+
+Move = Literal[
+    "key_changed",
+    "max_rate_raised",
+    "fields_changed",
+    "rule_edited",
+    "verdict_corrected",
+    "pass_added",
+    "look_removed",
+    "base_unreadable",
+    "self_accept_enabled",
+    "limit_raised",
+    "judge_removed",
+    "made_draft",
+    "kind_changed",
+    "budget_raised",
+    "severity_lowered",
+    "waived",
+    "deleted",
+    "rewritten",
+    "relabelled",
+    "blanked",
+    "moved_to_train",
+]
+
+
+class Change(Part):
+    kind: Move
+    judge: str | None = None
+    id: str | None = None
+    description: str
+    digest: str | None = None
+    """Pins the content, where the description cannot hold it."""
+
+
+class Goalposts(Part):
+    changes: list[Change]
+    code: str | None
+    """Identifies exactly these changes. None where there are none, or where some cannot be seen."""
+    reasons: list[str]
+    """The changes in words, grouped."""
+    accepted_by: str | None = None
+
+    @property
+    def awaits_acceptance(self) -> bool:
+        return bool(self.reasons) and self.accepted_by is None
 
 
 class BaseRevision(Part):
@@ -24,7 +69,7 @@ class MissingEvidence(Part):
     accepted_by: str | None = None
 
 
-class Result(Part):
+class GateResult(Part):
     version: Literal[1] = Field(default=1, alias="schema")
     status: Status
     severity: SeverityCounts
@@ -42,5 +87,26 @@ class Result(Part):
     traces: ProductResult | None = optional()
 
 
-def judge_named(result: Result, name: str) -> JudgeResult:
+def overall_status(result: GateResult) -> Status:
+    """From the result's findings alone."""
+    statuses: list[Status] = [judge.verdict_on_merge for judge in result.judges]
+    if result.traces:
+        statuses.append(result.traces.status)
+    if result.missing and result.missing.accepted_by:
+        statuses = [status for status in statuses if status != "undecided"]
+    # That evidence is not missing: it contradicts the record, which must be committed as it now stands.
+    if any(j.gate and j.verification and j.verification.overturned for j in result.judges):
+        statuses.append("undecided")
+    if result.goalposts and result.goalposts.awaits_acceptance:
+        statuses.append("undecided" if result.base and result.base.unreadable else "blocked")
+    return worst_status(statuses)
+
+
+def overall_severity(judges: list[JudgeResult]) -> SeverityCounts:
+    return {
+        severity: sum(judge.severity[severity] for judge in judges if judge.gate) for severity in SEVERITIES
+    }
+
+
+def judge_named(result: GateResult, name: str) -> JudgeResult:
     return next(judge for judge in result.judges if judge.name == name)

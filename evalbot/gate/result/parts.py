@@ -1,10 +1,12 @@
 """Pieces that several results share."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from evalbot.core.disclosure import Quotable
+from evalbot.core.errors import listed
 from evalbot.core.vocabulary import Severity, counted
 
 SeverityCounts = dict[Severity, int]
@@ -78,3 +80,14 @@ class Usage(Part):
         tokens = f", {self.prompt_tokens:,} prompt and {self.completion_tokens:,} completion tokens"
         cost = "" if self.cost is None else f", ${self.cost:,.4f}"
         return f"{counted(self.calls, 'model call')}{tokens if self.calls else ''}{cost}."
+
+
+def named(judges: Sequence[str]) -> str:
+    """As the subject of a sentence: `a`, `b` and `c`."""
+    return f"{listed(judges[:-1])} and `{judges[-1]}`" if 1 < len(judges) <= 6 else listed(judges)
+
+
+def by_reason(reasons: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Each reason once, after the names of the judges that share it."""
+    shared = dict.fromkeys(reasons.values())
+    return [(named([name for name in reasons if reasons[name] == reason]), reason) for reason in shared]

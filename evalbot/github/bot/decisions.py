@@ -6,7 +6,7 @@ from evalbot.core.errors import InputError, listed
 from evalbot.github.bot.context import Context, Reply
 from evalbot.github.bot.rerun import rerun_check
 from evalbot.github.consent import permission
-from evalbot.pipeline.goalposts import moved_goalposts
+from evalbot.pipeline.base import moved_goalposts
 
 _KEEP_IT = "Editing or deleting your comment withdraws it from later runs."
 

@@ -4,7 +4,6 @@ Any workflow can write or change the bot's comments and artifacts, so nothing is
 `apply` command spells out the whole edit in a person's own comment, and its record is asked for afresh.
 """
 
-import glob
 import json
 import shlex
 from dataclasses import asdict
@@ -25,6 +24,7 @@ from evalbot.github.bot.context import Context, Reply, misused
 from evalbot.github.commands import Command
 from evalbot.github.consent import can_write
 from evalbot.pipeline.asking import Asker
+from evalbot.pipeline.base import Base, BaseSource, lost_looks
 from evalbot.pipeline.gating import GateRequest, run_gate
 from evalbot.pipeline.project import Project
 from evalbot.report import render
@@ -113,10 +113,9 @@ def _by_hand(context: Context, name: str) -> str:
 
 def _restore_looks(context: Context, project: Project) -> None:
     """The base's looks at `test` count as they are there, so a pull request gains nothing by removing one."""
-    base, head = context.files_at(context.pull.base.sha), context.files
-    for path in base.glob(f"{glob.escape(project.resolve('.evalbot/looks'))}/*.json"):
-        if path not in head.blobs or head.blobs[path] != base.blobs.get(path):
-            head.write(path, base.read(path) or b"")
+    base = Base(BaseSource("", lambda: context.files_at(context.pull.base.sha)), project, ())
+    for path, data in lost_looks(base.looks, project).items():
+        context.files.write(project.resolve(path), data)
 
 
 def _fix_comments(context: Context, name: str) -> list[int]:

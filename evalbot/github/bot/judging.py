@@ -7,7 +7,7 @@ from dataclasses import replace
 from evalbot.core.errors import InputError, listed
 from evalbot.core.vocabulary import EXIT_CODES, counted
 from evalbot.gate.report import render_gate
-from evalbot.gate.result import Result
+from evalbot.gate.result import GateResult
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.github.bot.commit import commit_written, require_pushable
 from evalbot.github.bot.context import Context, Reply
@@ -89,7 +89,7 @@ def record(context: Context) -> Reply:
     return Reply(" ".join(said), EXIT_CODES["undecided" if lacking or unverified else "pass"])
 
 
-def _holds(judge: JudgeResult, result: Result) -> bool:
+def _holds(judge: JudgeResult, result: GateResult) -> bool:
     """It would pass, if the verdicts that were asked for now were committed."""
     if judge.verdict_on_merge == "pass":
         return True

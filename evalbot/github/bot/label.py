@@ -9,7 +9,7 @@ from evalbot.files.editing import set_fields
 from evalbot.github.bot.commit import commit_written, require_pushable
 from evalbot.github.bot.context import Context, Reply, misused
 from evalbot.github.bot.lookup import Found, find_trace
-from evalbot.pipeline.goalposts import moved_goalposts
+from evalbot.pipeline.base import moved_goalposts
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.undeclared import first_rater
 from evalbot.report.escaping import block, clip, one_line, prose
