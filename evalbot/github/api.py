@@ -1,16 +1,20 @@
-"""The connection to GitHub, with retries that never post twice, and one error for all that goes wrong."""
+"""What evalbot asks of GitHub, with retries that never post twice, and one error for all that goes wrong."""
 
-from collections.abc import Iterator
+import base64
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 from http.client import HTTPException
+from pathlib import Path
 
 from github import Auth, Github, GithubException, GithubRetry
 from github.Repository import Repository
 
-from evalbot.files.tree import Unreachable
-from evalbot.github.events import Pull
+from evalbot.files.tree import Blob, Snapshot, Unreachable
+from evalbot.github.events import Comment, Pull
 
+WRITERS = ("admin", "write")
 _LONGEST_WAIT = 60
 
 
@@ -25,9 +29,15 @@ class ApiError(Unreachable):
         return self.status is None or self.status >= 500
 
 
+@dataclass
 class Api:
-    def __init__(self, url: str, repository: str, token: str) -> None:
-        self.url, self.repository, self.token = url.rstrip("/"), repository, token
+    """It also gives other revisions, since the image has no git and a checkout has one commit."""
+
+    url: str
+    repository: str
+    token: str = field(repr=False)
+    root: Path
+    _contents: dict[str, bytes] = field(default_factory=dict)
 
     @contextmanager
     def trying(self, task: str) -> Iterator[Repository]:
@@ -47,8 +57,63 @@ class Api:
         with self.trying("read the pull request") as repo:
             return Pull.model_validate(repo.get_pull(number).raw_data)
 
+    def permission(self, login: str) -> str:
+        """`author_association` is no permission. Here `maintain` reads as write, and `triage` as read."""
+        try:
+            with self.trying(f"check the access of `{login}`") as repo:
+                return repo.get_collaborator_permission(login)
+        except ApiError as error:
+            if error.status == 404:
+                return "none"
+            raise
+
+    def comments(self, number: int) -> list[Comment]:
+        with self.trying("read the comments") as repo:
+            found = repo.get_issue(number).get_comments()
+            return [Comment.model_validate(each, from_attributes=True) for each in found if each.user]
+
+    def keep_comment(self, number: int, marker: str, body: str, attempts: int = 3) -> None:
+        """It is found again by its author, and by the marker that `body` starts with."""
+        try:
+            with self.trying("comment on the pull request") as repo:
+                issue = repo.get_issue(number)
+                marked = (comment for comment in issue.get_comments() if comment.body.startswith(marker))
+                ours = next((c for c in marked if c.user and c.user.login == self._login), None)
+                if ours is None:
+                    issue.create_comment(body)
+                elif ours.body != body:
+                    ours.edit(body)
+        except ApiError as error:
+            if attempts == 1 or not error.may_pass:
+                raise
+            # A post that failed at the gateway may have landed, so every attempt looks first.
+            self.keep_comment(number, marker, body, attempts - 1)
+
+    def files(self, commit: str) -> Snapshot:
+        with self.trying(f"list the files of {commit[:7]}") as repo:
+            return self.snapshot(dict(_blobs(repo, commit, "")))
+
+    def snapshot(self, blobs: Mapping[str, Blob]) -> Snapshot:
+        """Each content is fetched once, when it is first read."""
+
+        def fetch(path: str) -> bytes:
+            if (sha := blobs[path].sha) not in self._contents:
+                with self.trying(f"fetch `{path}`") as repo:
+                    self._contents[sha] = base64.b64decode(repo.get_git_blob(sha).content)
+            return self._contents[sha]
+
+        return Snapshot(self.root, blobs, fetch)
+
+    def parents(self, commit: str) -> list[str]:
+        with self.trying(f"read the commit {commit[:7]}") as repo:
+            return [parent.sha for parent in repo.get_git_commit(commit).parents]
+
+    def merge_base(self, one: str, other: str) -> str:
+        with self.trying("find where the branch left its base") as repo:
+            return repo.compare(one, other).merge_base_commit.sha
+
     @cached_property
-    def login(self) -> str:
+    def _login(self) -> str:
         """Whose token this is. `GET /user` refuses an installation's."""
         try:
             with self.trying("identify the token"):
@@ -79,3 +144,14 @@ class Api:
             seconds_between_requests=None,
             seconds_between_writes=None,
         )
+
+
+def _blobs(repo: Repository, sha: str, folder: str) -> Iterator[tuple[str, Blob]]:
+    listing = repo.get_git_tree(sha, recursive=True)
+    # A file that a cut listing left out would look as if the base never had it.
+    one_level = listing.truncated
+    for entry in (repo.get_git_tree(sha) if one_level else listing).tree:
+        if entry.type == "blob":
+            yield folder + entry.path, Blob(entry.sha, entry.mode, entry.size)
+        elif entry.type == "tree" and one_level:
+            yield from _blobs(repo, entry.sha, f"{folder}{entry.path}/")

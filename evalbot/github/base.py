@@ -1,57 +1,82 @@
-"""Which commit a change is compared with, and that commit's files in as few requests as will do."""
+"""The files of a pull request and of its base, in as few requests as will do."""
 
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import NoReturn, TypeVar
 
 from evalbot.core.errors import InputError
 from evalbot.files.git import LocalGit, Revisions
 from evalbot.files.tree import Folder, Snapshot, Unreachable
+from evalbot.gate.consent import Consent
+from evalbot.gate.result import Goalposts
 from evalbot.github.events import Pull
 from evalbot.github.job import Job
-from evalbot.pipeline.base import BaseSource
+from evalbot.pipeline.base import BaseSource, ChangeReview
+from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.project import Project
 
 Answer = TypeVar("Answer")
 
 
-def base_of_pull(job: Job, pull: Pull) -> BaseSource:
+@dataclass
+class PullFiles:
+    """A pull request's files, read through the API as data: none of its code runs."""
+
+    job: Job
+    pull: Pull
+
+    @cached_property
+    def files(self) -> Snapshot:
+        return self.job.api.files(self.pull.head.sha)
+
+    def project(self, files: Snapshot | None = None) -> Project:
+        """Each call reads the files anew, with what has been written to them."""
+        return Project(files or self.files, self.job.inputs.config, run_python=False)
+
+    def base(self) -> BaseSource:
+        """The head is not merged with the base here, so it is compared with where it left it."""
+        api, base, head = self.job.api, self.pull.base, self.pull.head
+        return BaseSource(base.ref, lambda: api.files(api.merge_base(base.sha, head.sha)))
+
+    def moved_goalposts(self) -> Goalposts:
+        """With no model call, and nobody's acceptance."""
+        project = self.project()
+        head = {name: Measurement(project, name) for name in project.select()}
+        return ChangeReview(self.base(), project, head).goalposts(head, Consent())
+
+
+def base_of_checkout(job: Job, pull: Pull) -> BaseSource:
+    """The payload's `base.sha` can lag, and then what landed since would look like the author's change."""
+    commit = _checked_out_commit(job)
     try:
-        return base_at(job, _base_commit(job, pull))
+        if commit == pull.head.sha:
+            return base_at(job, _ask(job, lambda revisions: revisions.merge_base(pull.base.sha, commit)))
+        if (parents := _ask(job, lambda revisions: revisions.parents(commit)))[1:] == [pull.head.sha]:
+            return base_at(job, parents[0])
+        raise Unreachable(
+            f"The checkout, {commit[:7]}, is neither this pull request's head nor its test merge. "
+            "Leave `ref` out of the checkout step."
+        )
     except Unreachable as error:
         return BaseSource(pull.base.ref, partial(_fail, error))
 
 
 def base_at(job: Job, commit: str) -> BaseSource:
     def open_files() -> Snapshot:
-        files = ask(job, lambda revisions: revisions.files(commit))
+        files = _ask(job, lambda revisions: revisions.files(commit))
         return replace(files, fetch=partial(_fetch, files, job.workspace))
 
     return BaseSource(commit, open_files)
 
 
-def ask(job: Job, question: Callable[[Revisions], Answer]) -> Answer:
+def _ask(job: Job, question: Callable[[Revisions], Answer]) -> Answer:
     """Local git answers if it can, and otherwise GitHub."""
-    try:
+    with suppress(Unreachable):
         return question(LocalGit(job.workspace.root))
-    except Unreachable:
-        return question(job.revisions)
-
-
-def _base_commit(job: Job, pull: Pull) -> str:
-    """The payload's `base.sha` can lag, and then what landed since would look like the author's change."""
-    commit = _checked_out_commit(job)
-    if commit == pull.head.sha:
-        return ask(job, lambda revisions: revisions.merge_base(pull.base.sha, commit))
-    parents = ask(job, lambda revisions: revisions.parents(commit))
-    if parents[1:] != [pull.head.sha]:
-        raise Unreachable(
-            f"The checkout, {commit[:7]}, is neither this pull request's head nor its test merge. "
-            "Leave `ref` out of the checkout step."
-        )
-    return parents[0]
+    return question(job.api)
 
 
 def _checked_out_commit(job: Job) -> str:

@@ -4,15 +4,14 @@ from collections.abc import Callable, Mapping
 
 from evalbot.core.errors import InputError, listed
 from evalbot.github.bot.handler import answer_comment
-from evalbot.github.failure import report_failure
-from evalbot.github.gate import gate_branch, gate_merge_group, gate_pull_request, gate_push
+from evalbot.github.gate import gate_branch, gate_merge_group, gate_pull_request
 from evalbot.github.job import Job
 from evalbot.github.relay import relay
 
 _HANDLERS: dict[str, Callable[[Job], int]] = {
     "pull_request": gate_pull_request,
     "merge_group": gate_merge_group,
-    "push": gate_push,
+    "push": gate_branch,
     "schedule": gate_branch,
     "workflow_dispatch": gate_branch,
     "workflow_run": relay,
@@ -26,7 +25,7 @@ def run_action(environ: Mapping[str, str]) -> int:
     try:
         return _HANDLERS.get(job.event_name, _refuse)(job)
     except Exception as error:
-        return report_failure(job, error)[0]
+        return job.fail(error)[0]
 
 
 def _refuse(job: Job) -> int:

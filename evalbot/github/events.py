@@ -5,6 +5,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from evalbot.github.commands import Command
+
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
 
 
@@ -41,17 +43,9 @@ class Pull(BaseModel):
         return self.head.repository != self.base.repository
 
 
-class PullRequestEvent(BaseModel):
-    pull_request: Pull
-
-
 class MergeGroup(BaseModel):
     base_sha: Sha
     head_ref: str = ""
-
-
-class MergeGroupEvent(BaseModel):
-    merge_group: MergeGroup
 
 
 class PushEvent(BaseModel):
@@ -68,6 +62,11 @@ class Comment(BaseModel):
     body: str
     user: Account
     created_at: datetime
+    updated_at: datetime | None = None
+
+    @property
+    def command(self) -> Command | None:
+        return Command.parse(self.body) if self.user.type == "User" else None
 
 
 class CommentEvent(BaseModel):
@@ -83,7 +82,3 @@ class WorkflowRun(BaseModel):
     head_sha: Sha
     head_branch: str | None
     head_repository: Repository | None
-
-
-class WorkflowRunEvent(BaseModel):
-    workflow_run: WorkflowRun

@@ -3,8 +3,6 @@
 import re
 from contextlib import chdir
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 
 from evalbot.core.disclosure import disclosed, may_quote
 from evalbot.core.errors import InputError
@@ -15,13 +13,11 @@ from evalbot.gate.consent import Consent
 from evalbot.gate.report import render_gate
 from evalbot.gate.result import GateResult
 from evalbot.github.api import ApiError
-from evalbot.github.base import base_at, base_of_pull
-from evalbot.github.comments import post_report
+from evalbot.github.base import base_at, base_of_checkout
 from evalbot.github.consent import CommentConsent, QueueConsent
-from evalbot.github.events import MergeGroupEvent, Pull, PullRequestEvent, PushEvent
-from evalbot.github.failure import report_failure
+from evalbot.github.events import MergeGroup, Pull, PushEvent
 from evalbot.github.job import Job
-from evalbot.github.results import annotations_for, outputs_for, save_result
+from evalbot.github.results import annotate, outputs_for, save_result
 from evalbot.github.runner import SUMMARY_CHARACTERS
 from evalbot.pipeline.gating import GateRequest, run_gate
 from evalbot.pipeline.project import Project
@@ -29,31 +25,33 @@ from evalbot.pipeline.shards import RunShard, merge_run, read_shards
 from evalbot.traces.envelopes.paths import expand
 from evalbot.traces.envelopes.source import Skipped
 
-_QUEUED_PULL = re.compile(r"/pr-(\d+)-[0-9a-f]+$")
-
 
 def gate_pull_request(job: Job) -> int:
-    pull = job.event(PullRequestEvent).pull_request
-    commenting = True
+    pull, commenting = job.event(Pull, "pull_request"), True
     try:
-        commenting = job.inputs.comment
+        commenting, verify = job.inputs.comment, job.inputs.verify
         request = GateRequest(
-            base=base_of_pull(job, pull), consent=CommentConsent(job, pull), verify=job.inputs.verify
+            base=base_of_checkout(job, pull), consent=CommentConsent(job, pull), verify=verify
         )
         result = _gate(job, request, pull)
-        exit_code = EXIT_CODES[result.status]
-        comment = render_gate(result, job.destination(pull), "markdown")
+        exit_code, comment = EXIT_CODES[result.status], render_gate(result, job.destination(pull), "markdown")
     except Exception as error:  # Whatever it is, an earlier green comment must not stay.
-        exit_code, comment = report_failure(job, error)
-    if commenting:
-        _comment(job, pull, comment)
+        exit_code, comment = job.fail(error)
+    try:
+        if commenting:
+            job.post_report(pull.number, pull.head.sha, comment)
+    except ApiError as error:
+        hint = "A fork's token is read-only." if pull.from_fork else "It takes `pull-requests: write`."
+        job.runner.warn(f"{error} {'' if error.may_pass else f'{hint} '}The report is in the job summary.")
+    except Exception as error:
+        # Such as a proxy's page in place of GitHub's answer. The exit code is the gate's.
+        job.runner.warn(f"Could not comment ({type(error).__name__}). The report is in the job summary.")
     return exit_code
 
 
 def gate_merge_group(job: Job) -> int:
-    group = job.event(MergeGroupEvent).merge_group
-    consent = Consent()
-    if queued := _QUEUED_PULL.search(group.head_ref):
+    group, consent = job.event(MergeGroup, "merge_group"), Consent()
+    if queued := re.search(r"/pr-(\d+)-[0-9a-f]+$", group.head_ref):
         try:
             consent = QueueConsent(job, job.api.pull(int(queued[1])))
         except ApiError as error:
@@ -63,18 +61,14 @@ def gate_merge_group(job: Job) -> int:
     return EXIT_CODES[_gate(job, request).status]
 
 
-def gate_push(job: Job) -> int:
-    """With no base nothing is inherited, so a stale or over-budget main fails here."""
-    before, verify = job.event(PushEvent).before, job.inputs.verify
-    is_first = not before.strip("0")
-    request = GateRequest(
-        previous=base_at(job, before), verify="all" if is_first and verify != "none" else verify
-    )
-    return EXIT_CODES[_gate(job, request).status]
-
-
 def gate_branch(job: Job) -> int:
-    return EXIT_CODES[_gate(job, GateRequest(verify=job.inputs.verify)).status]
+    """With no base nothing is inherited, so a stale or over-budget main fails here."""
+    verify, previous = job.inputs.verify, None
+    if job.event_name == "push":
+        previous = base_at(job, job.event(PushEvent).before)
+        is_first = not previous.ref.strip("0")
+        verify = "all" if is_first and verify == "changed" else verify
+    return EXIT_CODES[_gate(job, GateRequest(previous=previous, verify=verify)).status]
 
 
 def _gate(job: Job, request: GateRequest, pull: Pull | None = None) -> GateResult:
@@ -83,70 +77,43 @@ def _gate(job: Job, request: GateRequest, pull: Pull | None = None) -> GateResul
     result, destination = disclosed(result, result.quote, job.runner.redact), job.destination(pull)
     paths = save_result(job, result, destination, pull)
     job.runner.log(render_gate(result, destination, "text"))
-    for annotation in annotations_for(result):
-        job.runner.annotate(annotation)
+    annotate(job.runner, result)
     job.runner.summarize(render_gate(result, destination, "markdown", limit=SUMMARY_CHARACTERS))
     job.runner.set_outputs(outputs_for(result) | paths)
     return result
 
 
 def _measure(job: Job, request: GateRequest) -> GateResult:
-    asker, config = job.inputs.asker(), job.inputs.config
-    if not job.workspace.exists(config):
+    inputs, workspace, asker = job.inputs, job.workspace, job.inputs.asker()
+    if not workspace.exists(inputs.config):
         fix = "Check the repository out first, and name your config in the input `config`."
-        raise InputError("There is no such config file.", fix=fix, file=config)
-    project = Project(job.workspace, config, run_python=True)
+        raise InputError("There is no such config file.", fix=fix, file=inputs.config)
+    project = Project(workspace, inputs.config, run_python=True)
 
     def show(printed: str) -> None:
         quote = project.config.quote
-        allowed = may_quote(quote, golden=not job.inputs.traces)
+        allowed = may_quote(quote, golden=not inputs.traces)
         job.runner.log(printed if allowed else f"What the judges printed is withheld by `quote: {quote}`.")
 
-    with chdir(job.workspace.root):
-        request = replace(request, detail=Detail(every_trace=True), committed_only=True)
-        request = _with_product_traces(job, project, request)
-        shards = read_shards(_shard_files(job), RunShard) if job.inputs.shards else None
-        with captured_output(show):
-            if shards:
-                return merge_run(project, request, shards)
-            return run_gate(project, request, asker)
-
-
-def _shard_files(job: Job) -> list[Path]:
-    files = [job.workspace.locate(path) for path in job.workspace.glob(job.inputs.shards)]
-    if not files:
-        fix = "Check that the shards' jobs ran, and that their artifacts were downloaded."
-        raise InputError("No file matches the input `shards`.", fix=fix, file=job.inputs.shards)
-    return files
-
-
-def _comment(job: Job, pull: Pull, markdown: str) -> None:
-    try:
-        post_report(job, pull.number, pull.head.sha, markdown)
-    except ApiError as error:
-        hint = "A fork's token is read-only." if pull.from_fork else "It takes `pull-requests: write`."
-        job.runner.warn(f"{error} {'' if error.may_pass else f'{hint} '}The report is in the job summary.")
-    except Exception as error:
-        # Such as a proxy's page in place of GitHub's answer. The exit code is the gate's.
-        job.runner.warn(f"Could not comment ({type(error).__name__}). The report is in the job summary.")
-
-
-def _with_product_traces(job: Job, project: Project, request: GateRequest) -> GateRequest:
-    """From inside the workspace only, which must be the working directory."""
-    head, base = job.inputs.traces, job.inputs.base_traces
-    for path in base:
-        job.workspace.locate(path)  # This is the workflow's mistake, and no missing evidence to accept.
-    return request.with_traces(project, head, base, job.runner.log, partial(_trace_files, job))
-
-
-def _trace_files(job: Job, path: str) -> list[str]:
     def skip(skipped: Skipped) -> None:
-        job.workspace.locate(skipped.file)
+        workspace.locate(skipped.file)
         job.runner.log(str(skipped))
 
-    job.workspace.locate(path)
-    files = expand([path], skip)
-    for file in files:
-        if not job.workspace.exists(file):
-            raise InputError("This is no file.", fix="Name one that an earlier step wrote.", file=file)
-    return files
+    def trace_files(path: str) -> list[str]:
+        for file in (files := expand([path], skip)):
+            if not workspace.exists(file):
+                raise InputError("This is no file.", fix="Name one that an earlier step wrote.", file=file)
+        return files
+
+    for path in (*inputs.traces, *inputs.base_traces):
+        workspace.locate(path)  # One outside it is the workflow's mistake, and no missing evidence to accept.
+    with chdir(workspace.root):
+        request = replace(request, detail=Detail(every_trace=True), committed_only=True)
+        request = request.with_traces(project, inputs.traces, inputs.base_traces, job.runner.log, trace_files)
+        files = [workspace.locate(path) for path in workspace.glob(inputs.shards)] if inputs.shards else []
+        if inputs.shards and not files:
+            fix = "Check that the shards' jobs ran, and that their artifacts were downloaded."
+            raise InputError("No file matches the input `shards`.", fix=fix, file=inputs.shards)
+        shards = read_shards(files, RunShard)
+        with captured_output(show):
+            return merge_run(project, request, shards) if shards else run_gate(project, request, asker)

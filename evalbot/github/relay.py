@@ -13,9 +13,7 @@ from evalbot.files.limits import MEGABYTE
 from evalbot.gate.report import render_gate
 from evalbot.gate.result import overall_severity, overall_status
 from evalbot.github.api import Api, ApiError
-from evalbot.github.comments import post_report
-from evalbot.github.events import WorkflowRun, WorkflowRunEvent
-from evalbot.github.failure import no_result, report_failure
+from evalbot.github.events import WorkflowRun
 from evalbot.github.job import Job
 from evalbot.github.results import SavedResult
 from evalbot.report.destination import Destination
@@ -29,11 +27,10 @@ _BOUNDED = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 def relay(job: Job) -> int:
     """Exits 0 once the result is posted, whatever its status: the required check is the other run."""
-    run = job.event(WorkflowRunEvent).workflow_run
+    run = job.event(WorkflowRun, "workflow_run")
     # A run that waits for a maintainer's approval is `completed` too.
     has_run = run.conclusion not in (None, "action_required")
-    numbers = _pulls_at(job.api, run) if run.event == "pull_request" and has_run else []
-    if not numbers:
+    if not (run.event == "pull_request" and has_run and (numbers := _pulls_at(job.api, run))):
         job.runner.log("Nothing to post: this is no finished run on the head of an open pull request.")
         return 0
     try:
@@ -43,10 +40,10 @@ def relay(job: Job) -> int:
         exit_code, comment = 0, _render(result, job.destination(job.api.pull(numbers[0]), run.id))
         job.runner.summarize(comment)
     except (InputError, ApiError) as error:
-        exit_code, _ = report_failure(job, error)
-        comment = no_result("The run's result cannot be shown", str(error), job.run_url(run.id))
+        exit_code, _ = job.fail(error)
+        comment = job.no_result("The run's result cannot be shown", error, run.id)
     for number in numbers:
-        post_report(job, number, run.head_sha, comment)
+        job.post_report(number, run.head_sha, comment)
     return exit_code
 
 
@@ -89,8 +86,7 @@ def _require_consistent(result: SavedResult, run: WorkflowRun) -> None:
     if run.conclusion != "success":
         raise InputError(f"The result says pass, but the run ended in `{run.conclusion}`.")
     with suppress(KeyError):
-        status = overall_status(result)
-        if status == "pass" and not overall_severity(result.judges)["FATAL"]:
+        if overall_status(result) == "pass" and not overall_severity(result.judges)["FATAL"]:
             return
     raise InputError("The result says pass, but its own findings do not.")
 

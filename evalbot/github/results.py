@@ -4,18 +4,18 @@ from evalbot.core.vocabulary import CELL_NAMES
 from evalbot.gate.cases import worst_first
 from evalbot.gate.report import render_gate
 from evalbot.gate.report.headline import headline, obstacles
-from evalbot.gate.report.items import checks_of
+from evalbot.gate.report.items import why
 from evalbot.gate.result import GateResult
 from evalbot.gate.result.judge import Case, JudgeResult
 from evalbot.gate.result.parts import Part, optional
 from evalbot.github.events import Pull
 from evalbot.github.job import Job
-from evalbot.github.runner import Annotation, Level
+from evalbot.github.runner import Runner
 from evalbot.report.destination import Destination
 
 _FOLDER = ".evalbot/results"
-# A runner drops a step's further annotations of a level.
-_MOST_OF_A_LEVEL = 10
+# A runner keeps ten annotations of a level. The tenth is for the verdict, or for a comment that failed.
+_MOST_MARKS = 9
 
 
 class Origin(Part):
@@ -49,30 +49,25 @@ def outputs_for(result: GateResult) -> dict[str, object]:
     }
 
 
-def annotations_for(result: GateResult) -> list[Annotation]:
+def annotate(runner: Runner, result: GateResult) -> None:
     """Errors for what blocks, and warnings for what this change broke within budget."""
     blocked = [judge for judge in result.judges if judge.verdict_on_merge == "blocked"]
     others = [judge for judge in result.judges if judge.verdict_on_merge != "blocked"]
-    errors = _marks("error", [(judge, case) for judge in blocked for case in judge.disagreements])
-    errors += [
-        Annotation("error", leak.cause, f"{judge.name} was shown {leak.id}", leak.file, leak.line)
-        for judge in blocked
-        for leak in judge.leaked
-    ]
-    warnings = _marks("warning", [(j, shift) for j in others if j.base for shift in j.base.broken])
-    verdict = Annotation("error", "\n".join([headline(result), *obstacles(result)]))
-    # One place of each level is kept free: for the verdict, and for a comment that could not be posted.
-    room = _MOST_OF_A_LEVEL - 1
-    return [*errors[:room], *([] if result.status == "pass" else [verdict]), *warnings[:room]]
+    errors = _marks([(judge, case) for judge in blocked for case in judge.disagreements])
+    errors += [(k.cause, f"{j.name} was shown {k.id}", k.file, k.line) for j in blocked for k in j.leaked]
+    for mark in errors[:_MOST_MARKS]:
+        runner.annotate("error", *mark)
+    if result.status != "pass":
+        runner.annotate("error", "\n".join([headline(result), *obstacles(result)]))
+    for mark in _marks([(j, shift) for j in others if j.base for shift in j.base.broken])[:_MOST_MARKS]:
+        runner.annotate("warning", *mark)
 
 
-def _marks(level: Level, mistakes: list[tuple[JudgeResult, Case]]) -> list[Annotation]:
+def _marks(mistakes: list[tuple[JudgeResult, Case]]) -> list[tuple[str, str, str | None, int | None]]:
     marks = []
     for judge, case in sorted(mistakes, key=lambda pair: worst_first(pair[1])):
         if case.waiver is None:
             verdict = "pass" if case.cell == "missed" else "fail"
-            why = case.reasoning or ", ".join(checks_of(case))
-            message = f"{judge.name} says {verdict} on {case.id}, against its label.\n{why}"
-            title = f"{case.severity}: {CELL_NAMES[case.cell]}"
-            marks.append(Annotation(level, message.strip(), title, case.file, case.line))
+            message = f"{judge.name} says {verdict} on {case.id}, against its label.\n{why(case)}"
+            marks.append((message.strip(), f"{case.severity}: {CELL_NAMES[case.cell]}", case.file, case.line))
     return marks

@@ -2,30 +2,17 @@
 
 import secrets
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import click
 
 from evalbot.report.escaping import clip, for_log
-
-Level = Literal["error", "warning", "notice"]
 
 # A runner discards a summary above 1 MiB, and a character takes up to four bytes.
 SUMMARY_CHARACTERS = 250_000
 _ANNOTATION_CHARACTERS = 2_000
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
-
-
-@dataclass(frozen=True)
-class Annotation:
-    level: Level
-    message: str
-    title: str = "evalbot"
-    file: str | None = None
-    line: int | None = None
 
 
 class Runner:
@@ -44,17 +31,21 @@ class Runner:
         click.echo(for_log(self.redact(text)).rstrip("\n"))
 
     def warn(self, message: str) -> None:
-        self.annotate(Annotation("warning", message))
+        self.annotate("warning", message)
 
-    def annotate(self, annotation: Annotation) -> None:
-        given = {"file": annotation.file, "line": annotation.line, "title": annotation.title}
-        properties = ",".join(
-            f"{name}={self._plain(str(value)).translate(_IN_PROPERTY)}"
-            for name, value in given.items()
-            if value
+    def annotate(
+        self,
+        level: str,
+        message: str,
+        title: str = "evalbot",
+        file: str | None = None,
+        line: int | None = None,
+    ) -> None:
+        given = {"file": file, "line": line, "title": title}
+        properties = (
+            f"{name}={self._plain(str(v)).translate(_IN_PROPERTY)}" for name, v in given.items() if v
         )
-        message = self._plain(annotation.message).translate(_IN_MESSAGE)
-        click.echo(f"::{annotation.level} {properties}::{message}")
+        click.echo(f"::{level} {','.join(properties)}::{self._plain(message).translate(_IN_MESSAGE)}")
 
     def summarize(self, markdown: str) -> None:
         self._append("GITHUB_STEP_SUMMARY", self.redact(markdown))

@@ -132,29 +132,18 @@ class ChangeReview:
             name: pair and replace(pair, head=head[pair.head.name]) for name, pair in self._pairs.items()
         }
         changes = list(loosenings(base.config, project.config, pairs))
-        if lost := lost_looks(base.looks, project):
+        # With fewer looks on record, `align` would ask less of the next edit.
+        looks = project.looks() if base.looks else {}
+        if lost := [
+            path for path, old in base.looks.items() if _content(looks.get(path, b"")) != _content(old)
+        ]:
             description = f"{counted(len(lost), 'look')} at `test` removed from `{LOOKS}/`, or changed"
             changes.append(moved("look_removed", description, sorted(lost)))
         return changes
 
 
-def moved_goalposts(project: Project, source: BaseSource) -> Goalposts:
-    """With no model call, and nobody's acceptance."""
-    head = {name: Measurement(project, name) for name in project.select()}
-    return ChangeReview(source, project, head).goalposts(head, Consent())
-
-
-def lost_looks(before: Mapping[str, bytes], head: Project) -> dict[str, bytes]:
-    """Those that the head lacks or has changed. With fewer, `align` would ask less of the next edit."""
-
-    def content(data: bytes | None) -> bytes:
-        return b"".join((data or b"").removeprefix(codecs.BOM_UTF8).split())
-
-    return {
-        path: old
-        for path, old in before.items()
-        if content(head.tree.read(head.resolve(path))) != content(old)
-    }
+def _content(look: bytes) -> bytes:
+    return b"".join(look.removeprefix(codecs.BOM_UTF8).split())
 
 
 def _all_of(evidence: Evidence) -> object:

@@ -135,7 +135,8 @@ class RecordedVerdicts:
         found = own or list(self._left_under_an_old_name())
         lines = {line.id: line for line in found}
         if len(lines) < len(found):
-            lines = {line.id: line for line in sorted(found, key=self._precedence)}
+            found.sort(key=self._precedence, reverse=True)
+            lines = {line.id: line for line in reversed(found)}
         if lines.keys() <= self._ids:
             return lines, conflict_line, len(lines) == len(own) and not conflict_line
         # A trace with a new id takes over the line that its old id left behind.

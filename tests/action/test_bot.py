@@ -254,14 +254,19 @@ def test_label_asks_which_judge_is_meant_where_each_has_its_own_label(scene):
     assert "`a:f1`" in reply(pull)
 
 
-def test_the_bots_code_does_not_cover_a_pass_that_a_python_judge_fails(scene):
+def test_the_bots_code_never_covers_a_pass_that_a_python_judge_fails(scene):
     scene.project.write("mine.py", "judge = lambda trace: 'fail' if 'BAD' in trace['output'] else 'pass'\n")
     scene.configure(prompt=None, python="mine:judge", severity="FATAL", budget={"false_alarms": 2})
     scene.project.commit()
-    scene.add({"id": "new", "output": "BAD, but labelled fine.", "label": "pass"})
     pull = scene.open_pull()
     scene.command(pull, "/evalbot label f1 pass Fine.")
     pull.comment(re.search(r"/evalbot accept \w+", reply(pull))[0], "admin")
-    ran = scene.check(pull)
+    assert scene.check(pull).exit_code == 0
+    scene.add({"id": "new", "output": "BAD, but labelled fine.", "label": "pass"})
+    other = scene.open_pull("other")
+    scene.command(other, "/evalbot label f1 pass Fine.")
+    assert "/evalbot accept" not in reply(other) and "the check's code" in reply(other)
+    other.comment(re.search(r"/evalbot accept \w+", reply(pull))[0], "admin")
+    ran = scene.check(other)
     assert ran.exit_code == 1
     assert [change["kind"] for change in ran.result["goalposts"]["changes"]] == ["relabelled", "pass_added"]

@@ -46,6 +46,9 @@ def test_nothing_that_the_action_or_the_bot_writes(project, github, model):
     ]
     ran += [scene.command(pull, f"/evalbot {command}") for command in commands]
     assert len(reports(pull)) == len(ran)
-    assert [each.exit_code for each in ran].count(2) == 0, reports(pull)
+    # An edit can repeat a trace, so `fix` is refused.
+    assert [c for c, each in zip(["check", *commands], ran, strict=True) if each.exit_code == 2] == [
+        "fix tone"
+    ]
     for text in (*saved, *reports(pull), *(each.log + each.job.summary for each in ran)):
         assert MARK not in text

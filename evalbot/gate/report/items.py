@@ -31,6 +31,10 @@ def checks_of(trace: Quoted) -> list[str]:
     return [] if trace.reasoning else [f"fails `{check}`" for check in trace.failed_checks or ()]
 
 
+def why(trace: Quoted) -> str:
+    return trace.reasoning or ", ".join(checks_of(trace))
+
+
 def problem_item(problem: Problem, key: str = "errors", destination: Destination | None = None) -> Item:
     texts = [("detail", problem.detail)]
     return Item(problem.id, [key], (), [problem.cause], texts, *place_of(problem, destination))

@@ -5,10 +5,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from evalbot.core.vocabulary import CELL_NAMES, Status
 from evalbot.gate.report import headline
-from evalbot.gate.report.items import checks_of
+from evalbot.gate.report.items import why
 from evalbot.gate.result import GateResult
 from evalbot.gate.result.judge import JudgeResult
-from evalbot.gate.result.parts import Quoted
 from evalbot.report.escaping import one_line
 
 _ELEMENTS = {"blocked": "failure", "undecided": "error"}
@@ -22,7 +21,7 @@ def render_junit(result: GateResult) -> str:
         if judge.verdict_on_merge == "pass" and (role or not judge.counted):
             case.insert(0, Element("skipped", message=role or "no golden traces"))
     if product := result.traces:
-        failures = (f"{f.severity} {f.judge} {f.id}: {_why(f)}" for f in product.failures if f.counts)
+        failures = (f"{f.severity} {f.judge} {f.id}: {why(f)}" for f in product.failures if f.counts)
         _case(suite, "product traces", product.status, product.reasons, failures)
     if (goalposts := result.goalposts) and result.base and not result.base.unreadable:
         changes = (" ".join(filter(None, [c.judge, c.id, c.description])) for c in goalposts.changes)
@@ -50,14 +49,10 @@ def _case(
     return case
 
 
-def _why(trace: Quoted) -> str:
-    return trace.reasoning or ", ".join(checks_of(trace))
-
-
 def _details(judge: JudgeResult) -> Iterable[str]:
     yield ", ".join(f"{count:,} {cell.replace('_', ' ')}" for cell, count in judge.matrix)
     yield from (f"Waiver {waiver.id}: {waiver.reason}" for waiver in judge.waivers)
     for case in judge.disagreements:
         mistake = f"{case.severity} {CELL_NAMES[case.cell]} {case.id} at {case.file}:{case.line}"
-        yield f"{mistake} {_why(case)}"
+        yield f"{mistake} {why(case)}"
     yield from (f"Error on {problem.id}: {problem.cause}" for problem in judge.problems)

@@ -4,9 +4,6 @@ from contextlib import suppress
 
 from evalbot.core.errors import InputError, listed
 from evalbot.github.bot.context import Context, Reply
-from evalbot.github.bot.rerun import rerun_check
-from evalbot.github.consent import permission
-from evalbot.pipeline.base import moved_goalposts
 
 _KEEP_IT = "Editing or deleting your comment withdraws it from later runs."
 
@@ -14,13 +11,12 @@ _KEEP_IT = "Editing or deleting your comment withdraws it from later runs."
 def accept(context: Context) -> Reply:
     codes = context.command.codes
     if not codes:
-        raise InputError(
-            "That is no code.", fix="Copy the whole `/evalbot accept CODE` line from the report."
-        )
-    if context.login == context.pull.user.login:
+        fix = "Copy the whole `/evalbot accept CODE` line from the report."
+        raise InputError("That is no code.", fix=fix)
+    if context.comment.user.login == context.pull.user.login:
         _require_that_the_author_may_accept(context)
     counts = f"Your acceptance counts while the check's report gives {listed(codes)}."
-    return Reply(f"{counts} {_KEEP_IT} {rerun_check(context)}")
+    return Reply(f"{counts} {_KEEP_IT} {context.rerun_check()}")
 
 
 def dismiss(context: Context) -> Reply:
@@ -29,19 +25,19 @@ def dismiss(context: Context) -> Reply:
         fix = "Write `/evalbot dismiss CODE REASON`, with the code that the report gives beside the failure."
         raise InputError("A dismissal takes a code and a reason.", fix=fix)
     counts = f"Your dismissal of {listed(codes)} holds while that judge meets that same trace."
-    if context.login == context.pull.user.login:
+    if context.comment.user.login == context.pull.user.login:
         counts += " A FATAL takes a second person, unless the base sets `self_accept`."
-    return Reply(f"{counts} {_KEEP_IT} {rerun_check(context)}")
+    return Reply(f"{counts} {_KEEP_IT} {context.rerun_check()}")
 
 
 def _require_that_the_author_may_accept(context: Context) -> None:
     """Only to answer at once: it is the check that decides whose acceptance counts."""
     with suppress(InputError):
-        if context.project(context.files_at(context.pull.base.sha)).config.self_accept:
+        if context.project(context.job.api.files(context.pull.base.sha)).config.self_accept:
             return
-    if permission(context.job.api, context.login) == "admin":
+    if context.job.api.permission(context.comment.user.login) == "admin":
         with suppress(InputError):
-            moved = moved_goalposts(context.project(), context.base()).changes
+            moved = context.moved_goalposts().changes
             if {change.kind for change in moved} in ({"self_accept_enabled"}, {"base_unreadable"}):
                 return
     fix = (

@@ -19,14 +19,10 @@ from evalbot.core.disclosure import may_quote
 from evalbot.core.errors import InputError, listed
 from evalbot.core.vocabulary import EXIT_CODES
 from evalbot.gate.result import judge_named
-from evalbot.github.bot.commit import commit_written, require_pushable
+from evalbot.github.api import WRITERS
 from evalbot.github.bot.context import Context, Reply, misused
-from evalbot.github.commands import Command
-from evalbot.github.consent import can_write
-from evalbot.pipeline.asking import Asker
-from evalbot.pipeline.base import Base, BaseSource, lost_looks
 from evalbot.pipeline.gating import GateRequest, run_gate
-from evalbot.pipeline.project import Project
+from evalbot.pipeline.project import LOOKS
 from evalbot.report import render
 from evalbot.report.blocks import Code, Paragraph
 from evalbot.report.escaping import prose
@@ -36,22 +32,23 @@ def fix(context: Context) -> Reply:
     name, rest = context.command.split(1)
     if not name or rest:
         raise misused("fix JUDGE")
-    project, asker = context.project(), _asker(context, name)
+    by_hand, api = _by_hand(context, name), context.job.api
+    asker = context.asker_for_a_commit(by_hand, DEFAULT_MAX_CALLS)
+    # The base's looks at `test` count, so a pull request gains nothing by removing one.
+    looks = {
+        path: blob for path, blob in api.files(context.pull.base.sha).blobs.items() if f"{LOOKS}/" in path
+    }
+    project = context.project(api.snapshot({**context.files.blobs, **looks}))
     if not may_quote(project.config.quote, golden=True):
-        cause = (
-            "An edit can repeat the traces that its writer read, and `quote: none` keeps those off GitHub."
-        )
-        raise InputError(cause, fix=_by_hand(context, name))
+        cause = "An edit can repeat the traces that its writer read, which `quote: none` keeps off GitHub."
+        raise InputError(cause, fix=by_hand)
     editable = EditableJudge(project, name)
-    _restore_looks(context, project)
     result = align(project, name, asker, earlier_looks=_fix_comments(context, name)[:-1])
     proposal = Proposal(tuple(result.rules), tuple(result.examples))
     edit = json.dumps(asdict(proposal), ensure_ascii=False)
     command = f"/evalbot apply `{name}` {_code(editable, proposal)} {edit}"
-    advice = (
-        "A model wrote this after reading traces, so read it first. To commit it with its record, comment:"
-    )
-    how = (Paragraph(advice), Code(command))
+    warning = "A model wrote this after reading traces, so read it first."
+    how = (Paragraph(f"{warning} To commit it with its record, comment:"), Code(command))
     result = result.model_copy(update={"files_written": []})
     report = render(lambda shown: outline(shown, how), result, "markdown", quote=project.config.quote)
     return Reply(report, EXIT_CODES[result.status])
@@ -62,10 +59,10 @@ def apply(context: Context) -> Reply:
     try:
         proposal = TypeAdapter(Proposal).validate_json(edit)
     except ValidationError:
-        raise InputError(
-            "This is no whole proposal.", fix="Copy the line that `/evalbot fix` gave."
-        ) from None
-    asker, editable = _asker(context, name), EditableJudge(context.project(), name)
+        advice = "Copy the line that `/evalbot fix` gave."
+        raise InputError("This is no whole proposal.", fix=advice) from None
+    asker = context.asker_for_a_commit(_by_hand(context, name), DEFAULT_MAX_CALLS)
+    editable = EditableJudge(context.project(), name)
     if not proposal or code != _code(editable, proposal):
         cause = f"This is not what was proposed for `{name}` as it is at {context.head}."
         raise InputError(cause, fix=f"If the judge has changed since, comment `/evalbot fix {name}` again.")
@@ -78,14 +75,12 @@ def apply(context: Context) -> Reply:
     judge = judge_named(result, name)
     reasons, spent = "; ".join(judge.reasons), result.usage.in_words
     if judge.stale or any(problem.id not in editable.config.waivers for problem in judge.problems):
-        said = (
-            f"Nothing was committed, since the record is not whole: {reasons}. {asker.stopped or ''} {spent}"
-        )
-        return Reply(prose(said), EXIT_CODES["undecided"])
+        said = f"Nothing was committed, since the record is not whole: {reasons}. {asker.stopped or ''}"
+        return Reply(prose(f"{said} {spent}"), EXIT_CODES["undecided"])
     looks = Looks(project, name)
     for comment in _fix_comments(context, name):
         looks.note(comment)
-    committed = commit_written(context, f"Align the judge {name}", _by_hand(context, name))
+    committed = context.commit(f"Align the judge {name}", _by_hand(context, name))
     state = f"still blocked: {reasons}" if judge.status == "blocked" else "within its budget"
     said = f"Asked afresh, `{name}` is {state}."
     if others := editable.others_changed(proposal):
@@ -98,35 +93,14 @@ def _code(editable: EditableJudge, proposal: Proposal) -> str:
     return digest([editable.judge(Proposal()).settings, asdict(proposal)], 8)
 
 
-def _asker(context: Context, name: str) -> Asker:
-    """Refuses before any call is spent on a proposal that could not be committed."""
-    require_pushable(context, _by_hand(context, name))
-    if (asker := context.job.inputs.asker(DEFAULT_MAX_CALLS)) is None:
-        raise InputError("The bot has no key: its input `api-key` is empty.", fix=_by_hand(context, name))
-    return asker
-
-
 def _by_hand(context: Context, name: str) -> str:
     command = shlex.join(["evalbot", "align", name, "--config", context.job.inputs.config, "--apply"])
     return f"By hand: run `{command}` with a key, and commit what it writes."
 
 
-def _restore_looks(context: Context, project: Project) -> None:
-    """The base's looks at `test` count as they are there, so a pull request gains nothing by removing one."""
-    base = Base(BaseSource("", lambda: context.files_at(context.pull.base.sha)), project, ())
-    for path, data in lost_looks(base.looks, project).items():
-        context.files.write(project.resolve(path), data)
-
-
 def _fix_comments(context: Context, name: str) -> list[int]:
     """`fix` commits nothing, so until `apply` does, each of these stands for a look at `test`."""
-    api = context.job.api
-    with api.trying("read the comments") as repo:
-        asked = [
-            (comment.id, comment.user.login)
-            for comment in repo.get_issue(context.pull.number).get_comments()
-            if (command := Command.parse(comment.body)) and comment.user and comment.user.type == "User"
-            if command.name == "fix" and command.split(1) == [name, ""]
-        ]
-    writers = {login for login in {login for _, login in asked} if can_write(api, login)}
-    return [id for id, login in asked if login in writers]
+    api, comments = context.job.api, context.job.api.comments(context.pull.number)
+    asked = [c for c in comments if c.command and (c.command.name, *c.command.split(1)) == ("fix", name, "")]
+    writers = {login for login in {c.user.login for c in asked} if api.permission(login) in WRITERS}
+    return [comment.id for comment in asked if comment.user.login in writers]

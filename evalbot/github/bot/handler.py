@@ -4,18 +4,14 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from evalbot.core.errors import InputError, suggest
-from evalbot.github.api import ApiError
+from evalbot.github.api import WRITERS, ApiError
 from evalbot.github.bot.context import Context, Reply
 from evalbot.github.bot.decisions import accept, dismiss
-from evalbot.github.bot.explain import explain
 from evalbot.github.bot.fix import apply, fix
+from evalbot.github.bot.golden import explain, label
 from evalbot.github.bot.judging import record, run
-from evalbot.github.bot.label import label
 from evalbot.github.commands import Command
-from evalbot.github.comments import keep_comment
-from evalbot.github.consent import can_write
 from evalbot.github.events import CommentEvent
-from evalbot.github.failure import report_failure
 from evalbot.github.job import Job
 
 _HELP = """\
@@ -49,25 +45,24 @@ _COMMANDS: dict[str, Callable[[Context], Reply]] = {
 
 def answer_comment(job: Job) -> int:
     event = job.event(CommentEvent)
-    command = Command.parse(event.comment.body)
     is_new = event.action == "created" and event.issue.pull_request is not None
-    if command is None or not is_new or event.comment.user.type != "User":
+    if not (is_new and (command := event.comment.command)):
         job.runner.log("Nothing to do: this is no new `/evalbot` command by a person on a pull request.")
         return 0
     try:
         reply = _obey(job, event, command)
         job.runner.summarize(reply.markdown)
     except Exception as error:  # Whatever it is, the person who asked is waiting for an answer.
-        exit_code, markdown = report_failure(job, error, "The command was not carried out")
+        exit_code, markdown = job.fail(error, "The command was not carried out")
         reply = Reply(markdown, exit_code)
         _react(job, event, "confused")
-    keep_comment(job, event.issue.number, f"{job.inputs.config}/reply/{event.comment.id}", reply.markdown)
+    job.comment(event.issue.number, f"{job.inputs.config}/reply/{event.comment.id}", reply.markdown)
     return reply.exit_code
 
 
 def _obey(job: Job, event: CommentEvent, command: Command) -> Reply:
     login = event.comment.user.login
-    if not can_write(job.api, login):
+    if job.api.permission(login) not in WRITERS:
         advice = "Ask a maintainer, or run evalbot on your own machine."
         raise InputError(f"Commands need write access, which `{login}` lacks.", fix=advice)
     if command.name not in _COMMANDS:
@@ -76,7 +71,7 @@ def _obey(job: Job, event: CommentEvent, command: Command) -> Reply:
     pull = job.api.pull(event.issue.number)
     if pull.state != "open" and command.name not in ("help", "explain"):
         raise InputError("This pull request is closed.", fix="Reopen it first.")
-    return _COMMANDS[command.name](Context(job, pull, login, command))
+    return _COMMANDS[command.name](Context(job, pull, event.comment, command))
 
 
 def _react(job: Job, event: CommentEvent, reaction: str) -> None:

@@ -9,12 +9,9 @@ from evalbot.core.vocabulary import EXIT_CODES, counted
 from evalbot.gate.report import render_gate
 from evalbot.gate.result import GateResult
 from evalbot.gate.result.judge import JudgeResult
-from evalbot.github.bot.commit import commit_written, require_pushable
-from evalbot.github.bot.context import Context, Reply
-from evalbot.github.bot.rerun import rerun_check
+from evalbot.github.bot.context import MAX_CALLS, Context, Reply
 from evalbot.github.consent import CommentConsent
 from evalbot.github.results import outputs_for
-from evalbot.judges.base import ModelJudge
 from evalbot.pipeline.gating import GateRequest, run_gate
 from evalbot.pipeline.project import Project
 from evalbot.report import COMMENT_CHARACTERS
@@ -35,9 +32,9 @@ def run(context: Context) -> Reply:
     if judges and (pull.from_fork or pull.user.type != "User"):
         with suppress(InputError):
             lacking = run_gate(project, replace(request, judges=judges)).missing
-    result = run_gate(project, request, context.asker())
+    result = run_gate(project, request, context.job.inputs.asker(MAX_CALLS))
     context.job.runner.set_outputs(outputs_for(result))
-    preface = f"The bot's own run on {context.head}, which gates nothing. {rerun_check(context)}\n\n"
+    preface = f"The bot's own run on {context.head}, which gates nothing. {context.rerun_check()}\n\n"
     vouched = (judge for judge in result.judges if judge.name in judges and judge.gate)
     if lacking and not lacking.accepted_by and all(_holds(judge, result) for judge in vouched):
         preface += (
@@ -48,45 +45,43 @@ def run(context: Context) -> Reply:
     # The bot keeps no record. Nor does it lack what the check lacks, so its own code would let nothing pass.
     accepted = result.missing if result.missing and result.missing.accepted_by else None
     result = result.model_copy(update={"missing": accepted, "records_written": []})
-    report = render_gate(result, context.destination, "markdown", limit=COMMENT_CHARACTERS - len(preface))
+    report = render_gate(
+        result, context.job.destination(context.pull), "markdown", limit=COMMENT_CHARACTERS - len(preface)
+    )
     return Reply(preface + report, EXIT_CODES[result.status])
 
 
 def record(context: Context) -> Reply:
     command = f"evalbot run --config {shlex.quote(context.job.inputs.config)}"
     by_hand = f"By hand: run `{command}` with a key, and commit `.evalbot/records/`."
-    require_pushable(context, by_hand)
-    if (asker := context.asker()) is None:
-        raise InputError("The bot has no key: its input `api-key` is empty.", fix=by_hand)
-    project = context.project()
-    judges = _recorded_judges(project)
-    if not judges:
+    asker, project = context.asker_for_a_commit(by_hand), context.project()
+    if not (judges := _recorded_judges(project)):
         return Reply("No judge here asks a model, so there is nothing to record.")
     request = GateRequest(judges=judges, previous=context.base(), verify=context.job.inputs.verify)
     result = run_gate(project, request, asker)
-    written, recorded = result.records_written, [judge for judge in result.judges if judge.name in judges]
+    recorded = [judge for judge in result.judges if judge.name in judges]
     lacking = sum(judge.stale + judge.errors for judge in recorded)
     checked = [judge.verification for judge in recorded if judge.verification]
+    committed = result.records_written and context.commit("Record the judges' verdicts", by_hand)
     said = []
-    if written:
-        said.append(commit_written(context, "Record the judges' verdicts", by_hand))
-    elif not lacking:
+    if not committed and not lacking:
         said.append(
             f"The record is current at {context.head}. If the check finds it stale, "
             "the base has changed since: merge it into this branch, and ask again."
         )
     if overturned := [id for verification in checked for id in verification.overturned]:
-        said.append(prose(f"Fresh answers overturned the verdict on {listed(overturned)}."))
+        said.append(f"Fresh answers overturned the verdict on {listed(overturned)}.")
     if unverified := sum(verification.unverified for verification in checked):
-        said.append(
-            prose(f"{counted(unverified, 'verdict')} could not be verified. {asker.stopped or ''}".strip())
-        )
+        said.append(f"{counted(unverified, 'verdict')} could not be verified. {asker.stopped or ''}")
     if lacking:
         cause = asker.stopped or next((f"{p.cause}." for judge in recorded for p in judge.problems), "")
         left = counted(lacking, "verdict is", "verdicts are")
-        said.append(prose(f"Still, {left} missing: {cause} `/evalbot record` asks only for those."))
-    said.append(prose(asker.usage(project.config).in_words))
-    return Reply(" ".join(said), EXIT_CODES["undecided" if lacking or unverified else "pass"])
+        said.append(f"Still, {left} missing: {cause} `/evalbot record` asks only for those.")
+    words = prose(" ".join([*said, result.usage.in_words]))
+    return Reply(
+        f"{committed} {words}" if committed else words,
+        EXIT_CODES["undecided" if lacking or unverified else "pass"],
+    )
 
 
 def _holds(judge: JudgeResult, result: GateResult) -> bool:
@@ -101,7 +96,6 @@ def _holds(judge: JudgeResult, result: GateResult) -> bool:
 
 
 def _recorded_judges(project: Project) -> list[str]:
-    def asks(name: str | None) -> bool:
-        return name is not None and isinstance(project.judge(name), ModelJudge)
-
-    return [name for name in project.select() if asks(name) or asks(project.config.judges[name].reference)]
+    judges = project.config.judges
+    asking = {name for name, judge in judges.items() if judge.prompt or judge.stages}
+    return [name for name in project.select() if name in asking or judges[name].reference in asking]
