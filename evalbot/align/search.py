@@ -17,9 +17,9 @@ from evalbot.compare.scoring import worst_first_counts
 from evalbot.core.digest import digest
 from evalbot.core.verdicts import Failure, Outcome, Verdict
 from evalbot.core.vocabulary import SEVERITIES
-from evalbot.gate.budgets import MISTAKES, tally
+from evalbot.gate.budgets import tally
 from evalbot.gate.cases import text_of
-from evalbot.gate.evidence import Evidence, mistake_severity
+from evalbot.gate.evidence import MISTAKES, Evidence, mistake_severity
 from evalbot.pipeline.judging import judge_all
 from evalbot.traces.trace import Fields, GoldenTrace, Trace
 

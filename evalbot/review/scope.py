@@ -16,7 +16,7 @@ from evalbot.files.limits import read_whole
 from evalbot.files.rows import read_rows
 from evalbot.judges.base import BaseJudge, LocalJudge, ModelJudge, annotation_fields
 from evalbot.pipeline.project import Project
-from evalbot.pipeline.record import RecordedVerdicts, record_path
+from evalbot.pipeline.record import recaller, record_path
 from evalbot.pipeline.undeclared import NO_JUDGE, golden_paths, readers, undeclared
 from evalbot.traces.drawn import mark_of
 from evalbot.traces.fields import as_text, lookup
@@ -166,7 +166,7 @@ class Subject:
         self._verdicts: dict[str, Verdict | None] = {}
         self._record = None
         if project and isinstance(self.judge, ModelJudge):
-            self._record = RecordedVerdicts(project, name, self.judge, counted=(), ids=set())
+            self._record = recaller(project, name, self.judge)
 
     def rater(self, path: Path, label_field: str = "", is_sample: bool = False) -> RaterFields:
         """By default, the person at the page."""
@@ -208,8 +208,8 @@ class Subject:
         return self._verdicts[trace.id]
 
     def _outcome(self, trace: Trace) -> Outcome | None:
-        if self._record and isinstance(self.judge, ModelJudge):
-            return self._record.recorded(trace, self.judge)
+        if self._record:
+            return self._record(trace)
         return self.judge.decide(trace) if isinstance(self.judge, LocalJudge) else None
 
     def _as_drawn(self, trace: Trace) -> Verdict | None:

@@ -260,13 +260,14 @@ def test_the_bots_code_never_covers_a_pass_that_a_python_judge_fails(scene):
     scene.project.commit()
     pull = scene.open_pull()
     scene.command(pull, "/evalbot label f1 pass Fine.")
-    pull.comment(re.search(r"/evalbot accept \w+", reply(pull))[0], "admin")
+    accept_the_new_label = re.search(r"/evalbot accept \w+", reply(pull))[0]
+    pull.comment(accept_the_new_label, "admin")
     assert scene.check(pull).exit_code == 0
     scene.add({"id": "new", "output": "BAD, but labelled fine.", "label": "pass"})
     other = scene.open_pull("other")
     scene.command(other, "/evalbot label f1 pass Fine.")
     assert "/evalbot accept" not in reply(other) and "the check's code" in reply(other)
-    other.comment(re.search(r"/evalbot accept \w+", reply(pull))[0], "admin")
+    other.comment(accept_the_new_label, "admin")
     ran = scene.check(other)
     assert ran.exit_code == 1
     assert [change["kind"] for change in ran.result["goalposts"]["changes"]] == ["relabelled", "pass_added"]

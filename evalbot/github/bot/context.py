@@ -89,7 +89,7 @@ class Context(PullFiles):
             return commit.sha
 
     def rerun_check(self) -> str:
-        """A job that a comment started satisfies no required check. Says what happened, in Markdown."""
+        """A job that a comment started satisfies no required check. Says what happened."""
         workflows = self.job.inputs.workflows
         pending, said = {posixpath.basename(workflow) for workflow in workflows}, []
         try:
@@ -107,7 +107,7 @@ class Context(PullFiles):
                     elif self.comment.created_at - run.created_at > _OLDEST:
                         said.append(f"{check} is too old to repeat, so push again. An empty commit will do.")
                     else:
-                        # Jobs that passed keep their artifacts, so the gate meets the traces that it reported on.
+                        # Jobs that passed keep their artifacts, so the gate meets the same traces.
                         which = "" if run.conclusion == "success" else "-failed-jobs"
                         # WorkflowRun's own methods would hide the reason for a refusal.
                         repo.requester.requestJsonAndCheck("POST", run.rerun_url + which)
