@@ -17,6 +17,8 @@ _DECLARED = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*[\r\n]', re.IGNORECASE)
 # A spreadsheet runs a cell that starts like this, unless an apostrophe stands before it.
 _FORMULA = re.compile(r"'*(?![+-][\d.]+\Z)[=+\-@\t\r]")
 _PROSE = re.compile(r"\s|[.!?]$")
+_CUT_ROW = "This line seems to continue the row above: a cell has a line break outside quotes."
+_CUT_ROW_FIX = "Put quotes around that cell, or delete this line if it is no part of a trace."
 
 csv.field_size_limit(2 * TRACE_SIZE)
 
@@ -29,9 +31,8 @@ class CsvTable(Table):
         if first_lines and first_lines[0].count("\0") > len(first_lines[0]) // 4:
             raise not_text(names.file)
         usual = "\t" if suffix_of(names.file) == ".tsv" else ","
-        samples = {
-            each: _sample(first_lines, each) for each in (declared[1] if declared else usual + ",;\t|")
-        }
+        delimiters = declared[1] if declared else usual + ",;\t|"
+        samples = {delimiter: _sample(first_lines, delimiter) for delimiter in delimiters}
         self.delimiter = max(samples, key=lambda delimiter: _fit(samples[delimiter], names))
         sample = samples[self.delimiter]
         position = find_header(sample, names)
@@ -86,17 +87,9 @@ class CsvTable(Table):
             # Rows may stop early, so only prose where ids have stood shows that one was cut in two.
             if starts_with_ids and _PROSE.search(cells[0].strip()) and self.holds_data(cells):
                 starts_with_ids = False
-                if (
-                    above
-                    and width > 1
-                    and len(above) + len(cells) <= width + 1
-                    and (len(above) < width or " " in above[-1])
-                ):
-                    cause = (
-                        "This line seems to continue the row above: a cell has a line break outside quotes."
-                    )
-                    fix = "Put quotes around that cell, or delete this line if it is no part of a trace."
-                    raise InputError(cause, fix=fix, file=self.file, line=record.line)
+                fits = width > 1 and len(above) + len(cells) <= width + 1
+                if above and fits and (len(above) < width or " " in above[-1]):
+                    raise InputError(_CUT_ROW, fix=_CUT_ROW_FIX, file=self.file, line=record.line)
             above = cells
             yield record
 

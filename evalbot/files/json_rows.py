@@ -40,9 +40,9 @@ def _line_objects(texts: Iterator[str], names: Names) -> Iterator[Located]:
 class _Cursor:
     """A position in text that arrives in blocks."""
 
-    def __init__(self, blocks: Iterator[str], name: str, line: int = 1, offset: int = 0):
-        self.name, self.line = name, line
-        self._blocks, self._text, self._position, self._dropped = blocks, "", 0, offset
+    def __init__(self, blocks: Iterator[str], name: str):
+        self.name, self.line = name, 1
+        self._blocks, self._text, self._position, self._dropped = blocks, "", 0, 0
 
     @property
     def offset(self) -> int:

@@ -81,13 +81,14 @@ def refuse_lfs_pointer(data: bytes, name: str) -> None:
 def refuse_conflict_markers(text: str, name: str) -> None:
     """For text with no quoting of its own. The row readers check only where a row starts."""
     if (start := _CONFLICT_START.search(text)) and _CONFLICT_END.search(text, start.end()):
-        raise _conflict(name, text.count("\n", 0, start.start()) + 1)
+        refuse_stray_line(start[0], name, text.count("\n", 0, start.start()) + 1)
 
 
 def refuse_stray_line(text: str, name: str, line: int) -> None:
     """For text where a row should start: names what git, or a paste from a chat, left there."""
     if _CONFLICT_MARKER.match(text):
-        raise _conflict(name, line)
+        fix = "Resolve the conflict and delete the markers."
+        raise InputError("The file holds merge-conflict markers.", fix=fix, file=name, line=line)
     if _CODE_FENCE.match(text):
         cause = "This line is a Markdown code fence, not a row."
         raise InputError(cause, fix="Delete it and its partner.", file=name, line=line)
@@ -96,8 +97,3 @@ def refuse_stray_line(text: str, name: str, line: int) -> None:
 def not_text(name: str) -> InputError:
     cause = "The file holds NUL bytes: it is binary, or UTF-16 without a byte-order mark."
     return InputError(cause, fix="Save it as UTF-8.", file=name)
-
-
-def _conflict(name: str, line: int) -> InputError:
-    fix = "Resolve the conflict and delete the markers."
-    return InputError("The file holds merge-conflict markers.", fix=fix, file=name, line=line)

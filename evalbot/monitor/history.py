@@ -16,9 +16,7 @@ from evalbot.core.errors import InputError
 from evalbot.files.rewriting import rewrite
 from evalbot.files.text import decode, refuse_conflict_markers
 from evalbot.gate.result.parts import Part, optional
-from evalbot.monitor.estimate import estimate
-from evalbot.monitor.result import Draw, JudgeRate, MonitorResult, Standing
-from evalbot.monitor.tally import Tally
+from evalbot.monitor.result import Draw, MonitorResult, Standing
 
 FORMAT = 1
 
@@ -46,11 +44,6 @@ class HistoryLine(Part):
     @property
     def judged(self) -> int:
         return self.sample.sampled - self.errors
-
-    def estimate(self) -> JudgeRate:
-        tally = Tally(flagged=self.flagged, passed=self.judged - self.flagged)
-        # The history does not keep why a trace got no verdict.
-        return estimate(self.judge, self.sample.sampled, tally).model_copy(update={"error_causes": {}})
 
 
 class History:

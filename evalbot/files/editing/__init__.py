@@ -36,6 +36,7 @@ def append_rows(data: bytes, name: str, rows: Iterable[Values], columns: Collect
 
 
 def _edit(data: bytes, names: Names, edits: Edits, added: list[Values]) -> bytes:
+    """It takes `edits` or `added`, never both."""
     name, file_format = names.file, editable_format(names.file)
     is_gzip = data.startswith(GZIP_SIGNATURE) if data else name.lower().endswith(".gz")
     content = b"".join(byte_blocks(io.BytesIO(data), name)) if is_gzip else data

@@ -104,19 +104,15 @@ def _encodable(text: str, encoding: str) -> str:
 def _path(row: str, field: str, name: str) -> list[str]:
     """The keys that lead to `field`, with the first as the row spells it."""
     found = {member.key: member for member in members(row, 0)}
-    spelled = dict(
-        zip(found if field in found else Names([field], name).respell(found, 1), found, strict=True)
-    )
+    names = found if field in found else Names([field], name).respell(found, 1)
+    spelled = dict(zip(names, found, strict=True))
     head, *inside = field.split(".")
     # As in reading, a key named `a.b` wins over `b` inside `a`. One is made where `a` has no room.
     if field in spelled or not inside:
         return [spelled.get(field, field)]
     holder = scan(row, found[spelled[head]].value_start)[0] if head in spelled else None
-    has_room = (
-        holder in (None, "")
-        or isinstance(holder, dict)
-        or (isinstance(holder, list) and inside[0].isdecimal())
-    )
+    is_item = isinstance(holder, list) and inside[0].isdecimal()
+    has_room = is_item or isinstance(holder, dict) or holder in (None, "")
     return [spelled.get(head, head), *inside] if has_room else [field]
 
 
@@ -132,14 +128,8 @@ def _set(text: str, start: int, path: list[str], value: Any) -> str:
         if is_array:
             raise _no_place(path)
         style, end = _Style.of(text, start), found[-1].end if found else start + 1
-        return (
-            text[:end]
-            + (style.comma if found else "")
-            + style.dump(key)
-            + style.colon
-            + style.dump(new)
-            + text[end:]
-        )
+        added = style.dump(key) + style.colon + style.dump(new)
+        return text[:end] + (style.comma if found else "") + added + text[end:]
 
     index = keys.index(key)
     member = found[index]

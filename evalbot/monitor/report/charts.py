@@ -9,8 +9,10 @@ from statistics import median_low
 from typing import NamedTuple
 
 from evalbot.core.vocabulary import STATUSES, Severity
+from evalbot.monitor.estimate import estimate
 from evalbot.monitor.history import HistoryLine
 from evalbot.monitor.result import Basis, JudgeRate, Standing
+from evalbot.monitor.tally import Tally
 
 _STEPS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.25)
 _MOST_STEPS = 5
@@ -65,7 +67,10 @@ class Point:
     """One run of one judge."""
 
     def __init__(self, line: HistoryLine, timeline: Timeline) -> None:
-        self.line, self.date, self.judge = line, line.date, line.estimate()
+        self.line, self.date = line, line.date
+        tally = Tally(flagged=line.flagged, passed=line.judged - line.flagged)
+        self.judge = estimate(line.judge, line.sample.sampled, tally)
+        self.judge.error_causes = {}  # The history does not keep why a trace got no verdict.
         self.slot = timeline.slots[line.date, line.sample.input]
         self.x = self.slot.x
 
