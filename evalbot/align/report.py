@@ -129,7 +129,7 @@ def _attempts(attempts: Sequence[Attempt]) -> Iterator[str]:
 def _doubtful(label: DoubtfulLabel) -> b.Item:
     remarks = [f"labelled {label.label}"]
     if label.contradicts:
-        remarks.append(f"the same trace has the other label as {listed(label.contradicts, 3)}")
+        remarks.append(f"the other label is on a copy of it: {listed(label.contradicts, 3)}")
     place = f"{label.file}:{label.line}"
     return b.Item(label.id, ["doubtful"], remarks=remarks, texts=[("writer", label.why)], place=place)
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from evalbot.compare.result import Applied, Basis, Difference, Experiment, Spend, Sweep, VariantResult
+from evalbot.compare.result import Applied, Basis, Difference, Experiment, Sweep, SweepPoint, VariantResult
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import SEVERITIES, counted
 from evalbot.gate.report.items import case_item, problem_item
@@ -102,31 +102,27 @@ def _scope(result: Experiment) -> str:
 
 
 def _ranking(result: Experiment) -> b.Table:
-    severities = [each for each in SEVERITIES if any(variant.severity[each] for variant in result.variants)]
-
-    def row(variant: VariantResult) -> list[str | b.Toned]:
+    header, figures = _figures(result.variants)
+    rows: list[list[str | b.Toned]] = []
+    for variant, row in zip(result.variants, figures, strict=True):
         verdict = "no" if variant.obstacles else "chosen" if variant is result.winner else "yes"
-        counts = [
-            *(variant.severity[s] for s in severities),
-            variant.matrix.missed,
-            variant.matrix.false_alarms,
-        ]
-        return [
-            f"`{variant.name}`",
-            b.Toned(verdict, "bad" if variant.obstacles else "good"),
-            *(f"{count:,}{'' if variant.is_whole else '+'}" for count in counts),
-            *_spent(variant),
-        ]
-
-    header = ["variant", "qualifies", *severities, "misses", "false alarms", "tokens", "cost"]
-    return b.Table(header, [*map(row, result.variants)], text_columns=2)
+        rows.append([f"`{variant.name}`", b.Toned(verdict, "bad" if variant.obstacles else "good"), *row])
+    return b.Table(["variant", "qualifies", *header], rows, text_columns=2)
 
 
-def _spent(spend: Spend) -> tuple[str, str]:
-    tokens = "–" if spend.total_tokens is None else f"{spend.total_tokens:,}"
-    if spend.cost is None:
-        return tokens, "–"
-    return tokens, f"${spend.cost:,.{2 if spend.cost >= 1 else 4 if spend.cost >= 0.001 else 6}f}"
+def _figures(tried: Sequence[VariantResult | SweepPoint]) -> tuple[list[str], list[list[str]]]:
+    """A header, and a row for each. A `+` marks counts that lack verdicts."""
+    severities = [severity for severity in SEVERITIES if any(each.severity[severity] for each in tried)]
+    rows = []
+    for each in tried:
+        counts = [*(each.severity[s] for s in severities), each.matrix.missed, each.matrix.false_alarms]
+        tokens = "–" if each.total_tokens is None else f"{each.total_tokens:,}"
+        rows.append([*(f"{n:,}{'' if each.is_whole else '+'}" for n in counts), tokens, _dollars(each.cost)])
+    return [*severities, "misses", "false alarms", "tokens", "cost"], rows
+
+
+def _dollars(cost: float | None) -> str:
+    return "–" if cost is None else f"${cost:,.{2 if cost >= 1 else 4 if cost >= 0.001 else 6}f}"
 
 
 def _body(result: Experiment) -> Iterator[b.Block]:
@@ -164,19 +160,13 @@ def _applied(done: Applied, truth: str) -> b.Section:
 
 def _sweep(sweep: Sweep) -> b.Section:
     points = [*sweep.points, sweep.last_stage_alone]
-    gaps = any(point.unjudged for point in points)
-    header = ["minimum", "FATAL", "misses", "false alarms", "escalated", "tokens", "cost"]
+    names = [
+        f"{p.min_confidence:g}{' (current)' * (p.min_confidence == sweep.configured)}" for p in sweep.points
+    ]
+    header, figures = _figures(points)
     rows = [
-        [
-            f"`{sweep.stages[-1]}` alone"
-            if point.min_confidence is None
-            else f"{point.min_confidence:g}{' (current)' * (point.min_confidence == sweep.configured)}",
-            *(f"{n:,}" for n in (point.severity["FATAL"], point.matrix.missed, point.matrix.false_alarms)),
-            f"{point.share_escalated:.0%}",
-            *_spent(point),
-            *([f"{point.unjudged:,}"] if gaps else []),
-        ]
-        for point in points
+        [name, *row, f"{point.share_escalated:.0%}"]
+        for name, row, point in zip([*names, f"`{sweep.stages[-1]}` alone"], figures, points, strict=True)
     ]
     notes = [f"Confidence comes from {' and '.join(sweep.confidence_from)}."] if sweep.confidence_from else []
     notes += [
@@ -184,10 +174,7 @@ def _sweep(sweep: Sweep) -> b.Section:
         for stage, causes in sweep.errors.items()
         for cause, count in causes.items()
     ]
-    blocks = (
-        b.Table([*header, "no verdict"] if gaps else header, rows),
-        b.Paragraph(" ".join(notes), small=True),
-    )
+    blocks = b.Table(["minimum", *header, "escalated"], rows), b.Paragraph(" ".join(notes), small=True)
     return b.Section("Minimum confidence", blocks, note=" → ".join(f"`{stage}`" for stage in sweep.stages))
 
 

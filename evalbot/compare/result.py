@@ -87,6 +87,10 @@ class SweepPoint(Spend):
     escalated: int
     share_escalated: float
 
+    @property
+    def is_whole(self) -> bool:
+        return not self.unjudged
+
 
 class Sweep(Part):
     stages: list[str]

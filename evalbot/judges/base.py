@@ -109,7 +109,8 @@ class LocalJudge(BaseJudge, ABC):
     """Decides for free, so nothing is recorded."""
 
     @abstractmethod
-    def decide(self, trace: Trace) -> Verdict | Failure: ...
+    def decide(self, trace: Trace) -> Verdict | Failure:
+        """Raises InputError where `require` would."""
 
 
 class ModelJudge(BaseJudge, ABC):

@@ -1,31 +1,25 @@
 """`rule`: declarative checks that need no model. A trace passes when all of them hold."""
 
-import json
 import math
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any
+from itertools import takewhile
 
 import regex
 
-from evalbot.core.errors import InputError, listed
 from evalbot.core.verdicts import Failure, Verdict
 from evalbot.judges.base import Declaration, LocalJudge
 from evalbot.judges.kinds import Sources
-from evalbot.judges.rule_calls import CallChecks, CheckResult, calls_in_text, listed_calls, unwanted, wanted
+from evalbot.judges.rule_calls import CallChecks, CheckResult, unwanted, wanted
+from evalbot.judges.rule_reading import Reading, sources_of, unreadable_part
 from evalbot.judges.rule_schema import RuleSchema, read_schema
-from evalbot.traces.conversation import ToolCall, Turn, Unread, as_turns
-from evalbot.traces.conversation.parts import text_part
-from evalbot.traces.conversation.payloads import is_response, turns_in
-from evalbot.traces.fields import as_text, is_blank, lookup, with_lf
+from evalbot.traces.conversation import Turn
 from evalbot.traces.trace import Fields, Trace
-from evalbot.traces.values import as_string, objects, unpacked
 
 PATTERN_SECONDS = 2
 MOST_REPEATS = 1_000_000
 
 _COUNTED_REPEAT = regex.compile(r"\{(\d+)[,}]")
-_OTHERS = ("system", "developer", "user", "customer", "tool")
 _TEXT_CHECKS = {"must_match", "must_not_match", "min_length", "max_length", "json_schema"}
 
 
@@ -40,9 +34,7 @@ class RuleJudge(LocalJudge):
                 raise declaration.error(f"rule.{key}", cause, "Name another.")
         self.checks = rule.checks()
         self._rule = rule
-        self._last_read: tuple[Trace | None, dict[str, list[Turn] | None]] = None, {}
-        self._sources = (rule.field,) if rule.field else ("messages", "output", "tool_calls")
-        self._content = [*self.shown, *self._sources, *rule.named_fields()]
+        self._content = [*self.shown, *sources_of(rule), *rule.named_fields()]
         self._wanted = [self._compile(pattern, "must_match") for pattern in rule.must_match]
         self._unwanted = [self._compile(pattern, "must_not_match") for pattern in rule.must_not_match]
         schema = rule.json_schema
@@ -59,17 +51,7 @@ class RuleJudge(LocalJudge):
         return self.pick(trace, self._content)
 
     def require(self, trace: Trace) -> None:
-        key, expected = "field", self._rule.expected_calls
-        if self._reads_text and self._replies(trace) is None:
-            lacking = f"reply for the rule `{self.name}` to check"
-        elif self._reads_calls and self._calls(trace) is None:
-            lacking = f"messages in which `{self.name}` could see a call"
-        elif expected and listed_calls(lookup(trace.fields, expected)) is None:
-            key, lacking = "expected_calls", f"list of named calls in `{expected}`"
-        else:
-            return
-        fix = f"Point `rule.{key}` at it. The trace has {listed(trace.fields, 12)}."
-        raise trace.error(f"The trace `{trace.id}` has no {lacking}.", fix)
+        self._read(trace)
 
     def decide(self, trace: Trace) -> Verdict | Failure:
         results = list(self._results(trace))
@@ -82,120 +64,50 @@ class RuleJudge(LocalJudge):
                 return Failure(f"the rule cannot read what `{check}` needs", detail)
         return Verdict("pass", "Every check holds.")
 
+    def _read(self, trace: Trace) -> Reading:
+        return Reading(trace, self._rule, self.name, text=self._reads_text, calls=self._reads_calls)
+
     def _results(self, trace: Trace) -> Iterator[CheckResult]:
+        reading = self._read(trace)
         if self._reads_calls:
-            calls, unread = self._calls(trace) or ([], [])
-            yield from _despite(
-                unread[0].kind if unread else None, self._call_checks.results(calls, trace.fields)
-            )
-            written = [call for text in self._texts(trace) for call in calls_in_text(text)]
-            if doubtful := _with_new(calls, written)[len(calls) :]:
+            calls, unread = reading.calls, reading.unread[0].kind if reading.unread else None
+            yield from _despite(unread, self._call_checks.results(calls, trace.fields))
+            if doubtful := reading.calls_only_written():
                 results = self._call_checks.results(doubtful + calls, trace.fields)
                 yield from _doubts(results, "a reply holds a call as text, which may or may not have run")
         if self._reads_text:
-            replies = self._replies(trace) or [Turn("assistant")]
-            yield from self._text_results(replies, trace)
-            roles = {turn.role for path in self._sources[:2] for turn in self._turns(trace, path) or ()}
-            if strangers := roles.difference(_OTHERS, ["assistant"]):
-                replies = self._replies(trace, strangers) or replies
+            yield from self._pattern_results(reading.replies, trace)
+            yield from self._last_reply_results(reading.replies[-1])
+            if (strangers := reading.strangers) and (replies := reading.said(strangers)):
                 why = "a speaker whose role evalbot does not know may be the product; rename the role"
-                yield from _doubts(self._text_results(replies, trace), why)
+                yield from _doubts(self._pattern_results(replies, trace), why)
+                for reply in takewhile(lambda turn: turn.role in strangers, reversed(replies)):
+                    yield from _doubts(self._last_reply_results(reply), why)
 
-    def _text_results(self, replies: list[Turn], trace: Trace) -> Iterator[CheckResult]:
-        unread = next(filter(None, map(_unreadable_part, replies)), None)
-        yield from _despite(unread, self._pattern_results([reply.text for reply in replies], trace))
-        yield from _despite(_unreadable_part(replies[-1]), self._last_reply_results(replies[-1].text))
-
-    def _texts(self, trace: Trace) -> Iterator[str]:
-        """All that the product may have written."""
-        for path in self._sources[:2]:
-            value = lookup(trace.fields, path)
-            if turns := self._turns(trace, path) or (value and turns_in(value, "assistant")):
-                yield from (turn.text for turn in turns if turn.role not in _OTHERS)
-            else:
-                yield as_string(value)
-
-    def _pattern_results(self, replies: list[str], trace: Trace) -> Iterator[CheckResult]:
+    def _pattern_results(self, replies: list[Turn], trace: Trace) -> Iterable[CheckResult]:
+        texts, results = [reply.text for reply in replies], []
         for pattern in self._wanted:
-            shown, found = f"/{pattern.pattern}/", self._find(pattern, replies, trace)
-            yield wanted(f"must_match: {shown}", f"Nothing matches {shown}." if found is None else None)
+            shown, found = f"/{pattern.pattern}/", self._find(pattern, texts, trace)
+            results.append(
+                wanted(f"must_match: {shown}", f"Nothing matches {shown}." if found is None else None)
+            )
         for pattern in self._unwanted:
-            shown, found = f"/{pattern.pattern}/", self._find(pattern, replies, trace)
+            shown, found = f"/{pattern.pattern}/", self._find(pattern, texts, trace)
             breach = None if found is None else f"“{found[:200]}” matches {shown}."
-            yield unwanted(f"must_not_match: {shown}", breach)
+            results.append(unwanted(f"must_not_match: {shown}", breach))
+        return _despite(next(filter(None, map(unreadable_part, replies)), None), results)
 
-    def _last_reply_results(self, reply: str) -> Iterator[CheckResult]:
-        least, most, has = self._rule.min_length, self._rule.max_length, f"The reply has {len(reply):,}"
+    def _last_reply_results(self, reply: Turn) -> Iterable[CheckResult]:
+        least, most, text, results = self._rule.min_length, self._rule.max_length, reply.text, []
         if least is not None:
-            breach = f"{has} characters, under {least:,}." if len(reply) < least else None
-            yield wanted(f"min_length: {least}", breach)
+            breach = f"The reply has {len(text):,} characters, under {least:,}."
+            results.append(wanted(f"min_length: {least}", breach if len(text) < least else None))
         if most is not None:
-            breach = f"{has} characters, over {most:,}." if len(reply) > most else None
-            yield unwanted(f"max_length: {most}", breach)
+            breach = f"The reply has {len(text):,} characters, over {most:,}."
+            results.append(unwanted(f"max_length: {most}", breach if len(text) > most else None))
         if self._schema:
-            yield CheckResult("json_schema", self._schema.breach(reply, "The reply"), is_final=False)
-
-    def _turns(self, trace: Trace, path: str) -> list[Turn] | None:
-        """One trace's are kept, since each step of judging it needs them."""
-        last, turns = self._last_read
-        if last is not trace:
-            self._last_read = trace, (turns := {})
-        if path not in turns:
-            turns[path] = as_turns(with_lf(lookup(trace.fields, path)))
-        return turns[path]
-
-    def _replies(self, trace: Trace, also_by: Collection[str] = ()) -> list[Turn] | None:
-        """What the assistant said, and any speaker with a role in `also_by`, in order."""
-        replies: list[Turn] | None = None
-        for path in self._sources[:2]:
-            value = lookup(trace.fields, path)
-            turns = self._turns(trace, path)
-            said = [turn for turn in turns or () if turn.role == "assistant" or turn.role in also_by]
-            # A product's own JSON may look like messages, and a schema is meant for all of it.
-            may_be_data = path != "messages" and (self._schema or not said) and not _has_roles(value)
-            if turns and not may_be_data:
-                spoken = [turn for turn in said if turn.text or _unreadable_part(turn)]
-                replies = [*(replies or ()), *spoken] if said else replies
-            elif (
-                value is not None and (self._rule.field or path == "output") and (value != "" or not replies)
-            ):
-                value, is_json = with_lf(value), isinstance(value, dict | list)
-                text = json.dumps(value, ensure_ascii=False) if is_json else as_text(value)
-                part = text_part(text)
-                replies = [*(replies or ()), Turn("assistant", [part if isinstance(part, Unread) else text])]
-            elif path == "messages" and not _is_empty(value):
-                raise self._unreadable(trace, path, "chat messages")
-        return replies
-
-    def _calls(self, trace: Trace) -> tuple[list[ToolCall], list[Unread]] | None:
-        """The calls in order, and the parts that may hide more."""
-        calls: list[ToolCall] | None = None
-        unread: list[Unread] = []
-        results: list[Turn] = []
-        for path in self._sources:
-            value = lookup(trace.fields, path)
-            found = None
-            if value and (turns := self._turns(trace, path) or turns_in(value, "assistant")):
-                found = [call for turn in turns for call in turn.calls]
-                results += [turn for turn in turns if turn.role == "tool"]
-                unread += [part for turn in turns if turn.role not in _OTHERS for part in turn.unread]
-            elif path not in ("messages", "output"):
-                found = listed_calls(value)
-            if found is not None:
-                calls = _with_new(calls or [], found)
-            elif path != "output" and not _is_empty(value):
-                raise self._unreadable(trace, path, "named tool calls or chat messages")
-        if calls == []:
-            # A result shows that a tool ran, also where the log left out every call.
-            calls = [ToolCall(result.name, None, result.call_id) for result in results if result.name]
-            unread += [Unread({"type": "tool_call"}) for result in results if not result.name]
-        return None if calls is None else (calls, unread)
-
-    def _unreadable(self, trace: Trace, path: str, expected: str) -> InputError:
-        return trace.error(
-            f"The rule `{self.name}` cannot read `{path}` of the trace `{trace.id}` as {expected}.",
-            "Convert the file with `evalbot import`, or point `rule.field` at what to check.",
-        )
+            results.append(CheckResult("json_schema", self._schema.breach(text, "The reply"), is_final=False))
+        return results and _despite(unreadable_part(reply), results)
 
     def _compile(self, pattern: str, key: str) -> "regex.Pattern[str]":
         # The engine unrolls counted repeats as it compiles, where no timeout applies.
@@ -211,8 +123,10 @@ class RuleJudge(LocalJudge):
 
     def _find(self, pattern: "regex.Pattern[str]", replies: list[str], trace: Trace) -> str | None:
         try:
-            matches = (pattern.search(reply, timeout=PATTERN_SECONDS) for reply in replies)
-            return next((match[0] for match in matches if match), None)
+            for reply in replies:
+                if match := pattern.search(reply, timeout=PATTERN_SECONDS):
+                    return match[0]
+            return None
         except (TimeoutError, MemoryError):
             cause = f"The pattern `{pattern.pattern[:80]}` ran over {PATTERN_SECONDS} s on `{trace.id}`."
             fix = "Remove its nested repeats, such as `(a+)+`."
@@ -230,32 +144,3 @@ def _despite(unread: str | None, results: Iterable[CheckResult]) -> Iterable[Che
 def _doubts(results: Iterable[CheckResult], why: str) -> Iterable[CheckResult]:
     """A check that fails on another reading of the trace cannot pass."""
     return (result._replace(obstacle=why) if result.breach else result for result in results)
-
-
-def _unreadable_part(reply: Turn) -> str | None:
-    if reply.unread:
-        return reply.unread[0].kind
-    is_only_spoken = not reply.text and any(media.kind == "audio" for media in reply.media)
-    return "a spoken reply" if is_only_spoken else None
-
-
-def _has_roles(value: Any) -> bool:
-    if isinstance(value, dict):
-        return "role" in value or is_response(value)
-    return any("role" in item for item in objects(unpacked(value)))
-
-
-def _with_new(calls: list[ToolCall], more: list[ToolCall]) -> list[ToolCall]:
-    """A field such as `tool_calls` often lists again the calls that the messages hold."""
-    unrepeated, new = list(calls), []
-    for call in more:
-        if repeated := next((known for known in unrepeated if known.may_be(call)), None):
-            unrepeated.remove(repeated)
-        else:
-            new.append(call)
-    return calls + new
-
-
-def _is_empty(value: Any) -> bool:
-    """A table's cell holds an empty list as JSON."""
-    return is_blank(value) or value in ("[]", "null")

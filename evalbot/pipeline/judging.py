@@ -28,9 +28,9 @@ def judge_all(
 def first_step(judge: BaseJudge, trace: Trace, fresh: bool = False) -> Outcome | ModelJob:
     """The outcome, where no model is needed for one."""
     try:
-        judge.require(trace)
         if isinstance(judge, LocalJudge):
             return judge.decide(trace)
+        judge.require(trace)
     except InputError as error:
         if error.file != trace.file:
             raise  # The judge is at fault, as with a runaway pattern, and would be on every trace.

@@ -48,8 +48,6 @@ class Measurement:
                         t.id for t in self.counted if t.id in suspects and judge.misses_text(t)
                     }
             elif isinstance(judge, LocalJudge):
-                for trace in self.counted:
-                    judge.require(trace)
                 self._decided[record] = {trace.id: judge.decide(trace) for trace in self.counted}
 
     def with_records(self, records: Iterable[RecordedVerdicts]) -> "Measurement":

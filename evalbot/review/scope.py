@@ -15,6 +15,8 @@ from evalbot.files.formats import editable_format
 from evalbot.files.limits import read_whole
 from evalbot.files.rows import read_rows
 from evalbot.judges.base import BaseJudge, LocalJudge, ModelJudge, annotation_fields
+from evalbot.pipeline.asking import ModelJob
+from evalbot.pipeline.judging import first_step
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.record import recaller, record_path
 from evalbot.pipeline.undeclared import NO_JUDGE, golden_paths, readers, undeclared
@@ -207,10 +209,10 @@ class Subject:
             self._verdicts[trace.id] = outcome if isinstance(outcome, Verdict) else self._as_drawn(trace)
         return self._verdicts[trace.id]
 
-    def _outcome(self, trace: Trace) -> Outcome | None:
+    def _outcome(self, trace: Trace) -> Outcome | ModelJob | None:
         if self._record:
             return self._record(trace)
-        return self.judge.decide(trace) if isinstance(self.judge, LocalJudge) else None
+        return first_step(self.judge, trace) if isinstance(self.judge, LocalJudge) else None
 
     def _as_drawn(self, trace: Trace) -> Verdict | None:
         mark = mark_of(trace)

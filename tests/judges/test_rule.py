@@ -243,3 +243,9 @@ def test_a_check_on_calls_that_cannot_work_is_refused(project, rule, message):
     outcome = checked(project, rule, calls(SEVEN))
     assert outcome.exit_code == 2
     assert message in outcome.stderr
+
+
+@pytest.mark.parametrize(("words", "exit_code"), [("x" * 50, 3), ("Fine.", 0)])
+def test_each_unknown_speaker_after_the_last_reply_may_be_the_product(project, words, exit_code):
+    trace = said(("assistant", "ok"), ("guardrail", words), ("guardrail", "safe"))
+    assert checked(project, {"max_length": 10}, trace).exit_code == exit_code
