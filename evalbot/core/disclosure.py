@@ -12,8 +12,6 @@ from functools import cache
 from operator import is_
 from typing import Annotated, Any, TypeVar, cast, get_type_hints
 
-from pydantic import BaseModel
-
 from evalbot.core.errors import InputError
 from evalbot.core.vocabulary import Quote, Severity, Split
 
@@ -88,9 +86,13 @@ def disclosed(result: T, quote: Quote, redact: Callable[[str], str] | None = Non
             empty = type(held)() if isinstance(held, list | tuple | dict) else None
             if (shown := empty if quotable and not allowed else visit(held, golden)) is not held:
                 update[name] = shown
-        if isinstance(value, BaseModel):
-            return value.model_copy(update=update) if update else value
-        return dataclasses.replace(value, **update) if update else value
+        if not update:
+            return value
+        return (
+            value.model_copy(update=update)
+            if hasattr(value, "model_copy")
+            else dataclasses.replace(value, **update)
+        )
 
     return cast(T, visit(result, golden=False))
 
@@ -98,11 +100,6 @@ def disclosed(result: T, quote: Quote, redact: Callable[[str], str] | None = Non
 @cache
 def _fields(kind: Any) -> dict[str, bool]:
     """Whether each field of a model or a dataclass is `Quotable`."""
-    if issubclass(kind, BaseModel):
-        names = list(kind.model_fields)
-    elif dataclasses.is_dataclass(kind):
-        names = [field.name for field in dataclasses.fields(kind)]
-    else:
-        return {}
-    hints = get_type_hints(kind, include_extras=True)
+    names = getattr(kind, "model_fields", None) or getattr(kind, "__dataclass_fields__", ())
+    hints = get_type_hints(kind, include_extras=True) if names else {}
     return {name: "quotable" in getattr(hints[name], "__metadata__", ()) for name in names}

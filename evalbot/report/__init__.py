@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from pydantic import BaseModel
-
 from evalbot.core.disclosure import disclosed, in_ci
 from evalbot.core.vocabulary import Quote
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
+
     from evalbot.report.blocks import Outline
 
-Reported = TypeVar("Reported", bound=BaseModel)
+Reported = TypeVar("Reported", bound="BaseModel")
 
 FORMATS = ("text", "json", "markdown", "html")
 # Under both of GitHub's limits for a comment, with room for a marker.

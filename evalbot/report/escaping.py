@@ -1,6 +1,5 @@
 """Keeps users' and models' text as text, wherever it is shown."""
 
-import html
 import re
 import textwrap
 
@@ -73,10 +72,10 @@ def prose(text: str) -> str:
 
 def html_prose(text: str) -> str:
     """As `prose`, for a place in Markdown where only HTML is read, such as a `<summary>`."""
+    from html import escape  # It loads half a megabyte of entities, and only comments need it.
+
     parts = enumerate(_CODE_SPAN.split(one_line(text)))
-    return "".join(
-        f"<code>{html.escape(part)}</code>" if index % 2 else _literal(part) for index, part in parts
-    )
+    return "".join(f"<code>{escape(part)}</code>" if index % 2 else _literal(part) for index, part in parts)
 
 
 def _literal(text: str) -> str:
