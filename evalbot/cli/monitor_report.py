@@ -12,7 +12,7 @@ from evalbot.cli.output import deliver, is_coloured
 from evalbot.cli.overwriting import WrittenFile
 from evalbot.config.schema import Config
 from evalbot.files.atomic import write_atomically
-from evalbot.monitor.report.outline import outline
+from evalbot.monitor.report import outline_of
 from evalbot.monitor.result import MonitorResult
 from evalbot.report import FORMATS, draw, render
 
@@ -57,5 +57,5 @@ class MonitorReport:
             if self.report_format == "html":
                 deliver(draw(page, "html"), self.output, result.status)
         colour = is_coloured(self.output)
-        report = render(outline, result, self.report_format, quote="none", colour=colour)
+        report = render(outline_of, result, self.report_format, quote="none", colour=colour)
         deliver(report, self.output, result.status)

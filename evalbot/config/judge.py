@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from evalbot.config.rule import Rule
 from evalbot.config.values import AnySeverity, AsList, ConfigSection, Count, Share, Text, Texts, WrittenScale
@@ -73,6 +73,9 @@ def _shorthand(key: str, *forms: type) -> BeforeValidator:
 
 
 class JudgeConfig(ConfigSection):
+    # Built first, so that `Config` reuses it. Deferred, it would be built a second time when it is dumped.
+    model_config = ConfigDict(defer_build=False)
+
     failure: str = ""
     """The failure that this judge looks for, in a sentence for reviewers."""
     severity: AnySeverity

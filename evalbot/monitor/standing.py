@@ -23,13 +23,13 @@ def standings(project: Project, names: Sequence[str] = ()) -> list[Standing]:
     for recorded in (recorded for measurement in measurements.values() for recorded in measurement.records):
         recorded.refuse_conflict()
     evidence = {name: measurement.evidence() for name, measurement in measurements.items()}
-    assessed = follow_chains({name: assess(known, Detail()) for name, known in evidence.items()})
+    # Nothing can be wrong with the evidence for a rule that nothing measures.
+    measured = {name: each for name, each in evidence.items() if each.config.golden or each.config.reference}
+    assessed = follow_chains({name: assess(known, Detail()) for name, known in measured.items()})
     trusted = {judge.name for judge in assessed if judge.gate and judge.status == "pass"}
-    return [
-        _standing(project.judge(judge.name), evidence[judge.name], _doubt(judge, trusted))
-        for judge in assessed
-        if not names or judge.name in names
-    ]
+    doubts = {judge.name: _doubt(judge, trusted) for judge in assessed}
+    chosen = (name for name in evidence if not names or name in names)
+    return [_standing(project.judge(name), evidence[name], doubts.get(name)) for name in chosen]
 
 
 def _standing(judge: BaseJudge, evidence: Evidence, doubt: Doubt | None) -> Standing:
