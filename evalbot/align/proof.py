@@ -105,4 +105,4 @@ def prove(before: Evidence, after: Evidence, looks: int) -> Proof:
 
 
 def _fatal_misses(evidence: Evidence) -> int:
-    return sum(cell == "missed" and evidence.severity(id) == "FATAL" for id, cell in evidence.cells.items())
+    return sum(cost == "FATAL" and evidence.cells[id] == "missed" for id, cost in evidence.mistakes.items())

@@ -19,7 +19,7 @@ from evalbot.core.verdicts import Failure, Outcome, Verdict
 from evalbot.core.vocabulary import SEVERITIES
 from evalbot.gate.budgets import tally
 from evalbot.gate.cases import text_of
-from evalbot.gate.evidence import MISTAKES, Evidence, mistake_severity
+from evalbot.gate.evidence import Evidence, mistake_severity
 from evalbot.pipeline.judging import judge_all
 from evalbot.traces.trace import Fields, GoldenTrace, Trace
 
@@ -38,9 +38,7 @@ def calls_for(outcomes: Iterable[Outcome]) -> int:
 
 
 def open_mistakes(evidence: Evidence) -> list[str]:
-    return [
-        id for id, cell in evidence.cells.items() if cell in MISTAKES and id not in evidence.config.waivers
-    ]
+    return [id for id in evidence.mistakes if id not in evidence.config.waivers]
 
 
 class Search:

@@ -33,7 +33,7 @@ class Presentation:
 def has_attachments(shown: Fields) -> bool:
     """A quick look. A rubric may still leave them out."""
     return any(
-        may_hold_media(value) and (_has_base64(value) or replace_media(value, _kind) is not value)
+        may_hold_media(value) and (_has_base64(value) or replace_media(value, lambda _: "") is not value)
         for value in shown.values()
     )
 
@@ -106,10 +106,6 @@ def _has_base64(value: object) -> bool:
         return ";base64," in value
     inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     return any(map(_has_base64, inner))
-
-
-def _kind(media: Media) -> str:
-    return media.kind
 
 
 def _blind_to(media: Media) -> Failure:
