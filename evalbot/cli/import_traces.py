@@ -98,9 +98,7 @@ def command(
     say(f"Imported {merge.added:,} of {tally.read.total():,} traces{destination}. Read as: {formats}.")
 
 
-def _read(
-    paths: tuple[str, ...], columns: list[str], only: str | None, tally: _Tally
-) -> Iterator[SourceTrace]:
+def _read(paths: Sequence[str], columns: list[str], only: str | None, tally: _Tally) -> Iterator[SourceTrace]:
     for trace in stream_traces(paths, columns, tally.skip, convert=only != PLAIN_ROWS, to_store=True):
         if only in (None, trace.format):
             tally.read[trace.format] += 1

@@ -430,3 +430,38 @@ def test_a_conversation_under_another_key_is_converted(tmp_path, held, ids):
 def test_a_history_beside_the_answer_is_not_the_whole_conversation(tmp_path):
     rows = [{"id": "a", "history": [USER, REPLY], "question": "And bay 5?", "answer": "No."}]
     assert imported_rows(tmp_path, rows) == rows
+
+
+@pytest.mark.parametrize("kind", ["generation", " GENERATION ", "COMPLETION", None])
+def test_an_observation_of_another_type_is_not_dropped(tmp_path, kind):
+    reply = {"choices": [{"message": REPLY}]}
+    log = langfuse(observation("SPAN", "request", None, None), observation(kind, "chat", [USER], reply))
+    assert outline_of(tmp_path, log) == [WHOLE[0], WHOLE[-1]]
+
+
+def test_a_plain_trace_with_a_type_and_ids_is_no_observation(tmp_path):
+    rows = [{"id": "a", "trace_id": "t", "type": "agent", "input": QUESTION, "output": ANSWER}]
+    assert imported_rows(tmp_path, rows) == rows
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [("9:59:58", "10:00:01"), ("11:59:58 AM", "12:00:01 PM"), ("12:59:58 PM", "1:00:01 PM")],
+)
+def test_times_that_a_spreadsheet_saved_keep_their_order(tmp_path, earlier, later):
+    (tmp_path / "log.csv").write_text(
+        "id,traceId,type,startTime,input,output\n"
+        f"b,t,generation,1/13/2026 {later},Thanks.,Bye.\n"
+        f"a,t,generation,1/13/2026 {earlier},{QUESTION},{ANSWER}\n"
+    )
+    (trace,) = imported(tmp_path / "log.csv")
+    assert outline(trace["messages"]) == [WHOLE[0], WHOLE[-1], "user: Thanks.", "assistant: Bye."]
+
+
+@pytest.mark.parametrize(
+    "header", ["Conversation Id,role,content", "Session ID,Role,Content", "THREAD_ID,ROLE,CONTENT"]
+)
+def test_a_table_of_messages_may_spell_its_columns_as_people_do(tmp_path, header):
+    lines = [f"{id},{each['role']},{each['content']}" for id in "ab" for each in (USER, REPLY)]
+    (tmp_path / "log.csv").write_text("\n".join([header, *lines]))
+    assert imported(tmp_path / "log.csv") == [{"id": id, "messages": [USER, REPLY]} for id in "ab"]

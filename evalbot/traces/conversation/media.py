@@ -4,6 +4,7 @@ import json
 import mimetypes
 import re
 from collections.abc import Callable
+from operator import is_
 from typing import Any
 
 from evalbot.core.vocabulary import MediaKind
@@ -104,18 +105,16 @@ def replace_media(value: Any, mark: Callable[[Media], str]) -> Any:
         return value if replaced is inner else replaced
     if isinstance(value, list):
         items = [replace_media(item, mark) for item in value]
-        return value if all(new is old for new, old in zip(items, value, strict=True)) else items
+        return value if all(map(is_, items, value)) else items
     if not isinstance(value, dict):
         return value
     if "role" not in value and (media := media_of(value)):
         return mark(media)
-    fields = {
-        key: [mark(media) for media in attached]
-        if "role" in value and (attached := attachments(key, item))
-        else replace_media(item, mark)
-        for key, item in value.items()
-    }
-    return value if all(fields[key] is value[key] for key in value) else fields
+    fields = {}
+    for key, item in value.items():
+        attached = attachments(key, item) if "role" in value else []
+        fields[key] = [*map(mark, attached)] or replace_media(item, mark)
+    return value if all(map(is_, fields.values(), value.values())) else fields
 
 
 def attachments(key: str, value: Any) -> list[Media]:

@@ -32,26 +32,21 @@ _ROLES = {
 }
 _CONTENT = ("content", "parts", "contents", "blocks", "items", "text", "value", "message", "refusal")
 _CALLS = (
-    "toolcalls",
-    "toolcall",
-    "functioncall",
-    "functioncalls",
-    "tooluse",
-    "toolinvocations",
-    "invalidtoolcalls",
+    *("toolcalls", "toolcall", "functioncall", "functioncalls"),
+    *("tooluse", "toolinvocations", "invalidtoolcalls"),
 )
 _REASONING = ("reasoning", "reasoningcontent", "thinking")
 _CALL_ID = ("toolcallid", "tooluseid", "callid")
-# What APIs and frameworks note about a message. None of it was said.
-_BOOKKEEPING = frozenset(
-    {"role", "type", "kind", "id", "name", "index", "status", "model", "modelname", "timestamp", "createdat"}
+# Those keys, and what APIs and frameworks note about a message, none of which was said.
+_KNOWN = frozenset(
+    {*_CONTENT, *_CALLS, *_REASONING, *_CALL_ID}
+    | {"role", "type", "kind", "id", "name", "index", "status", "model", "modelname", "timestamp"}
     | {"finishreason", "stopreason", "stopsequence", "stopdetails", "usage", "usagemetadata", "logprobs"}
     | {"metadata", "responsemetadata", "additionalkwargs", "providerspecificfields", "provideroptions"}
     | {"providermetadata", "providerdata", "cachecontrol", "annotations", "example", "source", "weight"}
     | {"toolcallchunks", "chunkposition", "parsed", "container", "contextmanagement", "phase", "artifact"}
-    | {"reasoningdetails", "thinkingblocks", "internal", "toolname", "function", "iserror", *_CALL_ID}
+    | {"reasoningdetails", "thinkingblocks", "internal", "toolname", "function", "iserror", "createdat"}
 )
-_KNOWN = {*_BOOKKEEPING, *_CONTENT, *_CALLS, *_REASONING}
 _CHAT_ROLES = ("user", "assistant", "tool", "system")
 _CHAT_KEYS = frozenset({"role", "content", "tool_calls", "tool_call_id", "name"})
 _MAY_HOLD_PARTS = re.compile(r'\s*[\[{"]|\w+[(=]')
@@ -70,9 +65,7 @@ def turns_of(item: Any, speaker: str = "user") -> list[Turn] | None:
     """
     if isinstance(item, dict) and is_plain_chat(item):
         text, calls = item.get("content") or "", item.get("tool_calls") or ()
-        made = [
-            ToolCall(call["function"]["name"], call["function"]["arguments"], call["id"]) for call in calls
-        ]
+        made = [ToolCall(c["function"]["name"], c["function"]["arguments"], c["id"]) for c in calls]
         name, call_id = item.get("name") or "", item.get("tool_call_id") or ""
         return [Turn(item["role"], [text_part(text)] if text.strip() else [], made, "", name, call_id)]
     if len(as_list(item)) == 2 and item[0] in ("system", "user", "human", "assistant", "ai"):
@@ -107,8 +100,9 @@ def _is_plain_call(call: Any) -> bool:
     return is_named and "arguments" in function and isinstance(call.get("id"), str)
 
 
-def has_known_role(turn: Turn) -> bool:
-    return turn.role in _ROLES.values()
+def is_spoken(turn: Turn) -> bool:
+    """Whether somebody says something in it. Other data may have a `role` too, such as a user's."""
+    return turn.role in _ROLES.values() and turn.has_content
 
 
 def grouped(role: str, pieces: list[Piece]) -> list[Turn]:
@@ -139,7 +133,7 @@ def _role(name: Any) -> str | None:
 
 def _with_role(item: Fields, speaker: str) -> Fields | None:
     """The message with its speaker under `role`, out of any wrapper."""
-    if "Role" in item or "Parts" in item or "message.role" in item:
+    if not item.keys().isdisjoint(("Role", "ROLE", "Parts", "message.role")):
         item = {key.lower().removeprefix("message."): value for key, value in item.items()}
     if item.get("role", "") is None:
         item = {key: value for key, value in item.items() if value is not None}
@@ -235,9 +229,8 @@ def _said(content: list[Any], fields: Fields) -> list[Piece]:
         pieces = [piece for piece in pieces_of(each) if not _is_among(piece, pieces)] + pieces
     if (thought := first(fields, *_REASONING)) and not any(isinstance(piece, Reasoning) for piece in pieces):
         pieces[:0] = pieces_of([{"type": "reasoning", "text": thought}])
-    for key in _CALLS:
-        if key in fields:
-            pieces += [piece for piece in calls_of(fields[key]) if not _is_among(piece, pieces)]
+    for key in filter(fields.__contains__, _CALLS):
+        pieces += [piece for piece in calls_of(fields[key]) if not _is_among(piece, pieces)]
     return pieces
 
 

@@ -111,10 +111,6 @@ def said_by(agent: str, turns: list[Turn]) -> list[Turn]:
     return [replace(turn, extras={"agent": agent} | turn.extras) for turn in turns]
 
 
-def chat_messages(turns: Iterable[Turn]) -> list[Fields]:
-    return [_message(turn) for turn in joined(turns)]
-
-
 def joined(turns: Iterable[Turn]) -> list[Turn]:
     """Calls made together are one turn, however they were logged. So is a reply with its reasoning."""
     result: list[Turn] = []
@@ -133,19 +129,17 @@ def _continues(last: Turn, turn: Turn) -> bool:
     return bool(turn.calls and not turn.parts) or not (last.parts or last.calls)
 
 
+def chat_messages(turns: Iterable[Turn]) -> list[Fields]:
+    return [_message(turn) for turn in joined(turns)]
+
+
 def _message(turn: Turn) -> Fields:
     content: Any = turn.text or (None if turn.calls else "")
     if not all(isinstance(part, str) for part in turn.parts):
         content = [_part(part) for part in turn.parts]
-    return {"role": turn.role, "content": content} | filled(
-        {
-            "tool_calls": [_call(call) for call in turn.calls],
-            "tool_call_id": turn.call_id,
-            "name": turn.name,
-            "reasoning": turn.reasoning,
-            **turn.extras,
-        }
-    )
+    calls = [_call(call) for call in turn.calls]
+    more = {"tool_calls": calls, "tool_call_id": turn.call_id, "name": turn.name, "reasoning": turn.reasoning}
+    return {"role": turn.role, "content": content} | filled(more | turn.extras)
 
 
 def _part(part: Part) -> Any:

@@ -44,22 +44,10 @@ _RESULT = (
 # Marks for a cache or a user interface, and lists of the tools on offer. Nobody said them.
 _SILENT = ("stepstart", "cachepoint", "thoughtsignature", "mcplisttools", "toolreference")
 # Parts that only put a frame around text, and where that text is.
-_FRAMES = {
-    "searchresult": ("title", "source", "content"),
-    "sourceurl": ("title", "url"),
-    "citationscontent": ("citationscontent.content",),
-    "guardcontent": ("guardcontent",),
-}
+_BEDROCK_FRAMES = {"citationscontent": ["citationscontent.content"], "guardcontent": ["guardcontent"]}
+_FRAMES = {"searchresult": ["title", "source", "content"], "sourceurl": ["title", "url"], **_BEDROCK_FRAMES}
 # Gemini and Bedrock name a part by its one key: that of a call, that of a result, or one of these.
-_KEYED = {
-    "text",
-    "json",
-    "reasoningcontent",
-    "executablecode",
-    "cachepoint",
-    "guardcontent",
-    "citationscontent",
-}
+_KEYED = ("text", "json", "reasoningcontent", "executablecode", "cachepoint", *_BEDROCK_FRAMES)
 _BARE_CALLS = ({"id", "name", "arguments"}, {"id", "name", "args"})
 _NAME_KEYS = ("name", "toolname", "functionname", "function", "tool")
 _ID_KEYS = ("callid", "toolcallid", "tooluseid", "id")
@@ -68,16 +56,7 @@ _ARGUMENT_KEYS = (
     *("toolinput", "toolkwargs", "inputparameters", "servertoolcall"),
 )
 _RESULT_KEYS = ("output", "outputs", "result", "results", "response", "servertoolcallresponse")
-_ABOUT_A_TEXT = {
-    "type",
-    "id",
-    "annotations",
-    "cachecontrol",
-    "citations",
-    "logprobs",
-    "meta",
-    "provideroptions",
-}
+_ABOUT_A_TEXT = {"id", "annotations", "cachecontrol", "citations", "logprobs", "meta", "provideroptions"}
 _ABOUT_A_CALL = (
     *("type", "kind", "partkind", "status", "state", "index", "error", "errortext", "iserror", "tooltype"),
     *("cachecontrol", "thoughtsignature", "provideroptions", "providermetadata", "providerexecuted"),
@@ -99,11 +78,10 @@ _PLACEHOLDER = re.compile(
 
 def pieces_of(content: Any) -> list[Piece]:
     pieces = _read(content)
-    is_unknown = (
-        isinstance(content, dict) and pieces == [Unread(content)] and not _kind(by_plain_key(content))
-    )
-    # A tracer may store a structured reply as the object that it is.
-    return [as_string(content)] if is_unknown and not looks_like_conversation(content) else pieces
+    if isinstance(content, dict) and pieces == [Unread(content)] and not _kind(by_plain_key(content)):
+        # A tracer may store a structured reply as the object that it is.
+        return pieces if looks_like_conversation(content) else [as_string(content)]
+    return pieces
 
 
 def _read(part: Any) -> list[Piece]:
@@ -140,7 +118,7 @@ def _read(part: Any) -> list[Piece]:
         return [media]
     if kind == "document" and lookup(fields, "source.type") in ("text", "content"):
         return _read(first(fields["source"], "data", "content"))
-    framed = [lookup(fields, path) for path in _FRAMES.get(kind, ("messagecontent",))]
+    framed = [lookup(fields, path) for path in _FRAMES.get(kind, ["messagecontent"])]
     return [Unread(part)] if framed[-1] is None else _read(framed)
 
 
@@ -161,7 +139,7 @@ def is_part(value: Any) -> bool:
     """Whether this can only be a part. A reply or a tool's data may be objects with a `type` too."""
     kind = _kind(fields := by_plain_key(value))
     if kind in _TEXT:
-        return "type" in fields and any(fields.keys() - _ABOUT_A_TEXT == {key} for key in _TEXT_KEYS)
+        return any(fields.keys() - _ABOUT_A_TEXT == {"type", key} for key in _TEXT_KEYS)
     if kind in _REASONING:
         return "type" in fields
     is_function = kind == "function" and "arguments" in by_plain_key(fields.get(kind)) | fields
@@ -285,10 +263,9 @@ def _result(fields: Fields, kind: str) -> Turn:
 
 
 def result_turn(result: Any, call_id: Any = None, name: Any = None, error: Any = None) -> Turn:
-    extras = {"error": as_object(error).get("message", error)} if error else {}
-    return Turn(
-        "tool", _result_parts(result), name=as_string(name), call_id=as_string(call_id), extras=extras
-    )
+    turn = Turn("tool", _result_parts(result), name=as_string(name), call_id=as_string(call_id))
+    turn.extras = {"error": as_object(error).get("message", error)} if error else {}
+    return turn
 
 
 def _result_parts(result: Any) -> list[Part]:

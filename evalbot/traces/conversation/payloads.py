@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from evalbot.traces.conversation.messages import grouped, has_known_role, tagged_calls, turns_of
+from evalbot.traces.conversation.messages import grouped, is_spoken, tagged_calls, turns_of
 from evalbot.traces.conversation.model import ToolCall, Turn, Unread
 from evalbot.traces.conversation.parts import is_part, looks_like_conversation, pieces_of, text_part
 from evalbot.traces.fields import is_blank
@@ -50,9 +50,7 @@ def as_turns(value: Any) -> list[Turn] | None:
         turns = turns_in(value, "user")
     if turns is None and any(key in value for key in ("role", "type", "lc")):
         turns = turns_of(value)
-        # A product's own JSON may have a `role` too.
-        if not all(has_known_role(turn) and turn.has_content for turn in turns or ()):
-            return None
+        return turns if turns and all(map(is_spoken, turns)) else None
     return turns or None
 
 
@@ -119,9 +117,12 @@ def answer_in(data: Any) -> list[Turn]:
 
 
 def _after(earlier: list[Turn], turns: list[Turn]) -> list[Turn]:
-    is_repeated = len(earlier) <= len(turns) and all(
-        _gist(a) == _gist(b) for a, b in zip(earlier, turns, strict=False)
-    )
+    """`turns` without `earlier`, if they start by repeating it."""
+
+    def gist(some: list[Turn]) -> object:
+        return [(turn.role, turn.text, [call.name for call in turn.calls]) for turn in some]
+
+    is_repeated = len(earlier) <= len(turns) and gist(earlier) == gist(turns[: len(earlier)])
     return turns[len(earlier) :] if is_repeated else turns
 
 
@@ -135,18 +136,12 @@ def instructions(payload: Fields) -> list[Turn]:
     return grouped("system", pieces_of(as_object(told).get("parts", told)))
 
 
-def _gist(turn: Turn) -> object:
-    return turn.role, turn.text, [call.name for call in turn.calls]
-
-
 def _labelled(prompt: str) -> list[Turn]:
     """How LangChain and OpenLIT write messages as one prompt. A turn with only calls reads `None`."""
     _, *pieces = _LABEL.split(prompt)
     said = zip(pieces[::2], map(str.strip, pieces[1::2]), strict=True)
-    messages = [
-        {"role": role, "content": text} for role, text in said if (role, text) != ("assistant", "None")
-    ]
-    return _listed(messages, "user") or []
+    messages = [{"role": role, "content": text} for role, text in said]
+    return _listed([m for m in messages if m != {"role": "assistant", "content": "None"}], "user") or []
 
 
 def _listed(items: list[Any], role: str) -> list[Turn] | None:
@@ -163,9 +158,8 @@ def _listed(items: list[Any], role: str) -> list[Turn] | None:
     for item, turns in zip(items, read, strict=True):
         if turns is None:  # It is no message. What cannot be read may be the assistant's.
             pieces = pieces_of([item])
-            turns = grouped(
-                "assistant" if any(isinstance(p, ToolCall | Unread) for p in pieces) else role, pieces
-            )
+            may_act = any(isinstance(piece, ToolCall | Unread) for piece in pieces)
+            turns = grouped("assistant" if may_act else role, pieces)
         elif turns and turns[0].role == "tool" and found:
             found[-1:] = _with_tagged_calls(found[-1])
         found += turns
@@ -218,9 +212,8 @@ def _generation(generation: Fields) -> list[Turn] | None:
     generation = as_object(generation.get("kwargs")) or generation
     if (turns := turns_of(generation)) is not None or "text" not in generation:
         return turns
-    return turns_of(
-        {"role": "assistant", "content": generation["text"], **as_object(generation.get("message"))}
-    )
+    message = as_object(generation.get("message"))
+    return turns_of({"role": "assistant", "content": generation["text"]} | message)
 
 
 def _batch(request: Any, response: Fields) -> list[tuple[Any, Fields]]:

@@ -30,7 +30,7 @@ def tau_bench(row: SourceTrace) -> Iterator[Found]:
     trial = row.fields
     if "task_id" not in trial or not isinstance(trial.get("traj"), list):
         return
-    key = "/".join(as_string(trial[part]) for part in ("task_id", "trial") if part in trial)
+    key = _key(*(trial[part] for part in ("task_id", "trial") if part in trial))
     # `info` is most of the file. Of it, only the task's solution is of use to a judge.
     task = as_object(lookup(trial, "info.task"))
     fields = {"id": key} | without(trial, ("traj", "info"))
@@ -71,8 +71,9 @@ def _samples(log: SourceTrace, samples: Iterable[Fields]) -> Iterator[Found]:
     run, sample = as_object(log.fields.get("eval")), None
     for sample in samples:
         parts = (first(run, "eval_id", "run_id", "task"), sample.get("id"), sample.get("epoch", 1))
-        key = as_string(sample.get("uuid")) or "/".join(map(as_string, parts))
+        key = as_string(sample.get("uuid")) or _key(*parts)
         turns = logged_turns(_resolved(sample.get("messages"), as_object(sample.get("attachments"))), "user")
+        scores = as_object(sample.get("scores"))
         fields = {
             "model": run.get("model"),
             "task": run.get("task"),
@@ -80,9 +81,7 @@ def _samples(log: SourceTrace, samples: Iterable[Fields]) -> Iterator[Found]:
             "epoch": sample.get("epoch"),
             "target": sample.get("target"),
             "error": lookup(sample, "error.message"),
-            "scores": {
-                k: as_object(score).get("value") for k, score in as_object(sample.get("scores")).items()
-            },
+            "scores": {name: as_object(score).get("value") for name, score in scores.items()},
             "metadata": scalars(as_object(sample.get("metadata"))),
         }
         if any(turn.role == "assistant" for turn in turns):
@@ -91,6 +90,10 @@ def _samples(log: SourceTrace, samples: Iterable[Fields]) -> Iterator[Found]:
             yield log.skipped("the sample ended before the model answered", key)
     if sample is None:
         yield Skipped(log.file, None, "the Inspect log holds no samples")
+
+
+def _key(*parts: Any) -> str:
+    return "/".join(map(as_string, parts))
 
 
 def _resolved(value: Any, attachments: Fields) -> Any:
@@ -110,9 +113,7 @@ def promptfoo(row: SourceTrace) -> Iterator[Found]:
     results = objects(first(as_object(listed), "results", "outputs") or listed) or [export]
     for position, result in enumerate(results if any(map(_is_result, results)) else ()):
         numbers = [result[key] for key in ("testIdx", "promptIdx") if key in result] or [position]
-        key = as_string(result.get("id")) or "/".join(
-            map(as_string, [export.get("evalId", "test"), *numbers])
-        )
+        key = as_string(result.get("id")) or _key(export.get("evalId", "test"), *numbers)
         response, grading = as_object(result.get("response")), as_object(result.get("gradingResult"))
         if response.get("output") is None:
             yield row.skipped("the provider gave no reply to this test", key)
@@ -125,9 +126,8 @@ def promptfoo(row: SourceTrace) -> Iterator[Found]:
         # An agent's provider lists its calls beside the reply, and a traced one has them in its spans.
         for record in (as_list(metadata.get("toolCalls")), _traced_calls(result, export)):
             known = [call for turn in turns + answered for call in turn.calls]
-            turns += grouped(
-                "assistant", calls_of([c for c in record if not any(map(call_of(c).may_be, known))])
-            )
+            new = [item for item in record if not any(map(call_of(item).may_be, known))]
+            turns += grouped("assistant", calls_of(new))
         passed = grading.get("pass", result.get("success"))
         is_graded = passed is not None and result.get("failureReason") != _PROVIDER_ERROR
         fields = {

@@ -80,15 +80,13 @@ def _both_sides(fields: Fields) -> tuple[Any, Any] | None:
         return _body(fields.get("input")), _body(fields["output"])
     for asked, answered in _SIDES.items():
         if answered in fields:
-            request, response = (
-                _body(side) or side for side in (fields.get(asked, fields), fields[answered])
-            )
-            if response_format(as_object(response)) and _can_ask(as_object(request)):
-                return request, response
-            if asked in fields and (
-                turns_in(response, "assistant") is not None or turns_in(as_object(request), "user")
-            ):
-                return request, response
+            sent, received = fields.get(asked, fields), fields[answered]
+            sent, received = _body(sent) or sent, _body(received) or received
+            if response_format(as_object(received)) and _can_ask(as_object(sent)):
+                return sent, received
+            is_reply = turns_in(received, "assistant") is not None
+            if asked in fields and (is_reply or turns_in(as_object(sent), "user")):
+                return sent, received
     return None
 
 

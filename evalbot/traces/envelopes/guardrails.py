@@ -30,9 +30,7 @@ def report(guard: Step, inside: list[Step]) -> Fields:
 
 def add_doubtful_words(turns: list[Turn], guards: Guardrails, product: list[Step]) -> None:
     """What may be the product's answer gets the role `guardrail`, which a rule must pass on both readings."""
-    replies = [
-        turn for turn in turns if turn.role == "assistant" and turn.text and "agent" not in turn.extras
-    ]
+    replies = [t for t in turns if t.role == "assistant" and t.text and "agent" not in t.extras]
     known = {canonical(turn.text) for turn in replies}
     conversation = [turn for turn in turns if turn.role != "system"]
     for guard, inside in guards.items():

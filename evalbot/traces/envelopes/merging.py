@@ -84,9 +84,7 @@ class Merge:
 
 
 def _is_labelled(fields: Fields) -> bool:
-    return any(
-        name.startswith("label") and not is_blank(value) for name, value in bookkeeping(fields).items()
-    )
+    return any(name.startswith("label") for name in _cells(bookkeeping(fields)))
 
 
 def _edit(old: Fields, new: Fields) -> Fields:

@@ -23,11 +23,9 @@ def expand(paths: Sequence[str], on_skip: Callable[[Skipped], None]) -> list[str
 
 
 def _files(path: str, on_skip: Callable[[Skipped], None]) -> list[str]:
-    if not path:
-        # Below, it would stand for the whole disk.
-        raise InputError(
-            "The path of the traces is empty.", fix="If a variable holds it, check that it is set."
-        )
+    if not path:  # Below, it would stand for the whole disk.
+        fix = "If a variable holds it, check that it is set."
+        raise InputError("The path of the traces is empty.", fix=fix)
     if path == "-" or (Path(path).exists() and not Path(path).is_dir()):
         return [path]
     if not Path(path).is_dir() and not glob.has_magic(path):
@@ -41,9 +39,8 @@ def _files(path: str, on_skip: Callable[[Skipped], None]) -> list[str]:
         if suffix_of(file) in (*FORMATS, INSPECT_ARCHIVE) and not is_lock_file(file):
             readable.append(file)
         else:
-            on_skip(
-                Skipped(file, None, "the name does not end in a format that evalbot reads", unrelated=True)
-            )
+            reason = "the name does not end in a format that evalbot reads"
+            on_skip(Skipped(file, None, reason, unrelated=True))
     if not readable:
         raise InputError("This matches no file of traces.", fix="Check the path or the pattern.", file=path)
     return readable
@@ -52,12 +49,10 @@ def _files(path: str, on_skip: Callable[[Skipped], None]) -> list[str]:
 def pair_up(files: list[str]) -> list[tuple[str, ...]]:
     """Files whose paths differ only in `request` and `response` go together."""
     by_path = {file.lower(): file for file in files}
-    partners = {}
+    groups: dict[str, tuple[str, ...]] = {file: (file,) for file in files}
     for file in files:
         partner = by_path.get(_LAST_REQUEST.sub(r"\1response", file, count=1).lower())
         if partner and partner.lower() != file.lower():
-            partners[file] = partner
-    responses = set(partners.values())
-    return [
-        (file, partners[file]) if file in partners else (file,) for file in files if file not in responses
-    ]
+            groups[file] = file, partner
+    responses = {group[1] for group in groups.values() if group[1:]}
+    return [group for file, group in groups.items() if file not in responses]

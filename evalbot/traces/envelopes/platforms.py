@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from evalbot.traces.conversation.messages import turns_of
 from evalbot.traces.envelopes.source import SourceTrace
 from evalbot.traces.envelopes.span_attributes import NO_TOOL, describe, name_tool
 from evalbot.traces.envelopes.steps import WHOLE_TRACE, Step, new_step
@@ -22,17 +21,10 @@ from evalbot.traces.values import (
     unpacked,
 )
 
-KEYS = {
-    "run_type",
-    "root_span_id",
-    "observations",
-    "traceId",
-    "trace_id",
-    "htmlPath",
-    "bookmarked",
-    "dataType",
-}
+KEYS = {"run_type", "root_span_id"}
+KEYS |= {"observations", "traceId", "trace_id", "htmlPath", "bookmarked", "dataType"}
 _UUID_LENGTH = 36
+_SCORE_VALUE = ("stringValue", "string_value", "value")
 _OBSERVATIONS = (
     *("GENERATION", "SPAN", "EVENT", "AGENT", "TOOL", "CHAIN"),
     *("RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL"),
@@ -76,9 +68,8 @@ def braintrust(row: SourceTrace) -> Iterator[Step]:
     span = row.fields
     if not (span.get("span_id") and span.get("root_span_id")) or "messages" in span:
         return
-    attributes, metrics, metadata = (
-        object_in(span.get(k)) for k in ("span_attributes", "metrics", "metadata")
-    )
+    attributes, metrics = object_in(span.get("span_attributes")), object_in(span.get("metrics"))
+    metadata = object_in(span.get("metadata"))
     times = {"start_time": metrics.get("start") or span.get("created"), "end_time": metrics.get("end")}
     parent = next(iter(as_list(unpacked(span.get("span_parents")))), "")
     step = new_step(attributes | times, "braintrust", span["root_span_id"], span["span_id"], parent)
@@ -102,7 +93,9 @@ def langfuse(source: SourceTrace) -> Iterator[Step]:
         yield Step(as_string(run), f"score {row.get('id')}", details={"scores": _scores({"scores": [row]})})
     else:
         trace = as_object(row.get("trace")) or row
-        inside = [*filter(_is_observation, objects(row.get("observations") or trace.get("observations")))]
+        listed = objects(row.get("observations") or trace.get("observations"))
+        # One of a type that is new to evalbot still belongs with the others.
+        inside = [*filter(_has_ids, listed)] if any(map(_is_observation, listed)) else []
         is_trace = "timestamp" in trace and ("bookmarked" in trace or "htmlPath" in trace)
         if "id" in trace and (is_trace or inside or row.keys() >= {"trace", "observations"}):
             details = {key: trace.get(key) for key in ("name", "timestamp")} | filled(_details(trace))
@@ -113,7 +106,14 @@ def langfuse(source: SourceTrace) -> Iterator[Step]:
 
 
 def _is_observation(row: Fields) -> bool:
-    return row.get("type") in _OBSERVATIONS and "id" in row and bool(first(row, "traceId", "trace_id"))
+    """A plain trace may have such a `type` and ids too, but neither the capitals nor a start."""
+    kind = as_string(row.get("type"))
+    kind = kind.strip().upper() if first(row, "startTime", "start_time") else kind
+    return kind in _OBSERVATIONS and _has_ids(row)
+
+
+def _has_ids(row: Fields) -> bool:
+    return "id" in row and bool(first(row, "traceId", "trace_id"))
 
 
 def _observation(row: Fields) -> Step:
@@ -124,18 +124,17 @@ def _observation(row: Fields) -> Step:
     attributes = {k.removeprefix("attributes."): v for k, v in metadata.items() if "." in k}
     attributes |= object_in(metadata.get("attributes"))
     name_tool(step, attributes)
+    label = row.get("type")
     is_tool = "gen_ai.tool.name" in attributes or "ai.toolCall.name" in attributes
     given, returned = first(row, "input"), first(row, "output")
     if attributes and given is None and returned is None:
-        describe(step, {"langfuse.observation.type": row["type"]} | attributes, [])
+        describe(step, {"langfuse.observation.type": label} | attributes, [])
     elif NO_TOOL not in (step.tool or step.name):
-        step.record("tool" if is_tool else row["type"], given, returned)
+        step.record("tool" if is_tool else label, given, returned)
     # Of an answer with words and calls, `output` may hold only the words.
     names, calls = (as_list(unpacked(fields.get(key))) for key in ("toolcallnames", "toolcalls"))
     listed = [object_in(call) | {"name": name} for name, call in zip(names, calls, strict=False)]
-    step.add_calls(
-        turns_of({"role": "assistant", "tool_calls": listed or attributes.get("ai.response.toolCalls")}) or []
-    )
+    step.add_calls(listed or attributes.get("ai.response.toolCalls"))
     step.format, step.details = "langfuse", _details(row)
     if step.kind == "model":
         step.details["model"] = first(fields, "model", "providedmodelname")
@@ -158,9 +157,7 @@ def _details(row: Fields) -> Fields:
 def _scores(row: Fields) -> Fields:
     """They are a list, an object, or in the table's export a column each that holds a list."""
     listed = unpacked(row.get("scores"))
-    scores = {
-        as_string(s.get("name")): first(s, "stringValue", "string_value", "value") for s in objects(listed)
-    }
+    scores = {as_string(each.get("name")): first(each, *_SCORE_VALUE) for each in objects(listed)}
     columns = {key: unpacked(value) for key, value in row.items() if plain(key) not in _NO_SCORES}
     columns = {key: values for key, values in columns.items() if as_list(values) and not objects(values)}
     return scores | filled({name: _only(value) for name, value in (as_object(listed) | columns).items()})

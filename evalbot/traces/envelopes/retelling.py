@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 from typing import Any
 
-from evalbot.traces.conversation import Media, ToolCall, Turn
+from evalbot.traces.conversation import Media, Turn
 from evalbot.traces.conversation.model import joined
 from evalbot.traces.envelopes.steps import Step, Time
 from evalbot.traces.values import as_string, literal, object_in, unpacked
@@ -44,6 +45,10 @@ class Entry:
         self.inner: list[Turn] = []
 
     @property
+    def text(self) -> str:
+        return self.turn.text
+
+    @property
     def has_traced_result(self) -> bool:
         """Whether the result is still the one from the tool's own step."""
         return bool(self.run and self.result and self.result.turn is self.run.result)
@@ -53,6 +58,8 @@ class Entry:
             return self.call.name == other.call.name and (self.key == other.key or bool(self.ids & other.ids))
         if self.key != other.key or self.role != other.role or self.call or other.call:
             return False
+        if self.turn.parts == other.turn.parts:
+            return True
         mine, theirs = _addresses(self.turn), _addresses(other.turn)
         return mine == theirs or not (mine and theirs)
 
@@ -65,11 +72,11 @@ class Entry:
         if self.call or other.call or self.role != other.role or self.key == other.key:
             return False
         is_hidden = self.turn.is_redacted or other.turn.is_redacted
-        return is_hidden or _is_near(self.turn.text, other.turn.text, self.role)
+        return is_hidden or _is_near(self.text, other.text, self.role)
 
     def is_cut_from(self, whole: "Entry") -> bool:
-        shown = self.turn.text.rstrip(".… ")
-        is_start = len(shown) + 3 < len(whole.turn.text) and whole.turn.text.startswith(shown)
+        shown = self.text.rstrip(".… ")
+        is_start = len(shown) + 3 < len(whole.text) and whole.text.startswith(shown)
         return self.turn.is_redacted or is_start or (bool(whole.turn.media) and not self.turn.media)
 
     def absorb(self, other: "Entry") -> None:
@@ -81,28 +88,24 @@ class Entry:
             if not unpacked(self.call.arguments):
                 self.call.arguments, self.key = other.call.arguments, other.key
         elif self.key == other.key:
-            self.turn.parts = max(self.turn, other.turn, key=_detail).parts
-        elif self.turn.is_redacted or (
-            len(other.key) > len(self.key) and _contains(other.turn.text, self.turn.text)
-        ):
+            if self.turn.parts != other.turn.parts and _detail(other.turn) > _detail(self.turn):
+                self.turn.parts = other.turn.parts
+        elif self.turn.is_redacted or (len(other.key) > len(self.key) and _contains(other.text, self.text)):
             self.turn.parts, self.key = other.turn.parts, other.key
 
 
 def entries_of(turns: Sequence[Turn], time: Time) -> list[Entry]:
     """Copies, since a thread changes its entries. A turn's reasoning stays with the first."""
-    entries = []
+    copies = []
     for turn in joined(turns):
-        pieces: list[tuple[Any, Any, str]] = [
-            ([], [ToolCall(call.name, call.arguments, call.id)], "") for call in turn.calls
-        ]
-        if turn.parts or turn.role == "tool" or (turn.reasoning and not turn.calls):
-            pieces.insert(0, (list(turn.parts), [], turn.call_id))
-        for number, (parts, calls, call_id) in enumerate(pieces):
-            reasoning = "" if number else turn.reasoning
-            entries.append(
-                Entry(Turn(turn.role, parts, calls, reasoning, turn.name, call_id, turn.extras), time)
-            )
-    return entries
+        role, name, reasoning = turn.role, turn.name, turn.reasoning
+        if turn.parts or role == "tool" or (reasoning and not turn.calls):
+            copies.append(Turn(role, list(turn.parts), [], reasoning, name, turn.call_id, turn.extras))
+            reasoning = ""
+        for call in turn.calls:
+            copies.append(Turn(role, [], [replace(call)], reasoning, name, "", turn.extras))
+            reasoning = ""
+    return [Entry(turn, time) for turn in copies]
 
 
 def is_same_call(first: Step, second: Step) -> bool:
@@ -113,7 +116,7 @@ def is_same_call(first: Step, second: Step) -> bool:
     questions = [entry for step in (first, second) for entry in entries_of(step.asked[-1:], step.start)[-1:]]
     # Instrumentors write a tool's result each in their own way.
     differ = len({each.key for each in questions}) > 1 and any(each.role != "tool" for each in questions)
-    if differ and not share_words(*(each.turn.text for each in questions)):
+    if differ and not share_words(*(each.text for each in questions)):
         return False
     # One after the other, a user may really have said the same again, and been given the same answer.
     has_history = any(turn.role == "assistant" for turn in first.asked)
@@ -174,16 +177,16 @@ def after_flattened(text: str, known: Sequence[Entry]) -> str | None:
 
     position, found = 0, []
     for entry in known:
-        piece = entry.turn.text.strip()
+        piece = entry.text.strip()
         if piece and (start := text.find(piece, position)) >= 0 and is_framing(text[position:start]):
             position = start + len(piece)
             found.append(entry)
-    rest, quoted = text[position:].strip(), sum(len(entry.turn.text.strip()) for entry in found)
+    rest, quoted = text[position:].strip(), sum(len(entry.text.strip()) for entry in found)
     is_no_chance = len(found) > 1 or quoted >= _CHANCE_CHARACTERS
     names_call = any(entry.call and entry.call.name in text for entry in known)
     is_laid_out = len(text.strip()) > quoted and any(mark in text for mark in ":({")
     # A result in JSON may be retold in another notation.
-    results = [entry.turn.text for entry in known if entry.role == "tool"] if names_call else []
+    results = [entry.text for entry in known if entry.role == "tool"] if names_call else []
     if is_framing(rest, *results) and (is_no_chance or (is_laid_out and (found or names_call))):
         return ""
     return rest if is_no_chance and any(entry.role == "assistant" for entry in found) else None

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from evalbot.traces.conversation import Turn, as_turns
-from evalbot.traces.conversation.messages import has_known_role, is_plain_chat, turns_of
+from evalbot.traces.conversation.messages import is_plain_chat, is_spoken, turns_of
 from evalbot.traces.conversation.payloads import exchange, instructions, logged_turns, turns_in
 from evalbot.traces.envelopes.source import Found, SourceTrace
 from evalbot.traces.fields import without
@@ -16,9 +16,9 @@ from evalbot.traces.values import as_object, as_string, first, objects, plain, u
 _HOLDERS = ("messages", "conversations", "conversation")
 # These may hold other things too, or only a part of what was said.
 _OTHER_HOLDERS = {"chat", "history", "chat_history", "items", "events", "turns", "transcript"}
-_SPEAKER_KEYS = {"role", "type", "from", "kind"}
+_SPEAKER_KEYS = {"role", "Role", "ROLE", "type", "from", "kind"}
 KEYS = {*_HOLDERS, *_OTHER_HOLDERS, *_SPEAKER_KEYS}
-_SESSION_KEYS = ("conversation_id", "session_id", "sessionId", "thread_id", "trace_id")
+_SESSIONS = ("conversationid", "sessionid", "threadid", "traceid")
 _CHAT_PARTS = ("text", "image_url", "input_audio", "file")
 _QUESTIONS = {"input", "inputs", "prompt", "question", "query", "request", "userinput"}
 _ANSWERS = {"output", "outputs", "response", "answer", "completion", "actualoutput", "reply"}
@@ -66,17 +66,20 @@ def _other_holder(fields: Fields) -> str:
 
 
 def _session(fields: Fields) -> str:
-    return as_string(first(fields, *_SESSION_KEYS))
+    return as_string(first({_squeezed(key): value for key, value in fields.items()}, *_SESSIONS))
+
+
+def _squeezed(column: str) -> str:
+    return plain(column).replace(" ", "")
 
 
 def is_message(fields: Fields, kept: Collection[str]) -> bool:
-    """A trace may have a `role` too, such as its user's."""
     if _SPEAKER_KEYS.isdisjoint(fields):
         return False
     own = fields.keys() - ({"id", "input", "output"} if "call_id" in fields else {"id"})
     if any(key in CONTENT_FIELDS or key in kept or is_bookkeeping(key, fields[key]) for key in own):
         return False
-    return any(has_known_role(turn) and turn.has_content for turn in turns_of(fields) or ())
+    return any(map(is_spoken, turns_of(fields) or ()))
 
 
 def conversations(rows: list[SourceTrace], kept: Collection[str]) -> Iterator[Found]:
@@ -91,8 +94,8 @@ def conversations(rows: list[SourceTrace], kept: Collection[str]) -> Iterator[Fo
         session = _session(row.fields)
         groups[session, row.line if is_one_a_line and not session else 0].append(row)
     for (session, _), members in groups.items():
-        turns = logged_turns([without(row.fields, _SESSION_KEYS) for row in members], "user")
-        yield members[0].trace("messages", session, turns, {})
+        messages = [{k: v for k, v in row.fields.items() if _squeezed(k) not in _SESSIONS} for row in members]
+        yield members[0].trace("messages", session, logged_turns(messages, "user"), {})
 
 
 def traces_inside(value: Any, depth: int = _DEEPEST_LIST) -> list[Fields]:
@@ -116,13 +119,12 @@ def looks_like_trace(fields: Fields) -> bool:
 
 def is_chat(value: Any) -> bool:
     """Whether these are already messages as `import` writes them, so that nothing needs to change."""
-    messages = unpacked(value)
-    return isinstance(messages, list) and all(
-        isinstance(message, dict) and (is_plain_chat(message) or _is_chat(message)) for message in messages
-    )
+    return isinstance(messages := unpacked(value), list) and all(map(_is_chat, messages))
 
 
-def _is_chat(message: Fields) -> bool:
+def _is_chat(message: Any) -> bool:
+    if not isinstance(message, dict) or is_plain_chat(message):
+        return isinstance(message, dict)
     turns, content = turns_of(message) or [], message.get("content")
     calls = objects(message.get("tool_calls"))
     if [(turn.role, len(turn.calls)) for turn in turns] != [(message.get("role"), len(calls))]:
@@ -130,7 +132,5 @@ def _is_chat(message: Fields) -> bool:
     if not all("name" in as_object(call.get("function")) for call in calls):
         return False
     if isinstance(content, list):
-        return all(
-            part.get("type") in _CHAT_PARTS and part["type"] in part for part in map(as_object, content)
-        )
+        return all(p.get("type") in _CHAT_PARTS and p["type"] in p for p in map(as_object, content))
     return turns[0].parts == ([content] if content else [])

@@ -46,11 +46,8 @@ _RESULT = (
     *("ai.toolCall.result", "ai.toolCall.output", "tool.output", "tool.result"),
 )
 _MODEL = (
-    "llm.model_name",
-    "gen_ai.response.model",
-    "gen_ai.request.model",
-    "ai.model.id",
-    "mlflow.llm.model",
+    *("llm.model_name", "gen_ai.response.model", "gen_ai.request.model"),
+    *("ai.model.id", "mlflow.llm.model"),
 )
 _OF_A_MODEL = (*_MODEL, "gcp.vertex.agent.llm_request", "gcp.vertex.agent.llm_response", "ai.prompt.messages")
 _SESSION = ("session.id", "gen_ai.conversation.id", "langfuse.session.id")
@@ -66,9 +63,7 @@ NO_TOOL = "(merged tools)"
 
 
 def describe(step: Step, attributes: Fields, events: list[Event]) -> None:
-    listed = [
-        (as_string(each.get("event.name")), each) for each in objects(unpacked(attributes.get("events")))
-    ]
+    listed = [(as_string(e.get("event.name")), e) for e in objects(unpacked(attributes.get("events")))]
     # Semantic Kernel puts an event's body in one attribute.
     events = [(name, object_in(body.get("gen_ai.event.content")) or body) for name, body in events + listed]
     # Content may stand on an event, such as `gen_ai.client.inference.operation.details`.
@@ -93,8 +88,7 @@ def describe(step: Step, attributes: Fields, events: list[Event]) -> None:
         words = attributes.get("output.value")
         if isinstance(literal(words), str) and all(words != turn.text for turn in step.answered):
             step.answered += logged_turns(words, "assistant")
-    if call := attributes.get("llm.function_call"):
-        step.add_calls(logged_turns({"function_call": call}, "assistant"))
+    step.add_calls(attributes.get("llm.function_call"))
     if documents := numbered(attributes, "retrieval.documents"):
         step.documents = [as_string(document.get("document.content")) for document in documents]
     if step.asked and all(turn.role != "system" for turn in step.asked):
@@ -140,9 +134,7 @@ def _fullest(payloads: list[Any], role: str) -> Any:
 
     def fullness(payload: Any) -> tuple[int, ...]:
         turns = logged_turns(payload, role)
-        found = sum(
-            len(t.calls) + (t.role == "tool") + sum(bool(each.url) for each in t.media) for t in turns
-        )
+        found = sum(len(t.calls) + (t.role == "tool") + sum(bool(m.url) for m in t.media) for t in turns)
         are_messages, roles = turns_in(payload, role) is not None, [turn.role for turn in turns]
         return any(turn.has_content for turn in turns), are_messages, found, "system" in roles
 
@@ -174,10 +166,9 @@ def _tool_value(own: Any, records: list[Any]) -> Any:
 
 
 def _flat_records(attributes: Fields, openinference: str, genai: str, role: str) -> list[Any]:
-    ours, theirs = (
-        [_from_flat(item, role) for item in numbered(attributes, key)] for key in (openinference, genai)
-    )
-    return [ours or attributes.get(openinference), theirs]
+    messages = [_from_flat(item, role) for item in numbered(attributes, openinference)]
+    others = [_from_flat(item, role) for item in numbered(attributes, genai)]
+    return [messages or attributes.get(openinference), others]
 
 
 def _from_flat(item: Fields, role: str) -> Fields:
@@ -191,9 +182,8 @@ def _from_flat(item: Fields, role: str) -> Fields:
         arguments = item.get("function_call.arguments", item.get("function_call_arguments_json"))
         calls.append({"name": name, "arguments": arguments})
     # Where a call also stands among the parts, `tool_calls` has it in full.
-    parts = [
-        p for p in map(_flat_part, numbered(item, "contents")) if not (calls and p["type"] == "tool_use")
-    ]
+    parts = [_flat_part(part) for part in numbered(item, "contents")]
+    parts = [part for part in parts if not (calls and part["type"] == "tool_use")]
     pieces = [value for key, value in item.items() if key.removeprefix("content.").isdecimal()]
     message = {key: item.get(key) for key in ("name", "tool_call_id", "refusal")}
     message |= {"role": item.get("role", role), "content": item.get("content") or pieces, "parts": parts}

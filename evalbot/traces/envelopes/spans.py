@@ -47,13 +47,9 @@ def spans_in(fields: Fields, run: str = "", parent: str = "") -> Iterator[Step]:
             yield from spans_in(child, run, step.id)
     # A row with text is a trace of its own, whatever else it carries.
     elif fields.keys().isdisjoint(CONTENT_FIELDS) or "spans" in fields:
-        nested = (unpacked(fields[key]) for key in _NESTING if key in fields)
-        steps = (
-            step
-            for value in nested
-            for inner in objects(value) or objects([value])
-            for step in spans_in(inner, run)
-        )
+        values = (unpacked(fields[key]) for key in _NESTING if key in fields)
+        nested = (inner for value in values for inner in objects(value) or objects([value]))
+        steps = (step for inner in nested for step in spans_in(inner, run))
         if head := next(steps, None):
             yield head
             yield from steps
@@ -70,13 +66,9 @@ def _is_span(fields: Fields) -> bool:
 
 def _span(span: Fields, run: str, inside: str) -> Step:
     attributes = _attributes(span)
-    parent = (
-        first(span, *_PARENT)
-        or lookup(span, "parentSpanContext.spanId")
-        or lookup(span, "references.0.spanID")
-    )
+    parents = (lookup(span, path) for path in (*_PARENT, "parentSpanContext.spanId", "references.0.spanID"))
     run = unpacked(attributes.get("mlflow.traceRequestId")) or run
-    step = new_step(span, "", run, _identifier(span, "span"), parent or inside)
+    step = new_step(span, "", run, _identifier(span, "span"), next(filter(None, parents), inside))
     if "operationName" in span and isinstance(span.get("duration"), int):
         step.end = step.start[0] + span["duration"] * 1000, ""
     # Phoenix moves the kind out of the attributes. OpenTelemetry's own kinds, such as CLIENT, name no step.

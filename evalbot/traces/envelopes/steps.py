@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
-from evalbot.traces.conversation import Turn
+from evalbot.traces.conversation import ToolCall, Turn
 from evalbot.traces.conversation.messages import turns_of
-from evalbot.traces.conversation.parts import are_parts, result_turn
+from evalbot.traces.conversation.parts import are_parts, calls_of, result_turn
 from evalbot.traces.conversation.payloads import answer_in, exchange, is_response
 from evalbot.traces.envelopes.source import Found, SourceTrace
 from evalbot.traces.trace import Fields
@@ -34,19 +34,19 @@ WHOLE_TRACE = "(trace)"
 
 # `aside` is no part of the conversation, and neither is anything inside it.
 Kind = Literal["model", "tool", "retriever", "aside", "guardrail", "logged", "other"]
-_KINDS: dict[str, Kind] = {
-    **dict.fromkeys(
-        ("llm", "generation", "chat", "chat_model", "generate_content", "text_completion"), "model"
-    ),
-    **dict.fromkeys(("tool", "execute_tool"), "tool"),
-    **dict.fromkeys(("retriever", "retrieval"), "retriever"),
-    **dict.fromkeys(("embedding", "embeddings", "reranker", "evaluator", "score", "create_agent"), "aside"),
-    "guardrail": "guardrail",
+_LABELS: dict[Kind, tuple[str, ...]] = {
+    "model": ("llm", "generation", "chat", "chat_model", "generate_content", "text_completion"),
+    "tool": ("tool", "execute_tool"),
+    "retriever": ("retriever", "retrieval"),
+    "aside": ("embedding", "embeddings", "reranker", "evaluator", "score", "create_agent"),
+    "guardrail": ("guardrail",),
 }
 # Only a tool's span has such a name, whatever kind a platform has given it.
 TOOL_SPAN = re.compile(r"running tool(: |$)|(execute_tool|tools/call) (?=\S)|ai\.toolCall( |$)")
 # What instrumentors put around a tool's name to name its span.
 _AROUND_NAME = re.compile(rf"^({TOOL_SPAN.pattern}|execute_tool$|(?i:tool[.:]|function:))\s*|\.(tool|_use)$")
+_MCP_RESULT = {"content", "isError", "is_error"}
+_TWELVE_HOURS = re.compile(r"(\d\d?)(:[\d:.]+)\s*([AP])M", re.IGNORECASE)
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -85,7 +85,7 @@ class Step:
     def record(self, label: Any, given: Any, returned: Any) -> None:
         """`label` is the source's word for the kind of step. Without one, what it returned tells."""
         self.kind = kind_of(label)
-        self.is_agent = as_string(unpacked(label)).lower() in ("agent", "invoke_agent")
+        self.is_agent = as_string(unpacked(label)).strip().lower() in ("agent", "invoke_agent")
         if not label and is_response(returned):
             self.kind = "model"
         elif (not label and _tool_message(returned)) or (self.kind == "other" and TOOL_SPAN.match(self.name)):
@@ -97,9 +97,9 @@ class Step:
         elif self.kind != "aside":
             self.asked, self.answered = exchange(given, returned)
 
-    def add_calls(self, record: list[Turn]) -> None:
-        """From another record of the answer, if the first has only its words."""
-        calls = [call for turn in record for call in turn.calls]
+    def add_calls(self, record: Any) -> None:
+        """From another record of the answer's calls, if the first has only its words."""
+        calls = [piece for piece in calls_of(record) if isinstance(piece, ToolCall)]
         if calls and self.kind == "model" and not any(turn.calls for turn in self.answered):
             self.answered.append(Turn("assistant", calls=calls))
 
@@ -127,9 +127,7 @@ class Step:
             self.result = message
         elif "response" in fields and fields.keys() == {"id", "name", "response"}:
             self.result = result_turn(fields["response"], fields["id"], fields["name"])
-        elif fields.keys() <= {"content", "isError", "is_error"} and are_parts(
-            as_list(fields.get("content"))
-        ):
+        elif fields.keys() <= _MCP_RESULT and are_parts(as_list(fields.get("content"))):
             self.result = result_turn(fields["content"], error=first(fields, "isError", "is_error"))
         elif returned is not None:
             self.result = result_turn(fields["output"] if fields.keys() == {"output"} else returned)
@@ -138,7 +136,8 @@ class Step:
 
 
 def kind_of(label: Any) -> Kind:
-    return _KINDS.get(as_string(unpacked(label)).lower(), "other")
+    word = as_string(unpacked(label)).strip().lower()
+    return next((kind for kind, words in _LABELS.items() if word in words), "other")
 
 
 def new_step(fields: Fields, format: str, run: Any, id: Any, parent: Any) -> Step:
@@ -174,7 +173,9 @@ def time_of(value: Any) -> Time:
     with suppress(ValueError, OverflowError):
         date = datetime.fromisoformat(text)
         return (date.replace(tzinfo=date.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1) * 1000, ""
-    return 0, text
+    # A spreadsheet's date is ambiguous, but the steps of one run need only the order of their clocks.
+    text = _TWELVE_HOURS.sub(lambda t: f"{int(t[1]) % 12 + 12 * (t[3].upper() == 'P')}{t[2]}", text)
+    return 0, re.sub(r"\d+", lambda number: number[0].zfill(4), text)
 
 
 def _tool_message(returned: Any) -> Turn | None:

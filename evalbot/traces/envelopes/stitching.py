@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from evalbot.traces.conversation import ToolCall, Turn, Unread
+from evalbot.traces.conversation.messages import grouped
 from evalbot.traces.conversation.model import said_by
 from evalbot.traces.envelopes import guardrails
 from evalbot.traces.envelopes.retelling import Entry, canonical, is_same_call, is_same_run, ran_with
@@ -27,9 +28,8 @@ def stitch(recorded: list[Step], place: SourceTrace) -> Found:
     steps = [step for step in steps if guards.keys().isdisjoint((step, *step.above))]
     if not any(step.asked or step.answered for step in steps):
         is_unrelated = all(step.kind not in ("model", "tool") for step in steps)
-        return place.skipped(
-            "no span of this trace recorded a prompt or a reply", run, unrelated=is_unrelated
-        )
+        reason = "no span of this trace recorded a prompt or a reply"
+        return place.skipped(reason, run, unrelated=is_unrelated)
     _arrange(steps)
     _mark_repeats([step for step in steps if step.kind in ("model", "tool")])
     turns = _conversation(steps, None)
@@ -137,11 +137,7 @@ def _add_tool(thread: Thread, step: Step, run: list[Step]) -> None:
     if not call:
         name = name or _name_in_history(step, run[step.position :])
         unnamed = Unread({"type": "tool_call", "id": call_id, "arguments": step.arguments})
-        made = (
-            Turn("assistant", [], [ToolCall(name, step.arguments, call_id)])
-            if name
-            else Turn("assistant", [unnamed])
-        )
+        (made,) = grouped("assistant", [ToolCall(name, step.arguments, call_id) if name else unnamed])
         thread.entries.append(call := Entry(made, step.start))
     if call.call:
         call.absorb(Entry(Turn("assistant", [], [ToolCall(name, step.arguments, step.call_id)]), step.start))

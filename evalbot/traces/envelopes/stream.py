@@ -88,9 +88,8 @@ def _converted(files: list[str], columns: Collection[str], kept: Collection[str]
 
 def _is_plain(fields: Fields) -> bool:
     """The one test that most rows get. An `input` with no words in `output` may still be a request."""
-    return _KEYS.isdisjoint(fields) and isinstance(
-        fields.get("output", None if "input" in fields else ""), str
-    )
+    is_answered = isinstance(fields["output"], str) if "output" in fields else "input" not in fields
+    return is_answered and _KEYS.isdisjoint(fields)
 
 
 def _unwrapped(file: str, columns: Collection[str], kept: Collection[str]) -> Iterator[Found]:

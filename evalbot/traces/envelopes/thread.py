@@ -40,9 +40,8 @@ class Thread:
             if entry in answered:
                 made, call = answered[entry]
                 turns += made.inner
-                call.id = entry.turn.call_id = (
-                    call.id or entry.turn.call_id or (made.run.id if made.run else "")
-                )
+                call.id = call.id or entry.turn.call_id or (made.run.id if made.run else "")
+                entry.turn.call_id = call.id
             turns.append(entry.turn)
             unanswered += [] if entry.result else entry.inner
         return turns + unanswered
@@ -117,9 +116,7 @@ class Thread:
             matches = dict(reversed(_match(history[::-1], self.entries[::-1]).items()))
         # What follows the history can only be something that followed it here too.
         start = self.entries.index([*matches.values()][-1]) + 1 if matches else 0
-        matches |= _match(
-            [entry for entry in latest if entry.role == "system"], self.entries, matches.values()
-        )
+        matches |= _match([e for e in latest if e.role == "system"], self.entries, matches.values())
         questions = [entry for entry in latest if entry.role != "system"]
         is_new = may_repeat and self._is_answered and not history
         matches |= _match(questions[:-1] if is_new else questions, self.entries[start:], matches.values())
@@ -140,9 +137,7 @@ class Thread:
             if entry.role != "tool" and entry not in matches:
                 used = set(matches.values())
                 unused = [e for e in self.entries if e not in used and not (has_results and e.role == "tool")]
-                rest = (
-                    after_flattened(entry.turn.text, unused) if unused and entry.turn.is_only_words else None
-                )
+                rest = after_flattened(entry.text, unused) if unused and entry.turn.is_only_words else None
                 if rest == "":
                     continue
                 if rest:
@@ -215,9 +210,7 @@ def _call_of(result: Entry, told: list[Entry], others: list[Entry]) -> Entry | N
     """The call that a result answers: by its id, else by its name and text. Those in `told` come first."""
     if by_id := next((call for call in (*told, *reversed(others)) if result.turn.call_id in call.ids), None):
         return by_id
-    named = [
-        call for call in told or others if call.call and result.turn.name in ("", call.call.name)
-    ] or told
+    named = [e for e in told or others if e.call and result.turn.name in ("", e.call.name)] or told
     same = [call for call in named if call.result and call.result.key == result.key]
     waiting = [call for call in named if not call.result or call.has_traced_result]
     return next(iter(same or waiting or (told and named)), None)
@@ -228,22 +221,15 @@ def _rank(entry: Entry, tool: Step) -> tuple[bool, ...]:
     if not entry.call:
         return ()
     has_id = tool.call_id in entry.ids
-    if (
-        run := entry.run
-    ):  # Only a second record of that run fits, and any call that is still open fits better.
-        is_other_tracer = (run.format, run.name) != (tool.format, tool.name)
-        return (
-            (False,)
-            if sum((has_id, is_other_tracer, run.overlaps(tool))) > 1 and is_same_run(run, tool)
-            else ()
-        )
+    if run := entry.run:  # Only a second record of that run fits, which takes two of these signs.
+        signs = has_id, run.overlaps(tool), (run.format, run.name) != (tool.format, tool.name)
+        return (False,) if sum(signs) > 1 and is_same_run(run, tool) else ()
     # A call that was answered before this step began is an earlier one.
     is_open = not (entry.result and entry.result.time < tool.start)
     if not (has_id or is_open):
         return ()
     name, has_arguments = tool.tool_name, ran_with(tool, entry.key)
-    is_in_name = (
-        not name or plain(entry.call.name) in plain(name.replace(" ", "")) or _TOOL_METHOD.fullmatch(name)
-    )
-    is_likely = not tool.tool and is_in_name and (has_arguments or tool.arguments is None)
-    return (True, is_open, has_id, has_arguments) if has_id or entry.call.name == name or is_likely else ()
+    is_in_name = plain(entry.call.name) in plain(name.replace(" ", ""))
+    may_be_named = not tool.tool and (not name or is_in_name or _TOOL_METHOD.fullmatch(name))
+    fits = has_id or entry.call.name == name or (may_be_named and (has_arguments or tool.arguments is None))
+    return (True, is_open, has_id, has_arguments) if fits else ()
