@@ -17,8 +17,8 @@ from random import Random
 from endpoint import Endpoint
 
 from evalbot.core.verdicts import Verdict
+from evalbot.gate.evidence import Claim
 from evalbot.gate.result import GateResult
-from evalbot.gate.verification import Claim
 from evalbot.llm.cache import Cache
 from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.gating import GateRequest, run_gate

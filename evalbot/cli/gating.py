@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import click
 
 from evalbot.cli import options
-from evalbot.cli.output import deliver, is_coloured
+from evalbot.cli.output import deliver, is_coloured, say
 from evalbot.gate.cases import Detail
 from evalbot.gate.consent import Consent
 from evalbot.gate.report import render_gate
@@ -49,12 +49,14 @@ class GateCommand:
     show_test: bool
 
     def request(self, project: Project, base: str | None, **rest: Any) -> GateRequest:
+        source, paths = None, (rest.pop("traces", ()), rest.pop("base_traces", ()))
         if base is not None:
             from evalbot.pipeline.base import local_base
 
-            rest["base"] = local_base(project, base)
+            source = local_base(project, base)
         detail = Detail(self.show_test, every_trace=self.report_format == "html")
-        return GateRequest(detail=detail, consent=Consent(self.accept), **rest)
+        request = GateRequest(detail=detail, consent=Consent(self.accept), base=source, **rest)
+        return request.with_traces(project, *paths, say)
 
     def finish(self, result: GateResult) -> NoReturn:
         destination, colour = Destination(config=self.config.as_posix()), is_coloured(self.output)

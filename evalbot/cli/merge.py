@@ -4,11 +4,11 @@ from typing import Any
 import click
 
 from evalbot.cli import gating, monitor_report, options
-from evalbot.cli.output import say
 from evalbot.cli.overwriting import protect_inputs
 from evalbot.monitor.shards import MonitorShard, is_monitor_shard, merge_monitor
+from evalbot.pipeline.gating import run_gate
 from evalbot.pipeline.project import Project
-from evalbot.pipeline.shards import RunShard, merge_run, read_shards
+from evalbot.pipeline.shards import Replay, RunShard, read_shards
 
 
 @click.command()
@@ -30,6 +30,4 @@ def command(files: tuple[Path, ...], history: Path | None, dashboard: Path | Non
         raise click.UsageError("--history and --dashboard are for the shards of `monitor`.")
     given = shards[0].arguments
     protect_inputs(click.get_current_context(), [*given.traces, *given.base_traces])
-    request = gate.request(project, given.base, judges=given.judges, fresh=given.fresh, verify=given.verify)
-    request = request.with_traces(project, given.traces, given.base_traces, say)
-    gate.finish(merge_run(project, request, shards))
+    gate.finish(run_gate(project, gate.request(project, **dict(given)), Replay(shards)))

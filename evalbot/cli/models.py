@@ -12,7 +12,7 @@ import click
 
 from evalbot.llm.cache import Cache
 from evalbot.llm.settings import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, read_setting
-from evalbot.pipeline.asking import Asker, no_progress
+from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.shards import ShardAsker, Slice
 
@@ -31,7 +31,7 @@ class CallOptions:
         return ShardAsker(slice, os.environ, Cache(project.cache_folder), **self._settings())
 
     def _settings(self) -> dict[str, Any]:
-        return {**asdict(self), "progress": _progress_bar if sys.stderr.isatty() else no_progress}
+        return {**asdict(self), "progress": _progress_bar if sys.stderr.isatty() else None}
 
 
 def options(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -3,7 +3,7 @@ from typing import Any, get_args
 import click
 
 from evalbot.cli import gating, models, options
-from evalbot.cli.output import deliver, say
+from evalbot.cli.output import deliver
 from evalbot.core.vocabulary import Verify
 from evalbot.pipeline.gating import run_gate
 from evalbot.pipeline.project import Project
@@ -33,37 +33,22 @@ from evalbot.pipeline.shards import RunArguments, Slice
 )
 @models.options
 @options.shard
-def command(
-    judges: tuple[str, ...],
-    base: str | None,
-    traces: tuple[str, ...],
-    base_traces: tuple[str, ...],
-    fresh: bool,
-    fail_fast: bool,
-    verify: Verify,
-    shard: Slice | None,
-    calls: models.CallOptions,
-    **shared: Any,
-) -> None:
+def command(fail_fast: bool, shard: Slice | None, calls: models.CallOptions, **rest: Any) -> None:
     """Ask the model for what the record lacks, update the record, and gate."""
+    given = {name: rest.pop(name) for name in RunArguments.model_fields}
     if fail_fast and shard:
-        raise click.UsageError(
-            "--fail-fast cannot be split with --shard: no shard sees the others' mistakes."
-        )
-    if verify == "changed" and base is None:
+        message = "--fail-fast cannot be split with --shard: no shard sees the others' mistakes."
+        raise click.UsageError(message)
+    if given["verify"] == "changed" and given["base"] is None:
         raise click.UsageError("--verify changed needs --base.")
-    gate = gating.GateCommand(**shared)
+    gate = gating.GateCommand(**rest)
     project = Project.open(gate.config)
-    request = gate.request(project, base, judges=judges, fresh=fresh, fail_fast=fail_fast, verify=verify)
-    request = request.with_traces(project, traces, base_traces, say)
+    request = gate.request(project, fail_fast=fail_fast, **given)
     if shard is None:
         with calls.asker(project) as asker:
             gate.finish(run_gate(project, request, asker))
 
     with calls.shard_asker(project, shard) as part:
         run_gate(project, request, part)
-        arguments = RunArguments(
-            judges=judges, base=base, traces=traces, base_traces=base_traces, fresh=fresh, verify=verify
-        )
-        answers = part.shard(arguments, project.config.quote)
+        answers = part.shard(RunArguments(**given), project.config.quote)
     deliver(answers.model_dump_json(indent=2), gate.output, "pass" if answers.complete else "undecided")

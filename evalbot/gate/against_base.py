@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from evalbot.core.digest import digest
 from evalbot.core.verdicts import Failure, Outcome, Verdict
 from evalbot.core.vocabulary import Label
-from evalbot.gate.cases import problem_at, text_of
+from evalbot.gate.cases import problem_at, quotation
 from evalbot.gate.consent import code_for
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.result.parts import Problem, Quoted
@@ -116,12 +116,8 @@ def compare_with_base(
 
 
 def base_traces(pairing: Pairing, judges: Sequence[JudgedCases]) -> BaseTraces:
-    short = [
-        ShortCase(case=case.name, base_trials=len(case.base), head_trials=len(case.head))
-        for case in pairing.cases
-        if len(case.head) < len(case.base)
-    ]
-    gaps: list[object] = [sorted(tuple(dict(case).values()) for case in short)] if short else []
+    short = [(c.name, len(c.base), len(c.head)) for c in pairing.cases if len(c.head) < len(c.base)]
+    gaps: list[object] = [sorted(short)] if short else []
     for judge in (judge for judge in judges if judge.evidence.config.gate):
         # Where a case was not compared, an acceptance must hold for these trials of the head and no others.
         cases = pairing.cases if pairing.unreadable else judge.cases
@@ -135,7 +131,7 @@ def base_traces(pairing: Pairing, judges: Sequence[JudgedCases]) -> BaseTraces:
         unreadable=pairing.unreadable,
         paired_cases=len(pairing.paired),
         new_cases=[] if pairing.unreadable else [case.name for case in pairing.cases if not case.base],
-        short_cases=short,
+        short_cases=[ShortCase(case=name, base_trials=base, head_trials=head) for name, base, head in short],
         missing=digest([bool(pairing.unreadable), gaps], 32) if gaps else None,
     )
 
@@ -176,14 +172,7 @@ def _smaller(cases: Sequence[CaseCounts], detectable: float | None, level: float
 def _changed(judge: JudgedCases, case: ProductCase) -> ChangedCase:
     def trial(traces: Sequence[Trace], wanted: Label) -> Quoted:
         trace, verdict = next(pair for pair in judge.verdicts(traces) if pair[1].verdict == wanted)
-        return Quoted(
-            id=trace.id,
-            file=trace.file,
-            line=trace.line,
-            text=text_of(judge.evidence.content(trace)),
-            reasoning=verdict.reasoning,
-            failed_checks=verdict.failed_checks,
-        )
+        return Quoted(**quotation(trace, judge.evidence.content(trace), verdict))
 
     counts = judge.counts[case.name]
     rose = counts.change > 0

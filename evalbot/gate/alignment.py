@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 
 from evalbot.core.digest import digest
 from evalbot.core.errors import listed
@@ -11,9 +12,8 @@ from evalbot.gate.budgets import tally, too_wide
 from evalbot.gate.cases import Detail, agreements_of, case_of, problem_of, worst_first
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.leakage import QUOTED, leaks
-from evalbot.gate.result.judge import Ceiling, JudgeResult, Waiver
+from evalbot.gate.result.judge import Ceiling, JudgeResult, Verification, Waiver
 from evalbot.gate.result.parts import Matrix, Problem
-from evalbot.gate.verification import summary
 from evalbot.stats.alpha import ordinal_alpha
 
 # Below this share of dissenting answers, any judge's noise explains them.
@@ -26,13 +26,9 @@ def assess(evidence: Evidence, detail: Detail) -> JudgeResult:
     # No verdict on a waived trace could change the outcome, so none is missing there.
     gaps = evidence.outcomes.items() if len(verdicts) < len(evidence.outcomes) else ()
     unjudged = {id: outcome for id, outcome in gaps if id not in verdicts and id not in config.waivers}
-    claims = [c for c in evidence.claims if c.id not in config.waivers or c.finding != "unverified"]
-    verification = summary(claims) if claims else None
-    problems = [
-        problem_of(evidence.counted[id], outcome, detail)
-        for id, outcome in unjudged.items()
-        if isinstance(outcome, Failure)
-    ]
+    verification = _verification(evidence)
+    errors = {id: outcome for id, outcome in unjudged.items() if isinstance(outcome, Failure)}
+    problems = [problem_of(evidence.counted[id], error, detail) for id, error in errors.items()]
     stale = Counter(_why(outcome) for outcome in unjudged.values() if isinstance(outcome, Stale))
     blocking = [*counts.breaches, *wide, *_leak_reasons(leaked)]
     missing = [f"{count:,} stale: {why}" for why, count in stale.items()]
@@ -70,9 +66,7 @@ def assess(evidence: Evidence, detail: Detail) -> JudgeResult:
         always_pass_agreement=matrix.passes / matrix.total if matrix.total else None,
         splits=splits,
         files=files,
-        waivers=[
-            Waiver(id=id, reason=why, lapsed=_lapsed(evidence, id)) for id, why in config.waivers.items()
-        ],
+        waivers=[_waiver(evidence, id) for id in config.waivers],
         problems=problems,
         stale_causes=stale,
         too_wide=bool(wide),
@@ -99,12 +93,9 @@ def follow_chains(judges: dict[str, JudgeResult]) -> list[JudgeResult]:
         if reference is None or not (doubt := unfit_as_reference(reference)):
             return judge
         excused = judge.inherited and reference.gate and reference.verdict_on_merge == "pass"
-        update = {
-            "status": worst_status([judge.status, "undecided"]),
-            "reasons": [*judge.reasons, doubt],
-            "missing": judge.missing if excused else digest([judge.missing, doubt], 32),
-        }
-        return judge.model_copy(update=update)
+        missing = judge.missing if excused else digest([judge.missing, doubt], 32)
+        status, reasons = worst_status([judge.status, "undecided"]), [*judge.reasons, doubt]
+        return judge.model_copy(update={"status": status, "reasons": reasons, "missing": missing})
 
     return [followed(judge) for judge in judges.values()]
 
@@ -115,6 +106,19 @@ def unfit_as_reference(judge: JudgeResult) -> str | None:
         return None
     state = judge.status if judge.gate else "a draft"
     return f"its reference `{judge.name}` is {state}, so agreeing with it shows nothing"
+
+
+def _verification(evidence: Evidence) -> Verification | None:
+    found = Verification()
+    for claim in evidence.claims:
+        if claim.finding == "stands":
+            found.confirmed += 1
+            found.unstable += [claim.id] if claim.contradicting else []
+        elif claim.finding == "overturned":
+            found.overturned.append(claim.id)
+        elif claim.id not in evidence.config.waivers:
+            found.unverified += 1
+    return found if found.confirmed or found.overturned or found.unverified else None
 
 
 def _what_is_missing(evidence: Evidence, unjudged: Iterable[str]) -> str | None:
@@ -130,11 +134,12 @@ def _what_is_missing(evidence: Evidence, unjudged: Iterable[str]) -> str | None:
     return digest([evidence.definition, traces], 32) if traces else None
 
 
-def _lapsed(evidence: Evidence, waived: str) -> str | None:
-    if waived not in evidence.counted:
-        is_known = any(trace.id == waived for trace in evidence.traces)
-        return "the trace is not counted" if is_known else "no trace has this id"
-    return "the judge gets it right" if evidence.cells.get(waived) in ("caught", "cleared") else None
+def _waiver(evidence: Evidence, id: str) -> Waiver:
+    lapsed = "the judge gets it right" if evidence.cells.get(id) in ("caught", "cleared") else None
+    if id not in evidence.counted:
+        is_known = any(trace.id == id for trace in evidence.traces)
+        lapsed = "the trace is not counted" if is_known else "no trace has this id"
+    return Waiver(id=id, reason=evidence.config.waivers[id], lapsed=lapsed)
 
 
 def _wavering(evidence: Evidence, votes: Mapping[str, Mapping[str, int]]) -> list[str]:
@@ -170,16 +175,13 @@ def _leak_reasons(leaked: list[Problem]) -> list[str]:
 
 def _matrices(evidence: Evidence) -> list[dict[str, Matrix]]:
     """For each split, and for each file."""
-    counted = evidence.counted
-    counts = Counter(
-        [((t := counted[id]).split or "none", t.file or "", cell) for id, cell in evidence.cells.items()]
-    )
+    places = map(attrgetter("split", "file"), map(evidence.counted.__getitem__, evidence.cells))
     splits: defaultdict[str, Counter[Cell]] = defaultdict(Counter)
     files: defaultdict[str, Counter[Cell]] = defaultdict(Counter)
-    for (split, file, cell), count in counts.items():
-        splits[split][cell] += count
-        files[file][cell] += count
-    return [{name: Matrix.model_validate(parts[name]) for name in sorted(parts)} for parts in (splits, files)]
+    for ((split, file), cell), count in Counter(zip(places, evidence.cells.values(), strict=True)).items():
+        splits[split or "none"][cell] += count
+        files[file or ""][cell] += count
+    return [{name: Matrix.model_validate(part[name]) for name in sorted(part)} for part in (splits, files)]
 
 
 def _ceiling(evidence: Evidence) -> Ceiling | None:

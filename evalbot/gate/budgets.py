@@ -62,9 +62,8 @@ def tally(evidence: Evidence) -> BudgetUse:
         )
 
     severity = count_severities(cost for id, cost in evidence.mistakes.items() if id not in waivers)
-    return BudgetUse(
-        matrix, severity, allowance("missed", fair.failures), allowance("false_alarms", fair.passes)
-    )
+    missed, false_alarms = allowance("missed", fair.failures), allowance("false_alarms", fair.passes)
+    return BudgetUse(matrix, severity, missed, false_alarms)
 
 
 def too_wide(evidence: Evidence) -> Iterator[str]:

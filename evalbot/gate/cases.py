@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evalbot.core.disclosure import is_held_out
-from evalbot.core.verdicts import Failure
+from evalbot.core.verdicts import Failure, Verdict
 from evalbot.core.vocabulary import severity_rank
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.result.judge import Agreements, Case
@@ -27,18 +27,20 @@ class Detail:
     shared: dict[object, Case] = field(default_factory=dict, compare=False, repr=False)
 
 
+def quotation(trace: Trace, content: Fields, verdict: Verdict | None) -> dict[str, Any]:
+    """The fields of a `Quoted`."""
+    said = {"reasoning": verdict.reasoning, "failed_checks": verdict.failed_checks} if verdict else {}
+    return {"id": trace.id, "file": trace.file, "line": trace.line, "text": text_of(content), **said}
+
+
 def case_of(evidence: Evidence, id: str, detail: Detail) -> Case:
     trace, severity = evidence.counted[id], evidence.severity(id)
     held_out = is_held_out(trace.split, severity, show_test=detail.show_test)
+    shown = ({}, None) if held_out else (evidence.content(trace), evidence.verdicts[id])
     return Case(
-        id=id,
+        **quotation(trace, *shown),
         cell=evidence.cells[id],
         severity=severity,
-        file=trace.file,
-        line=trace.line,
-        text={} if held_out else text_of(evidence.content(trace)),
-        reasoning=None if held_out else evidence.verdicts[id].reasoning,
-        failed_checks=None if held_out else evidence.verdicts[id].failed_checks,
         split=trace.split,
         waiver=evidence.config.waivers.get(id) if severity else None,
         raters_split=len(set(trace.ratings)) > 1,
@@ -46,7 +48,7 @@ def case_of(evidence: Evidence, id: str, detail: Detail) -> Case:
     )
 
 
-def problem_at(trace: Trace, cause: str, detail: str | None) -> Problem:
+def problem_at(trace: Trace, cause: str, detail: str | None = None) -> Problem:
     return Problem(id=trace.id, file=trace.file, line=trace.line, cause=cause, detail=detail)
 
 

@@ -1,15 +1,64 @@
+"""What is known of one judge: its traces, its verdicts, and what fresh answers say of those."""
+
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from evalbot.config.judge import JudgeConfig
 from evalbot.core.verdicts import Fingerprint, Outcome, Verdict
 from evalbot.core.vocabulary import CELLS, Cell, Label, Severity, severity_rank
-from evalbot.gate.leakage import TextIndex
-from evalbot.gate.verification import Claim
 from evalbot.traces.trace import Fields, GoldenTrace, Trace
+
+if TYPE_CHECKING:
+    from evalbot.gate.leakage import TextIndex
+
+# Where a mistake would be FATAL, a lucky record must not survive by being re-run.
+FATAL_LEAD = 6
+FATAL_MOST_ANSWERS = 50
+# Elsewhere, a verdict that the model gives at all is one that an honest run may have recorded.
+CONTRADICTIONS = 5
+
+
+@dataclass
+class Claim:
+    """A recorded verdict, and the fresh answers to it. Models are noisy, so one against it proves nothing."""
+
+    id: str
+    recorded: Verdict
+    fatal: bool
+    answers: tuple[Outcome, ...] = ()
+
+    @property
+    def agreeing(self) -> int:
+        return sum(isinstance(a, Verdict) and a.verdict == self.recorded.verdict for a in self.answers)
+
+    @property
+    def contradicting(self) -> list[Verdict]:
+        return [a for a in self.answers if isinstance(a, Verdict) and a.verdict != self.recorded.verdict]
+
+    @property
+    def answers_needed(self) -> int:
+        """The fewest further answers that could settle it, so that they can be asked for at once."""
+        agreeing, contradicting = self.agreeing, len(self.contradicting)
+        if agreeing + contradicting < len(self.answers) or self.finding != "unverified":
+            return 0
+        if not self.fatal:
+            return 1
+        return min(FATAL_LEAD - abs(agreeing - contradicting), FATAL_MOST_ANSWERS - len(self.answers))
+
+    @property
+    def finding(self) -> Literal["stands", "overturned", "unverified"]:
+        agreeing, contradicting = self.agreeing, len(self.contradicting)
+        if self.fatal:
+            lead = agreeing - contradicting
+            stands, falls = lead >= FATAL_LEAD, lead <= -FATAL_LEAD
+            falls = falls or agreeing + contradicting >= FATAL_MOST_ANSWERS
+        else:
+            stands, falls = agreeing > 0, contradicting >= CONTRADICTIONS
+        return "stands" if stands else "overturned" if falls else "unverified"
+
 
 # The cells in which the judge is wrong, each with the label of its traces.
 MISTAKES: dict[Cell, Label] = {"missed": "fail", "false_alarms": "pass"}
@@ -26,7 +75,7 @@ class Stage(NamedTuple):
 
 @dataclass(frozen=True)
 class Evidence:
-    """All that is known of one judge: its golden traces, and an outcome for each one that counts."""
+    """Its golden traces, and an outcome for each one that counts."""
 
     name: str
     config: JudgeConfig
@@ -40,7 +89,8 @@ class Evidence:
     stages: Sequence[Stage] = ()
     limits: Limits = field(default_factory=dict)
     """How many failures of each severity the product may have."""
-    shared_index: TextIndex | None = None
+    texts: "TextIndex | None" = None
+    """Where several judges share one."""
     has_draws: bool = True
     """False where it is known that no trace has a `drawn` mark."""
     uncommitted: frozenset[str] = frozenset()
@@ -62,10 +112,6 @@ class Evidence:
     def cells(self) -> dict[str, Cell]:
         counted, verdicts = self.counted, self.verdicts
         return {id: CELLS[label, v.verdict] for id, v in verdicts.items() if (label := counted[id].label)}
-
-    @cached_property
-    def text_index(self) -> TextIndex:
-        return self.shared_index or TextIndex(self.traces, self.content)
 
     @cached_property
     def mistakes(self) -> dict[str, Severity]:

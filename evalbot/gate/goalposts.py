@@ -14,6 +14,7 @@ from evalbot.core.vocabulary import SEVERITIES, Severity, counted, severity_rank
 from evalbot.gate.evidence import MISTAKES, Evidence, is_softer, limit_of
 from evalbot.gate.lineage import Succession, succession, values_read
 from evalbot.gate.result import Change, Move
+from evalbot.gate.result.parts import by_reason
 from evalbot.traces.fields import lookup
 from evalbot.traces.trace import GoldenTrace
 
@@ -67,9 +68,8 @@ def pair_judges(
         take(sorted(whole(candidates), key=lambda c: (c.base.definition != c.head.definition, len(c.new))))
     take(namesakes)
     for candidates in others:
-        take(
-            sorted((c for c in candidates if c.kept and c.head.name not in base), key=lambda c: -len(c.kept))
-        )
+        related = (pair for pair in candidates if pair.kept and pair.head.name not in base)
+        take(sorted(related, key=lambda pair: -len(pair.kept)))
     return pairs
 
 
@@ -86,25 +86,23 @@ def loosenings(base: Config, head: Config, pairs: Mapping[str, Succession | None
 
 
 def in_words(changes: Sequence[Change]) -> list[str]:
-    """One line for each setting, and one for all the traces that a judge lost in one way."""
-    groups = defaultdict(list)
+    """One line for each setting, and one for all the traces that were lost in one way."""
+    ids = defaultdict(list)
     for change in changes:
-        groups[change.judge, change.description if change.id is None else change.kind].append(change)
-    lines = []
-    for first, *rest in groups.values():
-        what = first.description
-        if first.id is not None:
-            ids = [change.id or "" for change in (first, *rest)]
-            what = f"{counted(len(ids), 'trace')} {_GROUPS[first.kind]}: {listed(ids, 3)}"
-        lines.append(f"`{first.judge}`: {what}" if first.judge else what)
-    return lines
+        what = _GROUPS[change.kind] if change.id else change.description
+        ids[change.judge or "", what].append(change.id or "")
+    said = [
+        (judge, f"{counted(len(own), 'trace')} {what}: {listed(own, 3)}" if own[0] else what)
+        for (judge, what), own in ids.items()
+    ]
+    of_judges = by_reason((judge, what) for judge, what in said if judge)
+    return [what for judge, what in said if not judge] + [f"{names}: {what}" for names, what in of_judges]
 
 
-def moved(kind: Move, description: str, pinned: object = None, id: str | None = None) -> Change:
+def moved(kind: Move, description: str, pinned: object = (), id: str | None = None) -> Change:
     """`pinned` is content that an acceptance must hold for, and that the description cannot."""
-    return Change(
-        kind=kind, id=id, description=description, digest=None if pinned is None else digest(pinned, 32)
-    )
+    pin = None if pinned == () else digest(pinned, 32)
+    return Change(kind=kind, id=id, description=description, digest=pin)
 
 
 def _top_level_changes(base: Config, head: Config) -> Iterator[Change]:
@@ -127,9 +125,7 @@ def _unlisted_changes(base: ConfigSection, head: ConfigSection) -> Iterator[Chan
 
 def _key_changed(key: str, before: object, after: object) -> Change:
     old, new = ("none" if value is None else str(value)[:60] for value in (before, after))
-    return Change(
-        kind="key_changed", description=f"`{key}` changed: `{old}` → `{new}`", digest=digest(after, 32)
-    )
+    return moved("key_changed", f"`{key}` changed: `{old}` → `{new}`", after)
 
 
 def _changes_to(pair: Succession) -> Iterator[Change]:
@@ -163,9 +159,8 @@ def _reading_changes(pair: Succession) -> Iterator[Change]:
     base, head = pair.base.config, pair.head.config
     if (pair.head.rubrics or base.show or head.show) and (pair.hidden or pair.revealed):
         parts = (("no longer sees", pair.hidden), ("now sees", pair.revealed))
-        yield moved(
-            "fields_changed", " and ".join(f"{how} {listed(sorted(names))}" for how, names in parts if names)
-        )
+        words = (f"{how} {listed(sorted(fields))}" for how, fields in parts if fields)
+        yield moved("fields_changed", " and ".join(words))
     if base.rule and head.rule:
         if not _checks_the_same_field(base.rule.field, head.rule.field, pair):
             yield _key_changed("rule.field", base.rule.field, head.rule.field)
@@ -256,9 +251,8 @@ def _reference_changes(pair: Succession, pairs: Mapping[str, Succession | None])
     for old, now in pair.kept:
         if reference.base.config.verdict:
             if old.label and now.label and old.label != now.label:
-                yield moved(
-                    "relabelled", f"relabelled: {old.label} → {now.label}", pair.head.content(now), now.id
-                )
+                description = f"relabelled: {old.label} → {now.label}"
+                yield moved("relabelled", description, pair.head.content(now), now.id)
         elif old.fields != now.fields:
             read = values_read(reference.head, now)
             if values_read(reference.base, old) != read:
@@ -268,6 +262,5 @@ def _reference_changes(pair: Succession, pairs: Mapping[str, Succession | None])
 def _softened(pair: Succession, before: Severity, after: Severity) -> str | None:
     """How the severity became softer, if it did."""
     how = "lowered" if severity_rank(after) > severity_rank(before) else "raised to one with a looser limit"
-    return (
-        f"{how}: {before} → {after}" if is_softer(after, before, pair.head.limits, pair.base.limits) else None
-    )
+    softer = is_softer(after, before, pair.head.limits, pair.base.limits)
+    return f"{how}: {before} → {after}" if softer else None

@@ -3,15 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from evalbot.gate.cases import problem_at
+from evalbot.gate.evidence import Evidence
 from evalbot.gate.result.parts import Problem
 from evalbot.traces.conversation import as_turns
 from evalbot.traces.trace import Fields, GoldenTrace, Trace
 from evalbot.traces.transcript import transcript
-
-if TYPE_CHECKING:
-    from evalbot.gate.evidence import Evidence
 
 QUOTED = "quoted in the rubric"
 # Shorter than these, a rubric may hold the same words by chance.
@@ -54,25 +53,22 @@ class TextIndex:
         return found
 
 
-def leaks(evidence: "Evidence") -> list[Problem]:
+def leaks(evidence: Evidence) -> list[Problem]:
     if not evidence.rubrics:
         return []
     traces = evidence.counted
     causes = dict.fromkeys(quoted(evidence), QUOTED)
-    for id, twin in evidence.text_index.twins.items():
+    for id, twin in _index(evidence).twins.items():
         if id in traces:
             causes.setdefault(id, f"duplicated in `train` as `{twin}`")
-    return [
-        Problem(id=id, file=traces[id].file, line=traces[id].line, cause=cause)
-        for id, cause in causes.items()
-    ]
+    return [problem_at(traces[id], cause) for id, cause in causes.items()]
 
 
-def quoted(evidence: "Evidence") -> Iterator[str]:
+def quoted(evidence: Evidence) -> Iterator[str]:
     """A trace is quoted when all of it is in the rubric, or a passage that few other traces share."""
     rubric = _squash(" ".join(evidence.rubrics))
     holders: defaultdict[str, list[GoldenTrace]] = defaultdict(list)
-    suspects = evidence.text_index.opening_in(rubric)
+    suspects = _index(evidence).opening_in(rubric)
     for trace in (trace for id, trace in evidence.counted.items() if id in suspects) if suspects else ():
         texts = _quotable(evidence.content(trace))
         found = [
@@ -89,6 +85,10 @@ def quoted(evidence: "Evidence") -> Iterator[str]:
         # What several different traces hold is the product's boilerplate, and gives none of them away.
         if len({identity(evidence.content(trace)) for trace in traces}) == 1:
             yield from (trace.id for trace in traces)
+
+
+def _index(evidence: Evidence) -> TextIndex:
+    return evidence.texts or TextIndex(evidence.traces, evidence.content)
 
 
 def _quotable(content: Fields) -> list[str]:

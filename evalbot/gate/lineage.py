@@ -113,9 +113,7 @@ def values_read(evidence: Evidence, trace: GoldenTrace) -> list[str]:
 
 
 def _seen(evidence: Evidence, traces: Iterable[GoldenTrace]) -> set[str]:
-    return {
-        name for trace in traces for name, value in evidence.content(trace).items() if not is_blank(value)
-    }
+    return {name for t in traces for name, value in evidence.content(t).items() if not is_blank(value)}
 
 
 def _renamed_fields(seen: set[str], seen_now: set[str], base: Evidence, head: Evidence) -> dict[str, str]:

@@ -1,30 +1,19 @@
 """The product gate: failures that aligned judges find in unlabelled traces, counted by severity."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evalbot.core.digest import digest
 from evalbot.core.verdicts import Verdict
 from evalbot.core.vocabulary import Label, count_severities, counted, severity_rank
 from evalbot.gate.against_base import JudgedCases, Pairing, ProductCase, base_traces, compare_with_base
-from evalbot.gate.cases import text_of
+from evalbot.gate.cases import quotation
 from evalbot.gate.consent import AuthorMay, Consent, code_for
 from evalbot.gate.evidence import Evidence, is_softer
 from evalbot.gate.result.judge import JudgeResult
-from evalbot.gate.result.parts import SeverityCounts, by_reason, named
-from evalbot.gate.result.product import (
-    AgainstBase,
-    BaseTraces,
-    Finding,
-    ProductJudge,
-    ProductResult,
-    Source,
-    over_limits,
-)
+from evalbot.gate.result.parts import SeverityCounts, by_reason, named, over_limits
+from evalbot.gate.result.product import AgainstBase, BaseTraces, Finding, ProductJudge, ProductResult, Source
 from evalbot.traces.trace import GoldenTrace, Trace
-
-# By the argument that named them.
-TraceSets = Mapping[str, Sequence[Trace]]
 
 
 @dataclass(frozen=True)
@@ -61,13 +50,14 @@ def labelled_twins(
 
 
 def assess_product(
-    sets: TraceSets,
+    sets: Mapping[str, Sequence[Trace]],
     judges: Sequence[JudgedProduct],
     pairing: Pairing | None,
     limits: SeverityCounts,
     consent: Consent,
     author_may: AuthorMay,
 ) -> ProductResult:
+    """`sets` are the traces, by the argument that named them."""
     traces = [trace for found in sets.values() for trace in found]
     # Traces have no hash, and two files may give them one id.
     cases = {id(trace): case for case in pairing.cases for trace in case.head} if pairing else {}
@@ -79,9 +69,8 @@ def assess_product(
         if judge.ruling(trace) == "fail"
     ]
     for finding in (finding for finding in findings if not finding.draft):
-        finding.dismissed = consent.dismissal(
-            finding.code, author_may if finding.severity == "FATAL" else "yes"
-        )
+        who = author_may if finding.severity == "FATAL" else "yes"
+        finding.dismissed = consent.dismissal(finding.code, who)
     findings.sort(key=lambda found: (not found.counts, severity_rank(found.severity), bool(found.on_base)))
     summaries = [_summary(judge, traces) for judge in judges]
     base = base_traces(pairing, judges) if pairing else None
@@ -120,19 +109,14 @@ def _doubts(
     if unaligned := [judge.name for judge in gating if not judge.aligned]:
         words = "are not aligned, so they clear" if unaligned[1:] else "is not aligned, so it clears"
         yield f"{named(unaligned)} {words} nothing"
-    partial = {j.name: f"judged {j.judged:,} of {j.judged + j.unjudged:,}" for j in gating if j.unjudged}
+    partial = ((j.name, f"judged {j.judged:,} of {j.judged + j.unjudged:,}") for j in gating if j.unjudged)
     yield from (f"{names} {reason}" for names, reason in by_reason(partial))
     if not gating:
         yield "every judge is a draft, so nothing is cleared"
-    if base and base.unreadable:
-        yield "the base's traces cannot be read"
-    if base and (short := len(base.short_cases)):
-        yield f"{counted(short, 'case has', 'cases have')} fewer trials than on the base"
+    yield from base.gaps if base else ()
     whole = {judge.name for judge in gating if not judge.unjudged}
-    lacking = {j.judge: counted(j.unjudged, "verdict") for j in compared if j.unjudged and j.judge in whole}
-    yield from (
-        f"{names} lacked {verdicts} to compare with the base" for names, verdicts in by_reason(lacking)
-    )
+    lacking = ((j.judge, counted(j.unjudged, "verdict")) for j in compared if j.unjudged and j.judge in whole)
+    yield from (f"{names} lacked {many} to compare with the base" for names, many in by_reason(lacking))
 
 
 def _finding(judge: JudgedProduct, source: str, trace: Trace, case: ProductCase | None) -> Finding:
@@ -143,14 +127,9 @@ def _finding(judge: JudgedProduct, source: str, trace: Trace, case: ProductCase 
     verdict = evidence.verdicts.get(twin.id) if twin else judge.verdicts([trace])[0][1]
     on_base = [before.verdict for _, before in judge.verdicts(case.base)] if case else []
     return Finding(
-        id=trace.id,
-        file=trace.file,
-        line=trace.line,
-        text=text_of(content),
-        reasoning=verdict.reasoning if verdict and not twin else None,
+        **quotation(trace, content, replace(verdict, reasoning=None) if twin and verdict else verdict),
         judge=evidence.name,
         severity=severity,
-        failed_checks=verdict.failed_checks if verdict else None,
         source=source,
         labelled_as=twin.id if twin else None,
         code=code_for("dismissal", evidence.name, content or trace.id),
@@ -162,9 +141,7 @@ def _finding(judge: JudgedProduct, source: str, trace: Trace, case: ProductCase 
 
 def _summary(judge: JudgedProduct, traces: Sequence[Trace]) -> ProductJudge:
     evidence, result, matrix = judge.evidence, judge.on_golden, judge.on_golden.matrix
-    gaps = sorted(
-        digest(evidence.content(trace) or trace.id, 32) for trace in traces if not judge.ruling(trace)
-    )
+    gaps = sorted(digest(evidence.content(t) or t.id, 32) for t in traces if not judge.ruling(t))
     judged = len(traces) - len(gaps)
     asked = judged - len(judge.twins)
     # Where the judge lacks golden evidence, that gap already has its place in the code.

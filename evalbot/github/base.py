@@ -14,7 +14,7 @@ from evalbot.gate.consent import Consent
 from evalbot.gate.result import Goalposts
 from evalbot.github.events import Pull
 from evalbot.github.job import Job
-from evalbot.pipeline.base import BaseSource, ChangeReview
+from evalbot.pipeline.base import BaseSource
 from evalbot.pipeline.measurement import Measurement
 from evalbot.pipeline.project import Project
 
@@ -45,7 +45,7 @@ class PullFiles:
         """With no model call, and nobody's acceptance."""
         project = self.project()
         head = {name: Measurement(project, name) for name in project.select()}
-        return ChangeReview(self.base(), project, head).goalposts(head, Consent())
+        return self.base().read(project, head).goalposts(head, Consent())
 
 
 def base_of_checkout(job: Job, pull: Pull) -> BaseSource:

@@ -12,8 +12,7 @@ from evalbot.gate.consent import AuthorMay, Consent
 from evalbot.gate.result import Change
 from evalbot.github.api import WRITERS, ApiError
 from evalbot.github.base import PullFiles
-from evalbot.github.commands import Command
-from evalbot.github.events import Pull
+from evalbot.github.events import Command, Pull
 from evalbot.github.job import Job
 
 

@@ -4,7 +4,7 @@ import re
 from contextlib import chdir
 from dataclasses import replace
 
-from evalbot.core.disclosure import disclosed, may_quote
+from evalbot.core.disclosure import may_quote
 from evalbot.core.errors import InputError
 from evalbot.core.output import captured_output
 from evalbot.core.vocabulary import EXIT_CODES
@@ -17,11 +17,10 @@ from evalbot.github.base import base_at, base_of_checkout
 from evalbot.github.consent import CommentConsent, QueueConsent
 from evalbot.github.events import MergeGroup, Pull, PushEvent
 from evalbot.github.job import Job
-from evalbot.github.results import annotate, outputs_for, save_result
-from evalbot.github.runner import SUMMARY_CHARACTERS
+from evalbot.github.results import publish
 from evalbot.pipeline.gating import GateRequest, run_gate
 from evalbot.pipeline.project import Project
-from evalbot.pipeline.shards import RunShard, merge_run, read_shards
+from evalbot.pipeline.shards import Replay, RunShard, read_shards
 from evalbot.traces.envelopes.paths import expand
 from evalbot.traces.envelopes.source import Skipped
 
@@ -29,10 +28,8 @@ from evalbot.traces.envelopes.source import Skipped
 def gate_pull_request(job: Job) -> int:
     pull, commenting = job.event(Pull, "pull_request"), True
     try:
-        commenting, verify = job.inputs.comment, job.inputs.verify
-        request = GateRequest(
-            base=base_of_checkout(job, pull), consent=CommentConsent(job, pull), verify=verify
-        )
+        commenting, verify, consent = job.inputs.comment, job.inputs.verify, CommentConsent(job, pull)
+        request = GateRequest(base=base_of_checkout(job, pull), consent=consent, verify=verify)
         result = _gate(job, request, pull)
         exit_code, comment = EXIT_CODES[result.status], render_gate(result, job.destination(pull), "markdown")
     except Exception as error:  # Whatever it is, an earlier green comment must not stay.
@@ -72,18 +69,6 @@ def gate_branch(job: Job) -> int:
 
 
 def _gate(job: Job, request: GateRequest, pull: Pull | None = None) -> GateResult:
-    result = _measure(job, request)
-    # Secrets go before rendering, which wraps, clips and escapes a key past recognition.
-    result, destination = disclosed(result, result.quote, job.runner.redact), job.destination(pull)
-    paths = save_result(job, result, destination, pull)
-    job.runner.log(render_gate(result, destination, "text"))
-    annotate(job.runner, result)
-    job.runner.summarize(render_gate(result, destination, "markdown", limit=SUMMARY_CHARACTERS))
-    job.runner.set_outputs(outputs_for(result) | paths)
-    return result
-
-
-def _measure(job: Job, request: GateRequest) -> GateResult:
     inputs, workspace, asker = job.inputs, job.workspace, job.inputs.asker()
     if not workspace.exists(inputs.config):
         fix = "Check the repository out first, and name your config in the input `config`."
@@ -114,6 +99,6 @@ def _measure(job: Job, request: GateRequest) -> GateResult:
         if inputs.shards and not files:
             fix = "Check that the shards' jobs ran, and that their artifacts were downloaded."
             raise InputError("No file matches the input `shards`.", fix=fix, file=inputs.shards)
-        shards = read_shards(files, RunShard)
         with captured_output(show):
-            return merge_run(project, request, shards) if shards else run_gate(project, request, asker)
+            result = run_gate(project, request, Replay(read_shards(files, RunShard)) if files else asker)
+    return publish(job, result, pull)

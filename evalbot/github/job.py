@@ -14,8 +14,7 @@ from evalbot.core.vocabulary import EXIT_CODES
 from evalbot.files.tree import Folder, Unreachable
 from evalbot.github.api import Api, ApiError
 from evalbot.github.events import Pull
-from evalbot.github.inputs import Inputs
-from evalbot.github.runner import Runner
+from evalbot.github.runner import Inputs, Runner
 from evalbot.report.destination import Destination
 from evalbot.report.escaping import clip, prose
 
@@ -50,10 +49,9 @@ class Job:
         """The config's one comment, unless a newer head has taken over. Raises ApiError."""
         with suppress(ApiError):
             if self.api.pull(number).head.sha != head_sha:
-                return self.runner.log(
-                    "The pull request has a newer head, so the comment is left to that run."
-                )
-        return self.comment(number, self.inputs.config, markdown)
+                self.runner.log("The pull request has a newer head, so the comment is left to that run.")
+                return
+        self.comment(number, self.inputs.config, markdown)
 
     def comment(self, number: int, key: str, markdown: str) -> None:
         marker = f"<!-- evalbot: {quote(key)} -->"
@@ -64,18 +62,15 @@ class Job:
         if not isinstance(error, InputError | Unreachable | OSError):
             # Left to Python, a traceback would reach the log with any runner command that it quotes.
             self.runner.log("".join(traceback.format_exception(error)))
-            error = InputError(
-                f"evalbot failed with {type(error).__name__}.", fix="The log has the traceback."
-            )
+            error = InputError(f"evalbot failed with {type(error).__name__}. The log has the traceback.")
         file, line = (error.file, error.line) if isinstance(error, InputError) else (None, None)
         self.runner.annotate("error", str(error), file=file, line=line)
-        if undecided := isinstance(error, Unreachable):
+        exit_code, usual = _BAD_INPUT, "Error: nothing was gated"
+        if isinstance(error, Unreachable):
+            exit_code, usual = EXIT_CODES["undecided"], "Undecided: a request to GitHub failed"
             self.runner.set_outputs({"status": "undecided"})
-        title = title or (
-            "Undecided: a request to GitHub failed" if undecided else "Error: nothing was gated"
-        )
-        self.runner.summarize(summary := self.no_result(title, error))
-        return EXIT_CODES["undecided"] if undecided else _BAD_INPUT, summary
+        self.runner.summarize(summary := self.no_result(title or usual, error))
+        return exit_code, summary
 
     def no_result(self, title: str, error: Exception, run_id: int | None = None) -> str:
         cause = prose(clip(self.runner.redact(str(error)), 2_000))

@@ -1,5 +1,6 @@
 """What a job leaves of its result: files in the workspace, outputs, and marks on the golden lines."""
 
+from evalbot.core.disclosure import disclosed
 from evalbot.core.vocabulary import CELL_NAMES
 from evalbot.gate.cases import worst_first
 from evalbot.gate.report import render_gate
@@ -10,8 +11,7 @@ from evalbot.gate.result.judge import Case, JudgeResult
 from evalbot.gate.result.parts import Part, optional
 from evalbot.github.events import Pull
 from evalbot.github.job import Job
-from evalbot.github.runner import Runner
-from evalbot.report.destination import Destination
+from evalbot.github.runner import SUMMARY_CHARACTERS, Runner
 
 _FOLDER = ".evalbot/results"
 # A runner keeps ten annotations of a level. The tenth is for the verdict, or for a comment that failed.
@@ -27,15 +27,20 @@ class SavedResult(GateResult):
     pull_request: Origin | None = optional()
 
 
-def save_result(job: Job, result: GateResult, destination: Destination, pull: Pull | None) -> dict[str, str]:
-    """Returns the paths, by the names of their outputs."""
+def publish(job: Job, result: GateResult, pull: Pull | None) -> GateResult:
+    """Returns what it showed. Secrets go first, since rendering changes a key past recognition."""
+    result, destination = disclosed(result, result.quote, job.runner.redact), job.destination(pull)
     origin = Origin(number=pull.number, head_sha=pull.head.sha) if pull else None
     saved = SavedResult(**{**dict(result), "pull_request": origin})
     paths = {"result": f"{_FOLDER}/{result.config}.json", "report": f"{_FOLDER}/{result.config}.html"}
     job.workspace.write(f"{_FOLDER}/.gitignore", b"*\n")
     job.workspace.write(paths["result"], f"{render_gate(saved, destination, 'json')}\n".encode())
     job.workspace.write(paths["report"], render_gate(result, destination, "html").encode())
-    return paths
+    job.runner.log(render_gate(result, destination, "text"))
+    _annotate(job.runner, result)
+    job.runner.summarize(render_gate(result, destination, "markdown", limit=SUMMARY_CHARACTERS))
+    job.runner.set_outputs(outputs_for(result) | paths)
+    return result
 
 
 def outputs_for(result: GateResult) -> dict[str, object]:
@@ -49,7 +54,7 @@ def outputs_for(result: GateResult) -> dict[str, object]:
     }
 
 
-def annotate(runner: Runner, result: GateResult) -> None:
+def _annotate(runner: Runner, result: GateResult) -> None:
     """Errors for what blocks, and warnings for what this change broke within budget."""
     blocked = [judge for judge in result.judges if judge.verdict_on_merge == "blocked"]
     others = [judge for judge in result.judges if judge.verdict_on_merge != "blocked"]

@@ -1,8 +1,8 @@
 """Runs many judgements at once, and stores each answer before its worker makes another call."""
 
 import os
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Self, TypeVar
@@ -60,11 +60,6 @@ class _Batch:
     enough: bool = False
 
 
-@contextmanager
-def no_progress(total: int) -> Iterator[Callable[[], None]]:
-    yield lambda: None
-
-
 class Asker:
     """The models of one run. It answers from the cache first, and calls only where it has a key."""
 
@@ -77,10 +72,13 @@ class Asker:
         timeout: float | None = None,
         max_calls: int | None = None,
         dry_run: bool = False,
-        progress: Progress = no_progress,
+        progress: Progress | None = None,
     ) -> None:
         self.cache = cache
         self.dry_run = dry_run
+        self.writes_record = not dry_run
+        self.is_partial = False
+        """It stands for shards, of which some are missing."""
         self.budget = CallBudget(max_calls)
         self._environ = environ
         self._concurrency = concurrency or settings.DEFAULT_CONCURRENCY
@@ -96,10 +94,6 @@ class Asker:
 
     def __exit__(self, *exception: object) -> None:
         self.cache.close()
-
-    @property
-    def writes_record(self) -> bool:
-        return not self.dry_run
 
     @property
     def stopped(self) -> str | None:
@@ -160,7 +154,7 @@ class Asker:
                         results[index] = await handle(item)
                     advance()
 
-        with self._progress(len(items)) as advance:
+        with self._progress(len(items)) if self._progress else nullcontext(lambda: None) as advance:
             workers = [asyncio.create_task(work(advance)) for _ in range(min(self._concurrency, len(items)))]
             try:
                 await asyncio.gather(*workers)

@@ -1,9 +1,9 @@
 """A project beside its base: which judges the change touched, and which goalposts it moved."""
 
-import codecs
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from evalbot.config.schema import Config
 from evalbot.core.errors import InputError
@@ -31,83 +31,63 @@ class BaseSource:
     open: Callable[[], Snapshot]
     """Raises Unreachable."""
 
+    def read(self, project: Project, head: Mapping[str, Measurement]) -> "Base":
+        return Base(self, project, head)
+
 
 def local_base(project: Project, ref: str) -> BaseSource:
     return BaseSource(ref, lambda: LocalGit(project.tree.root).files_at_fork(ref))
 
 
 class Base:
-    """The project as it is on the base of a change. With no `config`, there is nothing to compare with."""
-
-    def __init__(self, source: BaseSource, head: Project, names: Collection[str]) -> None:
-        """`names` are the judges that the head gates."""
+    def __init__(self, source: BaseSource, project: Project, head: Mapping[str, Measurement]) -> None:
+        """`head` is the project's judges as its files give them, before any model is asked."""
+        self._project, self._head = project, head
         self.revision = BaseRevision(ref=source.ref)
-        self.config: Config | None = None
+        self._config: Config | None = None
         self.measurements: dict[str, Measurement] = {}
-        self.looks: dict[str, bytes] = {}
         self.broken = False
         """Its files could be fetched, and are at fault."""
         try:
-            files = source.open()
-            project = (
-                head.in_revision(files, head.path) if files.exists(head.path) else _moved_config(files, head)
-            )
-            self.revision.first_run = project is None
-            if project:
-                self.config, self.looks = project.config, project.looks()
-                wanted = {*names, *self.config.guarded.difference(head.select())}
-                self.measurements = {
-                    n: Measurement(project, n, on_base=True) for n in project.select() if n in wanted
-                }
+            if old := _project_in(source.open(), project):
+                self._config, self._looks = old.config, old.looks()
+                wanted = {*head, *old.config.guarded.difference(project.select())}
+                names = (name for name in old.select() if name in wanted)
+                self.measurements = {name: Measurement(old, name, on_base=True) for name in names}
+            self.revision.first_run = old is None
         except (Unreachable, InputError) as error:
             self.revision.unreadable, self.broken = str(error), isinstance(error, InputError)
-
-
-class ChangeReview:
-    def __init__(self, source: BaseSource, project: Project, head: Mapping[str, Measurement]) -> None:
-        """`head` is the project's judges as its files give them, before any model is asked."""
-        self.base = base = Base(source, project, head)
-        self._project = project
-        self._pairs: dict[str, Succession | None] = {}
-        self.touched: dict[str, list[str]] = {}
-        if base.config and not base.revision.unreadable:
-            before = {name: measurement.evidence() for name, measurement in base.measurements.items()}
-            after = {name: measurement.evidence() for name, measurement in head.items()}
-            if before.keys() - after.keys():
-                # A judge that `--judge` leaves out may be one of the base's under a new name.
-                others = (n for n in project.select() if n not in head and n not in base.config.judges)
-                after |= {name: Measurement(project, name).evidence() for name in others}
-            pairs = pair_judges(before, after, base.config, project.config)
-            self._pairs = {n: pairs.get(n) for n in before if n not in pairs or pairs[n].head.name in head}
-            self.touched = {name: ["new judge"] for name in head}
-        self.successions = {pair.head.name: pair for pair in self._pairs.values() if pair}
-        """By the head's name."""
-        self.touched |= {name: what_changed(pair) for name, pair in self.successions.items()}
 
     @property
     def author_may(self) -> AuthorMay:
         """A lone maintainer must be able to mend a broken base."""
-        if self.base.config and self.base.config.self_accept:
+        if self._config and self._config.self_accept:
             return "yes"
-        return "if admin" if self.base.broken else "no"
+        return "if admin" if self.broken else "no"
+
+    def changes_to(self, name: str) -> list[str] | None:
+        """In words. None where there is nothing to compare with."""
+        if not self._config or self.revision.unreadable:
+            return None
+        return what_changed(self._successions[name]) if name in self._successions else ["new judge"]
 
     def comparison(self, head: Evidence, detail: Detail) -> Comparison | None:
-        pair = self.successions.get(head.name)
+        pair = self._successions.get(head.name)
         return compare(replace(pair, head=head), detail) if pair else None
 
-    def passes_on_the_base(self, name: str) -> set[str]:
+    def passes(self, name: str) -> set[str]:
         """The judge's traces that the base counts as a pass too."""
-        pair = self.successions.get(name)
+        pair = self._successions.get(name)
         return {now.id for old, now in pair.kept if old.label == "pass"} if pair else set()
 
     def goalposts(self, head: Mapping[str, Measurement], consent: Consent) -> Goalposts:
-        if not (changes := self._changes({name: m.evidence() for name, m in head.items()})):
+        if not (changes := list(self._changes({name: m.evidence() for name, m in head.items()}))):
             return Goalposts(changes=[], code=None, reasons=[])
         author_may = self.author_may
         if author_may == "no" and {change.kind for change in changes} == {"self_accept_enabled"}:
             author_may = "if admin"
         # Whether a new pass needs acceptance rests on its verdict, so a run that skips the judge has no code.
-        skipped = (p for p in self.successions.values() if p.head.config.python and not self._project.code())
+        skipped = (p for p in self._successions.values() if p.head.config.python and not self._project.code())
         is_partial = any(clears_fatal(pair, trace) for pair in skipped for trace in pair.new)
         return Goalposts(
             changes=changes,
@@ -116,34 +96,39 @@ class ChangeReview:
             accepted_by=consent.acceptance_of(changes, author_may),
         )
 
-    def _changes(self, head: Mapping[str, Evidence]) -> list[Change]:
-        project, base = self._project, self.base
-        if base.revision.unreadable:
+    def _changes(self, head: Mapping[str, Evidence]) -> Iterator[Change]:
+        config = self._project.config
+        if self.revision.unreadable:
             # Nothing can be compared, so the acceptance covers all that the head demands.
-            everything = [project.config.model_dump(mode="json"), *map(_all_of, head.values())]
-            return [
-                moved(
-                    "base_unreadable", "the base cannot be read, so any goalpost may have moved", everything
-                )
-            ]
-        if not base.config:
-            return []
-        pairs = {
-            name: pair and replace(pair, head=head[pair.head.name]) for name, pair in self._pairs.items()
-        }
-        changes = list(loosenings(base.config, project.config, pairs))
-        # With fewer looks on record, `align` would ask less of the next edit.
-        looks = project.looks() if base.looks else {}
-        if lost := [
-            path for path, old in base.looks.items() if _content(looks.get(path, b"")) != _content(old)
-        ]:
-            description = f"{counted(len(lost), 'look')} at `test` removed from `{LOOKS}/`, or changed"
-            changes.append(moved("look_removed", description, sorted(lost)))
-        return changes
+            demands = [config.model_dump(mode="json"), *map(_all_of, head.values())]
+            yield moved("base_unreadable", "the base cannot be read, so any goalpost may have moved", demands)
+        elif self._config:
+            pairs = {name: p and replace(p, head=head[p.head.name]) for name, p in self._pairs.items()}
+            yield from loosenings(self._config, config, pairs)
+            # With fewer looks on record, `align` would ask less of the next edit.
+            if lost := sorted(name for name, _ in self._looks.items() - self._project.looks().items()):
+                looks = counted(len(lost), "look")
+                yield moved("look_removed", f"{looks} at `test` removed from `{LOOKS}/`, or changed", lost)
 
+    @cached_property
+    def _pairs(self) -> dict[str, Succession | None]:
+        """By the base's name."""
+        project, head, config = self._project, self._head, self._config
+        if not config or not self.measurements:
+            return {}
+        before = {name: measurement.evidence() for name, measurement in self.measurements.items()}
+        after = {name: measurement.evidence() for name, measurement in head.items()}
+        if before.keys() - after.keys():
+            # A judge that `--judge` leaves out may be one of the base's under a new name.
+            others = (name for name in project.select() if name not in head and name not in config.judges)
+            after |= {name: Measurement(project, name).evidence() for name in others}
+        pairs = pair_judges(before, after, config, project.config)
+        return {n: pairs.get(n) for n in before if n not in pairs or pairs[n].head.name in head}
 
-def _content(look: bytes) -> bytes:
-    return b"".join(look.removeprefix(codecs.BOM_UTF8).split())
+    @cached_property
+    def _successions(self) -> dict[str, Succession]:
+        """By the head's name."""
+        return {pair.head.name: pair for pair in self._pairs.values() if pair}
 
 
 def _all_of(evidence: Evidence) -> object:
@@ -152,8 +137,10 @@ def _all_of(evidence: Evidence) -> object:
     return evidence.definition, traces
 
 
-def _moved_config(files: Snapshot, head: Project) -> Project | None:
-    """A config that the base has and the head lacks, so that a move is no fresh start."""
+def _project_in(files: Snapshot, head: Project) -> Project | None:
+    """The head's config, or else one that the head lacks, so that a move is no fresh start."""
+    if files.exists(head.path):
+        return head.in_revision(files, head.path)
     gone, endings = [], (".yml", ".yaml", f".{head.path.rpartition('.')[2]}")
     for path, blob in files.blobs.items():
         with suppress(InputError):

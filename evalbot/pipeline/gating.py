@@ -3,7 +3,7 @@
 What serves only a base or the product's traces is imported when needed, to keep a plain `check` quick.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -11,18 +11,17 @@ from evalbot.core.vocabulary import Verify
 from evalbot.gate.alignment import assess, follow_chains, unfit_as_reference
 from evalbot.gate.cases import Detail
 from evalbot.gate.consent import Consent, code_for_gaps
-from evalbot.gate.evidence import Evidence
 from evalbot.gate.result import GateResult, MissingEvidence, judge_named, overall_severity, overall_status
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.gate.result.parts import Usage
 from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.measurement import Measurement
 from evalbot.pipeline.project import Project
-from evalbot.pipeline.renewal import FailFast, renew
-from evalbot.pipeline.verification import verify
+from evalbot.pipeline.record import RecordedVerdicts
+from evalbot.pipeline.renewal import FailFast, renew, verify
 
 if TYPE_CHECKING:
-    from evalbot.pipeline.base import BaseSource, ChangeReview
+    from evalbot.pipeline.base import Base, BaseSource
     from evalbot.pipeline.product import Product
 
 
@@ -63,41 +62,46 @@ def run_gate(project: Project, request: GateRequest, asker: Asker | None = None)
     brief = not request.detail.every_trace and request.base is None
     found = {name: Measurement(project, name, brief=brief) for name in project.select(request.judges)}
     pairing = request.product.pairing(found.values()) if request.product else None
-    review = None
-    if request.base:
-        from evalbot.pipeline.base import ChangeReview
+    base = request.base.read(project, found) if request.base else None
+    changes = {name: base.changes_to(name) if base else None for name in found}
+    inherited = {name for name in found if changes[name] == [] and not request.fresh}
+    consent, author_may = request.consent, base.author_may if base else "no"
 
-        review = ChangeReview(request.base, project, found)
-    inherited = {name for name in found if review and review.touched.get(name) == [] and not request.fresh}
-    consent, author_may = request.consent, review.author_may if review else "no"
+    head, still_asking, stopped = found, asker, None
+    if asker:
+        fail_fast = FailFast(found.values(), inherited, request.fresh) if request.fail_fast else None
+        due = (r for m in found.values() if m.name not in inherited or m.lacks_verdicts for r in m.records)
+        head = _with_records(head, renew(due, asker, request.fresh, fail_fast))
+        if fail_fast and fail_fast.is_sure:
+            still_asking, stopped = None, "Stopped by `--fail-fast`, since the gate is sure to block."
+    else:
+        for recorded in (r for m in found.values() if m.name not in inherited for r in m.records):
+            recorded.refuse_conflict()
+    if (trusted := _trusted(project, head, base, request)) is not None:
+        head = _with_records(head, verify(head.values(), trusted, still_asking))
 
-    fail_fast = FailFast(found.values(), inherited, request.fresh) if request.fail_fast else None
-    head = _renewed(found, inherited, request, asker, fail_fast)
-    stopped = (
-        "Stopped by `--fail-fast`, since the gate is sure to block."
-        if fail_fast and fail_fast.is_sure
-        else None
-    )
-    still_asking = None if stopped else asker
-    if (trusted := _trusted(project, head, review, request)) is not None:
-        verified = verify(head.values(), trusted, still_asking)
-        head = {name: measurement.with_records(verified) for name, measurement in head.items()}
-    judges = follow_chains({name: _assess(head[name], review, request, name in inherited) for name in head})
+    def assessed(name: str) -> JudgeResult:
+        evidence = head[name].evidence()
+        # What main lacks is not this change's to commit, so there the fresh answers decide.
+        if request.committed_only and name not in inherited:
+            evidence = replace(evidence, uncommitted=head[name].uncommitted)
+        result = assess(evidence, request.detail)
+        result.inherited, result.changes = name in inherited, changes[name] or []
+        result.base = base.comparison(evidence, request.detail) if base else None
+        return result
 
-    def may_clear(judge: Evidence) -> Collection[str] | None:
+    def may_clear(name: str) -> set[str] | None:
         """A pass in `train` merges with nobody's acceptance, so on a branch's own run it clears nothing."""
-        if review:
-            return review.passes_on_the_base(judge.name)
-        return judge.counted if request.committed_only else None
+        if base:
+            return base.passes(name)
+        return {trace.id for trace in head[name].counted} if request.committed_only else None
 
-    traces = None
+    judges, traces = follow_chains({name: assessed(name) for name in head}), None
     if product := request.product:
         from evalbot.gate.product import assess_product
 
-        on_golden = [(head[judge.name].evidence(), judge) for judge in judges]
-        ruled = product.judged(
-            on_golden, pairing.paired if pairing else [], may_clear, still_asking, request.fresh
-        )
+        on_golden = [(head[judge.name].evidence(), judge, may_clear(judge.name)) for judge in judges]
+        ruled = product.judged(on_golden, pairing, still_asking, request.fresh)
         traces = assess_product(product.sets, ruled, pairing, project.config.limits, consent, author_may)
     result = GateResult(
         status="undecided",
@@ -107,16 +111,14 @@ def run_gate(project: Project, request: GateRequest, asker: Asker | None = None)
         quote=project.config.quote,
         usage=asker.usage(project.config) if asker else Usage(),
         stopped=stopped or (asker.stopped if asker else None),
-        records_written=[
-            r.path for measurement in head.values() for r in measurement.records if r.was_written
-        ],
-        base=review and review.base.revision,
-        goalposts=review and review.goalposts(found if request.committed_only else head, consent),
+        records_written=[r.path for m in head.values() for r in m.records if r.was_written],
+        base=base and base.revision,
+        goalposts=base and base.goalposts(found if request.committed_only else head, consent),
         traces=traces,
     )
     if code := code_for_gaps(judges, traces):
         result.missing = MissingEvidence(code=code, accepted_by=consent.acceptance(code, author_may))
-    result.status = overall_status(result)
+    result.status = "undecided" if asker and asker.is_partial else overall_status(result)
     return result
 
 
@@ -125,45 +127,17 @@ def distrust(project: Project, reference: str) -> str | None:
     return unfit_as_reference(judge_named(run_gate(project, GateRequest(judges=[reference])), reference))
 
 
-def _renewed(
-    found: dict[str, Measurement],
-    inherited: set[str],
-    request: GateRequest,
-    asker: Asker | None,
-    fail_fast: FailFast | None,
-) -> dict[str, Measurement]:
-    if asker is None:
-        for recorded in (recorded for name in found.keys() - inherited for recorded in found[name].records):
-            recorded.refuse_conflict()
-        return found
-    wanted = (r for name, m in found.items() if name not in inherited or m.lacks_verdicts for r in m.records)
-    renewed = renew(wanted, asker, request.fresh, fail_fast)
-    return {name: measurement.with_records(renewed) for name, measurement in found.items()}
+def _with_records(judges: dict[str, Measurement], records: list[RecordedVerdicts]) -> dict[str, Measurement]:
+    return {name: measurement.with_records(records) for name, measurement in judges.items()}
 
 
 def _trusted(
-    project: Project, head: dict[str, Measurement], review: "ChangeReview | None", request: GateRequest
+    project: Project, head: dict[str, Measurement], base: "Base | None", request: GateRequest
 ) -> Iterable[Measurement] | None:
     """Those whose verdicts need no verifying. With None, no verdict does."""
-    if request.verify == "changed" and review:
+    if request.verify == "changed" and base:
         # A base that could not be fetched leaves the run undecided, and the next try may cost nothing.
-        unreachable = review.base.revision.unreadable and not review.base.broken
-        return None if unreachable else review.base.measurements.values()
+        return None if base.revision.unreadable and not base.broken else base.measurements.values()
     if request.verify == "changed" and request.previous and any(m.records for m in head.values()):
-        from evalbot.pipeline.base import Base
-
-        return Base(request.previous, project, head).measurements.values()
+        return request.previous.read(project, head).measurements.values()
     return () if request.verify == "all" else None
-
-
-def _assess(
-    measurement: Measurement, review: "ChangeReview | None", request: GateRequest, inherited: bool
-) -> JudgeResult:
-    # What main lacks is not this change's to commit, so there the fresh answers decide.
-    uncommitted = measurement.uncommitted if request.committed_only and not inherited else frozenset()
-    evidence = replace(measurement.evidence(), uncommitted=uncommitted)
-    result = assess(evidence, request.detail)
-    if review:
-        result.inherited, result.changes = inherited, review.touched.get(result.name, [])
-        result.base = review.comparison(evidence, request.detail)
-    return result

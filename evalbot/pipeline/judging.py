@@ -19,10 +19,8 @@ def judge_all(
     keys = [step.key if isinstance(step, ModelJob) else "" for step in steps]
     jobs = {key: step for key, step in zip(keys, steps, strict=True) if isinstance(step, ModelJob)}
     answers = dict(zip(jobs, asker.ask(list(jobs.values())), strict=True)) if asker else {}
-    return [
-        answers.get(key, Stale()) if isinstance(step, ModelJob) else step
-        for key, step in zip(keys, steps, strict=True)
-    ]
+    keyed = zip(keys, steps, strict=True)
+    return [answers.get(key, Stale()) if isinstance(step, ModelJob) else step for key, step in keyed]
 
 
 def first_step(judge: BaseJudge, trace: Trace, fresh: bool = False) -> Outcome | ModelJob:

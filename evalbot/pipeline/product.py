@@ -11,6 +11,7 @@ from evalbot.gate.against_base import Pairing, ProductCase
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.product import JudgedProduct, labelled_twins
 from evalbot.gate.result.judge import JudgeResult
+from evalbot.judges.base import BaseJudge
 from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.measurement import Measurement
 from evalbot.pipeline.product_reader import judge_replies, require_judgeable, require_like_golden
@@ -21,6 +22,8 @@ from evalbot.traces.trace import CONTENT_FIELDS, Trace
 from evalbot.traces.values import as_string
 
 _LONGEST_NAME = 80
+# A judge, with the golden passes that may clear an identical trace. With None, all may.
+OnGolden = tuple[Evidence, JudgeResult, Collection[str] | None]
 
 
 class Product:
@@ -63,32 +66,26 @@ class Product:
         return pairing
 
     def judged(
-        self,
-        judges: Sequence[tuple[Evidence, JudgeResult]],
-        paired: Sequence[ProductCase],
-        may_clear: Callable[[Evidence], Collection[str] | None],
-        asker: Asker | None,
-        fresh: bool,
+        self, judges: Sequence[OnGolden], pairing: Pairing | None, asker: Asker | None, fresh: bool
     ) -> list[JudgedProduct]:
-        """`may_clear` gives a judge's golden passes that may clear an identical trace. With None, all may."""
+        paired = pairing.paired if pairing else []
         compared = [trace for case in paired for trace in (*case.base, *case.head)]
-        twins = {known.name: labelled_twins(known, self._head, may_clear(known)) for known, _ in judges}
-        # Both sides go in one batch, so that a trace that did not change gets one verdict and one call.
-        work = {
-            (name, id(trace)): (self._project.judge(name), trace)
-            for name in twins
-            for trace in [*(trace for trace in self._head if id(trace) not in twins[name]), *compared]
-        }
-        outcomes = dict(
-            zip(work, judge_replies(self._project, [*work.values()], asker, fresh=fresh), strict=True)
-        )
+        outcomes: dict[tuple[str, int], Outcome] = {}
+        work: dict[tuple[str, int], tuple[BaseJudge, Trace]] = {}
+        judged = []
 
         def outcome(judge: str, trace: Trace) -> Outcome:
             return outcomes[judge, id(trace)]
 
-        return [
-            JudgedProduct(e, paired, partial(outcome, e.name), result, twins[e.name]) for e, result in judges
-        ]
+        for evidence, result, may_clear in judges:
+            twins, judge = labelled_twins(evidence, self._head, may_clear), self._project.judge(evidence.name)
+            traces = [*(trace for trace in self._head if id(trace) not in twins), *compared]
+            work |= {(judge.name, id(trace)): (judge, trace) for trace in traces}
+            judged.append(JudgedProduct(evidence, paired, partial(outcome, judge.name), result, twins))
+        # Both sides go in one batch, so that a trace that did not change gets one verdict and one call.
+        answers = judge_replies(self._project, list(work.values()), asker, fresh=fresh)
+        outcomes.update(zip(work, answers, strict=True))
+        return judged
 
     def _cases(self, base: Sequence[Trace], is_text: bool) -> list[ProductCase]:
         fields = self._project.config.case

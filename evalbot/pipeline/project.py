@@ -36,16 +36,14 @@ LOOKS = ".evalbot/looks"
 class GoldenView:
     """What is worked out once for all the judges that see the same fields of the same golden traces."""
 
-    def __init__(
-        self, judge: BaseJudge, traces: Sequence[GoldenTrace], examples: Sequence[GoldenTrace]
-    ) -> None:
+    def __init__(self, judge: BaseJudge, traces: list[GoldenTrace], examples: list[GoldenTrace]) -> None:
         """`examples` are those of a cascade's stages, which may come from other files."""
         self._judge, self._traces = judge, traces
         self._digests: dict[str, str | None] = {}
         self.with_omitted_text: set[str] = set()
         """The digested traces of which a judge may miss some text."""
         self.ids = {trace.id for trace in traces}
-        self.texts = TextIndex([*traces, *examples] if examples else traces, judge.content)
+        self.texts = TextIndex(traces + examples, judge.content)
 
     def digests(self, counted: Sequence[GoldenTrace]) -> dict[str, str | None]:
         """Each trace's part of the fingerprint. None where it has attachments, which add another part."""
@@ -98,10 +96,10 @@ class Project:
     def cache_folder(self) -> Path:
         return self.tree.root / self.folder / ".evalbot" / "cache"
 
-    def looks(self) -> dict[str, bytes]:
-        """The notes of `align`'s looks at `test`, by their path from the config's folder."""
+    def looks(self) -> dict[str, str]:
+        """The notes of `align`'s looks at `test`, by file name, and without their layout."""
         files = self.tree.glob(f"{glob.escape(self.resolve(LOOKS))}/*.json")
-        return {f"{LOOKS}/{posixpath.basename(file)}": self.tree.read(file) or b"" for file in files}
+        return {posixpath.basename(f): "".join(decode(self.tree.read(f) or b"", f).split()) for f in files}
 
     def select(self, names: Sequence[str] = ()) -> list[str]:
         """The judges to gate: those named, or all, with the references that they rest on."""
@@ -138,9 +136,7 @@ class Project:
         paths = [self.path]
         for name, judge in self.config.judges.items():
             rule = judge.rule
-            schemas = (
-                [rule.json_schema, *(each.json_schema for each in rule.arguments.values())] if rule else []
-            )
+            schemas = [rule.json_schema, *(a.json_schema for a in rule.arguments.values())] if rule else []
             paths += [self.resolve(file) for file in (judge.prompt, *schemas) if isinstance(file, str)]
             if judge.python:
                 module = judge.python.partition(":")[0].replace(".", "/")
@@ -163,9 +159,8 @@ class Project:
     def view(self, name: str, judge: BaseJudge) -> GoldenView:
         """Of the golden traces of `name`, as `judge` sees them."""
         owner, stages = self.config.judges[name], [self.judge(s.judge) for s in judge.config.stages or ()]
-        examples = [
-            t for s in stages if (ids := s.config.examples) for t in self.golden(s.name) if t.id in ids
-        ]
+        teaching = (stage for stage in stages if stage.config.examples)
+        examples = [t for stage in teaching for t in self.golden(stage.name) if t.id in stage.config.examples]
         shown = tuple(tuple(each.shown) for each in (judge, *stages))
         key = owner.golden, owner.id, judge.config.kind, shown, tuple(map(id, examples))
         if key not in self._views:
@@ -194,10 +189,7 @@ class Project:
     @cached_property
     def rubrics(self) -> dict[str, Rubric]:
         prompts = {name: judge.prompt for name, judge in self.config.judges.items() if judge.prompt}
-        return {name: self.rubric(name, prompt) for name, prompt in prompts.items()}
-
-    def rubric(self, name: str, prompt: str) -> Rubric:
-        return Rubric(self.named_text(name, "prompt", prompt), self.resolve(prompt))
+        return {n: Rubric(self.named_text(n, "prompt", at), self.resolve(at)) for n, at in prompts.items()}
 
     def code(self) -> "RepositoryCode | None":
         """None where the repository's code must not run."""

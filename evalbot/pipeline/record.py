@@ -16,7 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from evalbot.core.errors import InputError
 from evalbot.core.verdicts import Fingerprint, Outcome, Stale, Verdict
 from evalbot.files.text import decode
-from evalbot.gate.verification import Claim
+from evalbot.gate.evidence import Claim
 from evalbot.judges.base import ModelJudge
 from evalbot.pipeline.project import GoldenView, Project
 from evalbot.traces.trace import GoldenTrace, Trace

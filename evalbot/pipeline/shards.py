@@ -14,13 +14,10 @@ from evalbot.core.errors import InputError
 from evalbot.core.verdicts import Failure, Outcome, Stale, Verdict, add_tokens
 from evalbot.core.vocabulary import Quote, Verify
 from evalbot.files.text import decode
-from evalbot.gate.result import GateResult
 from evalbot.gate.result.parts import Part
 from evalbot.llm.budget import CallBudget
 from evalbot.llm.cache import Cache
 from evalbot.pipeline.asking import SHARED_SCOPE, Asker, ModelJob, Until
-from evalbot.pipeline.gating import GateRequest, run_gate
-from evalbot.pipeline.project import Project
 
 
 class Slice(NamedTuple):
@@ -65,40 +62,35 @@ class ShardAsker(Asker):
 
     def __init__(self, slice: Slice, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.slice = slice
+        self.slice, self.writes_record = slice, False
         self._done: list[tuple[ModelJob, Outcome]] = []
-
-    @property
-    def writes_record(self) -> bool:
-        return False
 
     def ask(self, jobs: Sequence[ModelJob], until: Until | None = None) -> list[Outcome]:
         mine = {index: job for index, job in enumerate(jobs) if self.slice.holds(job.key)}
         answers = dict(zip(mine, super().ask(list(mine.values()), until), strict=True))
-        self._done += [(mine[index], outcome) for index, outcome in answers.items()]
+        self._done += zip(mine.values(), answers.values(), strict=True)
         return [answers.get(index, Stale()) for index in range(len(jobs))]
 
     def shard(self, arguments: RunArguments, quote: Quote) -> RunShard:
-        """In CI the file becomes an artifact, so `quote` applies to all that the record does not need."""
         key = _numbered_keys()
-        keyed = ((key(job), job, outcome) for job, outcome in self._done)
-        outcomes = {
-            name: _disclosed(outcome, quote, golden=job.cache_scope != SHARED_SCOPE)
-            for name, job, outcome in keyed
-            if not isinstance(outcome, Stale)
-        }
-        complete = all(isinstance(outcome, Verdict) for _, outcome in self._done)
+        shown = {key(job): _disclosed(job, outcome, quote) for job, outcome in self._done}
         return RunShard(
-            slice=self.slice, arguments=arguments, spent=self.spent, complete=complete, outcomes=outcomes
+            slice=self.slice,
+            arguments=arguments,
+            spent=self.spent,
+            complete=all(isinstance(outcome, Verdict) for _, outcome in self._done),
+            outcomes={name: outcome for name, outcome in shown.items() if not isinstance(outcome, Stale)},
         )
 
 
-class _Replay(Asker):
+class Replay(Asker):
+    """Answers as the shards did, and makes no call."""
+
     def __init__(self, shards: Sequence[RunShard]) -> None:
         super().__init__({}, Cache(None))
         self._outcomes = {key: outcome for shard in shards for key, outcome in shard.outcomes.items()}
         self._key = _numbered_keys()
-        self.budget = spent_by(shards)
+        self.budget, self.is_partial = spent_by(shards), bool(missing_shards(shards))
 
     def ask(self, jobs: Sequence[ModelJob], until: Until | None = None) -> list[Outcome]:
         return [self._outcomes.get(self._key(job), Stale()) for job in jobs]
@@ -108,11 +100,6 @@ def _numbered_keys() -> Callable[[ModelJob], str]:
     """Verification puts one question many times, and the merge must meet each answer in its turn."""
     turns: defaultdict[str, Iterator[int]] = defaultdict(count)
     return lambda job: f"{job.key}/{next(turns[job.key])}" if job.single else job.key
-
-
-def merge_run(project: Project, request: GateRequest, shards: Sequence[RunShard]) -> GateResult:
-    result = run_gate(project, request, _Replay(shards))
-    return result.model_copy(update={"status": "undecided"}) if missing_shards(shards) else result
 
 
 def read_shards(files: Sequence[Path], kind: type[AnyShard]) -> list[AnyShard]:
@@ -129,9 +116,8 @@ def read_shards(files: Sequence[Path], kind: type[AnyShard]) -> list[AnyShard]:
             cause = f"This shard is from another run than {files[0]}."
             raise InputError(cause, fix="Give every shard the same options and input.", file=str(file))
         if any(shard.slice == other.slice for other in shards):
-            raise InputError(
-                f"Shard {shard.slice.number} is given twice.", fix="Name it once.", file=str(file)
-            )
+            cause = f"Shard {shard.slice.number} is given twice."
+            raise InputError(cause, fix="Name it once.", file=str(file))
         shards.append(shard)
     return sorted(shards, key=lambda shard: shard.slice)
 
@@ -152,8 +138,10 @@ def missing_shards(shards: Sequence[Shard]) -> str | None:
     return f"Missing from the merge: shard {', '.join(missing)}." if missing else None
 
 
-def _disclosed(outcome: Verdict | Failure, quote: Quote, golden: bool) -> Verdict | Failure:
-    if not in_ci() or may_quote(quote, golden=golden):
+def _disclosed(job: ModelJob, outcome: Outcome, quote: Quote) -> Outcome:
+    """In CI a shard becomes an artifact, so `quote` applies to all that the record does not need."""
+    golden = job.cache_scope != SHARED_SCOPE
+    if not in_ci() or may_quote(quote, golden=golden) or isinstance(outcome, Stale):
         return outcome
     if isinstance(outcome, Failure):
         return replace(outcome, detail=None)

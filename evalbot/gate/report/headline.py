@@ -2,20 +2,18 @@
 
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import PYTHON_SKIPPED, SEVERITIES, STATUSES, Cell, counted
-from evalbot.gate.report.against_base import change_in_words, comparisons
+from evalbot.gate.report.product import change_in_words, comparisons
 from evalbot.gate.result import GateResult
 from evalbot.gate.result.judge import JudgeResult
+from evalbot.gate.result.parts import by_reason
 
 
 def headline(result: GateResult) -> str:
     """It claims only what was measured."""
     if result.status == "pass":
         return _why_pass(result)
-    return (
-        f"Blocked: {_why_blocked(result)}"
-        if result.status == "blocked"
-        else f"Undecided: {_why_undecided(result)}"
-    )
+    why = _why_blocked(result) if result.status == "blocked" else _why_undecided(result)
+    return f"{result.status.capitalize()}: {why}"
 
 
 def obstacles(result: GateResult) -> list[str]:
@@ -23,7 +21,8 @@ def obstacles(result: GateResult) -> list[str]:
     found = []
     if result.traces and result.traces.reasons:
         found.append(f"The product's outputs: {'; '.join(result.traces.reasons)}.")
-    found += [f"`{judge.name}`: {_reasons(judge)}." for judge in in_the_way(result)]
+    shared = by_reason((judge.name, _reasons(judge)) for judge in in_the_way(result))
+    found += [f"{names}: {reasons}." for names, reasons in shared]
     if result.base and result.base.unreadable:
         found.append(f"The base `{result.base.ref}` cannot be read. {result.base.unreadable}")
     elif result.goalposts and result.goalposts.awaits_acceptance:
@@ -55,12 +54,10 @@ def is_skipped(judge: JudgeResult) -> bool:
 
 def _reasons(judge: JudgeResult) -> str:
     """A FATAL is always the first reason, and a reviewer wants its trace."""
-    reasons = (
-        ["skipped here, so only the check itself measures it"] if is_skipped(judge) else [*judge.reasons]
-    )
-    if reasons and (fatal := fatal_ids(judge)):
-        reasons[0] += f", on {listed(fatal, 3)}"
-    return "; ".join(reasons)
+    if is_skipped(judge):
+        return "skipped here, so only the check itself measures it"
+    first, *rest = judge.reasons or [""]
+    return "; ".join([f"{first}, on {listed(fatal, 3)}" if (fatal := fatal_ids(judge)) else first, *rest])
 
 
 def _why_blocked(result: GateResult) -> str:
@@ -112,14 +109,10 @@ def _why_undecided(result: GateResult) -> str:
         return "the base cannot be read"
     if judges:
         return f"the reference of {_named(judges)} is not trusted"
-    if result.traces and (base := result.traces.base) and (base.unreadable or base.short_cases):
-        short = f"{counted(len(base.short_cases), 'case has', 'cases have')} fewer trials than on the base"
-        return "the base's traces cannot be read" if base.unreadable else short
-    return (
-        "the product's outputs are not cleared"
-        if result.traces and result.traces.reasons
-        else "the run is incomplete"
-    )
+    if not (result.traces and result.traces.reasons):
+        return "the run is incomplete"
+    base = result.traces.base
+    return next(iter(base.gaps if base else ()), "the product's outputs are not cleared")
 
 
 def _why_pass(result: GateResult) -> str:
@@ -132,9 +125,8 @@ def _why_pass(result: GateResult) -> str:
     if result.traces:
         return f"Pass: nothing blocks in {counted(result.traces.total, 'product trace')}"
     if failing := [judge for judge in gating if judge.status != "pass"]:
-        return (
-            f"Pass: this change leaves {_named(failing)} failing as on the base; product outputs not judged"
-        )
+        left = f"Pass: this change leaves {_named(failing)} failing as on the base"
+        return f"{left}; product outputs not judged"
     if not gating:
         return "Nothing was gated: every judge is a draft or has no golden traces"
     return f"Pass: {counted(len(gating), 'judge is', 'judges are')} within budget; product outputs not judged"

@@ -1,12 +1,25 @@
-"""The traces of a result, as items of a report's lists."""
+"""What the sections of a report share: its reader, and the traces of a result as items of its lists."""
 
+import shlex
 from collections.abc import Sequence
 
 from evalbot.core.vocabulary import CELL_NAMES
+from evalbot.gate.result import GateResult
 from evalbot.gate.result.judge import Case, Shift
 from evalbot.gate.result.parts import Problem, Quoted
 from evalbot.report.blocks import Item
 from evalbot.report.destination import Destination
+
+
+class Reader:
+    """What someone who reads this result there can do."""
+
+    def __init__(self, result: GateResult, destination: Destination) -> None:
+        self.destination, config = destination, destination.config or result.config
+        self.run = "evalbot run" if config == "evalbot.yml" else f"evalbot run --config {shlex.quote(config)}"
+        # A run on a branch has no base, and no pull request to comment on.
+        self.has_bot = destination.on_github and result.base is not None
+        self.bot_can_push = self.has_bot and not destination.from_fork
 
 
 def case_item(case: Case, keys: Sequence[str] = (), destination: Destination | None = None) -> Item:

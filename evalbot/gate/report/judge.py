@@ -99,13 +99,11 @@ def _groups(judge: JudgeResult) -> dict[str, list[str]]:
 
 
 def _explorer(judge: JudgeResult, groups: dict[str, list[str]], destination: Destination) -> b.Explorer:
-    counts = [
-        b.Count(key, f"{len(ids):,}", _GROUPS[key][0], tone=_GROUPS[key][1]) for key, ids in groups.items()
-    ]
+    counts = [b.Count(k, f"{len(ids):,}", _GROUPS[k][0], tone=_GROUPS[k][1]) for k, ids in groups.items()]
     others = len(judge.disagreements) - len(groups.get("broken", ()))
-    lists = {key: f"{counted(len(ids), 'trace')} {_GROUPS[key][0]}" for key, ids in groups.items()}
-    # The small print names these, and any mistake among them is a disagreement.
-    lists = {key: title for key, title in lists.items() if key not in ("added", "removed")}
+    # The small print names what was added and removed, and any mistake among them is a disagreement.
+    titled = (key for key in groups if key not in ("added", "removed"))
+    lists = {key: f"{counted(len(groups[key]), 'trace')} {_GROUPS[key][0]}" for key in titled}
     lists["mistakes"] = counted(others, "other disagreement" if "broken" in groups else "disagreement")
     severities = (f"{n:,} {name} ({SEVERITY_MEANINGS[name]})" for name, n in judge.severity.items() if n)
     # What blocks is in the report's own table of severities.
@@ -139,20 +137,16 @@ def _items(judge: JudgeResult, groups: dict[str, list[str]], destination: Destin
     group_of = {id: key for key, ids in groups.items() if key not in ("errors", "leaked") for id in ids}
     for case in cases.values():
         keys = [group_of.pop(case.id)] if case.id in group_of else []
-        yield case_item(
-            case, [*keys, "mistakes"] if case.severity and keys != ["broken"] else keys, destination
-        )
+        keys += ["mistakes"] if case.severity and keys != ["broken"] else []
+        yield case_item(case, keys, destination)
     yield from (b.Item(id, [key]) for id, key in group_of.items())
     yield from (problem_item(problem, "errors", destination) for problem in judge.problems)
     yield from (problem_item(leak, "leaked", destination) for leak in judge.leaked)
 
 
 def _matrix(judge: JudgeResult) -> b.CountGrid:
-    before = judge.base.matrix if judge.base and judge.base.matrix.total else judge.matrix
-    figures = {
-        cell: f"{now:,}" if now == getattr(before, cell) else f"{getattr(before, cell):,} → {now:,}"
-        for cell, now in judge.matrix
-    }
+    then = dict(judge.base.matrix if judge.base and judge.base.matrix.total else judge.matrix)
+    figures = {cell: f"{n:,}" if n == then[cell] else f"{then[cell]:,} → {n:,}" for cell, n in judge.matrix}
     notes: dict[str, list[str]] = {cell: [_budget(judge, cell), _rate(judge, cell)] for cell in MISTAKES}
     tones: dict[str, str] = {cell: "bad" for cell in MISTAKES if _is_over(judge, cell)}
     return b.confusion_matrix(figures, notes, tones, "reference" if judge.reference else "label")
@@ -188,12 +182,9 @@ def _facts(judge: JudgeResult) -> Iterator[str]:
     if (base := judge.base) and (base.broken or base.fixed):
         chance = "" if base.mcnemar_p is None else f" (exact McNemar p = {base.mcnemar_p:.2g})"
         yield f"{len(base.broken):,} newly broken, {len(base.fixed):,} newly fixed{chance}."
-    if base:
-        yield from (
-            f"{verb} {listed(ids)}."
-            for verb, ids in (("Added", base.added), ("Removed", base.removed))
-            if ids
-        )
+    for verb, ids in (("Added", base.added), ("Removed", base.removed)) if base else ():
+        if ids:
+            yield f"{verb} {listed(ids)}."
     if judge.unlabelled:
         yield f"{judge.unlabelled:,} unlabelled."
     if judge.flip_rate is not None:

@@ -1,13 +1,13 @@
 """Pieces that several results share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from evalbot.core.disclosure import Quotable
 from evalbot.core.errors import listed
-from evalbot.core.vocabulary import Severity, counted
+from evalbot.core.vocabulary import SEVERITIES, Severity, counted
 
 SeverityCounts = dict[Severity, int]
 
@@ -87,7 +87,15 @@ def named(judges: Sequence[str]) -> str:
     return f"{listed(judges[:-1])} and `{judges[-1]}`" if 1 < len(judges) <= 6 else listed(judges)
 
 
-def by_reason(reasons: Mapping[str, str]) -> list[tuple[str, str]]:
-    """Each reason once, after the names of the judges that share it."""
-    shared = dict.fromkeys(reasons.values())
-    return [(named([name for name in reasons if reasons[name] == reason]), reason) for reason in shared]
+def by_reason(reasons: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """From pairs of a judge and a reason: each reason once, after the names of the judges that share it."""
+    judges: dict[str, list[str]] = {}
+    for name, reason in reasons:
+        judges.setdefault(reason, []).append(name)
+    return [(named(names), reason) for reason, names in judges.items()]
+
+
+def over_limits(severity: SeverityCounts, limits: SeverityCounts) -> list[str]:
+    reasons = [counted(severity["FATAL"], "FATAL failure")] if severity["FATAL"] else []
+    limited = (name for name in SEVERITIES[1:] if name in limits)
+    return reasons + [f"{severity[n]:,} {n}, limit {limits[n]}" for n in limited if severity[n] > limits[n]]

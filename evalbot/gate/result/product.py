@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from evalbot.core.vocabulary import SEVERITIES, Severity, Status, counted
+from evalbot.core.vocabulary import Severity, Status, counted
 from evalbot.gate.result.parts import Part, Problem, Quoted, SeverityCounts, optional
 
 
@@ -111,6 +111,12 @@ class BaseTraces(Part):
     missing: str | None = None
     """Identifies the evidence that the comparison lacks, if it lacks any."""
 
+    @property
+    def gaps(self) -> list[str]:
+        if short := len(self.short_cases):
+            return [f"{counted(short, 'case has', 'cases have')} fewer trials than on the base"]
+        return ["the base's traces cannot be read"] if self.unreadable else []
+
 
 class ProductResult(Part):
     status: Status
@@ -124,9 +130,3 @@ class ProductResult(Part):
     """In repair order."""
     base: BaseTraces | None = optional()
     against_base: list[AgainstBase] | None = optional()
-
-
-def over_limits(severity: SeverityCounts, limits: SeverityCounts) -> list[str]:
-    reasons = [counted(severity["FATAL"], "FATAL failure")] if severity["FATAL"] else []
-    limited = (name for name in SEVERITIES[1:] if name in limits)
-    return reasons + [f"{severity[n]:,} {n}, limit {limits[n]}" for n in limited if severity[n] > limits[n]]

@@ -9,10 +9,10 @@ from urllib.parse import quote
 from github import InputGitTreeElement
 
 from evalbot.core.errors import InputError, listed
-from evalbot.github.api import Api, ApiError
+from evalbot.core.vocabulary import Status
+from evalbot.github.api import ApiError
 from evalbot.github.base import PullFiles
-from evalbot.github.commands import Command
-from evalbot.github.events import Comment
+from evalbot.github.events import Command, Comment
 from evalbot.pipeline.asking import Asker
 from evalbot.report.escaping import prose
 
@@ -24,7 +24,7 @@ _OLDEST = timedelta(days=30)
 @dataclass(frozen=True)
 class Reply:
     markdown: str
-    exit_code: int = 0
+    status: Status = "pass"
 
 
 @dataclass
@@ -58,9 +58,7 @@ class Context(PullFiles):
             raise InputError("The bot never writes to `.github/workflows`.", fix=by_hand)
         message += f"\n\nAsked for by {self.comment.user.login} in #{self.pull.number}."
         try:
-            sha = self._push(
-                replace(job.api, token=job.inputs.app_token or job.api.token), job.runner.redact(message)
-            )
+            sha = self._push(job.runner.redact(message))
         except ApiError as error:
             raise InputError(str(error), fix=by_hand) from None
         if job.inputs.app_token:
@@ -70,9 +68,10 @@ class Context(PullFiles):
             "approves them on this page. With the input `app-token` they start by themselves."
         )
 
-    def _push(self, api: Api, message: str) -> str:
+    def _push(self, message: str) -> str:
         """One commit on top of the pinned head, or none."""
         files, head = self.files, self.pull.head
+        api = replace(self.job.api, token=self.job.inputs.app_token or self.job.api.token)
         with api.trying("push the commit") as repo:
             entries = []
             for path, data in files.written.items():

@@ -17,7 +17,6 @@ from evalbot.align.report import outline
 from evalbot.core.digest import digest
 from evalbot.core.disclosure import may_quote
 from evalbot.core.errors import InputError, listed
-from evalbot.core.vocabulary import EXIT_CODES
 from evalbot.gate.result import judge_named
 from evalbot.github.api import WRITERS
 from evalbot.github.bot.context import Context, Reply, misused
@@ -35,9 +34,8 @@ def fix(context: Context) -> Reply:
     by_hand, api = _by_hand(context, name), context.job.api
     asker = context.asker_for_a_commit(by_hand, DEFAULT_MAX_CALLS)
     # The base's looks at `test` count, so a pull request gains nothing by removing one.
-    looks = {
-        path: blob for path, blob in api.files(context.pull.base.sha).blobs.items() if f"{LOOKS}/" in path
-    }
+    on_base = api.files(context.pull.base.sha).blobs
+    looks = {path: blob for path, blob in on_base.items() if f"{LOOKS}/" in path}
     project = context.project(api.snapshot({**context.files.blobs, **looks}))
     if not may_quote(project.config.quote, golden=True):
         cause = "An edit can repeat the traces that its writer read, which `quote: none` keeps off GitHub."
@@ -51,7 +49,7 @@ def fix(context: Context) -> Reply:
     how = (Paragraph(f"{warning} To commit it with its record, comment:"), Code(command))
     result = result.model_copy(update={"files_written": []})
     report = render(lambda shown: outline(shown, how), result, "markdown", quote=project.config.quote)
-    return Reply(report, EXIT_CODES[result.status])
+    return Reply(report, result.status)
 
 
 def apply(context: Context) -> Reply:
@@ -76,7 +74,7 @@ def apply(context: Context) -> Reply:
     reasons, spent = "; ".join(judge.reasons), result.usage.in_words
     if judge.stale or any(problem.id not in editable.config.waivers for problem in judge.problems):
         said = f"Nothing was committed, since the record is not whole: {reasons}. {asker.stopped or ''}"
-        return Reply(prose(f"{said} {spent}"), EXIT_CODES["undecided"])
+        return Reply(prose(f"{said} {spent}"), "undecided")
     looks = Looks(project, name)
     for comment in _fix_comments(context, name):
         looks.note(comment)
@@ -85,7 +83,7 @@ def apply(context: Context) -> Reply:
     said = f"Asked afresh, `{name}` is {state}."
     if others := editable.others_changed(proposal):
         said += f" Built on this change, and in need of `/evalbot record`: {listed(others)}."
-    return Reply(f"{committed} {prose(f'{said} {spent}')}", EXIT_CODES[judge.status])
+    return Reply(f"{committed} {prose(f'{said} {spent}')}", judge.status)
 
 
 def _code(editable: EditableJudge, proposal: Proposal) -> str:

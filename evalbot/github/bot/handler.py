@@ -4,14 +4,14 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from evalbot.core.errors import InputError, suggest
+from evalbot.core.vocabulary import EXIT_CODES
 from evalbot.github.api import WRITERS, ApiError
 from evalbot.github.bot.context import Context, Reply
 from evalbot.github.bot.decisions import accept, dismiss
 from evalbot.github.bot.fix import apply, fix
 from evalbot.github.bot.golden import explain, label
 from evalbot.github.bot.judging import record, run
-from evalbot.github.commands import Command
-from evalbot.github.events import CommentEvent
+from evalbot.github.events import Command, CommentEvent
 from evalbot.github.job import Job
 
 _HELP = """\
@@ -51,13 +51,13 @@ def answer_comment(job: Job) -> int:
         return 0
     try:
         reply = _obey(job, event, command)
-        job.runner.summarize(reply.markdown)
+        exit_code, markdown = EXIT_CODES[reply.status], reply.markdown
+        job.runner.summarize(markdown)
     except Exception as error:  # Whatever it is, the person who asked is waiting for an answer.
         exit_code, markdown = job.fail(error, "The command was not carried out")
-        reply = Reply(markdown, exit_code)
         _react(job, event, "confused")
-    job.comment(event.issue.number, f"{job.inputs.config}/reply/{event.comment.id}", reply.markdown)
-    return reply.exit_code
+    job.comment(event.issue.number, f"{job.inputs.config}/reply/{event.comment.id}", markdown)
+    return exit_code
 
 
 def _obey(job: Job, event: CommentEvent, command: Command) -> Reply:

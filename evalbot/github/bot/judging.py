@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from evalbot.core.errors import InputError, listed
-from evalbot.core.vocabulary import EXIT_CODES, counted
+from evalbot.core.vocabulary import counted
 from evalbot.gate.report import render_gate
 from evalbot.gate.result import GateResult
 from evalbot.gate.result.judge import JudgeResult
@@ -20,20 +20,16 @@ from evalbot.report.escaping import block, prose
 
 def run(context: Context) -> Reply:
     """Its report is a reply: without `python` judges and product traces, it must not replace the check's."""
-    project, pull = context.project(), context.pull
-    request = GateRequest(
-        committed_only=True,
-        base=context.base(),
-        consent=CommentConsent(context.job, pull),
-        verify=context.job.inputs.verify,
-    )
+    job, project, pull = context.job, context.project(), context.pull
+    consent = CommentConsent(job, pull)
+    request = GateRequest(committed_only=True, base=context.base(), consent=consent, verify=job.inputs.verify)
     # The fork's own check has no key. What it finds missing is worked out first, from the untouched files.
     judges, lacking = _recorded_judges(project), None
     if judges and (pull.from_fork or pull.user.type != "User"):
         with suppress(InputError):
             lacking = run_gate(project, replace(request, judges=judges)).missing
-    result = run_gate(project, request, context.job.inputs.asker(MAX_CALLS))
-    context.job.runner.set_outputs(outputs_for(result))
+    result = run_gate(project, request, job.inputs.asker(MAX_CALLS))
+    job.runner.set_outputs(outputs_for(result))
     preface = f"The bot's own run on {context.head}, which gates nothing. {context.rerun_check()}\n\n"
     vouched = (judge for judge in result.judges if judge.name in judges and judge.gate)
     if lacking and not lacking.accepted_by and all(_holds(judge, result) for judge in vouched):
@@ -45,10 +41,8 @@ def run(context: Context) -> Reply:
     # The bot keeps no record. Nor does it lack what the check lacks, so its own code would let nothing pass.
     accepted = result.missing if result.missing and result.missing.accepted_by else None
     result = result.model_copy(update={"missing": accepted, "records_written": []})
-    report = render_gate(
-        result, context.job.destination(context.pull), "markdown", limit=COMMENT_CHARACTERS - len(preface)
-    )
-    return Reply(preface + report, EXIT_CODES[result.status])
+    report = render_gate(result, job.destination(pull), "markdown", limit=COMMENT_CHARACTERS - len(preface))
+    return Reply(preface + report, result.status)
 
 
 def record(context: Context) -> Reply:
@@ -62,7 +56,7 @@ def record(context: Context) -> Reply:
     recorded = [judge for judge in result.judges if judge.name in judges]
     lacking = sum(judge.stale + judge.errors for judge in recorded)
     checked = [judge.verification for judge in recorded if judge.verification]
-    committed = result.records_written and context.commit("Record the judges' verdicts", by_hand)
+    committed = context.commit("Record the judges' verdicts", by_hand) if result.records_written else ""
     said = []
     if not committed and not lacking:
         said.append(
@@ -78,10 +72,7 @@ def record(context: Context) -> Reply:
         left = counted(lacking, "verdict is", "verdicts are")
         said.append(f"Still, {left} missing: {cause} `/evalbot record` asks only for those.")
     words = prose(" ".join([*said, result.usage.in_words]))
-    return Reply(
-        f"{committed} {words}" if committed else words,
-        EXIT_CODES["undecided" if lacking or unverified else "pass"],
-    )
+    return Reply(f"{committed} {words}".strip(), "undecided" if lacking or unverified else "pass")
 
 
 def _holds(judge: JudgeResult, result: GateResult) -> bool:
