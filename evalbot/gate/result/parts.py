@@ -84,7 +84,7 @@ class Usage(Part):
 
 def named(judges: Sequence[str]) -> str:
     """As the subject of a sentence: `a`, `b` and `c`."""
-    return f"{listed(judges[:-1])} and `{judges[-1]}`" if 1 < len(judges) <= 6 else listed(judges)
+    return f"{listed(judges[:-1], 11)} and `{judges[-1]}`" if 1 < len(judges) <= 12 else listed(judges, 11)
 
 
 def by_reason(reasons: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
