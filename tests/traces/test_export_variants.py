@@ -465,3 +465,10 @@ def test_a_table_of_messages_may_spell_its_columns_as_people_do(tmp_path, header
     lines = [f"{id},{each['role']},{each['content']}" for id in "ab" for each in (USER, REPLY)]
     (tmp_path / "log.csv").write_text("\n".join([header, *lines]))
     assert imported(tmp_path / "log.csv") == [{"id": id, "messages": [USER, REPLY]} for id in "ab"]
+
+
+def test_a_guardrails_verdict_does_not_stand_in_for_the_answer_that_it_wraps(project):
+    project.config({"judges": {"check": {"severity": "FATAL", "rule": {"max_length": 10}}}})
+    check = observation("GENERATION", "classify", ANSWER, "safe") | {"parentObservationId": "o1"}
+    project.traces("log.jsonl", [langfuse(ROUTER, guard(), WRAPPED, check)])
+    assert project.cli("run", "--traces", "log.jsonl").exit_code == 3

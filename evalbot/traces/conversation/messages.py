@@ -50,7 +50,10 @@ _KNOWN = frozenset(
 _CHAT_ROLES = ("user", "assistant", "tool", "system")
 _CHAT_KEYS = frozenset({"role", "content", "tool_calls", "tool_call_id", "name"})
 _MAY_HOLD_PARTS = re.compile(r'\s*[\[{"]|\w+[(=]')
-_PART_SIGNS = re.compile(r"type|[kK]ind|[tT]ool|[cC]all|unction|arguments|Type|image|Data|_data|bytes")
+_SIGNS = "[kK]ind|[tT]ool|[cC]all|unction|arguments|Type|image|Data|_data|bytes"
+_PART_SIGNS = re.compile(f"type|{_SIGNS}")
+# In a tool's own data, a key such as `seat_type` is no sign of a part.
+_SIGNS_IN_RESULT = re.compile(f"type(?<![a-z]_type)|(?:content|block|mime|media)_type|{_SIGNS}")
 _RESPONSES_ITEM = re.compile(r"reasoning|item_reference|mcp_\w+|\w+_call(_output|_result)?")
 _TAGGED_CALL = re.compile(
     r"<(?:tool_call|function_?call)>(.*?)(?:</(?:tool_call|function_?call)>|<\|endoftext\|>|\Z)", re.DOTALL
@@ -87,7 +90,8 @@ def is_plain_chat(message: Fields) -> bool:
     role, text, calls = message.get("role"), message.get("content") or "", message.get("tool_calls")
     if role not in _CHAT_ROLES or not _CHAT_KEYS.issuperset(message) or not isinstance(text, str):
         return False
-    if (_MAY_HOLD_PARTS.match(text) or text.endswith(("}", ")"))) and _PART_SIGNS.search(text):
+    signs = _SIGNS_IN_RESULT if role == "tool" else _PART_SIGNS
+    if (_MAY_HOLD_PARTS.match(text) or text.endswith(("}", ")"))) and signs.search(text):
         return False
     if calls and not (role == "assistant" and isinstance(calls, list) and all(map(_is_plain_call, calls))):
         return False

@@ -3,11 +3,11 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import Any
 
-from evalbot.traces.conversation import Media, Turn
+from evalbot.traces.conversation import Media, ToolCall, Turn
 from evalbot.traces.conversation.model import joined
 from evalbot.traces.envelopes.steps import Step, Time
 from evalbot.traces.values import as_string, literal, object_in, unpacked
@@ -103,25 +103,28 @@ def entries_of(turns: Sequence[Turn], time: Time) -> list[Entry]:
             copies.append(Turn(role, list(turn.parts), [], reasoning, name, turn.call_id, turn.extras))
             reasoning = ""
         for call in turn.calls:
-            copies.append(Turn(role, [], [replace(call)], reasoning, name, "", turn.extras))
+            made = ToolCall(call.name, call.arguments, call.id)
+            copies.append(Turn(role, [], [made], reasoning, name, "", turn.extras))
             reasoning = ""
     return [Entry(turn, time) for turn in copies]
 
 
 def is_same_call(first: Step, second: Step) -> bool:
     """Whether two steps record one call of a model."""
-    fewer, more = sorted((entries_of(step.answered, step.start) for step in (first, second)), key=len)
-    if not all(any(each.is_same(other) or each.is_near(other) for other in more) for each in fewer):
+    is_at_once = first.overlaps(second)
+    if not is_at_once and len(first.asked) != len(second.asked):
         return False
     questions = [entry for step in (first, second) for entry in entries_of(step.asked[-1:], step.start)[-1:]]
     # Instrumentors write a tool's result each in their own way.
     differ = len({each.key for each in questions}) > 1 and any(each.role != "tool" for each in questions)
     if differ and not share_words(*(each.text for each in questions)):
         return False
+    fewer, more = sorted((entries_of(step.answered, step.start) for step in (first, second)), key=len)
     # One after the other, a user may really have said the same again, and been given the same answer.
     has_history = any(turn.role == "assistant" for turn in first.asked)
-    is_no_chance = has_history or first.format != second.format or any(entry.call for entry in fewer)
-    return first.overlaps(second) or bool(fewer and len(first.asked) == len(second.asked) and is_no_chance)
+    is_no_chance = fewer and (has_history or first.format != second.format or any(e.call for e in fewer))
+    are_alike = (any(each.is_same(other) or each.is_near(other) for other in more) for each in fewer)
+    return bool(is_at_once or is_no_chance) and all(are_alike)
 
 
 def is_same_run(one: Step, other: Step) -> bool:
@@ -138,8 +141,13 @@ def ran_with(tool: Step, key: str) -> bool:
 
 def canonical(value: Any) -> str:
     """The same however JSON or white space was laid out."""
-    value = unpacked(value)
-    return "".join((value if isinstance(value, str) else _SORTED_JSON.encode(value)).split())
+    return _canonical_text(value) if isinstance(value, str) else "".join(_SORTED_JSON.encode(value).split())
+
+
+@lru_cache(maxsize=128)  # Each prompt retells the texts of the one before.
+def _canonical_text(text: str) -> str:
+    value = unpacked(text)
+    return "".join(value.split()) if isinstance(value, str) else canonical(value)
 
 
 def share_words(one: str, other: str) -> bool:
