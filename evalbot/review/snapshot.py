@@ -149,6 +149,7 @@ class TraceSnapshot:
         self.scope, self.data = scope, data
         self._rows = {path: self._parse(path, data[path]) for path in scope.files}
         self._unseen = {"verdict"}
+        self._spellings: dict[tuple[str, Label], Any] = {}
         self.slots = {slot.key: slot for subject in scope.subjects for slot in self._slots(subject)}
         self._readings = self._gather()
 
@@ -216,8 +217,10 @@ class TraceSnapshot:
 
     def labelling(self, slot: LabelSlot, label: Label) -> dict[str, Any]:
         """The value that gives the slot this label, spelled as the judge's files do."""
-        traces = (each.trace for each in self.slots.values() if each.subject is slot.subject)
-        return {} if slot.label == label else {slot.label_field: spelling(label, slot.subject.config, traces)}
+        if (key := (slot.judge, label)) not in self._spellings:
+            traces = (each.trace for each in self.slots.values() if each.judge == slot.judge)
+            self._spellings[key] = spelling(label, slot.subject.config, traces)
+        return {} if slot.label == label else {slot.label_field: self._spellings[key]}
 
     def _parse(self, path: Path, data: bytes) -> list[Row]:
         return list(read_rows(io.BytesIO(data), self.scope.files[path], self.scope.columns))

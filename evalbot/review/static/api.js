@@ -38,8 +38,8 @@ function announce(text, tone = "bad") {
   byId("alerts").replaceChildren(notice);
 }
 
-/** A browser paints after a key press before it runs a timer. Work that waits for this takes no core from it. */
-const afterPaint = () => new Promise((resolve) => setTimeout(resolve));
+/** Work that waits for this takes no core from painting the next trace. Safari has only the timer. */
+const afterPaint = () => new Promise((resolve) => (window.requestIdleCallback ?? setTimeout)(resolve, { timeout: 50 }));
 
 let tasks = Promise.resolve();
 let unfinished = 0;

@@ -49,10 +49,16 @@ function blockElement(block) {
     element("div", { class: "said" }, block.values.map(valueElement)));
 }
 
+function sectionElements({ name, blocks, value }) {
+  if (blocks) return [name !== "messages" && element("h3", {}, name), ...blocks.map(blockElement)];
+  return value && blockElement({ role: SPEAKERS.get(name) ?? "field", title: name, values: [value] });
+}
+
+/** They are kept, so that the next traces can be built while a person reads this one. */
+const sectionsOf = (trace) => (trace.sections ??= trace.content.flatMap(sectionElements).filter(Boolean));
+
 function traceElements(trace) {
-  const sections = trace.content.flatMap(({ name, blocks, value }) => blocks
-    ? [name !== "messages" && element("h3", {}, name), ...blocks.map(blockElement)]
-    : value && blockElement({ role: SPEAKERS.get(name) ?? "field", title: name, values: [value] })).filter(Boolean);
+  const sections = sectionsOf(trace);
   const heading = element("div", { class: "row" },
     element("h2", {}, element("code", { id: "trace-id" }, trace.id)),
     trace.split && badge(trace.split),
@@ -61,11 +67,11 @@ function traceElements(trace) {
       && element("button", { type: "button", "data-key": "t" }, element("span", {}, "Unfold all"), element("kbd", {}, "t")));
   const changed = trace.second_look
     && element("p", { class: "notice", "data-tone": "warn" }, "This trace's text has changed since it was labelled. Read it again.");
-  return [heading, changed, ...sections];
+  return [heading, changed, ...sections].filter(Boolean);
 }
 
 function toggleFolds() {
-  const folds = [...byId("trace").querySelectorAll("details")];
+  const folds = state.shown ? sectionsOf(state.shown).filter((section) => section.matches("details")) : [];
   const open = folds.some((fold) => !fold.open);
   for (const fold of folds) fold.open = open;
   byId("trace").querySelector("[data-key=t] span")?.replaceChildren(open ? "Fold all" : "Unfold all");

@@ -51,12 +51,12 @@ async function save(change) {
   if (reply.undo) state.history.push({ undo: reply.undo, place });
   // While a later save of this trace is on its way, the page knows more than this reply does.
   if (trace.saving !== change) return;
-  fetched.set(trace.id, Promise.resolve(reply.trace));
+  fetched.set(trace.id, Promise.resolve(Object.assign(trace, reply.trace, { saving: null })));
   if (state.shown?.id === trace.id) {
-    state.shown = reply.trace;
+    Object.assign(state.shown, reply.trace);
     showControls();
   }
-  showPrevious(reply.trace);
+  showPrevious(trace);
 }
 
 /** Returns to the first trace that could not be saved, as the file has it or else as it was read. */

@@ -1,4 +1,6 @@
 const FETCHED_AHEAD = 4;
+const USUAL_TURN_PX = 60;
+const NARROW = matchMedia("(max-width: 820px)");
 /** The queues that a trace leaves once it is dealt with. */
 const WORK_QUEUES = ["second_look", "drawn", "unlabelled", "disagreements"];
 const TABS = {
@@ -14,6 +16,7 @@ const TABS = {
 
 /** Promises of the traces near the one on screen, by id. A label changes its trace here before it is saved. */
 const fetched = new Map();
+let moves = 0;
 
 const currentPlace = () => (({ judge, tab, words, ids, position }) => ({ judge, tab, words, ids, position }))(state);
 
@@ -27,7 +30,8 @@ function fetchTrace(id) {
 
 async function goTo(wanted) {
   const [ids, position] = [state.ids, Math.max(0, Math.min(wanted, state.ids.length))];
-  const hasMovedOn = () => state.ids !== ids || state.position !== position;
+  const move = ++moves;
+  const hasMovedOn = () => move !== moves || state.ids !== ids;
   // Until the trace is on screen no key may label it.
   Object.assign(state, { position, shown: null });
   const trace = await fetchTrace(ids[position])?.catch((error) => (notSaved.size ? undefined : announce(error.message)));
@@ -35,17 +39,20 @@ async function goTo(wanted) {
   state.shown = trace ?? null;
   state.selected = trace?.questions.find((question) => question.revealed?.disputed)?.judge ?? null;
   // On a phone the questions stand above the trace, and need not be scrolled past again.
-  if (scrollY && byId("legend").offsetHeight) byId("trace").scrollIntoView();
-  else if (scrollY) scrollTo(0, 0);
-  byId("trace").replaceChildren(...(trace ? traceElements(trace).filter(Boolean) : []));
+  if (NARROW.matches && scrollY) byId("trace").scrollIntoView();
+  else scrollTo(0, 0);
+  // A long trace takes long to lay out, so about a screenful is painted first.
+  const elements = trace ? traceElements(trace) : [];
+  byId("trace").replaceChildren(...elements.splice(0, innerHeight / USUAL_TURN_PX));
   redraw("previous");
   showEndOfQueue();
   showControls();
   await afterPaint();
   if (hasMovedOn()) return;
+  byId("trace").append(...elements);
   const near = ids.slice(Math.max(0, position - 1), position + FETCHED_AHEAD + 1);
   for (const id of fetched.keys()) if (!unfinished && !near.includes(id)) fetched.delete(id);
-  near.forEach(fetchTrace);
+  for (const id of near) fetchTrace(id).then(sectionsOf, () => {});
   writeAddress();
 }
 
