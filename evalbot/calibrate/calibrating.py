@@ -6,7 +6,7 @@ from typing import Any
 
 from evalbot.calibrate.analysis import analyse, best_first
 from evalbot.calibrate.declared.outside import against_outside
-from evalbot.calibrate.declared.own_labels import against_own_labels
+from evalbot.calibrate.declared.own_labels import own_labels
 from evalbot.calibrate.ratings import Ratings
 from evalbot.calibrate.request import Request
 from evalbot.calibrate.result import Calibration
@@ -29,31 +29,29 @@ def calibrate(request: Request, asker_for: Callable[[Project], Asker]) -> Calibr
         )
     if request.reference and not request.judges:
         raise InputError("There is nothing to compare.", fix="Give at least one --judge with --reference.")
-    declared = declared_judges(request) if request.reference else []
+    declared = declared_judges(request)
     if request.reference and not declared:
         ratings = load_ratings(request)
-        return _analysed(
-            ratings.sampled(ratings.people, request.sample, request.seed) if request.sample else ratings,
-            request,
-        )
+        if request.sample:
+            ratings = ratings.sampled(ratings.people, request.sample, request.seed)
+        return _analysed(ratings, request)
     with asker_for(request.project) as asker:
-        rated = (
-            [against_outside(request, declared, asker)] if declared else against_own_labels(request, asker)
-        )
+        rated = [against_outside(request, declared, asker)] if declared else own_labels(request, asker)
     result = _joined([_analysed(ratings, request) for ratings in rated])
     return result.model_copy(update={"usage": asker.usage(request.project.config), "stopped": asker.stopped})
 
 
 def _analysed(ratings: Ratings, request: Request) -> Calibration:
     if not may_quote(request.quote, golden=ratings.is_golden):
-        # Words in a grade's place may be any text, and go into notes, which no renderer can withhold.
-        read = ratings.scale.read
-        ratings = ratings.rewritten(
-            lambda t: t if _NUMBER.fullmatch(t) or read(t) is not None else "(withheld)"
-        )
+        ratings = ratings.rewritten(_without_words)
         if ratings.texts or any(judge.explanations for judge in ratings.judges):
             ratings = ratings.noting(f"Text and explanations are withheld under `quote: {request.quote}`.")
     return analyse(ratings, request.cells, request.seed)
+
+
+def _without_words(text: str, grade: int | None) -> str:
+    """Words in a grade's place may be any text, and go into notes, which no renderer can withhold."""
+    return text if grade is not None or _NUMBER.fullmatch(text) else "(withheld)"
 
 
 def _joined(parts: list[Calibration]) -> Calibration:

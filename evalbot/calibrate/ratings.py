@@ -95,10 +95,11 @@ class Ratings:
     def noting(self, *notes: str, **changes: Any) -> Self:
         return replace(self, notes=[*self.notes, *filter(None, notes)], **changes)
 
-    def rewritten(self, rewrite: Callable[[str], str]) -> Self:
-        """With every rater's grades in other words."""
+    def rewritten(self, rewrite: Callable[[str, int | None], str]) -> Self:
+        """With what every rater wrote in other words. `rewrite` gets each text, and the grade that it is."""
+        new = cache(lambda text: rewrite(text, self.scale.read(text)))
         reference, judges = (
-            [replace(r, written={item: rewrite(text) for item, text in r.written.items()}) for r in side]
+            [replace(r, written={item: new(text) for item, text in r.written.items()}) for r in side]
             for side in (self.reference, self.judges)
         )
         return replace(self, reference=reference, judges=judges)
@@ -108,7 +109,7 @@ class Ratings:
         chosen = draw(map(str, pool), size or (DEFAULT_SAMPLE if to_ask > DEFAULT_SAMPLE else None), seed)
         sample = dict.fromkeys(item for item in pool if str(item) in chosen)
         judges = [
-            replace(j, written={i: t for i, t in j.written.items() if i in sample}) for j in self.judges
+            replace(j, written={i: j.written[i] for i in sample if i in j.written}) for j in self.judges
         ]
         ratings = replace(self, sample=sample, judges=judges)
         if len(sample) == len(pool):

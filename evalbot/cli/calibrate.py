@@ -81,7 +81,7 @@ def command(
       evalbot calibrate ratings.csv --reference e0,e1,e2 --judge gpt-4o --fail 1-3
     """
     from evalbot.calibrate.calibrating import calibrate
-    from evalbot.calibrate.report.outline import outline
+    from evalbot.calibrate.report import outline
     from evalbot.calibrate.request import Request
     from evalbot.calibrate.scale import GradeScale
     from evalbot.report import is_shared, render

@@ -1,1 +1,38 @@
 """Ratings from the judges that evalbot.yml declares. The record is read, and never written."""
+
+from collections.abc import Mapping
+
+from evalbot.calibrate.ratings import RatedItem, Rater
+from evalbot.calibrate.scale import GradeScale
+from evalbot.config.judge import JudgeConfig
+from evalbot.core.verdicts import Failure, Outcome, Stale, Verdict
+from evalbot.gate.cases import text_of
+from evalbot.judges.base import BaseJudge
+from evalbot.traces.trace import Trace
+
+BINARY = GradeScale(0, 1, ("fail", "pass"))
+
+
+def declared_scale(config: JudgeConfig) -> GradeScale:
+    return GradeScale(*config.scale) if config.scale else BINARY
+
+
+def declared_cut(config: JudgeConfig, scale: GradeScale) -> frozenset[int] | None:
+    if scale == BINARY:
+        return BINARY.cut("fail")
+    return None if config.cut is None else frozenset(range(scale.low, config.cut))
+
+
+def rater_of(name: str, outcomes: Mapping[RatedItem, Outcome], scale: GradeScale) -> Rater:
+    verdicts = {item: outcome for item, outcome in outcomes.items() if isinstance(outcome, Verdict)}
+    return Rater(
+        name,
+        {item: v.verdict if scale == BINARY else str(v.grade) for item, v in verdicts.items()},
+        explanations={item: verdict.reasoning for item, verdict in verdicts.items() if verdict.reasoning},
+        errors=[outcome.cause for outcome in outcomes.values() if isinstance(outcome, Failure)],
+        unasked=sum(isinstance(outcome, Stale) for outcome in outcomes.values()),
+    )
+
+
+def shown_text(judge: BaseJudge, trace: Trace) -> str:
+    return "\n".join(f"{name}: {text}" for name, text in text_of(judge.content(trace)).items())

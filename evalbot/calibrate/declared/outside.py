@@ -1,9 +1,9 @@
 """Declared judges against a reference from outside the config: a table, a Quepid book or qrels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from evalbot.calibrate.declared.grading import BINARY, declared_cut, declared_scale, rater_of, shown_text
+from evalbot.calibrate.declared import BINARY, declared_cut, declared_scale, rater_of, shown_text
 from evalbot.calibrate.ratings import RatedItem, Ratings, naming
 from evalbot.calibrate.request import Request
 from evalbot.calibrate.scale import GradeScale
@@ -13,7 +13,7 @@ from evalbot.core.digest import digest
 from evalbot.core.disclosure import is_held_out
 from evalbot.core.errors import InputError, listed
 from evalbot.core.verdicts import Failure
-from evalbot.core.vocabulary import Split
+from evalbot.core.vocabulary import SPLITS, Split
 from evalbot.judges.base import BaseJudge, ModelJudge
 from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.judging import first_step, judge_all
@@ -22,30 +22,27 @@ from evalbot.traces.fields import as_choice, overlaps, without
 from evalbot.traces.trace import Trace
 
 HELD_OUT = "Items in `test` are named by id only, unless `--show-test` is given."
+Traces = dict[RatedItem, Trace]
 
 
 def against_outside(request: Request, declared: Sequence[str], asker: Asker) -> Ratings:
     judges = [request.project.judge(name) for name in declared]
     ratings = _loaded(request, judges)
     traces = _traces(ratings, judges)
-    splits = {item: as_choice(trace.fields.get("split")).casefold() for item, trace in traces.items()}
-    splits |= _golden_splits(request.project, judges, traces)
+    splits = _splits(request.project, judges, traces)
     pool = [item for item in traces if splits[item] != "train"]
     if not pool:
         raise InputError("Every rated item is in `train`, which never counts.", fix="Rate some others.")
     to_ask = len(pool) if any(isinstance(judge, ModelJudge) for judge in judges) else 0
-    ratings = ratings.noting(
-        *naming(
-            "Left out for want of text to judge", [item for item in ratings.people if item not in traces]
-        ),
-        *naming("Left out as `train`", [item for item in traces if splits[item] == "train"]),
-    ).sampled(pool, request.sample, request.seed, to_ask)
+    notes = naming("Left out for want of text to judge", [i for i in ratings.people if i not in traces])
+    notes += naming("Left out as `train`", [item for item in traces if splits[item] == "train"])
+    ratings = ratings.noting(*notes).sampled(pool, request.sample, request.seed, to_ask)
     items, raters = ratings.sample, list(ratings.judges)
     for judge in judges:
         outcomes = judge_all([(judge, traces[item]) for item in items], asker)
         raters.append(rater_of(judge.name, dict(zip(items, outcomes, strict=True)), ratings.scale))
     cuts = {declared_cut(judge.config, ratings.scale) for judge in judges}
-    held_out = {i for i in items if splits[i] == "test" and is_held_out("test", show_test=request.show_test)}
+    held_out = {item for item in items if is_held_out(splits[item], show_test=request.show_test)}
     return ratings.noting(
         HELD_OUT if held_out else "",
         judges=raters,
@@ -58,7 +55,7 @@ def against_outside(request: Request, declared: Sequence[str], asker: Asker) -> 
 def _loaded(request: Request, judges: Sequence[BaseJudge]) -> Ratings:
     """The other raters' grades, on a scale that these judges can meet."""
     others = [name for name in request.judges if all(name != judge.name for judge in judges)]
-    scale = _reference_scale(judges, request.scale, has_cut=bool(request.fail))
+    scale = _reference_scale(request, judges)
     ratings = load_ratings(replace(request, judges=others, scale=scale), list(request.project.columns))
     if request.table is None and not request.queries:
         fix = "Give their text with --queries FILE and --passages FILE."
@@ -70,25 +67,21 @@ def _loaded(request: Request, judges: Sequence[BaseJudge]) -> Ratings:
         return ratings
     words = {grade: "fail" if grade in ratings.fail else "pass" for grade in ratings.scale.grades}
     failing = listed(map(ratings.scale.label, sorted(ratings.fail)), 12)
-    cut = ratings.rewritten(
-        lambda text: text if (grade := ratings.scale.read(text)) is None else words[grade]
-    )
+    cut = ratings.rewritten(lambda text, grade: text if grade is None else words[grade])
     note = f"A judge says only pass or fail, so the grades are cut too: {failing} fail."
     return cut.noting(note, scale=BINARY, fail=None)
 
 
-def _reference_scale(
-    judges: Sequence[BaseJudge], given: GradeScale | None, has_cut: bool
-) -> GradeScale | None:
+def _reference_scale(request: Request, judges: Sequence[BaseJudge]) -> GradeScale | None:
     """The scale to read the reference on. With None, its own grades decide."""
-    scales = {declared_scale(judge.config) for judge in judges}
+    given, scales = request.scale, {declared_scale(judge.config) for judge in judges}
     if BINARY in scales and all(judge.config.is_binary for judge in judges):
-        if not has_cut and given not in (None, BINARY):
+        if not request.fail and given not in (None, BINARY):
             raise InputError(
                 f"{listed(judge.name for judge in judges)} can only say pass or fail, not {given}.",
                 fix="Name the reference's failing grades with --fail, or give the judge a `scale`.",
             )
-        return given if has_cut else BINARY
+        return given if request.fail else BINARY
     if len(scales | {given} - {None}) > 1:
         found = [f"`{judge.name}` has {declared_scale(judge.config)}" for judge in judges]
         found += [f"--scale is {given}"] if given else []
@@ -96,7 +89,7 @@ def _reference_scale(
     return scales.pop()
 
 
-def _traces(ratings: Ratings, judges: Sequence[BaseJudge]) -> dict[RatedItem, Trace]:
+def _traces(ratings: Ratings, judges: Sequence[BaseJudge]) -> Traces:
     """The items that every model can read, stripped of the reference's grades and reasons."""
     secret = [rater.name + suffix for rater in ratings.reference for suffix in ("", *EXPLANATION_SUFFIXES)]
     models = [judge for judge in judges if isinstance(judge, ModelJudge)]
@@ -110,21 +103,16 @@ def _traces(ratings: Ratings, judges: Sequence[BaseJudge]) -> dict[RatedItem, Tr
         raise InputError("No rated item has any text to judge.", fix="Check that the ids match.")
     for each in judges:
         each.require_shown_fields(list(traces.values()))
-    readable = {
-        item: trace
-        for item, trace in traces.items()
-        if not any(isinstance(first_step(judge, trace), Failure) for judge in models)
-    }
-    for judge in () if readable else models:
+    unread = {i for judge in models for i in traces if isinstance(first_step(judge, traces[i]), Failure)}
+    for judge in models if len(unread) == len(traces) else ():
         judge.require(next(iter(traces.values())))
-    return readable
+    return {item: trace for item, trace in traces.items() if item not in unread}
 
 
-def _golden_splits(
-    project: Project, judges: Sequence[BaseJudge], traces: Mapping[RatedItem, Trace]
-) -> dict[RatedItem, Split]:
+def _splits(project: Project, judges: Sequence[BaseJudge], traces: Traces) -> dict[RatedItem, Split | None]:
     """An item that is also a golden trace keeps that trace's split: it may be a worked example."""
-    found: dict[RatedItem, Split] = {}
+    named: dict[str, Split] = {split: split for split in SPLITS}
+    found = {item: named.get(as_choice(t.fields.get("split")).casefold()) for item, t in traces.items()}
     for judge in judges:
         golden = [trace for trace in project.golden(judge.name) if trace.split in ("train", "test")]
         splits = {digest(judge.content(trace)): trace.split for trace in golden}

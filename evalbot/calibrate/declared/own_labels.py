@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from evalbot.calibrate.declared.grading import BINARY, declared_cut, declared_scale, rater_of, shown_text
+from evalbot.calibrate.declared import BINARY, declared_cut, declared_scale, rater_of, shown_text
 from evalbot.calibrate.ratings import BIASED, RatedItem, Rater, Ratings, naming
 from evalbot.calibrate.request import Request
 from evalbot.calibrate.scale import GradeScale
@@ -18,7 +18,7 @@ from evalbot.pipeline.gating import distrust
 from evalbot.pipeline.judging import recall_or_ask, recorded
 from evalbot.pipeline.measurement import labelled_by
 from evalbot.pipeline.record import reference_record
-from evalbot.traces.drawn import biased_ids
+from evalbot.traces.drawn import biased_ids, mark_of, picked_by_verdict
 from evalbot.traces.fields import as_choice, lookup
 from evalbot.traces.golden import RaterFields, label_fields
 from evalbot.traces.labels import LabelReader
@@ -27,7 +27,7 @@ from evalbot.traces.trace import GoldenTrace
 HELD_OUT = "Traces in `test` are named by id only, unless the mistake is FATAL or `--show-test` is given."
 
 
-def against_own_labels(request: Request, asker: Asker) -> list[Ratings]:
+def own_labels(request: Request, asker: Asker) -> list[Ratings]:
     """For the judges named, or all that have golden traces, with every link above them."""
     judges = request.project.config.judges
 
@@ -36,9 +36,8 @@ def against_own_labels(request: Request, asker: Asker) -> list[Ratings]:
 
     for name in request.judges:
         if not request.project.declaration(name).config.golden:
-            raise InputError(
-                f"`{name}` has no labels of its own.", fix="Give it `golden`, or give --reference."
-            )
+            fix = "Give it `golden`, or give --reference."
+            raise InputError(f"`{name}` has no labels of its own.", fix=fix)
     chosen = {link for name in request.judges or judges if judges[name].golden for link in chain(name)}
     if not chosen:
         raise InputError("No judge has `golden` traces.", fix="Add some, or give --reference and --judge.")
@@ -56,16 +55,12 @@ class _OwnLabels:
         config = self._judge.config
         self._above = project.judge(config.reference) if config.reference else None
         self._records = {name: self._judge} | ({reference_record(name): self._above} if self._above else {})
-        scale = self._shared_scale()
-        fields = () if self._above else config.label.field
-        graded = Ratings(scale, [self._person(field, self._golden, scale) for field in fields]).people
+        self._scale = scale = self._shared_scale()
         # As in the gate, a tie between pass and fail is no label.
-        labelled = [
-            t
-            for t in self._golden
-            if self._above or (t.label if scale == BINARY else RatedItem(t.id) in graded)
-        ]
-        biased = biased_ids(labelled)
+        graded = Ratings(scale, self._people(self._golden)).people
+        labelled = [t for t in self._golden if t.label or (scale != BINARY and RatedItem(t.id) in graded)]
+        labelled = self._golden if self._above else labelled
+        self._biased = biased = biased_ids(labelled)
         self._pool = {RatedItem(t.id): t for t in labelled if t.split != "train" and t.id not in biased}
         if not self._pool and biased:
             fix = "Label the rest of their pool in `evalbot review`, or some that were drawn uniformly."
@@ -79,45 +74,34 @@ class _OwnLabels:
             judge.require_shown_fields(self._golden)
             for trace in self._pool.values():
                 judge.require(trace)
-        fair = [trace for trace in self._golden if trace.split != "train" and trace.id not in biased]
-        self._labels = Ratings(
-            scale,
-            [self._person(field, fair, scale) for field in fields],
-            notes=naming(BIASED, sorted(biased)),
-            fail=scale.cut(request.fail) if request.fail else declared_cut(config, scale),
-            reference_is_judge=self._above is not None,
-            is_golden=True,
-        )
+        self._fail = scale.cut(request.fail) if request.fail else declared_cut(config, scale)
 
     def ratings(self, asker: Asker) -> Ratings:
         request, project, judge = self._request, self._request.project, self._judge
-        ratings = self._labels.sampled(self._pool, request.sample, request.seed, self._unrecorded())
+        others = (t for t in self._golden if t.split != "train" and not picked_by_verdict(mark_of(t)))
+        ratings = Ratings(self._scale, self._people([*self._pool.values(), *others]), fail=self._fail)
+        ratings = ratings.sampled(self._pool, request.sample, request.seed, self._unrecorded())
         traces = [self._pool[item] for item in ratings.sample]
-        own, *above = (
-            recall_or_ask(project, name, each, traces, asker) for name, each in self._records.items()
-        )
-        rater = self._rater(judge, own)
+        own, *above = (recall_or_ask(project, name, j, traces, asker) for name, j in self._records.items())
+        rater, note = self._rater(judge, own), ""
         if self._above:
-            reference, doubt = self._rater(self._above, above[0]), distrust(project, self._above.name)
-            ratings = ratings.noting(
-                f"`{judge.name}` is not to be trusted: {doubt}." if doubt else "", reference=[reference]
-            )
+            reference = self._rater(self._above, above[0])
+            ratings = replace(ratings, reference=[reference], reference_is_judge=True)
             traces = [labelled_by(trace, above[0][trace.id]) for trace in traces]
+            if doubt := distrust(project, self._above.name):
+                note = f"`{judge.name}` is not to be trusted: {doubt}."
             if rater.written.keys().isdisjoint(reference.written):
                 # Nothing pairs up, which is the models' fault and not the input's.
                 rater = replace(rater, written={}, unasked=len(traces) - len(rater.errors))
         elif ties := len(ratings.people) - len(self._pool):
-            ratings = ratings.noting(
-                f"Not judged, because the raters tie ({ties:,}). The overall ceiling counts them."
-            )
+            note = f"Not judged, because the raters tie ({ties:,}). The overall ceiling counts them."
         cost = Evidence(judge.name, judge.config, traces, own, judge.content).severity
         held_out = {
             RatedItem(t.id) for t in traces if is_held_out(t.split, cost(t.id), show_test=request.show_test)
         }
         texts = {RatedItem(trace.id): shown_text(judge, trace) for trace in traces}
-        return ratings.noting(
-            self._leaks(), HELD_OUT if held_out else "", judges=[rater], texts=texts, held_out=held_out
-        )
+        notes = [note, self._leaks(), *naming(BIASED, sorted(self._biased)), HELD_OUT if held_out else ""]
+        return ratings.noting(*notes, judges=[rater], texts=texts, held_out=held_out, is_golden=True)
 
     def _shared_scale(self) -> GradeScale:
         """Grades where both sides have them, and otherwise pass and fail."""
@@ -130,25 +114,24 @@ class _OwnLabels:
             # The reference's own cut is what makes a label, so different cuts meet only as verdicts.
             return scale if both_grade and config.cut in (None, self._above.config.cut) else BINARY
         counted = (trace for trace in self._golden if trace.split != "train")
-        labels = (
-            as_choice(lookup(t.fields, f)) for t in counted for f in label_fields(judge.name, config, t)
-        )
-        has_words = config.label.fail or any(BINARY.read(label) is not None for label in labels)
+        labels = (lookup(t.fields, field) for t in counted for field in label_fields(judge.name, config, t))
+        has_words = config.label.fail or any(BINARY.read(as_choice(label)) is not None for label in labels)
         return BINARY if config.is_binary and has_words else scale
 
-    def _person(self, field: str, traces: Sequence[GoldenTrace], scale: GradeScale) -> Rater:
-        reader = LabelReader.of(self._judge.config)
-        source = RaterFields.of(self._judge.name, self._judge.config, field=field).label.source
-        given = {
-            RatedItem(t.id): reader.rating(t, source(t)) if scale == BINARY else lookup(t.fields, source(t))
-            for t in traces
-        }
-        return Rater(field, {item: text for item, value in given.items() if (text := as_choice(value))})
+    def _people(self, traces: Sequence[GoldenTrace]) -> list[Rater]:
+        name, config = self._judge.name, self._judge.config
+        reader, is_binary, raters = LabelReader.of(config), self._scale == BINARY, []
+        for field in () if self._above else config.label.field:
+            place, written = RaterFields.of(name, config, field=field).label, {}
+            for t in traces:
+                at = place.source(t)
+                if label := as_choice(reader.rating(t, at) if is_binary else lookup(t.fields, at)):
+                    written[RatedItem(t.id)] = label
+            raters.append(Rater(field, written))
+        return raters
 
     def _rater(self, judge: BaseJudge, outcomes: Mapping[str, Outcome]) -> Rater:
-        return rater_of(
-            judge.name, {RatedItem(id): each for id, each in outcomes.items()}, self._labels.scale
-        )
+        return rater_of(judge.name, {RatedItem(id): each for id, each in outcomes.items()}, self._scale)
 
     def _unrecorded(self) -> int:
         project, traces = self._request.project, list(self._pool.values())

@@ -8,8 +8,7 @@ from evalbot.calibrate.ratings import Ratings
 from evalbot.calibrate.request import Request
 from evalbot.calibrate.sources.quepid import Book, is_book, read_book
 from evalbot.calibrate.sources.table import has_column, read_table, wanted_columns
-from evalbot.calibrate.sources.texts import with_texts
-from evalbot.calibrate.sources.trec import read_qrels, read_runs
+from evalbot.calibrate.sources.trec import read_qrels, read_runs, with_texts
 from evalbot.core.errors import InputError, listed, suggest
 from evalbot.files.rows import Row, read_rows
 
@@ -41,7 +40,7 @@ def load_ratings(request: Request, declared_fields: Sequence[str] = ()) -> Ratin
 
 def declared_judges(request: Request) -> list[str]:
     """The judges that the config declares, and for which there is no file, column or rater."""
-    if not request.config.is_file():
+    if not (request.reference and request.config.is_file()):
         return []
     content = request.table and _read(request.table, [*request.reference, *request.judges])
     if isinstance(content, list):

@@ -55,6 +55,11 @@ def with_positions(ratings: Ratings, name: str, entries: Entries, file: str) -> 
     return ratings.noting(note, runs=[*ratings.runs, Run(name, rankings)]) if places else ratings
 
 
+def search_fields(query: str, passage: object) -> dict[str, object]:
+    """Under `input` and `output` too, which a judge is shown by default."""
+    return {"query": query, "passage": passage, "input": query, "output": passage}
+
+
 def _differ(grade: str, other: str) -> bool:
     number = whole_number(grade)
     return grade.casefold() != other.casefold() if number is None else number != whole_number(other)

@@ -9,8 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from evalbot.calibrate.ratings import RatedItem, Rater, Ratings
 from evalbot.calibrate.request import Request
 from evalbot.calibrate.scale import GradeScale
-from evalbot.calibrate.sources.entries import on_scale, with_positions, written_grades
-from evalbot.calibrate.sources.texts import search_fields
+from evalbot.calibrate.sources.entries import on_scale, search_fields, with_positions, written_grades
 from evalbot.core.errors import InputError, suggest
 from evalbot.traces.fields import as_text
 

@@ -1,20 +1,26 @@
-"""TREC's two formats: qrels, which hold grades, and runs, which hold a system's results."""
+"""TREC's files: qrels hold grades, runs hold a system's results, and others the text behind ids."""
 
+import io
 import math
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from evalbot.calibrate.ratings import RatedItem, Rater, Ratings, Run
 from evalbot.calibrate.request import Request
-from evalbot.calibrate.sources.entries import on_scale, written_grades
-from evalbot.core.errors import InputError
+from evalbot.calibrate.sources.entries import on_scale, search_fields, written_grades
+from evalbot.core.errors import InputError, listed
 from evalbot.files.blocks import read_text
+from evalbot.files.rows import read_rows
 from evalbot.files.text import refuse_conflict_markers
+from evalbot.traces.fields import as_text
 
 QRELS_LINE = "query 0 document grade"
 RUN_LINE = "query Q0 document rank score tag"
+ID_FIELDS = ("id", "_id", "docid", "doc_id", "pid", "qid", "query_id")
+TEXT_FIELDS = ("text", "passage", "doc", "contents", "query")
 
 
 def read_qrels(request: Request) -> Ratings:
@@ -85,3 +91,43 @@ def _lines(path: Path, shape: str) -> Iterator[tuple[int, list[str]]]:
         yield number, fields
     if empty:
         raise InputError("The file is empty.", fix=f"Each line must be `{shape}`.", file=str(path))
+
+
+def with_texts(ratings: Ratings, queries: Path, passages: Path) -> Ratings:
+    asked = _texts(queries, {item.query for item in ratings.people})
+    found = _texts(passages, {item.id for item in ratings.people})
+    both = {i: (asked[i.query], found[i.id]) for i in ratings.people if i.query in asked and i.id in found}
+    texts = {item: f"query: {query}\npassage: {passage}" for item, (query, passage) in both.items()}
+    return replace(ratings, texts=texts, material={item: search_fields(*both[item]) for item in both})
+
+
+def _texts(path: Path, wanted: set[str]) -> dict[str, str]:
+    is_trec = path.name.lower().removesuffix(".gz").endswith((".tsv", ".txt"))
+    texts: dict[str, str] = {}
+    for line, id, text in _tabbed(path) if is_trec else _rows(path):
+        if id in wanted and text.strip() and texts.setdefault(id, text) != text:
+            raise InputError(f"`{id}` has two texts.", fix="Keep one of the two.", file=str(path), line=line)
+    if not texts:
+        fix = f"The qrels name {listed(sorted(wanted), 3)}."
+        raise InputError("No id here is one of the reference's.", fix=fix, file=str(path))
+    return texts
+
+
+def _tabbed(path: Path) -> Iterator[tuple[int, str, str]]:
+    """TREC's files have no header and no quoting, so a CSV reader would misread them."""
+    for number, line in enumerate(io.StringIO(read_text(path), newline=None), 1):
+        id, tab, text = line.removesuffix("\n").partition("\t")
+        if line.strip() and not tab:
+            fix = "Write the id, a tab and the text."
+            raise InputError("The line has no tab.", fix=fix, file=str(path), line=number)
+        yield number, id.strip(), text
+
+
+def _rows(path: Path) -> Iterator[tuple[int, str, str]]:
+    with path.open("rb") as stream:
+        for row in read_rows(stream, str(path), (*ID_FIELDS, *TEXT_FIELDS), unlimited=True):
+            id, text = (next((n for n in each if n in row.fields), "") for each in (ID_FIELDS, TEXT_FIELDS))
+            if not (id and text):
+                fix = f"Give each an `id` and a `text`. This one has {listed(row.fields)}."
+                raise InputError("The row lacks an id or a text.", fix=fix, file=str(path), line=row.line)
+            yield row.line, as_text(row.fields[id]).strip(), as_text(row.fields[text])

@@ -1,1 +1,0 @@
-"""The calibration report: `outline` says what it holds, and `wording` has its sentences."""
