@@ -1,11 +1,11 @@
 """From ratings to the result, with notes on all that was assumed or left out. It touches no file."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from evalbot.calibrate import result as r
 from evalbot.calibrate.ranks import Ranking
-from evalbot.calibrate.ratings import RatedItem, Rater, Ratings, naming
+from evalbot.calibrate.ratings import Grades, Rater, Ratings, naming
 from evalbot.calibrate.scale import GradeScale
 from evalbot.core.errors import InputError, listed
 from evalbot.core.vocabulary import CELLS, Label, counted
@@ -51,25 +51,22 @@ def _measure(judge: Rater, ratings: Ratings, cells: Sequence[str], seed: int) ->
         *naming("Left out, no grade from the judge", left_out.missing),
         *naming("Left out, no grade from the reference", left_out.no_reference),
     ]
-    items = list(_paired(ratings, grades, judge.explanations))
+    items = list(_paired(ratings, judge, grades))
     if not items:
         raise InputError(
             " ".join([f"`{judge.name}` and the reference have no graded item in common.", *notes]),
             fix=f"Check that both use the same ids, and the scale {scale}.",
         )
-    pairs, ranking = (
-        _agreement(items, scale, seed),
-        Ranking(ratings.runs, truth, grades) if ratings.runs else None,
-    )
+    pairs = _agreement(items, scale, seed)
+    ranking = Ranking(ratings.runs, truth, grades) if ratings.runs else None
+    failing = {grade - scale.low for grade in fail or ()}
     return r.JudgeCalibration(
         name=judge.name,
         reference=[rater.name for rater in ratings.reference],
         reference_is_judge=ratings.reference_is_judge,
         errors=len(judge.errors),
         stale=judge.unasked,
-        separation=separation(pairs.table, {g - scale.low for g in fail})
-        if fail
-        else mean_separation(pairs.table),
+        separation=separation(pairs.table, failing) if failing else mean_separation(pairs.table),
         pairs=pairs,
         left_out=left_out,
         cut=_cut(items) if fail else None,
@@ -82,19 +79,14 @@ def _measure(judge: Rater, ratings: Ratings, cells: Sequence[str], seed: int) ->
     )
 
 
-def _paired(
-    ratings: Ratings, grades: Mapping[RatedItem, int], explanations: Mapping[RatedItem, str]
-) -> Iterator[r.Pair]:
+def _paired(ratings: Ratings, judge: Rater, grades: Grades) -> Iterator[r.Pair]:
     fail = ratings.fail or ()
     labels: dict[int, Label] = {grade: "fail" if grade in fail else "pass" for grade in ratings.scale.grades}
     for item, truth in ratings.truth.items():
         if (grade := grades.get(item)) is not None:
             people, outcome = ratings.people[item], CELLS[labels[truth], labels[grade]] if fail else None
-            words = (
-                (None, None)
-                if item in ratings.held_out
-                else (explanations.get(item), ratings.texts.get(item))
-            )
+            words = judge.explanations.get(item), ratings.texts.get(item)
+            words = (None, None) if item in ratings.held_out else words
             yield r.Pair(str(item), truth, grade, people, len(set(people)) > 1, outcome, *words)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean, median
 
-from evalbot.calibrate.ratings import RatedItem, Run, naming
+from evalbot.calibrate.ratings import Grades, Run, naming
 from evalbot.calibrate.result import QueryScore, Ranks, RunRanks, Strengths
 from evalbot.core.errors import InputError, listed
 from evalbot.stats.ndcg import DEPTH, ndcg
@@ -22,9 +22,7 @@ Qrels = Mapping[str, Mapping[str, int]]
 class Ranking:
     """Runs, under the reference's grades and under one judge's."""
 
-    def __init__(
-        self, runs: Sequence[Run], reference: Mapping[RatedItem, int], judge: Mapping[RatedItem, int]
-    ) -> None:
+    def __init__(self, runs: Sequence[Run], reference: Grades, judge: Grades) -> None:
         self._runs, self._reference, self._judge = runs, _by_query(reference), _by_query(judge)
         self._same_items = reference.keys() == judge.keys()
         self._graded = [query for query in self._reference if query in self._judge]
@@ -36,10 +34,7 @@ class Ranking:
         scored = fair = [self._score(run, *sides) for run in self._runs]
         # A result with no grade gains 0, so gaps alone could make a perfect judge seem to rank badly.
         if not self._same_items:
-            shared = [
-                {q: {d: g for d, g in one[q].items() if d in other[q]} for q in self._graded}
-                for one, other in (sides, sides[::-1])
-            ]
+            shared = _shared(*sides), _shared(self._judge, self._reference)
             fair = [self._score(run, *shared) for run in self._runs]
         tau = _tau(fair) if fair[1:] else fair[0].tau_queries
         taus = [run.tau_queries for run in scored if run.tau_queries is not None]
@@ -97,11 +92,15 @@ class Ranking:
         )
 
 
-def _by_query(grades: Mapping[RatedItem, int]) -> Qrels:
+def _by_query(grades: Grades) -> Qrels:
     qrels: dict[str, dict[str, int]] = {}
     for (id, query), grade in grades.items():
         qrels.setdefault(query, {})[id] = grade
     return qrels
+
+
+def _shared(qrels: Qrels, other: Qrels) -> Qrels:
+    return {q: {id: grade for id, grade in qrels[q].items() if id in other.get(q, ())} for q in qrels}
 
 
 def _tau(scores: Sequence[QueryScore | RunRanks]) -> float | None:

@@ -27,6 +27,9 @@ class RatedItem(NamedTuple):
         return f"{self.query}/{self.id}" if self.query else self.id
 
 
+Grades = dict[RatedItem, int]
+
+
 @dataclass(frozen=True)
 class Rater:
     """A person or a judge."""
@@ -39,9 +42,12 @@ class Rater:
     """The cause, each time that a declared judge gave no grade."""
     unasked: int = 0
 
-    def grades(self, scale: GradeScale) -> dict[RatedItem, int]:
+    def grades(self, scale: GradeScale) -> Grades:
         read = cache(scale.read)
         return {item: grade for item, text in self.written.items() if (grade := read(text)) is not None}
+
+    def only(self, items: Collection[RatedItem]) -> Self:
+        return replace(self, written={item: text for item, text in self.written.items() if item in items})
 
     def off_scale(self, scale: GradeScale) -> dict[str, str]:
         read = cache(scale.read)
@@ -87,7 +93,7 @@ class Ratings:
         return given
 
     @cached_property
-    def truth(self) -> dict[RatedItem, int]:
+    def truth(self) -> Grades:
         """The lower median stands for the people, because it is always a grade that one of them gave."""
         median, sample = cache(median_low), self.sample
         return {item: median(grades) for item, grades in self.people.items() if not sample or item in sample}
@@ -108,10 +114,7 @@ class Ratings:
         """Every judge is cut down to the same sample. A model would be asked about `to_ask` of the pool."""
         chosen = draw(map(str, pool), size or (DEFAULT_SAMPLE if to_ask > DEFAULT_SAMPLE else None), seed)
         sample = dict.fromkeys(item for item in pool if str(item) in chosen)
-        judges = [
-            replace(j, written={i: j.written[i] for i in sample if i in j.written}) for j in self.judges
-        ]
-        ratings = replace(self, sample=sample, judges=judges)
+        ratings = replace(self, sample=sample, judges=[judge.only(sample) for judge in self.judges])
         if len(sample) == len(pool):
             return ratings
         return ratings.noting(

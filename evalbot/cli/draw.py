@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from pathlib import Path
+from typing import Any
 
 import click
 
@@ -28,14 +28,7 @@ _REASONS = {
 @click.option("--size", type=click.IntRange(1), help="Take only this many new traces, at random.")
 @click.option("--seed", default=0, show_default=True, help="Another seed gives other draws.")
 @models.options
-def command(
-    files: tuple[Path, ...],
-    config: Path,
-    judges: tuple[str, ...],
-    size: int | None,
-    seed: int,
-    calls: models.CallOptions,
-) -> None:
+def command(size: int | None, seed: int, calls: models.CallOptions, **choices: Any) -> None:
     """Order the unlabelled golden traces, or those in FILES, for the "Worth a label" queue of `review`.
 
     Traces that a judge flags or is unsure of come first, with kinds that have no label yet. Uniform draws
@@ -47,7 +40,7 @@ def command(
     from evalbot.review.scope import Choices
     from evalbot.review.store import TraceStore
 
-    store = TraceStore(Choices(config, files, judges, is_drawing=True))
+    store = TraceStore(Choices(**choices, is_drawing=True))
     snapshot = store.snapshot()
     project = snapshot.scope.project
     if project is None or not snapshot.scope.subjects[0].name:

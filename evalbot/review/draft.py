@@ -100,9 +100,8 @@ class Draft(PageRequest):
         for reading in snapshot.readings().values():
             for slot in (slot for slot in reading.slots if slot.judge == source):
                 if slot.text(field):
-                    raise slot.trace.error(
-                        f"The field `{field}` is in use.", "Choose another name for the judge."
-                    )
+                    fix = "Choose another name for the judge."
+                    raise slot.trace.error(f"The field `{field}` is in use.", fix)
                 labels = {each.label for each in reading.slots} - {None}
                 if self._shows_it(reading):
                     edits |= slot.setting({field: "fail"} | carried_over(reading, slot, rater))

@@ -57,9 +57,7 @@ def ranked(snapshot: TraceSnapshot, pool: Marks, outcomes: Mapping[SlotKey, Outc
     random = Random(seed)
     picked = sorted(to_judge(snapshot, pool), key=lambda reading: digest(["order", seed, reading.id]))
     reasons = _by_worth(snapshot, picked, outcomes, random)
-    uniform = sorted(
-        (id for id in pool if id not in reasons), key=lambda id: (shuffled(snapshot.reading(id)), id)
-    )
+    uniform = sorted(pool.keys() - reasons, key=lambda id: (shuffled(snapshot.reading(id)), id))
     turns = [iter(uniform)] * len(uniform) + [iter(reasons)] * len(reasons)
     random.shuffle(turns)
     return {

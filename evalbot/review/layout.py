@@ -60,17 +60,13 @@ def _blocks(turn: Turn, tools: dict[str, str], repeats: Callable[[str], bool]) -
     speaker = f"{turn.role} · {name}" if name else turn.role
     if turn.reasoning:
         yield {"title": "Reasoning", "values": [turn.reasoning]}
+    parts = [laid_out(p) if turn.role == "tool" and isinstance(p, str) else _part(p) for p in turn.parts]
     if turn.role == "tool":
-        values = [laid_out(part) if isinstance(part, str) else _part(part) for part in turn.parts]
-        yield {"title": f"Result of {name}" if name else "Result", "values": values}
+        yield {"title": f"Result of {name}" if name else "Result", "values": parts}
     elif turn.role == "system" and repeats(turn.text):
-        yield {
-            "title": "System prompt, as in other traces",
-            "values": [*map(_part, turn.parts)],
-            "folded": True,
-        }
-    elif turn.parts or not (turn.calls or turn.reasoning or turn.extras):
-        yield {"title": speaker, "values": [*map(_part, turn.parts)], "role": turn.role}
+        yield {"title": "System prompt, as in other traces", "values": parts, "folded": True}
+    elif parts or not (turn.calls or turn.reasoning or turn.extras):
+        yield {"title": speaker, "values": parts, "role": turn.role}
     for call in turn.calls:
         yield {"title": f"Calls {call.name}", "values": [laid_out(call.arguments or "")]}
     if turn.extras:

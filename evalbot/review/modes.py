@@ -14,9 +14,8 @@ def noted_traces(snapshot: TraceSnapshot, judge: str = "") -> dict[str, list[dic
     modes = defaultdict(list)
     for reading in snapshot.readings(judge).values():
         noted = _noted(reading)
-        if reading.is_failed or (
-            _visible(reading) and (noted["note"] or reading.mode) and not is_cleared(reading)
-        ):
+        is_remarked = _visible(reading) and (noted["note"] or reading.mode)
+        if reading.is_failed or (is_remarked and not is_cleared(reading)):
             modes[reading.mode].append(noted)
     order = sorted(modes, key=lambda mode: (not mode, -len(modes[mode]), mode))
     return {mode: sorted(modes[mode], key=lambda t: (not t["note"], t["note"].casefold())) for mode in order}

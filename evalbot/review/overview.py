@@ -24,11 +24,8 @@ def overview(snapshot: TraceSnapshot, judge: str) -> dict[str, object]:
     judges = [subject for subject in scope.subjects if subject.name]
     done = [reading for reading in readings if reading.is_labelled]
     failed = sum(reading.is_failed for reading in done)
-    bounds = [
-        {"judge": s.name, "text": _outlook(s, readings)}
-        for s in judges or scope.subjects
-        if judge in ("", s.name)
-    ]
+    shown = [subject for subject in judges or scope.subjects if judge in ("", subject.name)]
+    bounds = [{"judge": subject.name, "text": _outlook(subject, readings)} for subject in shown]
     return {
         "judges": [subject.name for subject in judges],
         "has_open_question": len(judges) < len(scope.subjects),
@@ -63,11 +60,8 @@ def _queues(readings: Iterable[Reading]) -> dict[str, list[Reading]]:
 def _outlook(subject: Subject, readings: Collection[Reading]) -> str:
     """The gate's bound on misses, and how many labels would bring it under the target."""
     slots = [(reading, slot) for reading in readings for slot in reading.slots if slot.subject is subject]
-    mine = [
-        s.trace if s.trace.label == s.label else replace(s.trace, label=s.label)
-        for r, s in slots
-        if r.is_labelled
-    ]
+    done = (slot for reading, slot in slots if reading.is_labelled)
+    mine = [s.trace if s.trace.label == s.label else replace(s.trace, label=s.label) for s in done]
     biased = biased_ids(mine)
     fair = [trace for trace in mine if trace.id not in biased]
     verdicts = [v and v.verdict for v in (subject.verdict(t) for t in untuned(fair) if t.label == "fail")]

@@ -2,20 +2,19 @@
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from threading import Lock
 
 from evalbot.config.judge import JudgeConfig
 from evalbot.core.errors import InputError, listed
-from evalbot.core.verdicts import Outcome, Verdict
+from evalbot.core.verdicts import Verdict
 from evalbot.files.formats import editable_format
 from evalbot.files.limits import read_whole
 from evalbot.files.rows import read_rows
 from evalbot.judges.base import BaseJudge, LocalJudge, ModelJudge, annotation_fields
-from evalbot.pipeline.asking import ModelJob
 from evalbot.pipeline.judging import first_step
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.record import recaller, record_path
@@ -25,6 +24,7 @@ from evalbot.traces.fields import as_text, lookup
 from evalbot.traces.golden import RaterFields, text_at
 from evalbot.traces.labels import LabelReader
 from evalbot.traces.trace import BOOKKEEPING_FIELDS, CONTENT_FIELDS, Trace
+from evalbot.traces.values import as_object
 
 # Each file's real path, and its name in messages.
 Files = dict[Path, str]
@@ -55,10 +55,8 @@ class Scope:
         if not choices.files and not choices.config.exists():
             fix = "Name a file of traces, as in `evalbot review traces.jsonl`, or a config with `--config`."
             raise InputError("There is no such config file.", fix=fix, file=str(choices.config))
-        self.choices = choices
-        self.project = project = (
-            Project.open(choices.config) if choices.judges or choices.config.exists() else None
-        )
+        self.choices, has_config = choices, choices.judges or choices.config.exists()
+        self.project = project = Project.open(choices.config) if has_config else None
         self.judges = project.config.judges if project else {}
         self.model = project.config.model if project else None
         self.columns = [*(project.columns if project else ()), *BOOKKEEPING_FIELDS, *CONTENT_FIELDS]
@@ -68,10 +66,8 @@ class Scope:
         golden = self._files_by_judge(project) if project else {}
         self.subjects = [Subject(self, name, files) for name, files in golden.items()]
         if files := self._files_without_judge():
-            ids = choices.id_fields or next(
-                (s.config.id for s in self.subjects if s.files.keys() & files), ()
-            )
-            self.subjects.append(Subject(self, NO_JUDGE, files, ids))
+            ids = next((s.config.id for s in self.subjects if s.files.keys() & files), ())
+            self.subjects.append(Subject(self, NO_JUDGE, files, choices.id_fields or ids))
         self.files = self._all_files()
         for name in self.files.values():
             editable_format(name)
@@ -100,19 +96,11 @@ class Scope:
             raise InputError("No judge has golden traces to label.", fix="Name a file.", file=project.path)
         if golden and self._named:
             # Each named file goes to the judges that have it. A sample that none has yet goes to all.
-            loose = (path for path in self._named if not any(path in files for files in golden.values()))
-            samples = {
-                path for path in loose if self.choices.is_drawing or any(map(mark_of, self._rows(path)))
-            }
-            golden = {
-                name: share
-                for name, files in golden.items()
-                if (
-                    share := {
-                        path: file for path, file in self._named.items() if path in files or path in samples
-                    }
-                )
-            }
+            loose = [path for path in self._named if not any(path in files for files in golden.values())]
+            samples = [p for p in loose if self.choices.is_drawing or any(map(mark_of, self._rows(p)))]
+            for name in names:
+                golden[name] = {p: file for p, file in self._named.items() if p in {*golden[name], *samples}}
+            golden = {name: files for name, files in golden.items() if files}
         # A judge with several raters cannot be labelled without `--rater`, and must not stop the others.
         alone = {name: files for name, files in golden.items() if len(self.judges[name].label.field) == 1}
         return golden if self.choices.rater or self.choices.is_drawing else alone or golden
@@ -146,9 +134,8 @@ class Scope:
         return {}
 
     def _rows(self, path: Path) -> list[Trace]:
-        return [
-            Trace("", row.fields) for row in read_rows(io.BytesIO(read_whole(path)), str(path), self.columns)
-        ]
+        rows = read_rows(io.BytesIO(read_whole(path)), str(path), self.columns)
+        return [Trace("", row.fields) for row in rows]
 
 
 class Subject:
@@ -166,21 +153,22 @@ class Subject:
         self.label_field = self._label_field(scope.choices)
         """This rater's, as the config has it or would."""
         self._verdicts: dict[str, Verdict | None] = {}
-        self._record = None
+        self._decide: Callable[[Trace], object] = lambda trace: None
         if project and isinstance(self.judge, ModelJudge):
-            self._record = recaller(project, name, self.judge)
+            self._decide = recaller(project, name, self.judge)
+        elif isinstance(self.judge, LocalJudge):
+            self._decide = partial(first_step, self.judge)
 
     def rater(self, path: Path, label_field: str = "", is_sample: bool = False) -> RaterFields:
         """By default, the person at the page."""
         field, beside = label_field or self.label_field, [*self.scope.readers(path).values()]
-        if self.name:
-            # `monitor` samples for every judge, so any may yet be given a sample, as it may a new file.
-            everyone = [judge for judge in self.scope.judges.values() if judge.golden]
-            return RaterFields.of(
-                self.name, self.config, everyone if is_sample else beside or everyone, field
-            )
-        rater = RaterFields.of(_OTHER, self.config, beside, field)
-        return replace(rater, label=replace(rater.label, own=()))
+        if self.name == NO_JUDGE:
+            rater = RaterFields.of(_OTHER, self.config, beside, field)
+            return replace(rater, label=replace(rater.label, own=()))
+        # `monitor` samples for every judge, so any may yet be given a sample, as it may a new file.
+        if is_sample or not beside:
+            beside = [judge for judge in self.scope.judges.values() if judge.golden]
+        return RaterFields.of(self.name, self.config, beside, field)
 
     def other_raters(self, path: Path, traces: Sequence[Trace]) -> list[RaterFields]:
         """The config's raters, and those that `--rater` has added beside them."""
@@ -189,9 +177,7 @@ class Subject:
         fields = {key for trace in traces for key in trace.fields}
         for parent in {stem.rpartition(".")[0] for stem in stems} - {""}:
             holders = (lookup(trace.fields, parent) for trace in traces)
-            fields.update(
-                f"{parent}.{key}" for holder in holders if isinstance(holder, dict) for key in holder
-            )
+            fields |= {f"{parent}.{key}" for holder in holders for key in as_object(holder)}
         added = [
             first + field.removeprefix(stem)
             for field in sorted(fields - self.foreign_fields)
@@ -205,14 +191,9 @@ class Subject:
         """The current verdict, if one can be had without a model."""
         if trace.id not in self._verdicts:
             with _ONE_AT_A_TIME:
-                outcome = self._outcome(trace)
+                outcome = self._decide(trace)
             self._verdicts[trace.id] = outcome if isinstance(outcome, Verdict) else self._as_drawn(trace)
         return self._verdicts[trace.id]
-
-    def _outcome(self, trace: Trace) -> Outcome | ModelJob | None:
-        if self._record:
-            return self._record(trace)
-        return first_step(self.judge, trace) if isinstance(self.judge, LocalJudge) else None
 
     def _as_drawn(self, trace: Trace) -> Verdict | None:
         mark = mark_of(trace)

@@ -3,6 +3,7 @@
 import logging
 import secrets
 import socket
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
@@ -28,9 +29,7 @@ _SCRIPTS = ("api.js", "conversation.js", "panel.js", "navigation.js", "labelling
 Json = dict[str, Any]
 
 
-def listen(
-    store: TraceStore, suggestions: Suggestions, port: int, trace: str = ""
-) -> tuple[BaseWSGIServer, str]:
+def listen(store: TraceStore, suggestions: Suggestions, port: int, trace: str) -> tuple[BaseWSGIServer, str]:
     """The server, and the page's address. The token is its fragment, which no log or referrer holds."""
     token = secrets.token_urlsafe(24)
     app = Flask(__name__, static_folder=None)
@@ -53,13 +52,8 @@ def _route(app: Flask, store: TraceStore, suggestions: Suggestions) -> None:
     @app.get("/")
     def page() -> str:
         styles, scripts = [asset(__package__, "review.css")], [asset(__package__, name) for name in _SCRIPTS]
-        context: Json = {
-            "title": "Review",
-            "styles": styles,
-            "scripts": scripts,
-            "meanings": SEVERITY_MEANINGS,
-        }
-        return render_page(__package__, "review.html.j2", connects=True, **context)
+        draw = partial(render_page, title="Review", styles=styles, scripts=scripts, connects=True)
+        return draw(__package__, "review.html.j2", meanings=SEVERITY_MEANINGS)
 
     @app.get("/api/overview")
     def queues() -> Json:

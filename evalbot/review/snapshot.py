@@ -210,9 +210,7 @@ class TraceSnapshot:
 
     def version(self, reading: Reading) -> str:
         """Changes with what was read and what may be overwritten, and not with another rater's work."""
-        mine = [
-            [slot.label, slot.note, slot.me.severity.read(slot.trace), slot.settled] for slot in reading.slots
-        ]
+        mine = [[s.label, s.note, s.me.severity.read(s.trace), s.settled] for s in reading.slots]
         return digest([self.content(reading), mine, reading.mode])
 
     def labelling(self, slot: LabelSlot, label: Label) -> dict[str, Any]:

@@ -48,10 +48,12 @@ class TraceStore:
         """Applies `plan` to the files as they are now. Returns what `undo` takes, if anything changed."""
         with self._lock:
             now = self.snapshot()
-            wanted = {
-                place: new for place, new in plan(now).items() if new != now.slot(place[0]).text(place[1])
+            edits = {
+                (key, field): REMOVE if new == "" else new
+                for (key, field), new in plan(now).items()
+                if new != now.slot(key).text(field)
             }
-            if not (edits := {place: REMOVE if new == "" else new for place, new in wanted.items()}):
+            if not edits:
                 return None
             old = {(key, field): _as_saved(now.slot(key), field) for key, field in edits}
             self._replace(old, edits)

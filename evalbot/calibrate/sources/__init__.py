@@ -23,10 +23,9 @@ def load_ratings(request: Request, declared_fields: Sequence[str] = ()) -> Ratin
     if isinstance(content, list):
         ratings = read_table(content, request, keeps_fields=bool(declared_fields))
     elif request.columns:
-        cause = (
-            f"{'A Quepid book has' if content else 'Qrels files have'} no column {listed(request.columns)}."
-        )
-        raise InputError(cause, fix="--where, --id, --query, --position and --show are for tables.")
+        subject = "A Quepid book has" if content else "Qrels files have"
+        fix = "--where, --id, --query, --position and --show are for tables."
+        raise InputError(f"{subject} no column {listed(request.columns)}.", fix=fix)
     else:
         ratings = read_book(content, request) if content else read_qrels(request)
     if both := [name for name in request.judges if name in request.reference]:

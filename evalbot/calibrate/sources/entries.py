@@ -10,11 +10,10 @@ from evalbot.traces.labels import whole_number
 
 # An item, the trimmed text of its cell, and the line.
 Entries = Iterable[tuple[RatedItem, str, int | None]]
+KEEP_ONE = "Keep one of the two."
 
 
-def written_grades(
-    name: str, entries: Entries, file: str, fix: str = "Keep one of the two."
-) -> dict[RatedItem, str]:
+def written_grades(name: str, entries: Entries, file: str, fix: str = KEEP_ONE) -> dict[RatedItem, str]:
     """A blank grade is missing, and a repeated one counts once."""
     written: dict[RatedItem, str] = {}
     for item, grade, line in entries:
@@ -38,14 +37,11 @@ def on_scale(reference: Sequence[Rater], judges: Sequence[Rater], scale: GradeSc
 def with_positions(ratings: Ratings, name: str, entries: Entries, file: str) -> Ratings:
     """With a run made of positions. A blank one means that the system did not return the document."""
     places: dict[RatedItem, int] = {}
-    for item, position, line in entries:
-        if position and (
-            (place := whole_number(position)) is None or places.setdefault(item, place) != place
-        ):
+    for item, position, line in (entry for entry in entries if entry[1]):
+        if (place := whole_number(position)) is None or places.setdefault(item, place) != place:
+            cause = f"`{position}` cannot be the `{name}` of `{item}`."
             fix = "Give each result one whole number, lowest for the top, or leave it blank."
-            raise InputError(
-                f"`{position}` cannot be the `{name}` of `{item}`.", fix=fix, file=file, line=line
-            )
+            raise InputError(cause, fix=fix, file=file, line=line)
     rankings: dict[str, list[str]] = {}
     # As in a run file, ties go to the higher id, so the order of the rows changes nothing.
     for item in sorted(places, key=lambda item: (-places[item], item.id), reverse=True):

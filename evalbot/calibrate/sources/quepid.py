@@ -73,11 +73,8 @@ def is_book(fields: Mapping[str, Any]) -> bool:
 
 def read_book(book: Book, request: Request) -> Ratings:
     """`people` is every person who is not a judge."""
-    file, pairs, given = (
-        str(request.table),
-        book.query_doc_pairs,
-        book.by_rater([*request.reference, *request.judges]),
-    )
+    file, pairs = str(request.table), book.query_doc_pairs
+    given = book.by_rater([*request.reference, *request.judges])
 
     def rater(name: str) -> Rater:
         if name not in given:

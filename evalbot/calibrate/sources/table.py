@@ -1,7 +1,7 @@
 """A table with a row for each item and a column for each rater."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, compress
 
 from evalbot.calibrate.ratings import BIASED, RatedItem, Rater, Ratings, naming
 from evalbot.calibrate.request import Request
@@ -50,18 +50,14 @@ def read_table(rows: Sequence[Row], request: Request, keeps_fields: bool) -> Rat
     biased: set[str] = set()
     # A golden file is a table too.
     if any(column.lower().partition(".")[0] == "drawn" for column in columns):
+        rated = [any(as_choice(lookup(row.fields, name)) for name in request.reference) for row in rows]
         traces = (Trace(str(item), row.fields) for item, row in zip(items, rows, strict=True))
-        biased = biased_ids(
-            t for t in traces if any(as_choice(lookup(t.fields, n)) for n in request.reference)
-        )
-        rows = [row for item, row in zip(items, rows, strict=True) if str(item) not in biased]
-        items = [item for item in items if str(item) not in biased]
-        if not rows:
-            raise InputError(
-                "Every row was drawn by a judge's verdict.",
-                fix="Label some that were drawn uniformly.",
-                file=file,
-            )
+        biased = biased_ids(compress(traces, rated))
+        fair = [str(item) not in biased for item in items]
+        if not any(fair):
+            fix = "Label some that were drawn uniformly."
+            raise InputError("Every row was drawn by a judge's verdict.", fix=fix, file=file)
+        items, rows = [*compress(items, fair)], [*compress(rows, fair)]
     lines = [row.line for row in rows]
 
     def by_item(columns: Sequence[str]) -> dict[RatedItem, str]:
@@ -106,10 +102,8 @@ def _keys(rows: Sequence[Row], columns: Sequence[str], file: str) -> list[str]:
     parts = {column: [" ".join(cell.split()) for cell in _cells(rows, column)] for column in columns}
     for column, cells in parts.items():
         if "" in cells:
-            line = rows[cells.index("")].line
-            raise InputError(
-                f"`{column}` is blank.", fix="Fill it in, or remove the row.", file=file, line=line
-            )
+            fix, line = "Fill it in, or remove the row.", rows[cells.index("")].line
+            raise InputError(f"`{column}` is blank.", fix=fix, file=file, line=line)
     return list(map("/".join, zip(*parts.values(), strict=True)))
 
 

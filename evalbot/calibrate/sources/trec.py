@@ -10,7 +10,7 @@ from pathlib import Path
 
 from evalbot.calibrate.ratings import RatedItem, Rater, Ratings, Run
 from evalbot.calibrate.request import Request
-from evalbot.calibrate.sources.entries import on_scale, search_fields, written_grades
+from evalbot.calibrate.sources.entries import KEEP_ONE, on_scale, search_fields, written_grades
 from evalbot.core.errors import InputError, listed
 from evalbot.files.blocks import read_text
 from evalbot.files.rows import read_rows
@@ -41,9 +41,7 @@ def _names(paths: Sequence[Path]) -> dict[Path, str]:
 
 
 def _rater(path: Path, name: str) -> Rater:
-    entries = (
-        (RatedItem(id, query), grade, line) for line, (query, _, id, grade) in _lines(path, QRELS_LINE)
-    )
+    entries = ((RatedItem(id, q), grade, line) for line, (q, _, id, grade) in _lines(path, QRELS_LINE))
     return Rater(name, written_grades(name, entries, str(path)))
 
 
@@ -55,13 +53,10 @@ def _run(path: Path, name: str) -> Run:
         except ValueError:
             score = math.nan
         if math.isnan(score):
-            raise InputError(
-                f"`{text}` is not a score.", fix="Write it like 10.25.", file=str(path), line=line
-            )
+            fix = "Write it like 10.25."
+            raise InputError(f"`{text}` is not a score.", fix=fix, file=str(path), line=line)
         if scores[query].setdefault(id, score) != score:
-            raise InputError(
-                f"`{query}/{id}` has two scores.", fix="Keep one of the two.", file=str(path), line=line
-            )
+            raise InputError(f"`{query}/{id}` has two scores.", fix=KEEP_ONE, file=str(path), line=line)
     return Run(name, {query: _ranking(results) for query, results in scores.items()})
 
 
@@ -84,9 +79,8 @@ def _lines(path: Path, shape: str) -> Iterator[tuple[int, list[str]]]:
             continue
         if len(fields) != width:
             cause = f"Expected {width} fields, and found {len(fields)}."
-            raise InputError(
-                cause, fix=f"Write `{shape}`, separated by spaces or tabs.", file=str(path), line=number
-            )
+            fix = f"Write `{shape}`, separated by spaces or tabs."
+            raise InputError(cause, fix=fix, file=str(path), line=number)
         empty = False
         yield number, fields
     if empty:
@@ -106,7 +100,7 @@ def _texts(path: Path, wanted: set[str]) -> dict[str, str]:
     texts: dict[str, str] = {}
     for line, id, text in _tabbed(path) if is_trec else _rows(path):
         if id in wanted and text.strip() and texts.setdefault(id, text) != text:
-            raise InputError(f"`{id}` has two texts.", fix="Keep one of the two.", file=str(path), line=line)
+            raise InputError(f"`{id}` has two texts.", fix=KEEP_ONE, file=str(path), line=line)
     if not texts:
         fix = f"The qrels name {listed(sorted(wanted), 3)}."
         raise InputError("No id here is one of the reference's.", fix=fix, file=str(path))

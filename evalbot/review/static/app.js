@@ -2,9 +2,24 @@ const DOUBLE_TAP_MS = 350;
 /** These may be pressed in quick succession, since they write nothing. */
 const MOVING_KEYS = ["s", "b", "t"];
 
+const PAGE_KEYS = { u: undo, q: () => leave(nextTab), "/": () => byId("words").select() };
+const LABELLING_KEYS = {
+  p: pass,
+  f: () => !hasSeveralQuestions() && answer({ label: "fail" }),
+  ...["", ...SEVERITIES].map((severity) => () => answer({ label: "fail", severity })), // The digits, from 0.
+  n: () => byId("note").focus(),
+  s: () => decide({}, 1), arrowright: () => decide({}, 1),
+  b: () => decide({}, -1), arrowleft: () => decide({}, -1),
+  w: () => settle("judge wrong"),
+  l: () => settle("label wrong"),
+  m: () => !byId("settling").hidden && Object.assign(byId("new-mode"), { hidden: false, value: "" }).focus(),
+  t: toggleFolds,
+};
+
 function actionFor(key, withShift = false) {
-  const everywhere = { u: undo, q: () => leave(nextTab), "/": () => byId("words").select() };
-  return everywhere[key] ?? (state.tab === "modes" ? undefined : labellingAction(key, withShift));
+  if (key in PAGE_KEYS || state.tab === "modes") return PAGE_KEYS[key];
+  const question = hasSeveralQuestions() && state.shown.questions.find((each) => keyOf(each) === key);
+  return question ? () => answerFor(question.judge, withShift ? "pass" : "fail") : LABELLING_KEYS[key];
 }
 
 addEventListener("keydown", (event) => {
@@ -31,10 +46,7 @@ byId("labelling").addEventListener("click", (event) => {
   if (event.detail) pressed.blur();
 }, true);
 
-addEventListener("click", (event) => {
-  const key = event.target.closest("[data-key]")?.dataset.key;
-  if (key) actionFor(key)?.();
-});
+addEventListener("click", ({ target }) => actionFor(target.closest("[data-key]")?.dataset.key ?? "")?.());
 
 byId("judge").addEventListener("change", ({ target }) => {
   const judge = target.value;

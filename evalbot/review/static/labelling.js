@@ -112,9 +112,10 @@ function answer(response) {
   if (question) decide({ [question.judge]: response }, hasSeveralQuestions() ? 0 : 1, !hasSeveralQuestions());
 }
 
-function answerFor(question, label) {
+function answerFor(judge, label) {
+  const question = state.shown?.questions.find((each) => each.judge === judge);
   if (!question) return;
-  state.selected = question.judge;
+  state.selected = judge;
   assignNote([question]);
   if (question.label === label) decide({}, 0);
   else answer({ label });
@@ -137,30 +138,6 @@ function settle(how, more) {
   decide({ [question.judge]: { settle: how, ...more } }, next ? 0 : 1);
 }
 
-function nameNewFailure() {
-  if (!byId("settling").hidden) Object.assign(byId("new-mode"), { hidden: false, value: "" }).focus();
-}
-
-const LABELLING_KEYS = {
-  p: pass,
-  f: () => !hasSeveralQuestions() && answer({ label: "fail" }),
-  ...Object.fromEntries(["", ...SEVERITIES].map((severity, key) => [key, () => answer({ label: "fail", severity })])),
-  n: () => byId("note").focus(),
-  s: () => decide({}, 1),
-  b: () => decide({}, -1),
-  arrowright: () => decide({}, 1),
-  arrowleft: () => decide({}, -1),
-  w: () => settle("judge wrong"),
-  l: () => settle("label wrong"),
-  m: nameNewFailure,
-  t: toggleFolds,
-};
-
-function labellingAction(key, withShift) {
-  const question = hasSeveralQuestions() && state.shown.questions.find((each) => keyOf(each) === key);
-  return question ? () => answerFor(question, withShift ? "pass" : "fail") : LABELLING_KEYS[key];
-}
-
 function onEnter(input, submit, cancel) {
   input.addEventListener("keydown", (event) => {
     if (event.isComposing || event.shiftKey || !["Enter", "Escape"].includes(event.key)) return;
@@ -179,8 +156,4 @@ onEnter(byId("note"), () => decide({}, 0), cancelNote);
 onEnter(byId("new-mode"), (mode) => mode && settle("new failure", { mode }), showControls);
 byId("note").addEventListener("input", ({ target }) => {
   if (state.shown) typedNotes.set(state.shown, noteOwner(), target.value);
-});
-byId("questions").addEventListener("click", ({ target }) => {
-  const question = state.shown?.questions.find(({ judge }) => judge === target.closest("button")?.dataset.judge);
-  if (question) answerFor(question, "fail");
 });

@@ -7,7 +7,7 @@ async function showModes() {
   const empty = element("p", { class: "card muted" }, "Traces that you fail appear here, with their notes.");
   byId("suggestions").replaceChildren(...suggestions.filter(({ name }) => !dismissed.has(name)).map(suggestionElement));
   byId("mode-list").replaceChildren(...(modes.length ? modes.map(modeElement) : [empty]));
-  byId("mode-names").replaceChildren(...modes.map(({ name }) => element("option", { value: name })));
+  redraw("mode-names", modes.map(({ name }) => element("option", { value: name })));
   filterNotes();
 }
 

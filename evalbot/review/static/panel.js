@@ -47,14 +47,14 @@ function standingElements({ questions, mode }) {
 
 function questionButton(question) {
   const { judge, label, severity } = question;
-  return element("button", {
-    type: "button", "data-judge": judge, "data-tone": label ?? "", "aria-current": judge === state.selected,
+  const words = [
+    element("b", {}, nameOf(question)), label && badge(severity || label),
+    keyOf(question) && element("kbd", {}, keyOf(question)), element("small", { dir: "auto" }, failureOf(question)),
+  ];
+  return button(words, () => answerFor(judge, "fail"), {
+    "data-judge": judge, "data-tone": label ?? "", "aria-current": judge === state.selected,
     "aria-label": `Fail for ${nameOf(question)}${label ? ` (now ${label})` : ""}`,
-  },
-  element("b", {}, nameOf(question)),
-  label && badge(severity || label),
-  keyOf(question) && element("kbd", {}, keyOf(question)),
-  element("small", { dir: "auto" }, failureOf(question)));
+  });
 }
 
 function passWords({ questions }) {
@@ -94,7 +94,7 @@ function showSelected(question, several) {
   const against = question.revealed?.verdicts.find(({ verdict }) => verdict && verdict !== question.label);
   redraw("dispute", against && [element("p", {}, prose(`You said ${question.label}, and \`${against.judge}\` says ${against.verdict}.`)), quoted(against.reasoning)]);
   const shifted = keyOf(question) && element("kbd", {}, `⇧${keyOf(question)}`);
-  const pass = button([element("span", {}, "It passes this"), shifted], () => answerFor(selectedQuestion(), "pass"));
+  const pass = button([element("span", {}, "It passes this"), shifted], () => answerFor(state.selected, "pass"));
   redraw("selected", several && [element("span", { class: "grow small" }, "For ", element("b", {}, nameOf(question))), pass]);
   for (const each of byId("severities").children) {
     each.setAttribute("aria-pressed", question.label === "fail" && each.dataset.severity === question.severity);
