@@ -228,16 +228,19 @@ def _kind(ranks: r.Ranks, alpha: float | None) -> Iterator[str]:
 
 
 def _runs(runs: Sequence[r.RunRanks]) -> Iterator[b.Block]:
-    rows, details, dots = [], [], []
+    rows, details = [], []
     for run in runs:
         name, moved, queries = f"`{run.name}`", f"{run.queries_moved:,}", f"{len(run.queries):,}"
         rows.append([name, *_scores(run), _figure(run.tau_queries), f"{moved} of {queries}"])
         words = "{} scores {} by the reference and {} by the judge.".format(name, *_scores(run)[:2])
         words += f" {moved} of its {queries} queries moved by {MOVED} or more."
         details.append([b.Paragraph(words), _most_moved([run])])
-        dots.append([(score.query, *_scores(score)[:2], score.moved) for score in run.queries])
     table = b.Table(["run", *_SCORES, "tau across queries", f"moved by {MOVED}+"], rows)
     yield b.Fold(f"All {len(runs)} runs", [table]) if len(runs) > MOST_UNFOLDED_RUNS else table
+    dots = [
+        [(s.query, round(s.ndcg_reference, 3), round(s.ndcg_judge, 3), s.moved) for s in run.queries]
+        for run in runs
+    ]
     context = {"runs": runs, "moved": MOVED, "details": details, "dots": dots}
     assets = ["scatter.css", "scatter.js"]
     yield b.Drawing(__package__, "scatter.html.j2", context, [_most_moved(runs)], assets)
