@@ -58,6 +58,20 @@ def test_a_trace_full_of_html_stays_text_with_its_tool_calls_folded(project, rev
     assert page.title() == "Review · evalbot"
 
 
+def test_a_long_conversation_is_shown_whole_and_once(project, review, page):
+    def messages(id):
+        said = [{"role": "user", "content": f"{id} says {number}"} for number in range(40)]
+        return [*said, {"role": "tool", "content": f"{id} " * 400}]
+
+    project.traces("t.jsonl", [{"id": id, "messages": messages(id)} for id in "abc"])
+    visit(page, review("t.jsonl"), "a")
+    for keys, id in (("ss", "c"), ("bbbb", "a"), ("p", "b")):
+        page.keyboard.type(keys)
+        expect(page.locator(".said")).to_have_text([f"{id} says {number}" for number in range(40)])
+    page.keyboard.press("t")
+    expect(page.locator(".step .body")).to_be_visible()
+
+
 def test_notes_become_a_draft_judge(project, review, page):
     notes = {"a": "Invented a refund", "b": "Invented a rule", "c": "Rude"}
     project.traces("t.jsonl", [trace(id, "fail", note=note) for id, note in notes.items()])
