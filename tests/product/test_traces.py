@@ -83,7 +83,7 @@ def test_a_label_on_an_identical_golden_trace_overrides_the_judge(project, label
 def test_the_matrix_predicts_false_alarms(project):
     set_up(project, golden(false_alarms=1), "rule", budget={"false_alarms": 1})
     live(project, bad=1, good=9)
-    assert "flagged 1 of 10; its matrix predicts 2.0 false alarms" in project.cli(*RUN).stdout
+    assert "flagged 1 of 10; the golden traces predict 2.0 false alarms" in project.cli(*RUN).stdout
 
 
 @pytest.mark.parametrize("report_format", ["text", "json", "markdown", "junit", "html"])

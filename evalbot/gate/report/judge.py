@@ -176,7 +176,8 @@ def _rate(judge: JudgeResult, cell: Cell) -> str:
 def _facts(judge: JudgeResult) -> Iterator[str]:
     if judge.agreement is not None and judge.always_pass_agreement is not None:
         agreement, always = _short_of_all(judge.agreement), _short_of_all(judge.always_pass_agreement)
-        yield f"Agreement {agreement}; a judge that always passes scores {always}. Upper bounds are 95%."
+        yield f"Agreement {agreement}; a judge that always passes scores {always}."
+        yield "“May be up to” is a 95% bound."
     if judge.ceiling:
         yield _ceiling(judge.ceiling)
     if (base := judge.base) and (base.broken or base.fixed):

@@ -9,7 +9,7 @@ from evalbot.gate.report.headline import headline, in_the_way, is_skipped, obsta
 from evalbot.gate.report.items import Reader
 from evalbot.gate.report.judge import judge_section
 from evalbot.gate.report.product import against_base_section, comparisons, product_section
-from evalbot.gate.result import GateResult, Goalposts, MissingEvidence
+from evalbot.gate.result import GateResult, Goalposts, MissingEvidence, overall_severity
 from evalbot.gate.result.parts import over_limits
 from evalbot.gate.result.product import AgainstBase
 from evalbot.report.blocks import Block, Bullets, Code, Notice, Outline, Section, Table, Toned
@@ -47,8 +47,7 @@ def outline(result: GateResult, destination: Destination) -> Outline:
 def _severities(result: GateResult) -> Table:
     """Only those that occur. A judge that passes keeps its mistakes in its own section."""
     columns = {"product failures": result.traces.severity} if result.traces else {}
-    if in_the_way(result):
-        columns["judges' mistakes"] = result.severity
+    columns["judges' mistakes"] = overall_severity(in_the_way(result))
     columns = {name: counts for name, counts in columns.items() if any(counts.values())}
     rows: list[list[str | Toned]] = [
         [Toned(each, each), SEVERITY_MEANINGS[each], *(f"{counts[each]:,}" for counts in columns.values())]

@@ -57,22 +57,24 @@ def against_base_section(result: GateResult) -> Iterator[b.Block]:
         items += [replace(problem_item(problem), badges=[judge.judge]) for problem in judge.base_problems]
     is_blocked = any(judge.blocks for judge in judges)
     kinds = {
-        "rose": ("newly failing", "bad" if is_blocked else "", "The newly failing cases"),
-        "fell": ("newly fixed", "", "The newly fixed cases"),
-        "errors": ("with no verdict on the base", "warn", "The base's errors"),
+        "rose": ("newly failing", "bad" if is_blocked else ""),
+        "fell": ("newly fixed", ""),
+        "errors": ("in error on the base", "warn"),
     }
     sizes = Counter(item.keys[0] for item in items)
-    counts = [
-        b.Count(k, f"{sizes[k]:,}", name, tone=tone) for k, (name, tone, _) in kinds.items() if sizes[k]
-    ]
-    lists = {key: title for key, (*_, title) in kinds.items()}
+    counts = [b.Count(k, f"{sizes[k]:,}", words, tone=tone) for k, (words, tone) in kinds.items() if sizes[k]]
+    lists = {count.key: count.text for count in counts}
     # One FATAL blocks by itself, so what the test would miss there is of no account.
     cleared = (judge for judge in judges if judge.can_block and not judge.worse and judge.severity != "FATAL")
     sensitivities = by_reason((judge.judge, _sensitivity(judge)) for judge in cleared)
     blocks: list[b.Block] = [
         b.Table(["judge", "finding", "failure rate", "change, in points", "p"], rows, text_columns=2),
         b.Bullets([*_gaps(base), *(f"On {names}, {words}" for names, words in sensitivities)]),
-        *([b.Explorer([b.Counts(counts)], items, lists, counts[0].key, "case")] if items else []),
+        *(
+            [b.Explorer([b.Counts(counts, in_lists=True)], items, lists, counts[0].key, "case")]
+            if items
+            else []
+        ),
     ]
     tone = "blocked" if is_blocked else "undecided" if base.missing else "pass"
     yield b.Section("Against the base", blocks, tone, counted(base.paired_cases, "paired case"))
@@ -174,8 +176,8 @@ def product_section(result: GateResult, reader: Reader) -> Iterator[b.Block]:
     )
     blocks: list[b.Block] = [explorer, _sources(product)]
     if withheld:
-        why = "Their text is withheld, unless the config says `quote: all`. To read them on this branch, run:"
-        blocks += [b.Paragraph(why, small=True), b.Code(_opening_command(product, reader), "sh")]
+        why = "Their text is withheld, unless the config says `quote: all`. To read it on this branch:"
+        blocks.append(b.Fold(why, [b.Code(_opening_command(product, reader), "sh")]))
     # What the comparison with the base found has a section of its own.
     is_quiet = product.base and not over_limits(product.severity, product.limits) and not errors
     tone = "" if is_quiet else product.status
@@ -212,8 +214,8 @@ def _counts(product: ProductResult, errors: int) -> Iterator[b.Count]:
 
 def _judged(judge: ProductJudge) -> str:
     words = f"{'' if judge.gate else '(draft) '}flagged {judge.flagged:,} of {judge.judged:,}"
-    if judge.expected_false_alarms is not None:
-        words += f"; its matrix predicts {judge.expected_false_alarms:.1f} false alarms"
+    if judge.expected_false_alarms:
+        words += f"; the golden traces predict {judge.expected_false_alarms:.1f} false alarms"
     if judge.cleared_by_label:
         words += f"; a golden label cleared {listed(judge.cleared_by_label)}"
     return words + (f"; {judge.unjudged:,} not judged." if judge.unjudged else ".")
