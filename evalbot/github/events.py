@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import AliasPath, BaseModel, Field
 
 from evalbot.gate.consent import CODE_LENGTH
+
+Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
 
 # Only a comment's first line counts, so no quote, fence or hidden HTML can hold a command.
 _COMMAND = re.compile(r"[\r\n]*/evalbot(?=\s|$)[ \t]*(\S*)([^\r\n]*)")
@@ -20,25 +22,10 @@ _CODES = re.compile(rf"(?:[\s,]*`?{_CODE.pattern}\b`?)+", re.IGNORECASE)
 class Command:
     name: str
     arguments: str
-
-    @classmethod
-    def parse(cls, body: str) -> "Command | None":
-        match = _COMMAND.match(body)
-        return cls(match[1].lower() or "help", match[2].strip()) if match else None
-
-    @property
-    def codes(self) -> list[str]:
-        """The codes with which the arguments start."""
-        return _CODE.findall(self.arguments[: self._end_of_codes].lower())
-
-    @property
-    def reason(self) -> str:
-        """What follows the codes."""
-        return self.arguments[self._end_of_codes :].strip()
-
-    @property
-    def _end_of_codes(self) -> int:
-        return match.end() if (match := _CODES.match(self.arguments)) else 0
+    codes: list[str]
+    """Those with which the arguments start."""
+    reason: str
+    """What follows the codes."""
 
     def split(self, count: int) -> list[str]:
         """`count` words, then the rest. A missing one is empty, and one with spaces comes in backticks."""
@@ -50,28 +37,17 @@ class Command:
         return [*words, rest.strip()]
 
 
-Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
-
-
 class Account(BaseModel):
     login: str
     type: str = "User"
 
 
-class Repository(BaseModel):
-    full_name: str
-    default_branch: str | None = None
-
-
 class Branch(BaseModel):
     ref: str
     sha: Sha
-    repo: Repository | None = None
+    repository: str | None = Field(None, validation_alias=AliasPath("repo", "full_name"))
     """None once a fork is deleted."""
-
-    @property
-    def repository(self) -> str | None:
-        return self.repo.full_name if self.repo else None
+    default_branch: str | None = Field(None, validation_alias=AliasPath("repo", "default_branch"))
 
 
 class Pull(BaseModel):
@@ -95,11 +71,6 @@ class PushEvent(BaseModel):
     before: Sha
 
 
-class Issue(BaseModel):
-    number: int
-    pull_request: dict[str, object] | None = None
-
-
 class Comment(BaseModel):
     id: int
     body: str
@@ -109,12 +80,17 @@ class Comment(BaseModel):
 
     @property
     def command(self) -> Command | None:
-        return Command.parse(self.body) if self.user.type == "User" else None
+        if self.user.type != "User" or not (match := _COMMAND.match(self.body)):
+            return None
+        name, arguments = match[1].lower() or "help", match[2].strip()
+        end = codes.end() if (codes := _CODES.match(arguments)) else 0
+        return Command(name, arguments, _CODE.findall(arguments[:end].lower()), arguments[end:].strip())
 
 
 class CommentEvent(BaseModel):
     action: str
-    issue: Issue
+    number: int = Field(validation_alias=AliasPath("issue", "number"))
+    pull_request: object = Field(None, validation_alias=AliasPath("issue", "pull_request"))
     comment: Comment
 
 
@@ -124,4 +100,4 @@ class WorkflowRun(BaseModel):
     conclusion: str | None
     head_sha: Sha
     head_branch: str | None
-    head_repository: Repository | None
+    repository: str | None = Field(None, validation_alias=AliasPath("head_repository", "full_name"))

@@ -49,9 +49,8 @@ def relay(job: Job) -> int:
 
 def _pulls_at(api: Api, run: WorkflowRun) -> list[int]:
     """By GitHub's account of the run alone. Its `pull_requests` is empty for a fork."""
-    if run.head_repository is None:
+    if (source := run.repository) is None:
         return []
-    source = run.head_repository.full_name
     with api.trying("find the pull request") as repo:
         return [
             pull.number

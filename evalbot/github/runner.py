@@ -116,10 +116,8 @@ class Runner:
         file: str | None = None,
         line: int | None = None,
     ) -> None:
-        given = {"file": file, "line": line, "title": title}
-        properties = (
-            f"{name}={self._plain(str(v)).translate(_IN_PROPERTY)}" for name, v in given.items() if v
-        )
+        given = {name: str(v) for name, v in {"file": file, "line": line, "title": title}.items() if v}
+        properties = (f"{name}={self._plain(value).translate(_IN_PROPERTY)}" for name, value in given.items())
         click.echo(f"::{level} {','.join(properties)}::{self._plain(message).translate(_IN_MESSAGE)}")
 
     def summarize(self, markdown: str) -> None:

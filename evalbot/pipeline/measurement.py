@@ -43,10 +43,8 @@ class Measurement:
             if isinstance(judge, ModelJudge):
                 view, is_brief = project.view(name, judge), brief and not config.reference
                 self.records.append(RecordedVerdicts(project, record, judge, self.counted, view, is_brief))
-                if suspects := view.with_omitted_text:
-                    self._partly_shown |= {
-                        t.id for t in self.counted if t.id in suspects and judge.misses_text(t)
-                    }
+                suspects = [t for t in self.counted if t.id in ids] if (ids := view.with_omitted_text) else []
+                self._partly_shown |= {trace.id for trace in suspects if judge.misses_text(trace)}
             elif isinstance(judge, LocalJudge):
                 self._decided[record] = {trace.id: judge.decide(trace) for trace in self.counted}
 
@@ -84,10 +82,8 @@ class Measurement:
     @property
     def lacks_verdicts(self) -> bool:
         """On a trace that no waiver covers."""
-        outcomes = (item for recorded in self.records for item in recorded.outcomes.items())
-        return any(
-            not isinstance(outcome, Verdict) and id not in self.config.waivers for id, outcome in outcomes
-        )
+        gaps = {id for r in self.records for id, o in r.outcomes.items() if not isinstance(o, Verdict)}
+        return bool(gaps.difference(self.config.waivers))
 
     @property
     def uncommitted(self) -> frozenset[str]:

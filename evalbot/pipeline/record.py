@@ -4,7 +4,7 @@ import glob
 import json
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
@@ -54,10 +54,12 @@ def reference_record(name: str) -> str:
 def recaller(project: Project, name: str, judge: ModelJudge) -> Callable[[Trace], Verdict | None]:
     """Gives a trace's recorded verdict, if that is current. It digests only the traces that it is given."""
     lines, _ = _parse(project, record_path(project.path, name))
-    known = {(line.id, frozenset(line.fingerprint.items())): line for line in lines}
-    return lambda t: (
-        (line := known.get((t.id, frozenset(judge.fingerprint(t).items())))) and judge.recall(line)
-    )
+    known = {(line.id, frozen(line.fingerprint)): line for line in lines}
+    return lambda t: (line := known.get((t.id, frozen(judge.fingerprint(t))))) and judge.recall(line)
+
+
+def frozen(fingerprint: Fingerprint) -> Hashable:
+    return frozenset(fingerprint.items())
 
 
 class RecordedVerdicts:
@@ -140,11 +142,9 @@ class RecordedVerdicts:
         if lines.keys() <= self._ids:
             return lines, conflict_line, len(lines) == len(own) and not conflict_line
         # A trace with a new id takes over the line that its old id left behind.
-        left = {
-            frozenset(line.fingerprint.items()): line for id, line in lines.items() if id not in self._ids
-        }
+        left = {frozen(line.fingerprint): line for id, line in lines.items() if id not in self._ids}
         for trace in [trace for trace in self._traces if trace.id not in lines]:
-            if line := left.get(frozenset(self.fingerprint(trace).items())):
+            if line := left.get(frozen(self.fingerprint(trace))):
                 lines[trace.id] = line
         return lines, conflict_line, False
 
@@ -160,9 +160,8 @@ class RecordedVerdicts:
         files = project.tree.glob(f"{glob.escape(posixpath.dirname(self.path))}/*.jsonl")
         for file in sorted(set(files) - {record_path(project.path, name) for name in names}):
             with suppress(InputError):
-                yield from (
-                    line for line in _parse(project, file)[0] if line.fingerprint.get("rubric") == rubric
-                )
+                lines, _ = _parse(project, file)
+                yield from (line for line in lines if line.fingerprint.get("rubric") == rubric)
 
     def _load(self) -> None:
         lines, self.conflict_line, self.is_tidy = self.read()

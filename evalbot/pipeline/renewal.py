@@ -1,6 +1,6 @@
 """Asking for the verdicts that the records lack, and again for those that they must prove."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import replace
 
 from evalbot.core.digest import digest
@@ -9,10 +9,10 @@ from evalbot.gate.budgets import tally
 from evalbot.gate.evidence import Claim, Evidence, mistake_severity
 from evalbot.pipeline.asking import Asker, ModelJob
 from evalbot.pipeline.measurement import Measurement
-from evalbot.pipeline.record import RecordedVerdicts
+from evalbot.pipeline.record import RecordedVerdicts, frozen
 
 # A recorded verdict with its fingerprint, and whether a waiver covers it.
-Counted = tuple[frozenset[tuple[str, str]], str, bool]
+Counted = tuple[Hashable, str, bool]
 
 
 class FailFast:
@@ -105,7 +105,7 @@ def verify(
 def _counted(measurement: Measurement, recorded: RecordedVerdicts) -> Iterator[tuple[str, Verdict, Counted]]:
     for id, outcome in recorded.outcomes.items():
         if isinstance(outcome, Verdict) and id not in recorded.asked:
-            fingerprint = frozenset(recorded.fingerprint(recorded.counted[id]).items())
+            fingerprint = frozen(recorded.fingerprint(recorded.counted[id]))
             yield id, outcome, (fingerprint, outcome.verdict, id in measurement.config.waivers)
 
 

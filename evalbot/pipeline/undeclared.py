@@ -10,7 +10,6 @@ from evalbot.config.schema import Config
 from evalbot.core.errors import InputError
 from evalbot.judges.base import Declaration
 from evalbot.pipeline.project import Project
-from evalbot.traces.golden import RaterFields
 
 NO_JUDGE = ""
 
@@ -34,15 +33,3 @@ def readers(project: Project, path: Path) -> list[str]:
         with suppress(InputError):
             names += [name] if path in golden_paths(project, name) else []
     return names
-
-
-def judges_beside(project: Project, path: Path) -> list[JudgeConfig]:
-    """The judges that read this file. One that no judge names yet may be given to any."""
-    judges = project.config.judges
-    return [judges[name] for name in readers(project, path)] or [j for j in judges.values() if j.golden]
-
-
-def first_rater(project: Project, name: str, file: str) -> RaterFields:
-    """Where a label for this judge goes in one of its golden files, with its note and severity."""
-    beside = judges_beside(project, (project.tree.root / file).resolve())
-    return RaterFields.of(name, project.config.judges[name], beside)

@@ -424,3 +424,31 @@ def test_a_stage_cannot_be_shown_a_trace_that_its_cascade_counts(project, model)
     result = report(project, "run")
     assert result["status"] == "blocked"
     assert [leak["id"] for leak in result["judges"][-1]["leaked"]] == ["caught-0"]
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [(None, ["look_removed"]), ('{"traces": []}', ["look_removed"]), ('\ufeff{\r\n"traces": ["a"]}\r\n', [])],
+    ids=["deleted", "emptied", "saved by an editor"],
+)
+def test_the_count_of_looks_at_test_cannot_be_lowered(project, model, text, kinds):
+    project.write(".evalbot/looks/one.json", '{"traces": ["a"]}\n')
+    start(project)
+    (project / ".evalbot/looks/one.json").unlink()
+    project.write(".evalbot/looks/two.json", '{"traces": ["a"]}\n')
+    if text:
+        project.write(".evalbot/looks/one.json", text.encode())
+    assert moved(project) == kinds
+
+
+def test_judges_that_share_a_reason_are_named_in_one_sentence(project):
+    def configure(rows):
+        project.traces("golden.jsonl", rows)
+        project.config({"judges": {name: judge("verdict") for name in "abc"}})
+
+    configure([*golden(), EASY])
+    project.commit()
+    configure([*golden(), HARD])
+    comment = project.cli("check", *BASE, "--format", "markdown").stdout
+    assert "`a`, `b` and `c`: 1 trace removed: `easy`" in comment
+    assert "`a`, `b` and `c`: 1 missed, budget 0." in comment

@@ -189,9 +189,8 @@ def _opening_command(product: ProductResult, reader: Reader) -> str:
     options = [("--traces", file.path) for file in product.files]
     options += [("--base-traces", path) for path in product.base.paths] if product.base else []
     fetch = []
-    if (url := reader.destination.run_url) and all(
-        path.startswith(f"{TRACES_ARTIFACT}/") for _, path in options
-    ):
+    url = reader.destination.run_url
+    if url and all(path.startswith(f"{TRACES_ARTIFACT}/") for _, path in options):
         run = url.rpartition("/")[2]
         # gh overwrites no file, so each download gets a new folder.
         download = f'gh run download {run} --name {TRACES_ARTIFACT} --dir "$d/{TRACES_ARTIFACT}"'

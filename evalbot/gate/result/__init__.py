@@ -103,9 +103,7 @@ def overall_status(result: GateResult) -> Status:
 
 
 def overall_severity(judges: list[JudgeResult]) -> SeverityCounts:
-    return {
-        severity: sum(judge.severity[severity] for judge in judges if judge.gate) for severity in SEVERITIES
-    }
+    return {each: sum(judge.severity[each] for judge in judges if judge.gate) for each in SEVERITIES}
 
 
 def judge_named(result: GateResult, name: str) -> JudgeResult:

@@ -37,10 +37,9 @@ class Context(PullFiles):
         return self.pull.head.sha[:7]
 
     def require_pushable(self, by_hand: str) -> None:
-        head = self.pull.head
         if self.pull.from_fork:
             raise InputError("The bot cannot push to a fork.", fix=by_hand)
-        if head.repo and head.ref == head.repo.default_branch:
+        if self.pull.head.ref == self.pull.head.default_branch:
             raise InputError("The bot never pushes to the default branch.", fix=by_hand)
 
     def asker_for_a_commit(self, by_hand: str, max_calls: int = MAX_CALLS) -> Asker:

@@ -9,8 +9,7 @@ _KEEP_IT = "Editing or deleting your comment withdraws it from later runs."
 
 
 def accept(context: Context) -> Reply:
-    codes = context.command.codes
-    if not codes:
+    if not (codes := context.command.codes):
         fix = "Copy the whole `/evalbot accept CODE` line from the report."
         raise InputError("That is no code.", fix=fix)
     if context.comment.user.login == context.pull.user.login:

@@ -9,20 +9,20 @@ from evalbot.core.errors import InputError, listed
 from evalbot.core.verdicts import Failure, Stale
 from evalbot.core.vocabulary import CELL_NAMES, Label
 from evalbot.files.editing import set_fields
-from evalbot.gate.cases import text_of
+from evalbot.gate.cases import quotation
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.report.items import place_of
 from evalbot.gate.result.parts import Part, Quoted
 from evalbot.github.bot.context import Context, Reply, misused
 from evalbot.pipeline.measurement import Measurement
 from evalbot.pipeline.project import Project
-from evalbot.pipeline.undeclared import first_rater
+from evalbot.pipeline.undeclared import readers
 from evalbot.report import COMMENT_CHARACTERS, render
 from evalbot.report.blocks import Block, Bullets, Code, Outline, Paragraph, Section
 from evalbot.report.escaping import block, clip, one_line, prose, wrapped
 from evalbot.report.excerpts import excerpt
 from evalbot.traces.fields import as_text
-from evalbot.traces.golden import spelling
+from evalbot.traces.golden import RaterFields, spelling
 from evalbot.traces.trace import GoldenTrace
 
 Found = tuple[Evidence, GoldenTrace]
@@ -51,9 +51,7 @@ def explain(context: Context) -> Reply:
             by_place.setdefault(place_of(view, context.job.destination(context.pull)), []).append(view)
         # Wrapping adds to the text, and the judges' reasoning needs room too.
         room = COMMENT_CHARACTERS // 4 // len(by_place)
-        sections = [
-            Section(f"`{at}`", list(_blocks(views, room)), url=url) for (at, url), views in by_place.items()
-        ]
+        sections = [Section(f"`{at}`", [*_blocks(by_place[at, url], room)], url=url) for at, url in by_place]
         return Outline(f"The golden trace `{shown.views[0].id}`", body=sections)
 
     project = context.project()
@@ -76,7 +74,7 @@ def label(context: Context) -> Reply:
         fix = f"By hand: change your own rating in `{file}`, line {trace.line}."
         raise InputError(f"This label is the majority of {listed(fields)}.", fix=fix)
     value = spelling(new, judge.config, judge.traces)
-    rater = first_rater(project, judge.name, file)
+    rater = _rater(project, judge, trace)
     label_field, note_field = rater.label.field(trace), rater.note.field(trace)
     change = f"`{label_field}` to `{as_text(value)}` in `{file}`, line {trace.line}"
     by_hand = f"By hand: set {change}, and put the reason in `{note_field}`."
@@ -115,13 +113,16 @@ def _choose(project: Project, matches: list[Found], new: Label) -> Found:
     if not (labelled := [(judge, trace) for judge, trace in matches if not judge.config.reference]):
         raise InputError("This trace takes its label from a reference judge, not from a file.")
     candidates = [(judge, t) for judge, t in labelled if judge.severity(t.id) and t.label != new] or labelled
-    places = {
-        (t.file, t.index, first_rater(project, j.name, t.file or "").label.field(t)) for j, t in candidates
-    }
-    if len(places) > 1:
+    if len({(t.file, t.index, _rater(project, judge, t).label.field(t)) for judge, t in candidates}) > 1:
         names = listed(f"{judge.name}:{trace.id}" for judge, trace in candidates)
         raise InputError("Several judges have a label for this id.", fix=f"Name one of {names}.")
     return candidates[0]
+
+
+def _rater(project: Project, judge: Evidence, trace: GoldenTrace) -> RaterFields:
+    """Where the label and its note go depends on the other judges that read the file."""
+    beside = readers(project, (project.tree.root / (trace.file or "")).resolve())
+    return RaterFields.of(judge.name, judge.config, [project.config.judges[name] for name in beside])
 
 
 def _view(judge: Evidence, trace: GoldenTrace) -> JudgeView:
@@ -135,15 +136,10 @@ def _view(judge: Evidence, trace: GoldenTrace) -> JudgeView:
         waiver = severity and judge.config.waivers.get(id)
         words = [CELL_NAMES[judge.cells[id]], severity, waiver and f"waived: {waiver}"]
         words += [] if held_out else [f"fails `{check}`" for check in verdict.failed_checks or ()]
-        finding = (
-            f"labelled {judge.counted[id].label}, judged {verdict.verdict}: {', '.join(filter(None, words))}"
-        )
-    view = JudgeView(
-        id=id, file=trace.file, line=trace.line, finding=f"`{judge.name}`: {finding}", held_out=held_out
-    )
-    if not held_out:
-        view.text, view.reasoning = text_of(judge.content(trace)), verdict.reasoning if verdict else None
-    return view
+        sides = f"labelled {judge.counted[id].label}, judged {verdict.verdict}"
+        finding = f"{sides}: {', '.join(filter(None, words))}"
+    shown = quotation(trace, {}, None) if held_out else quotation(trace, judge.content(trace), verdict)
+    return JudgeView(**shown, finding=f"`{judge.name}`: {finding}", held_out=held_out)
 
 
 def _blocks(views: list[JudgeView], room: int) -> Iterator[Block]:

@@ -45,7 +45,7 @@ _COMMANDS: dict[str, Callable[[Context], Reply]] = {
 
 def answer_comment(job: Job) -> int:
     event = job.event(CommentEvent)
-    is_new = event.action == "created" and event.issue.pull_request is not None
+    is_new = event.action == "created" and event.pull_request is not None
     if not (is_new and (command := event.comment.command)):
         job.runner.log("Nothing to do: this is no new `/evalbot` command by a person on a pull request.")
         return 0
@@ -56,7 +56,7 @@ def answer_comment(job: Job) -> int:
     except Exception as error:  # Whatever it is, the person who asked is waiting for an answer.
         exit_code, markdown = job.fail(error, "The command was not carried out")
         _react(job, event, "confused")
-    job.comment(event.issue.number, f"{job.inputs.config}/reply/{event.comment.id}", markdown)
+    job.comment(event.number, f"{job.inputs.config}/reply/{event.comment.id}", markdown)
     return exit_code
 
 
@@ -68,7 +68,7 @@ def _obey(job: Job, event: CommentEvent, command: Command) -> Reply:
     if command.name not in _COMMANDS:
         raise InputError(f"There is no command `{command.name[:40]}`.", fix=suggest(command.name, _COMMANDS))
     _react(job, event, "eyes")
-    pull = job.api.pull(event.issue.number)
+    pull = job.api.pull(event.number)
     if pull.state != "open" and command.name not in ("help", "explain"):
         raise InputError("This pull request is closed.", fix="Reopen it first.")
     return _COMMANDS[command.name](Context(job, pull, event.comment, command))
@@ -76,4 +76,4 @@ def _obey(job: Job, event: CommentEvent, command: Command) -> Reply:
 
 def _react(job: Job, event: CommentEvent, reaction: str) -> None:
     with suppress(ApiError), job.api.trying("react") as repo:
-        repo.get_issue(event.issue.number).get_comment(event.comment.id).create_reaction(reaction)
+        repo.get_issue(event.number).get_comment(event.comment.id).create_reaction(reaction)
