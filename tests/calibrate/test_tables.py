@@ -118,6 +118,16 @@ def test_a_repeated_row_counts_once(calibrate):
     assert calibrate(table=RATINGS + "t5,y,3.0,3,3,3,,\n").json == calibrate().json
 
 
+def test_a_query_is_the_same_however_its_accent_and_spaces_were_typed(calibrate):
+    table = "query,doc_id,rank,a,llm\ncaf\u00e9 bar,d1,1,0,1\n{},d2,2,1,0\n"
+    clean, typed = (
+        calibrate(table=table.format(query), reference="a").json
+        for query in ("caf\u00e9 bar", "cafe\u0301\u00a0bar")
+    )
+    assert typed == clean
+    assert len(typed["judges"][0]["ranks"]["runs"][0]["queries"]) == 1
+
+
 def test_nested_json_fields(calibrate):
     rows = [(0, 1.0), (1, 1), (1, True)]
     table = "\n".join(json.dumps({"people": {"a": person}, "llm": llm}) for person, llm in rows)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain, compress
+from unicodedata import normalize
 
 from evalbot.calibrate.ratings import BIASED, RatedItem, Rater, Ratings, naming
 from evalbot.calibrate.request import Request
@@ -98,13 +99,14 @@ def _filtered(rows: Sequence[Row], conditions: Sequence[str], file: str) -> Sequ
 
 
 def _keys(rows: Sequence[Row], columns: Sequence[str], file: str) -> list[str]:
-    # A stray or non-breaking space must not make one query into two.
-    parts = {column: [" ".join(cell.split()) for cell in _cells(rows, column)] for column in columns}
-    for column, cells in parts.items():
+    """A stray space, or an accent that was typed in two parts, must not make one query into two."""
+    parts = [[" ".join(cell.split()) for cell in _cells(rows, column)] for column in columns]
+    for column, cells in zip(columns, parts, strict=True):
         if "" in cells:
             fix, line = "Fill it in, or remove the row.", rows[cells.index("")].line
             raise InputError(f"`{column}` is blank.", fix=fix, file=file, line=line)
-    return list(map("/".join, zip(*parts.values(), strict=True)))
+    first: dict[str, str] = {}
+    return [first.setdefault(normalize("NFC", key), key) for key in map("/".join, zip(*parts, strict=True))]
 
 
 def _cells(rows: Sequence[Row], column: str) -> list[str]:
