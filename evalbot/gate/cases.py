@@ -24,7 +24,7 @@ class Detail:
     show_test: bool = False
     every_trace: bool = False
     """Also list the traces that the judge gets right."""
-    shared: dict[object, Case] = field(default_factory=dict, compare=False, repr=False)
+    shared: dict[object, list[tuple[Fields, Case]]] = field(default_factory=dict, compare=False, repr=False)
 
 
 def quotation(trace: Trace, content: Fields, verdict: Verdict | None) -> dict[str, Any]:
@@ -61,11 +61,15 @@ def problem_of(trace: GoldenTrace, failure: Failure, detail: Detail) -> Problem:
 def agreements_of(evidence: Evidence, detail: Detail) -> Agreements:
     agreements = Agreements([], [])
     for id in (id for id in evidence.cells if id not in evidence.mistakes):
-        case = case_of(evidence, id, detail)
-        agreements.reasonings.append(case.reasoning)
-        case.reasoning = case.failed_checks = None
-        key = id, case.file, case.line, case.cell, case.raters_split, *case.text.items()
-        agreements.cases.append(detail.shared.setdefault(key, case))
+        content = evidence.content(trace := evidence.counted[id])
+        # Making a case takes far longer than finding the equal one that another judge made.
+        made = detail.shared.setdefault((id, trace.file, trace.line, evidence.cells[id], trace.ratings), [])
+        if (case := next((case for seen, case in made if seen == content), None)) is None:
+            case = case_of(evidence, id, detail)
+            case.reasoning = case.failed_checks = None
+            made.append((content, case))
+        agreements.cases.append(case)
+        agreements.reasonings.append(None if case.held_out else evidence.verdicts[id].reasoning)
     return agreements
 
 

@@ -9,13 +9,15 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from io import BytesIO
 from typing import Literal, Self
 
 from pydantic import TypeAdapter, ValidationError
 
 from evalbot.core.errors import InputError
 from evalbot.core.verdicts import Fingerprint, Outcome, Stale, Verdict
-from evalbot.files.text import decode
+from evalbot.files import blocks
+from evalbot.files.text import text_blocks
 from evalbot.gate.evidence import Claim
 from evalbot.judges.base import ModelJudge
 from evalbot.pipeline.project import GoldenView, Project
@@ -184,15 +186,17 @@ class RecordedVerdicts:
 def _parse(project: Project, file: str) -> tuple[list[RecordLine], int | None]:
     """The lines of both sides of any conflict, and the number of the first conflict marker."""
     lines, conflict_line, in_ancestor, validate = [], None, False, _LINE.validator.validate_json
-    for number, text in enumerate(decode(project.tree.read(file) or b"", file).split("\n"), 1):
-        if text.startswith(_CONFLICT_MARKERS):
-            # git's diff3 style also shows the common ancestor, which neither side holds any more.
-            conflict_line, in_ancestor = conflict_line or number, text.startswith("|")
-        elif text and not in_ancestor and not text.isspace():
-            try:
-                lines.append(validate(text))
-            except ValidationError as invalid:
-                raise _no_line(invalid, text, file, number) from None
+    with project.tree.open(file) if project.tree.exists(file) else BytesIO() as stream:
+        texts = blocks.lines(text_blocks(blocks.byte_blocks(stream, file), file), "\n", file)
+        for number, text in enumerate(texts, 1):
+            if text.startswith(_CONFLICT_MARKERS):
+                # git's diff3 style also shows the common ancestor, which neither side holds any more.
+                conflict_line, in_ancestor = conflict_line or number, text.startswith("|")
+            elif text and not in_ancestor and not text.isspace():
+                try:
+                    lines.append(validate(text))
+                except ValidationError as invalid:
+                    raise _no_line(invalid, text, file, number) from None
     return lines, conflict_line
 
 

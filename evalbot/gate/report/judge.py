@@ -177,7 +177,7 @@ def _facts(judge: JudgeResult) -> Iterator[str]:
     if judge.agreement is not None and judge.always_pass_agreement is not None:
         agreement, always = _short_of_all(judge.agreement), _short_of_all(judge.always_pass_agreement)
         yield f"Agreement {agreement}; a judge that always passes scores {always}."
-        yield "“May be up to” is a 95% bound."
+        yield "Upper bounds hold with 95% confidence."
     if judge.ceiling:
         yield _ceiling(judge.ceiling)
     if (base := judge.base) and (base.broken or base.fixed):
