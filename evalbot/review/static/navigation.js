@@ -41,19 +41,22 @@ async function goTo(wanted) {
   // On a phone the questions stand above the trace, and need not be scrolled past again.
   if (NARROW.matches && scrollY) byId("trace").scrollIntoView();
   else scrollTo(0, 0);
+  const isBuilt = trace?.sections;
   // A long trace takes long to lay out, so about a screenful is painted first.
   const elements = trace ? traceElements(trace) : [];
   byId("trace").replaceChildren(...elements.splice(0, innerHeight / USUAL_TURN_PX));
   redraw("previous");
   showEndOfQueue();
   showControls();
-  await afterPaint();
+  const place = currentPlace();
+  // A trace that had to be fetched is late already, and gets its address at once.
+  if (isBuilt) await afterPaint();
+  writeAddress(place);
   if (hasMovedOn()) return;
   byId("trace").append(...elements);
   const near = ids.slice(Math.max(0, position - 1), position + FETCHED_AHEAD + 1);
   for (const id of fetched.keys()) if (!unfinished && !near.includes(id)) fetched.delete(id);
   for (const id of near) fetchTrace(id).then(sectionsOf, () => {});
-  writeAddress();
 }
 
 /** The queue is not called finished while a save may yet fail. */
@@ -75,7 +78,7 @@ async function returnTo(place) {
   showTabs();
   if (place.tab !== "modes") return goTo(place.position);
   await showModes();
-  writeAddress();
+  writeAddress(state);
 }
 
 /** Opens a queue afresh, at the trace `id` if given. With no `tab`, it is the first that has work in it. */
@@ -91,8 +94,8 @@ async function open(tab, id) {
 }
 
 /** An address that the page has only followed is replaced, so that Back still leads out of it. */
-function writeAddress() {
-  const parts = { trace: state.ids[state.position], queue: state.tab, judge: state.judge, words: state.tab === "found" && state.words };
+function writeAddress({ judge, tab, words, ids, position }) {
+  const parts = { trace: ids[position], queue: tab, judge, words: tab === "found" && words };
   const address = `/?${new URLSearchParams(Object.entries(parts).filter(([, value]) => value))}`;
   if (address !== history.state) history[history.state ? "pushState" : "replaceState"](address, "", address);
 }
