@@ -21,6 +21,8 @@ from evalbot.gate.result.product import (
 )
 from evalbot.report import blocks as b
 
+TRACES_ARTIFACT = "evalbot-traces"
+
 
 def comparisons(result: GateResult) -> list[AgainstBase]:
     """Those that have figures, the most worrying first."""
@@ -61,7 +63,8 @@ def against_base_section(result: GateResult) -> Iterator[b.Block]:
         "fell": ("newly fixed", ""),
         "errors": ("in error on the base", "warn"),
     }
-    sizes = Counter(item.keys[0] for item in items)
+    # Several judges can list one case.
+    sizes = Counter(key for key, _ in {(item.keys[0], item.id) for item in items})
     counts = [b.Count(k, f"{sizes[k]:,}", words, tone=tone) for k, (words, tone) in kinds.items() if sizes[k]]
     lists = {count.key: count.text for count in counts}
     # One FATAL blocks by itself, so what the test would miss there is of no account.
@@ -71,7 +74,7 @@ def against_base_section(result: GateResult) -> Iterator[b.Block]:
         b.Table(["judge", "finding", "failure rate", "change, in points", "p"], rows, text_columns=2),
         b.Bullets([*_gaps(base), *(f"On {names}, {words}" for names, words in sensitivities)]),
         *(
-            [b.Explorer([b.Counts(counts, in_lists=True)], items, lists, counts[0].key, "case")]
+            [b.Explorer([b.Counts(counts, in_lists=True)], items, lists, counts[0].key, "finding")]
             if items
             else []
         ),
@@ -151,9 +154,6 @@ def _changed_case(judge: AgainstBase, case: ChangedCase) -> b.Item:
         conversation = "\n".join(f"{name}: {text}" for name, text in trial.text.items())
         texts += [(f"reasoning on the {side}", trial.reasoning), (side, conversation)]
     return b.Item(case.case, ["rose" if rose else "fell"], (), remarks, texts)
-
-
-TRACES_ARTIFACT = "evalbot-traces"
 
 
 def product_section(result: GateResult, reader: Reader) -> Iterator[b.Block]:
