@@ -104,7 +104,7 @@ def compare_with_base(
     judges: Sequence[JudgedCases], acceptance: Callable[[str], str | None]
 ) -> list[AgainstBase]:
     """`acceptance` says who accepted a code, if anyone has."""
-    ps = [permutation_p(list(judge.counts.values())) if judge.counts else 1.0 for judge in judges]
+    ps = [permutation_p(list(judge.counts.values())) for judge in judges]
     family = [index for index, judge in enumerate(judges) if judge.can_block]
     levels = dict(zip(family, holm_levels([ps[index] for index in family], LEVEL), strict=True))
     results = [_compared(judge, ps[index], levels.get(index, LEVEL)) for index, judge in enumerate(judges)]

@@ -49,8 +49,11 @@ def permutation_p(cases: Sequence[CaseCounts]) -> float:
 
     With one trial a side it is McNemar's one-sided test, and with one case it is Fisher's.
     """
-    observed = sum(case.head_failed for case in cases)
-    kinds = Counter((c.base_failed + c.head_failed, c.base_trials, c.head_trials) for c in cases)
+    # No shuffle changes a case whose trials all agree, and it would only add rounding errors.
+    mixed = [c for c in cases if 0 < c.base_failed + c.head_failed < c.base_trials + c.head_trials]
+    if not (observed := sum(case.head_failed for case in mixed)):
+        return 1.0
+    kinds = Counter((c.base_failed + c.head_failed, c.base_trials, c.head_trials) for c in mixed)
 
     def reaches_observed(tilt: float) -> bool:
         return sum(number * _shuffled(*kind, tilt).mean for kind, number in kinds.items()) >= observed

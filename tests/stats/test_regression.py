@@ -61,6 +61,7 @@ def test_with_one_case_it_is_fishers():
 def test_a_p_that_equals_a_level_is_not_rounded_past_it():
     assert permutation_p([CaseCounts(0, 3, 3, 3)]) == 0.05
     assert permutation_p([CaseCounts(0, 49, 1, 1)]) == 0.02
+    assert permutation_p([CaseCounts(0, 3, 3, 3), *[CaseCounts(8, 8, 8, 8)] * 10_000]) == 0.05
 
 
 def test_a_total_collapse_or_repair_of_a_large_suite_is_no_error():
