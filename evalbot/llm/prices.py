@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -12,6 +13,7 @@ from evalbot.llm.endpoints import Endpoint
 
 # A run's total would reach the dearer tier for very long prompts, so rates are taken from a short call.
 _SHORT_CALL = 1000
+_TABLE = "genai_prices.data"
 
 
 def cost_of(tokens: Tokens, config: Config, environ: Mapping[str, str] = os.environ) -> float | None:
@@ -37,7 +39,8 @@ def list_price(model: str, address: str) -> Price | None:
     from genai_prices.data_snapshot import DataSnapshot
 
     # An import would keep every provider's prices, 4 MB, to the end of the run.
-    table = DataSnapshot(runpy.run_module("genai_prices.data")["providers"], from_auto_update=False)
+    data = vars(sys.modules[_TABLE]) if _TABLE in sys.modules else runpy.run_module(_TABLE)
+    table = DataSnapshot(data["providers"], from_auto_update=False)
     usage, scale = Usage(input_tokens=_SHORT_CALL, output_tokens=_SHORT_CALL), 1_000_000 // _SHORT_CALL
     for provider in (address, None):
         with suppress(LookupError):

@@ -40,6 +40,14 @@ def test_the_address_decides_whose_price_applies(project):
     assert cost_of(tokens, config, {"OPENAI_BASE_URL": "https://openrouter.ai/api/v1"}) == 0.15
 
 
+def test_a_program_that_uses_genai_prices_itself_gets_no_warning(project, model):
+    set_up(project, top={"model": DEFAULT_MODEL})
+    program = "import evalbot, genai_prices.data; assert evalbot.run().usage.cost"
+    subprocess.run(
+        [sys.executable, "-W", "error::RuntimeWarning", "-c", program], cwd=project.root, check=True
+    )
+
+
 def test_prices_are_loaded_only_where_a_call_was_made(project, model):
     set_up(project, top={"model": DEFAULT_MODEL})
     evalbot = [sys.executable, "-X", "importtime", "-m", "evalbot"]
