@@ -204,9 +204,7 @@ class _Mending:
 
 
 def _measurable(project: Project, name: str) -> Evidence:
-    if not project.config.stands_alone(name):
-        fix = "Give it `golden`, and a `cut` if it grades."
-        raise InputError(f"`{name}` has no mistakes to count.", fix=fix)
+    project.select([name])
     evidence = Measurement(project, name).evidence()
     if reference := evidence.config.reference:
         doubt = distrust(project, reference)

@@ -9,7 +9,6 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from evalbot.align.result import BeforeAndAfter, Conclusion, Proof
-from evalbot.align.search import open_mistakes
 from evalbot.compare.scoring import worst_first_counts
 from evalbot.core.digest import digest
 from evalbot.core.errors import InputError
@@ -49,23 +48,25 @@ class Looks:
     def note(self, key: object) -> str:
         """Returns the file. A look with the same key is the same look."""
         path = posixpath.join(self._folder, f"{digest([self._look.judge, key])}.json")
-        self._tree.write(path, f"{json.dumps(self._look.model_dump())}\n".encode())
+        # A pull request that changes a committed look needs acceptance.
+        if not (self._tree.exists(path) and self._counts(path)):
+            self._tree.write(path, f"{json.dumps(self._look.model_dump())}\n".encode())
         self._noted.add(path)
         return path
 
     def count(self) -> int:
-        """A look still counts after the judge is renamed, or traces are added."""
         committed = self._tree.glob(posixpath.join(glob.escape(self._folder), "*.json"))
-        looks = map(self._read, self._noted.union(committed))
-        ours = (look for look in looks if look.judge == self._look.judge or look.labels == self._look.labels)
-        return sum(not self._traces.isdisjoint(look.traces) for look in ours)
+        return sum(map(self._counts, self._noted.union(committed)))
 
-    def _read(self, path: str) -> Look:
+    def _counts(self, path: str) -> bool:
+        """A look still counts after the judge is renamed, or traces are added."""
         try:
-            return Look.model_validate_json(decode(self._tree.read(path) or b"", path))
+            look = Look.model_validate_json(decode(self._tree.read(path) or b"", path))
         except ValidationError:
             fix = "Restore it from git, or upgrade evalbot if a later version wrote it."
             raise InputError("This is not a note of a look at `test`.", fix=fix, file=path) from None
+        is_ours = look.judge == self._look.judge or look.labels == self._look.labels
+        return is_ours and not self._traces.isdisjoint(look.traces)
 
 
 def significance(looks: int) -> float:
@@ -85,7 +86,7 @@ def prove(before: Evidence, after: Evidence, looks: int) -> Proof:
     config = after.config.model_copy(update={"waivers": {}})
     before, after = replace(before, config=config), replace(after, config=config)
     counts = before_and_after(before, after)
-    wrong_before, wrong_after = set(open_mistakes(before)), set(open_mistakes(after))
+    wrong_before, wrong_after = before.mistakes.keys(), after.mistakes.keys()
     # Copies of one trace share one answer, so they are one piece of evidence.
     fixed, broken = (
         len({identity(before.content(before.counted[id])) for id in ids})

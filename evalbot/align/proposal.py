@@ -7,8 +7,7 @@ from difflib import unified_diff
 from functools import cached_property
 
 from evalbot.compare.apply import built_on
-from evalbot.compare.variants import varied
-from evalbot.config.editor import Edits, with_edits
+from evalbot.config.editor import Edits, edited, with_edits
 from evalbot.core.errors import InputError
 from evalbot.core.verdicts import Stale
 from evalbot.files.editing.saved_text import SavedText
@@ -54,9 +53,9 @@ class EditableJudge:
         self._saved = SavedText.of(self.originals[self.rubric.file], self.rubric.file)
 
     def judge(self, proposal: Proposal) -> PromptJudge:
-        declaration = varied(self.project, self._edits(proposal)).declaration(self.name)
+        varied = self.project.with_config(edited(self.project.document.data, self._edits(proposal)))
         rubric = Rubric(decode(self._saved.encode(self._text(proposal)), self.rubric.file), self.rubric.file)
-        return PromptJudge(declaration, self.project, rubric)
+        return PromptJudge(varied.declaration(self.name), self.project, rubric)
 
     def files(self, proposal: Proposal) -> dict[str, bytes]:
         files, path = {}, self.project.path

@@ -16,7 +16,7 @@ from evalbot.align.writer import Writer
 from evalbot.compare.scoring import worst_first_counts
 from evalbot.core.digest import digest
 from evalbot.core.verdicts import Failure, Outcome, Verdict
-from evalbot.core.vocabulary import SEVERITIES
+from evalbot.core.vocabulary import severity_rank
 from evalbot.gate.budgets import tally
 from evalbot.gate.cases import text_of
 from evalbot.gate.evidence import Evidence, mistake_severity
@@ -86,7 +86,8 @@ class Search:
     def _try_rules(self, round: int) -> None:
         if len(self.proposal.rules) == MOST_RULES or not self._goes_on():
             return
-        shown = sorted(open_mistakes(self.best), key=lambda id: (self._times_shown[id], *self._cost(id)))
+        ranks = {id: severity_rank(self.best.mistakes[id]) for id in open_mistakes(self.best)}
+        shown = sorted(ranks, key=lambda id: (self._times_shown[id], ranks[id], digest(id)))
         shown = shown[:MISTAKES_SHOWN]
         self._times_shown.update(shown)
         self._calls_left -= 1
@@ -163,9 +164,6 @@ class Search:
         if whole and not (counts.matrix.caught and counts.matrix.cleared):
             return "it catches no failure, or clears no pass"
         return None
-
-    def _cost(self, id: str) -> tuple[int, str]:
-        return SEVERITIES.index(mistake_severity(self.best.counted[id], self.best.config)), digest(id)
 
 
 def _nearest_pair(

@@ -128,7 +128,7 @@ def _mistake(evidence: Evidence, id: str, number: int) -> dict[str, object]:
         "labeller_note": _ends(trace.note),
         "verdict": verdict.verdict,
         "judge_reasoning": _ends(verdict.reasoning or ""),
-        "severity": evidence.severity(id),
+        "severity": evidence.mistakes.get(id),
     }
     return {name: value for name, value in facts.items() if value}
 

@@ -51,13 +51,13 @@ def command(
     """
     from evalbot.compare.experiment import run_experiment
     from evalbot.compare.report import outline
-    from evalbot.compare.variants import Plan
+    from evalbot.compare.variants import ExperimentRequest
 
-    plan = Plan(**as_given)
-    if any(map(math.isnan, plan.min_confidences)):
+    request = ExperimentRequest(**as_given)
+    if any(map(math.isnan, request.min_confidences)):
         raise click.UsageError("--min-confidence takes a number from 0 to 1.")
     project = Project.open(config)
     with calls.asker(project) as asker:
-        result = run_experiment(project, plan, asker)
+        result = run_experiment(project, request, asker)
     report = render(outline, result, report_format, quote=result.quote, colour=is_coloured(output))
     deliver(report, output, result.status)

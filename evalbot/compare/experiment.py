@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from evalbot.compare.apply import Applier, built_on
 from evalbot.compare.result import Applied, Experiment, Spend
-from evalbot.compare.sample import Sample
+from evalbot.compare.sample import JudgedSample
 from evalbot.compare.saved import read_saved, require_same_sample, saved_trials
 from evalbot.compare.scoring import Trial, rank, recommend, score, spend
 from evalbot.compare.sweep import sweep
-from evalbot.compare.variants import Plan, Variant, variants_of
+from evalbot.compare.variants import ExperimentRequest, Variant, variants_of
 from evalbot.config.editor import with_edits
 from evalbot.config.schema import Config
 from evalbot.core.verdicts import Failure
@@ -23,14 +23,14 @@ from evalbot.pipeline.gating import GateRequest, distrust, run_gate
 from evalbot.pipeline.project import Project
 
 
-def run_experiment(project: Project, plan: Plan, asker: Asker) -> Experiment:
+def run_experiment(project: Project, request: ExperimentRequest, asker: Asker) -> Experiment:
     # Every variant and saved run is checked before the first call is paid for.
-    variants, config = list(variants_of(project, plan)), project.config
+    variants, config = list(variants_of(project, request)), project.config
     rubrics = [project.resolve(str(v.changes["prompt"])) for v in variants if "prompt" in v.changes]
-    applier = Applier(project, plan.judge, rubrics, asker) if plan.apply else None
-    saved = {path.as_posix(): read_saved(path) for path in plan.against}
-    judge, reference = project.judge(plan.judge), config.judges[plan.judge].reference
-    sample = Sample(project, plan, variants[0].measured.counted, asker)
+    applier = Applier(project, request.judge, rubrics, asker) if request.apply else None
+    saved = {path.as_posix(): read_saved(path) for path in request.against}
+    judge, reference = project.judge(request.judge), config.judges[request.judge].reference
+    sample = JudgedSample(project, request, variants[0].measured, asker)
     saved = {} if sample.unlabelled else saved
     for file, run in saved.items():
         require_same_sample(file, run.sample, sample.described)
@@ -43,7 +43,7 @@ def run_experiment(project: Project, plan: Plan, asker: Asker) -> Experiment:
     incomplete = [variant for variant in ranked if not (variant.is_whole or variant.saved)]
     result = Experiment(
         status="undecided" if incomplete else "pass" if winner else "blocked",
-        judge=plan.judge,
+        judge=request.judge,
         reference=reference,
         sample=sample.described,
         budget=judge.config.budget.model_dump(),
@@ -51,7 +51,7 @@ def run_experiment(project: Project, plan: Plan, asker: Asker) -> Experiment:
         recommended=winner.name if winner else None,
         basis=basis,
         variants=ranked,
-        sweep=sweep(judge, sample, plan.min_confidences) if isinstance(judge, CascadeJudge) else None,
+        sweep=sweep(judge, sample, request.min_confidences) if isinstance(judge, CascadeJudge) else None,
         notes=[*sample.caveats(), *_drift(current)],
         quote=config.quote,
     )
@@ -59,7 +59,7 @@ def run_experiment(project: Project, plan: Plan, asker: Asker) -> Experiment:
     unfinished = any(variant.stale or not variant.current for variant in incomplete)
     if applier and winner and not unfinished:
         chosen = next(variant for variant in variants if variant.name == winner.name)
-        result.applied = _apply(applier, chosen, sample, asker, plan.show_test)
+        result.applied = _apply(applier, chosen, sample, asker, request.show_test)
         result.status = worst_status([result.status, result.applied.status])
     elif applier:
         why = "a variant that lacks verdicts could still win" if unfinished else "no variant qualifies"
@@ -68,7 +68,7 @@ def run_experiment(project: Project, plan: Plan, asker: Asker) -> Experiment:
     return result
 
 
-def _trials(variants: Sequence[Variant], sample: Sample, config: Config, asker: Asker) -> list[Trial]:
+def _trials(variants: Sequence[Variant], sample: JudgedSample, config: Config, asker: Asker) -> list[Trial]:
     trials: list[Trial] = []
     # The current judge comes last, since its model may have been shut down.
     for variant in reversed(variants):
@@ -98,7 +98,7 @@ def _drift(current: Trial) -> Iterator[str]:
         )
 
 
-def _apply(applier: Applier, winner: Variant, sample: Sample, asker: Asker, show_test: bool) -> Applied:
+def _apply(applier: Applier, winner: Variant, sample: JudgedSample, asker: Asker, show_test: bool) -> Applied:
     """Only once the winner is written is `test` judged."""
     project, judge = applier.project, winner.measured.judge
     path, edits = project.path, winner.edits

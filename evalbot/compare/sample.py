@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import ceil
 
 from evalbot.compare.result import ComparedSample
-from evalbot.compare.variants import Plan
+from evalbot.compare.variants import ExperimentRequest
 from evalbot.config.judge import Budget, JudgeConfig
 from evalbot.config.schema import Config
 from evalbot.core.digest import digest
@@ -15,8 +15,8 @@ from evalbot.gate.evidence import Evidence
 from evalbot.judges.base import BaseJudge, annotation_fields
 from evalbot.judges.cascade import CascadeJudge, route
 from evalbot.pipeline.asking import Asker
-from evalbot.pipeline.judging import judge_all, recall_or_ask
-from evalbot.pipeline.measurement import labelled_by
+from evalbot.pipeline.judging import judge_all, known_or_asked, recorded
+from evalbot.pipeline.measurement import Measurement, labelled_by
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.record import reference_record
 from evalbot.stats.draw import draw
@@ -24,21 +24,23 @@ from evalbot.traces.fields import with_lf, without
 from evalbot.traces.trace import GoldenTrace, without_bookkeeping
 
 
-class Sample:
+class JudgedSample:
     """It comes from `dev`, or where there is none, from the traces without a split. Never from `test`."""
 
-    def __init__(self, project: Project, plan: Plan, everything: Sequence[GoldenTrace], asker: Asker) -> None:
-        name, self._everything, self._asker = plan.judge, everything, asker
+    def __init__(self, project: Project, request: ExperimentRequest, now: Measurement, asker: Asker) -> None:
+        name, everything = now.name, now.counted
+        self._everything, self._asker = everything, asker
         pool = [t for t in everything if t.split == "dev"] or [t for t in everything if t.split is None]
         if not pool:
             cause = f"`{name}` has no labelled `dev` trace, and variants are never compared on `test`."
             raise InputError(cause, fix="Add some, or run `evalbot split`.")
-        chosen = draw((trace.id for trace in pool), plan.size, plan.seed)
+        chosen = draw((trace.id for trace in pool), request.size, request.seed)
         traces = sorted((trace for trace in pool if trace.id in chosen), key=lambda trace: trace.id)
         self.labels: dict[str, Outcome] = {}
         """In a chain, the reference's outcomes."""
-        if above := project.config.judges[name].reference:
-            self.labels = recall_or_ask(project, reference_record(name), project.judge(above), traces, asker)
+        if above := now.config.reference:
+            known = recorded(project, reference_record(name), project.judge(above), traces)
+            self.labels = known_or_asked(project.judge(above), traces, known, asker)
         self.unlabelled = {id: o for id, o in self.labels.items() if not isinstance(o, Verdict)}
         self.traces = [labelled_by(trace, self.labels.get(trace.id)) for trace in traces]
         require_fail_and_pass(self.traces, "Raise --sample, or label more `dev` traces.")
@@ -48,7 +50,7 @@ class Sample:
             size=len(traces),
             drawn_from=len(pool),
             counted=len(everything),
-            seed=plan.seed,
+            seed=request.seed,
         )
         # The cache keeps no errors, and variants that share a stage must see the same ones.
         self._asked: dict[str, dict[str, Outcome]] = {}

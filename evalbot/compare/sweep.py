@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from evalbot.compare.result import Sweep, SweepPoint
-from evalbot.compare.sample import Sample
+from evalbot.compare.sample import JudgedSample
 from evalbot.compare.scoring import spend
 from evalbot.core.verdicts import Failure, Verdict
 from evalbot.gate.budgets import tally
@@ -14,8 +14,7 @@ from evalbot.judges.cascade import CascadeJudge, escalates
 CONFIDENCES = (0.0, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1.0)
 
 
-def sweep(cascade: CascadeJudge, sample: Sample, also: Sequence[float]) -> Sweep:
-    stages = {stage.name: sample.outcomes(stage) for stage in cascade.stages}
+def sweep(cascade: CascadeJudge, sample: JudgedSample, also: Sequence[float]) -> Sweep:
     *early, last = map(sample.outcomes, cascade.stages)
     current, configured = sample.evidence(cascade), set(cascade.min_confidences)
 
@@ -40,8 +39,8 @@ def sweep(cascade: CascadeJudge, sample: Sample, also: Sequence[float]) -> Sweep
         configured=min(configured) if len(configured) == 1 else None,
         confidence_from=sorted({"votes" if verdict.votes else "log-probabilities" for verdict in verdicts}),
         errors={
-            stage: Counter(outcome.cause for outcome in said.values() if isinstance(outcome, Failure))
-            for stage, said in stages.items()
+            stage.name: Counter(o.cause for o in sample.outcomes(stage).values() if isinstance(o, Failure))
+            for stage in cascade.stages
         },
         points=[point(least) for least in sorted({*CONFIDENCES, *configured, *also})],
         last_stage_alone=point(None),

@@ -1,7 +1,7 @@
 """From the flags to variants, each of which is the config with a few values changed."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from os.path import relpath
 from pathlib import Path
@@ -14,7 +14,7 @@ from evalbot.pipeline.project import Project
 
 
 @dataclass(frozen=True)
-class Plan:
+class ExperimentRequest:
     judge: str
     prompts: Sequence[Path]
     model_names: Sequence[str]
@@ -39,20 +39,15 @@ class Variant:
         return " ".join(f"{key}={value}" for key, value in self.changes.items()) or "current"
 
 
-def varied(project: Project, edits: Edits) -> Project:
-    """The project as it will be once the edits are in its config."""
-    document = replace(project.document, data=edited(project.document.data, edits))
-    return project.with_document(document) if edits else project
-
-
-def variants_of(project: Project, plan: Plan) -> Iterator[Variant]:
+def variants_of(project: Project, request: ExperimentRequest) -> Iterator[Variant]:
     """The current judge, then every combination of the values given and the current ones."""
-    _require_comparable(project, plan.judge)
-    for combination in product(*([None, *axis] for axis in _axes(project, plan))):
+    _require_comparable(project, request.judge)
+    for combination in product(*([None, *axis] for axis in _axes(project, request))):
         chosen = [choice for choice in combination if choice]
         edits = {path: value for _, value, paths in chosen for path in paths}
         changes = {key: value for key, value, _ in chosen}
-        yield Variant(changes, edits, Measurement(varied(project, edits), plan.judge))
+        varied = project.with_config(edited(project.document.data, edits)) if edits else project
+        yield Variant(changes, edits, Measurement(varied, request.judge))
 
 
 def _require_comparable(project: Project, name: str) -> None:
@@ -66,15 +61,17 @@ def _require_comparable(project: Project, name: str) -> None:
         raise InputError(f"`{name}` has no golden traces to compare on.", fix=fix)
 
 
-def _axes(project: Project, plan: Plan) -> Iterator[Sequence[tuple[str, str | float, list[KeyPath]]]]:
+def _axes(
+    project: Project, request: ExperimentRequest
+) -> Iterator[Sequence[tuple[str, str | float, list[KeyPath]]]]:
     """For each key that varies: its other values, with their places in the config."""
-    name, stages = plan.judge, project.config.judges[plan.judge].stages or ()
-    for flag, given in (("--stage", plan.stage), ("--min-confidence", plan.min_confidences)):
+    name, stages = request.judge, project.config.judges[request.judge].stages or ()
+    for flag, given in (("--stage", request.stage), ("--min-confidence", request.min_confidences)):
         if given and not stages:
             raise InputError(f"`{name}` is not a cascade.", fix=f"{flag} is for a judge with `stages`.")
-    if plan.prompts or plan.model_names or plan.stage:
-        target, names = plan.stage or name, [stage.judge for stage in stages]
-        if stages and not plan.stage:
+    if request.prompts or request.model_names or request.stage:
+        target, names = request.stage or name, [stage.judge for stage in stages]
+        if stages and not request.stage:
             cause = f"`{name}` is a cascade, and each stage has its own prompt and model."
             raise InputError(cause, fix=f"Say which to vary with --stage: {listed(names)}.")
         if stages and target not in names:
@@ -84,13 +81,13 @@ def _axes(project: Project, plan: Plan) -> Iterator[Sequence[tuple[str, str | fl
             raise InputError(f"`{name}` decides by `{config.kind}`, so it has no prompt or model to vary.")
         # A path is typed from where the command runs, and the config spells it from its own folder.
         now, folder = project.resolve(config.prompt), project.tree.root / project.folder
-        prompts = dict.fromkeys(Path(relpath(path, folder)).as_posix() for path in plan.prompts)
+        prompts = dict.fromkeys(Path(relpath(path, folder)).as_posix() for path in request.prompts)
         yield [("prompt", p, [("judges", target, "prompt")]) for p in prompts if project.resolve(p) != now]
-        models = dict.fromkeys(model.strip() for model in plan.model_names)
+        models = dict.fromkeys(model.strip() for model in request.model_names)
         if "" in models:
             raise InputError("--model is blank.", fix="Name a model.")
         now = config.model or project.config.model or ""
         yield [("model", model, [("judges", target, "model")]) for model in models if model != now]
     paths: list[KeyPath] = [("judges", name, "stages", at, "min_confidence") for at in range(len(stages) - 1)]
     configured = {stage.min_confidence for stage in stages[:-1]}
-    yield [("min_confidence", v, paths) for v in dict.fromkeys(plan.min_confidences) if {v} != configured]
+    yield [("min_confidence", v, paths) for v in dict.fromkeys(request.min_confidences) if {v} != configured]

@@ -86,13 +86,9 @@ def disclosed(result: T, quote: Quote, redact: Callable[[str], str] | None = Non
             empty = type(held)() if isinstance(held, list | tuple | dict) else None
             if (shown := empty if quotable and not allowed else visit(held, golden)) is not held:
                 update[name] = shown
-        if not update:
-            return value
-        return (
-            value.model_copy(update=update)
-            if hasattr(value, "model_copy")
-            else dataclasses.replace(value, **update)
-        )
+        if hasattr(value, "model_copy"):
+            return value.model_copy(update=update) if update else value
+        return dataclasses.replace(value, **update) if update else value
 
     return cast(T, visit(result, golden=False))
 

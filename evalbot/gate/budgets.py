@@ -94,5 +94,5 @@ def fair_sample(evidence: Evidence) -> FairSample:
 
 def untuned(traces: Iterable[GoldenTrace]) -> list[GoldenTrace]:
     """The `test` split where there is one, since the judge has been fitted to the others."""
-    counted = [trace for trace in traces if trace.label and trace.split != "train"]
+    counted = [trace for trace in traces if trace.counts]
     return [trace for trace in counted if trace.split == "test"] or counted

@@ -34,7 +34,7 @@ def quotation(trace: Trace, content: Fields, verdict: Verdict | None) -> dict[st
 
 
 def case_of(evidence: Evidence, id: str, detail: Detail) -> Case:
-    trace, severity = evidence.counted[id], evidence.severity(id)
+    trace, severity = evidence.counted[id], evidence.mistakes.get(id)
     held_out = is_held_out(trace.split, severity, show_test=detail.show_test)
     shown = ({}, None) if held_out else (evidence.content(trace), evidence.verdicts[id])
     return Case(

@@ -99,7 +99,7 @@ def _overruns(pair: Succession) -> Iterator[Overrun]:
         judged = {id for id in head.cells if head.counted[id].label == label}
         wrong = {id for id in judged if head.cells[id] == cell}
         unwaived, budget = wrong - head.config.waivers.keys(), getattr(head.config.budget, cell)
-        fatal = {id for id in unwaived if head.severity(id) == "FATAL"}
+        fatal = {id for id in unwaived if head.mistakes.get(id) == "FATAL"}
         if (fatal or len(unwaived) > budget) and fatal <= added and len(unwaived - added) <= budget:
             before, now = (len(wrong - added), len(judged - added)), (len(wrong & added), len(judged & added))
             yield Overrun(

@@ -65,7 +65,7 @@ MISTAKES: dict[Cell, Label] = {"missed": "fail", "false_alarms": "pass"}
 Limits = Mapping[Severity, int]
 
 
-class Stage(NamedTuple):
+class PromptStage(NamedTuple):
     """A `prompt` judge, by itself or in a cascade."""
 
     name: str
@@ -86,7 +86,7 @@ class Evidence:
     definition: Fingerprint = field(default_factory=dict)
     checks: frozenset[tuple[str, str]] = frozenset()
     """A rule's checks, each under its key in the config."""
-    stages: Sequence[Stage] = ()
+    stages: Sequence[PromptStage] = ()
     limits: Limits = field(default_factory=dict)
     """How many failures of each severity the product may have."""
     texts: "TextIndex | None" = None
@@ -118,9 +118,6 @@ class Evidence:
         """What each of the judge's mistakes costs."""
         wrong = [id for id, cell in self.cells.items() if cell in MISTAKES]
         return {id: mistake_severity(self.counted[id], self.config) for id in wrong}
-
-    def severity(self, id: str) -> Severity | None:
-        return self.mistakes.get(id)
 
 
 def mistake_severity(trace: GoldenTrace, config: JudgeConfig) -> Severity:

@@ -200,9 +200,9 @@ def _trace_changes(pair: Succession) -> Iterator[Change]:
     for old, now in pair.kept if base.config.verdict and head.config.verdict else ():
         was, verdict = base.verdicts.get(old.id), head.verdicts.get(now.id)
         if was and verdict and was.verdict != verdict.verdict:
-            if base.severity(old.id) and not head.severity(now.id):
+            if old.id in base.mistakes and now.id not in head.mistakes:
                 yield change("verdict_corrected", head, now)
-            elif clears_fatal(pair, now) and head.severity(now.id):
+            elif clears_fatal(pair, now) and now.id in head.mistakes:
                 yield change("pass_added", head, now)
     for old, now in [*pair.kept, *pair.rewritten]:
         if by_people and old.label != now.label:
@@ -215,7 +215,7 @@ def _trace_changes(pair: Succession) -> Iterator[Change]:
                 yield change("severity_lowered", head, now, f"severity {how}")
     for new in pair.new:
         # A waiver lets a trace merge with no verdict, or with one that nobody could verify.
-        if clears_fatal(pair, new) and (head.severity(new.id) or new.id in head.config.waivers):
+        if clears_fatal(pair, new) and (new.id in head.mistakes or new.id in head.config.waivers):
             yield change("pass_added", head, new)
 
 
@@ -230,11 +230,11 @@ def _stage_changes(pair: Succession, pairs: Mapping[str, Succession | None]) -> 
     before = pair.base.stages
     for place, now in enumerate(pair.head.stages if before and pair.head.config.stages else ()):
         old = next((stage for stage in before if stage.name == now.name), before[: place + 1][-1])
-        # A stage with golden traces is compared as any judge is.
-        if (own := pairs.get(old.name)) and own.head.name == now.name:
-            continue
         found = list(_unlisted_changes(old.config, now.config))
         seen = {pair.renamed.get(field, field) for field in pair.seen.intersection(old.shown)}
+        # A stage with golden traces is compared as any judge is, but those may lack a field of the cascade's.
+        if (own := pairs.get(old.name)) and own.head.name == now.name:
+            found, seen = [], seen - own.hidden
         if hidden := seen - pair.hidden - set(now.shown):
             found.append(moved("fields_changed", f"no longer sees {listed(sorted(hidden))}"))
         for change in found:

@@ -11,7 +11,7 @@ from evalbot.core.verdicts import Failure, Verdict
 from evalbot.judges.base import Declaration, LocalJudge
 from evalbot.judges.kinds import Sources
 from evalbot.judges.rule_calls import CallChecks, CheckResult, unwanted, wanted
-from evalbot.judges.rule_reading import Reading, sources_of, unreadable_part
+from evalbot.judges.rule_reading import RepliesAndCalls, sources_of, unreadable_part
 from evalbot.judges.rule_schema import RuleSchema, read_schema
 from evalbot.traces.conversation import Turn
 from evalbot.traces.trace import Fields, Trace
@@ -64,8 +64,8 @@ class RuleJudge(LocalJudge):
                 return Failure(f"the rule cannot read what `{check}` needs", detail)
         return Verdict("pass", "Every check holds.")
 
-    def _read(self, trace: Trace) -> Reading:
-        return Reading(trace, self._rule, self.name, text=self._reads_text, calls=self._reads_calls)
+    def _read(self, trace: Trace) -> RepliesAndCalls:
+        return RepliesAndCalls(trace, self._rule, self.name, text=self._reads_text, calls=self._reads_calls)
 
     def _results(self, trace: Trace) -> Iterator[CheckResult]:
         reading = self._read(trace)
@@ -88,9 +88,8 @@ class RuleJudge(LocalJudge):
         texts, results = [reply.text for reply in replies], []
         for pattern in self._wanted:
             shown, found = f"/{pattern.pattern}/", self._find(pattern, texts, trace)
-            results.append(
-                wanted(f"must_match: {shown}", f"Nothing matches {shown}." if found is None else None)
-            )
+            breach = f"Nothing matches {shown}." if found is None else None
+            results.append(wanted(f"must_match: {shown}", breach))
         for pattern in self._unwanted:
             shown, found = f"/{pattern.pattern}/", self._find(pattern, texts, trace)
             breach = None if found is None else f"“{found[:200]}” matches {shown}."

@@ -22,7 +22,7 @@ def sources_of(rule: Rule) -> tuple[str, ...]:
     return (rule.field,) if rule.field else ("messages", "output", "tool_calls")
 
 
-class Reading:
+class RepliesAndCalls:
     def __init__(self, trace: Trace, rule: Rule, judge: str, *, text: bool, calls: bool) -> None:
         """Raises InputError if the trace lacks the `text` or the `calls` that the rule checks."""
         self._trace, self._rule, self._judge = trace, rule, judge

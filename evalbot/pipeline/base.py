@@ -106,7 +106,8 @@ class Base:
             pairs = {name: p and replace(p, head=head[p.head.name]) for name, p in self._pairs.items()}
             yield from loosenings(self._config, config, pairs)
             # With fewer looks on record, `align` would ask less of the next edit.
-            if lost := sorted(name for name, _ in self._looks.items() - self._project.looks().items()):
+            now = self._project.looks()
+            if lost := [name for name, note in self._looks.items() if now.get(name) != note]:
                 looks = counted(len(lost), "look")
                 yield moved("look_removed", f"{looks} at `test` removed from `{LOOKS}/`, or changed", lost)
 

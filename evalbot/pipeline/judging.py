@@ -47,12 +47,6 @@ def recorded(
     return {id: outcome for id, outcome in outcomes.items() if isinstance(outcome, Verdict)}
 
 
-def recall_or_ask(
-    project: Project, record: str, judge: BaseJudge, traces: Sequence[GoldenTrace], asker: Asker
-) -> dict[str, Outcome]:
-    return known_or_asked(judge, traces, recorded(project, record, judge, traces), asker)
-
-
 def known_or_asked(
     judge: BaseJudge, traces: Sequence[GoldenTrace], known: Mapping[str, Verdict], asker: Asker
 ) -> dict[str, Outcome]:

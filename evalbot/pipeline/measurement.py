@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import replace
 
 from evalbot.core.verdicts import Outcome, Verdict
-from evalbot.gate.evidence import Evidence, Stage
+from evalbot.gate.evidence import Evidence, PromptStage
 from evalbot.judges.base import LocalJudge, ModelJudge
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.record import RecordedVerdicts, reference_record
@@ -71,7 +71,7 @@ class Measurement:
             judge.rubrics,
             judge.definition(),
             judge.checks,
-            [Stage(stage.name, stage.config, stage.shown) for stage in stages if stage.rubrics],
+            [PromptStage(stage.name, stage.config, stage.shown) for stage in stages if stage.rubrics],
             project.config.limits,
             view.texts if judge.rubrics else None,
             view.has_draws,

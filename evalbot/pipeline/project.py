@@ -3,8 +3,10 @@
 import glob
 import os
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -31,6 +33,8 @@ if TYPE_CHECKING:
     from evalbot.judges.repository_code import RepositoryCode
 
 LOOKS = ".evalbot/looks"
+# A space inside a string is no layout.
+_JSON_TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|\S')
 
 
 class GoldenView:
@@ -85,8 +89,9 @@ class Project:
         root, path = in_repository(config)
         return cls(Folder(root), path.as_posix(), run_python=True)
 
-    def with_document(self, document: Document) -> "Project":
-        """The same files under a changed config."""
+    def with_config(self, data: object) -> "Project":
+        """The same files, as if the config held `data`."""
+        document = replace(self.document, data=data)
         return Project(self.tree, self.path, run_python=self._run_python, document=document)
 
     def in_revision(self, tree: Tree, path: str) -> "Project":
@@ -96,10 +101,12 @@ class Project:
     def cache_folder(self) -> Path:
         return self.tree.root / self.folder / ".evalbot" / "cache"
 
-    def looks(self) -> dict[str, str]:
+    def looks(self) -> dict[str, list[str]]:
         """The notes of `align`'s looks at `test`, by file name, and without their layout."""
         files = self.tree.glob(f"{glob.escape(self.resolve(LOOKS))}/*.json")
-        return {posixpath.basename(f): "".join(decode(self.tree.read(f) or b"", f).split()) for f in files}
+        return {
+            posixpath.basename(f): _JSON_TOKEN.findall(decode(self.tree.read(f) or b"", f)) for f in files
+        }
 
     def select(self, names: Sequence[str] = ()) -> list[str]:
         """The judges to gate: those named, or all, with the references that they rest on."""

@@ -4,10 +4,10 @@ import glob
 import json
 import posixpath
 import re
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
 from typing import Literal, Self
@@ -55,7 +55,7 @@ def reference_record(name: str) -> str:
 
 def recaller(project: Project, name: str, judge: ModelJudge) -> Callable[[Trace], Verdict | None]:
     """Gives a trace's recorded verdict, if that is current. It digests only the traces that it is given."""
-    lines, _ = _parse(project, record_path(project.path, name))
+    lines = _parse(project, record_path(project.path, name))[0] or _left_under_an_old_name(project, judge)
     known = {(line.id, frozen(line.fingerprint)): line for line in lines}
     return lambda t: (line := known.get((t.id, frozen(judge.fingerprint(t))))) and judge.recall(line)
 
@@ -136,7 +136,7 @@ class RecordedVerdicts:
     def read(self) -> tuple[dict[str, RecordLine], int | None, bool]:
         """One line for each id, the first conflict's line number, and whether the file holds just those."""
         own, conflict_line = _parse(self._project, self.path)
-        found = own or list(self._left_under_an_old_name())
+        found = own or _left_under_an_old_name(self._project, self.judge)
         lines = {line.id: line for line in found}
         if len(lines) < len(found):
             found.sort(key=self._precedence, reverse=True)
@@ -155,16 +155,6 @@ class RecordedVerdicts:
         trace = self.counted.get(line.id)
         return (line.fingerprint == self.fingerprint(trace), line.verdict != trace.label) if trace else ()
 
-    def _left_under_an_old_name(self) -> Iterator[RecordLine]:
-        """A renamed judge knows its lines by their rubric, among the records that no judge has."""
-        project, rubric = self._project, self._common["rubric"]
-        names = [*project.config.judges, *map(reference_record, project.config.judges)]
-        files = project.tree.glob(f"{glob.escape(posixpath.dirname(self.path))}/*.jsonl")
-        for file in sorted(set(files) - {record_path(project.path, name) for name in names}):
-            with suppress(InputError):
-                lines, _ = _parse(project, file)
-                yield from (line for line in lines if line.fingerprint.get("rubric") == rubric)
-
     def _load(self) -> None:
         lines, self.conflict_line, self.is_tidy = self.read()
         self.outcomes: dict[str, Outcome] = {}
@@ -179,8 +169,22 @@ class RecordedVerdicts:
                 outcome = v = self.judge.recall(line) if graded else line
                 if self._brief and v.verdict == trace.label:
                     key = v.verdict, v.model, v.stage, v.votes and (*v.votes.items(),)
-                    outcome = alike.get(key) or alike.setdefault(key, replace(v, reasoning=None))
+                    if key not in alike:
+                        alike[key] = Verdict(v.verdict, None, v.model, votes=v.votes, stage=v.stage)
+                    outcome = alike[key]
             self.outcomes[trace.id] = outcome
+
+
+def _left_under_an_old_name(project: Project, judge: ModelJudge) -> list[RecordLine]:
+    """A renamed judge knows its lines by their rubric, among the records that no judge has."""
+    names, rubric = project.config.judges, judge.common_parts["rubric"]
+    taken = {record_path(project.path, each) for name in names for each in (name, reference_record(name))}
+    files = project.tree.glob(record_path(glob.escape(project.path), "*"))
+    found = []
+    for file in (file for file in files if file not in taken):
+        with suppress(InputError):
+            found += [line for line in _parse(project, file)[0] if line.fingerprint.get("rubric") == rubric]
+    return found
 
 
 def _parse(project: Project, file: str) -> tuple[list[RecordLine], int | None]:

@@ -118,6 +118,15 @@ def test_copies_of_one_test_trace_are_one_piece_of_evidence(project, model):
     assert align(project).json["test"]["conclusion"] == "unproven"
 
 
+def test_the_same_look_again_moves_no_goalpost(project, model):
+    set_up(project, model)
+    align(project)
+    project.commit()
+    project.traces("golden.jsonl", [*traces(), trace("test-new", None, "unlabelled")])
+    assert align(project).json["test"]["looks"] == 1
+    assert project.cli("check", "--base", "main", "--format", "json").json["goalposts"]["changes"] == []
+
+
 def test_looks_survive_a_clone_a_new_name_and_new_traces(project, model):
     set_up(project, model)
     align(project)

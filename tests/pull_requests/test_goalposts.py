@@ -279,6 +279,22 @@ def test_a_stage_without_golden_traces_has_goalposts_too(project, model, stages,
     assert moved(project) == kinds
 
 
+@pytest.mark.parametrize(("show", "by"), [(["input", "output"], "tone"), (["context", "output"], "cheap")])
+def test_a_stage_with_golden_traces_cannot_stop_seeing_a_field_of_its_cascades(project, model, show, by):
+    def configure(**keys):
+        stages = {"cheap": judge(golden="own.jsonl", **keys), "dear": judge(golden=None)}
+        project.config({"model": "m", "judges": stages | {"tone": judge(None, stages=[*stages])}})
+        project.cli("run")
+
+    set_up(project, [row | {"context": "The policy."} for row in golden()])
+    project.traces("own.jsonl", [row | {"context": "Ours." if by == "cheap" else None} for row in golden()])
+    configure()
+    project.commit()
+    configure(show=show)
+    changes = report(project, "check", *BASE)["goalposts"]["changes"]
+    assert [(change["kind"], change["judge"]) for change in changes] == [("fields_changed", by)]
+
+
 def test_a_judge_cannot_leave_out_images_by_becoming_a_cascade(project, model):
     start(project)
     judges = {"cheap": judge(golden=None, leave_out="image"), "dear": judge(golden=None)}
@@ -428,8 +444,13 @@ def test_a_stage_cannot_be_shown_a_trace_that_its_cascade_counts(project, model)
 
 @pytest.mark.parametrize(
     ("text", "kinds"),
-    [(None, ["look_removed"]), ('{"traces": []}', ["look_removed"]), ('\ufeff{\r\n"traces": ["a"]}\r\n', [])],
-    ids=["deleted", "emptied", "saved by an editor"],
+    [
+        (None, ["look_removed"]),
+        ('{"traces": []}', ["look_removed"]),
+        ('{"traces": [" a"]}', ["look_removed"]),
+        ('\ufeff{\r\n"traces": ["a"]}\r\n', []),
+    ],
+    ids=["deleted", "emptied", "a space in a digest", "saved by an editor"],
 )
 def test_the_count_of_looks_at_test_cannot_be_lowered(project, model, text, kinds):
     project.write(".evalbot/looks/one.json", '{"traces": ["a"]}\n')

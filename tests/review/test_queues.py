@@ -86,6 +86,8 @@ def test_verdicts_come_from_the_record_and_only_while_current(project, model, re
     assert app.queue("disagreements") == []
     project.cli("run")
     assert app.queue("disagreements") == ["a"]
+    project.write("evalbot.yml", config.replace("curt:", "brusque:"))
+    assert review().queue("disagreements") == ["a"]
     project.write("curt.md", "Is it very curt?")
     assert app.queue("disagreements") == []
 

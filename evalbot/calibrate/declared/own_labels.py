@@ -15,7 +15,7 @@ from evalbot.gate.leakage import leaks
 from evalbot.judges.base import BaseJudge, ModelJudge
 from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.gating import distrust
-from evalbot.pipeline.judging import recall_or_ask, recorded
+from evalbot.pipeline.judging import known_or_asked, recorded
 from evalbot.pipeline.measurement import labelled_by
 from evalbot.pipeline.record import reference_record
 from evalbot.traces.drawn import biased_ids, mark_of, picked_by_verdict
@@ -82,7 +82,8 @@ class _OwnLabels:
         ratings = Ratings(self._scale, self._people([*self._pool.values(), *others]), fail=self._fail)
         ratings = ratings.sampled(self._pool, request.sample, request.seed, self._unrecorded())
         traces = [self._pool[item] for item in ratings.sample]
-        own, *above = (recall_or_ask(project, name, j, traces, asker) for name, j in self._records.items())
+        known = {j: recorded(project, name, j, traces) for name, j in self._records.items()}
+        own, *above = (known_or_asked(j, traces, verdicts, asker) for j, verdicts in known.items())
         rater, note = self._rater(judge, own), ""
         if self._above:
             reference = self._rater(self._above, above[0])
@@ -95,7 +96,7 @@ class _OwnLabels:
                 rater = replace(rater, written={}, unasked=len(traces) - len(rater.errors))
         elif ties := len(ratings.people) - len(self._pool):
             note = f"Not judged, because the raters tie ({ties:,}). The overall ceiling counts them."
-        cost = Evidence(judge.name, judge.config, traces, own, judge.content).severity
+        cost = Evidence(judge.name, judge.config, traces, own, judge.content).mistakes.get
         held_out = {
             RatedItem(t.id) for t in traces if is_held_out(t.split, cost(t.id), show_test=request.show_test)
         }

@@ -73,12 +73,9 @@ def against_base_section(result: GateResult) -> Iterator[b.Block]:
     blocks: list[b.Block] = [
         b.Table(["judge", "finding", "failure rate", "change, in points", "p"], rows, text_columns=2),
         b.Bullets([*_gaps(base), *(f"On {names}, {words}" for names, words in sensitivities)]),
-        *(
-            [b.Explorer([b.Counts(counts, in_lists=True)], items, lists, counts[0].key, "finding")]
-            if items
-            else []
-        ),
     ]
+    if items:
+        blocks.append(b.Explorer([b.Counts(counts, in_lists=True)], items, lists, counts[0].key, "finding"))
     tone = "blocked" if is_blocked else "undecided" if base.missing else "pass"
     yield b.Section("Against the base", blocks, tone, counted(base.paired_cases, "paired case"))
 

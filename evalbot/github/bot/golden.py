@@ -112,7 +112,9 @@ def _choose(project: Project, matches: list[Found], new: Label) -> Found:
     """Where judges keep separate labels for one id, it is the one that the new label proves right."""
     if not (labelled := [(judge, trace) for judge, trace in matches if not judge.config.reference]):
         raise InputError("This trace takes its label from a reference judge, not from a file.")
-    candidates = [(judge, t) for judge, t in labelled if judge.severity(t.id) and t.label != new] or labelled
+    candidates = [
+        (judge, t) for judge, t in labelled if t.id in judge.mistakes and t.label != new
+    ] or labelled
     if len({(t.file, t.index, _rater(project, judge, t).label.field(t)) for judge, t in candidates}) > 1:
         names = listed(f"{judge.name}:{trace.id}" for judge, trace in candidates)
         raise InputError("Several judges have a label for this id.", fix=f"Name one of {names}.")
@@ -126,7 +128,7 @@ def _rater(project: Project, judge: Evidence, trace: GoldenTrace) -> RaterFields
 
 
 def _view(judge: Evidence, trace: GoldenTrace) -> JudgeView:
-    id, severity = trace.id, judge.severity(trace.id)
+    id, severity = trace.id, judge.mistakes.get(trace.id)
     held_out, verdict = is_held_out(trace.split, severity), judge.verdicts.get(id)
     if (outcome := judge.outcomes.get(id)) is None:
         finding = "not judged, as it is " + ("in `train`" if trace.split == "train" else "unlabelled")
