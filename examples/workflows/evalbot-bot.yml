@@ -20,7 +20,7 @@ jobs:
       actions: write # running the required check again
     steps:
       # No checkout: the pull request's files are read as data, through the API.
-      - uses: OWNER/evalbot@v0.2.0 # Replace OWNER with the account that hosts evalbot.
+      - uses: OWNER/evalbot@v0.3.0 # Replace OWNER with the account that hosts evalbot.
         with:
           config: evalbot.yml
           api-key: ${{ secrets.OPENAI_API_KEY }}

@@ -21,6 +21,6 @@ jobs:
       actions: read # the run's artifact
       pull-requests: write # the comment
     steps:
-      - uses: OWNER/evalbot@v0.2.0 # Replace OWNER with the account that hosts evalbot.
+      - uses: OWNER/evalbot@v0.3.0 # Replace OWNER with the account that hosts evalbot.
         with:
           config: evalbot.yml

@@ -16,7 +16,7 @@ concurrency:
 
 env:
   # Replace OWNER with the account that hosts evalbot, here and below.
-  PACKAGE: git+https://github.com/OWNER/evalbot@v0.2.0
+  PACKAGE: git+https://github.com/OWNER/evalbot@v0.3.0
 
 jobs:
   shard:
@@ -84,7 +84,7 @@ jobs:
       - name: Gate on the shards' answers, guard the goalposts, and comment
         id: gate
         if: ${{ !cancelled() }}
-        uses: OWNER/evalbot@v0.2.0
+        uses: OWNER/evalbot@v0.3.0
         with:
           config: evalbot.yml
           shards: .evalbot/shards/*.json

@@ -27,7 +27,7 @@ jobs:
           persist-credentials: false
 
       - id: gate
-        uses: OWNER/evalbot@v0.2.0 # Replace OWNER with the account that hosts evalbot.
+        uses: OWNER/evalbot@v0.3.0 # Replace OWNER with the account that hosts evalbot.
         with:
           config: evalbot.yml
           # A fork gets no secret. Verdicts that it changed then need a maintainer's acceptance.

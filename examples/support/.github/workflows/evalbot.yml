@@ -103,7 +103,7 @@ jobs:
 
       - id: gate
         if: ${{ !cancelled() }} # Without traces it fails too, and an earlier green comment does not stay.
-        uses: OWNER/evalbot@v0.2.0 # Replace OWNER with the account that hosts evalbot.
+        uses: OWNER/evalbot@v0.3.0 # Replace OWNER with the account that hosts evalbot.
         with:
           config: evalbot.yml
           api-key: ${{ secrets.OPENAI_API_KEY }}
