@@ -228,3 +228,12 @@ def test_equal_results_of_calls_without_ids_both_stay(tmp_path):
     calls = assistant("", ("", {"bay": 4}), ("", {"bay": 5}))
     steps = [model(QUESTION, [calls, result("free", ""), result("free", ""), assistant(ANSWER)])]
     assert stitched(tmp_path, steps) == [ONCE[0], "check_bay(4)", "check_bay(5)", ONCE[3], *ONCE[3:]]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("pending", "retold"), [(None, None), (assistant(""), [user("Is bay")])])
+def test_a_span_that_is_written_as_it_starts_and_ends_keeps_its_answer(tmp_path, order, pending, retold):
+    question = f"{QUESTION} {PLAN * 5}"
+    copies = [model([user(question)], pending), model(retold, assistant(ANSWER))]
+    (trace,) = imported_rows(tmp_path, [span("a", 1, copy[1]) for copy in copies[::order]])
+    assert outline(trace["messages"]) == [f"user: {question}", f"assistant: {ANSWER}"]

@@ -197,25 +197,40 @@ class Runs:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        database.execute("CREATE TABLE steps (run, id, file, line, step, UNIQUE (run, id))")
+        database.executescript("CREATE TABLE steps (run, file, line, step); CREATE INDEX runs ON steps (run)")
 
     def keep_steps(self, contents: Iterable[Found | Step], row: SourceTrace) -> Iterator[Found]:
-        """Gives back the rest. A step that two exports both hold counts once, as the one that says more."""
+        """Gives back the rest."""
         for each in contents:
             if not isinstance(each, Step):
                 yield each
             elif not each.run:
                 yield row.skipped("this record belongs to no trace", unrelated=each.kind == "other")
             else:
-                self._database.execute(
-                    "INSERT INTO steps VALUES (?, ?, ?, ?, ?) ON CONFLICT (run, id) "
-                    "DO UPDATE SET step = excluded.step WHERE length(excluded.step) > length(step)",
-                    (each.run, each.id, row.file, row.line, pickle.dumps(each)),
-                )
+                values = each.run, row.file, row.line, pickle.dumps(each)
+                self._database.execute("INSERT INTO steps VALUES (?, ?, ?, ?)", values)
 
     def __iter__(self) -> Iterator[tuple[list[Step], SourceTrace]]:
         """Each run's steps, with the place of its first, in the order of the input."""
         for (run,) in self._database.execute("SELECT run FROM steps GROUP BY run ORDER BY min(rowid)"):
             query = "SELECT step, file, line FROM steps WHERE run = ? ORDER BY rowid"
             rows = self._database.execute(query, (run,)).fetchall()
-            yield [pickle.loads(row[0]) for row in rows], SourceTrace({}, *rows[0][1:])
+            steps: dict[str, Step] = {}
+            for step in (pickle.loads(row[0]) for row in rows):
+                steps[step.id] = _from_copies(steps[step.id], step) if step.id in steps else step
+            yield [*steps.values()], SourceTrace({}, *rows[0][1:])
+
+
+def _from_copies(*copies: Step) -> Step:
+    """A step may be written as it starts and again as it ends. The fuller copy takes what it lacks."""
+    fuller, other = sorted(copies, key=lambda step: -len(repr(step)))
+    blank = Step("", "")
+    for name in Step.__slots__:
+        own, theirs = getattr(fuller, name), getattr(other, name)
+        if own == getattr(blank, name) or (name in ("asked", "answered") and _said(own) < _said(theirs)):
+            setattr(fuller, name, theirs)
+    return fuller
+
+
+def _said(turns: list[Turn]) -> int:
+    return sum(len(turn.text) + len(turn.calls) + len(turn.media) for turn in turns)
