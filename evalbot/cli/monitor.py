@@ -12,8 +12,8 @@ from evalbot.core.disclosure import in_ci, withholds_product_text
 from evalbot.core.verdicts import Failure, Verdict, is_flagged
 from evalbot.core.vocabulary import counted
 from evalbot.monitor.estimate import conclude
-from evalbot.monitor.result import Plan, Slicing
-from evalbot.monitor.sampling import MOST_LISTED, Sample, categories, draw_sample
+from evalbot.monitor.result import MonitorPlan, Slicing
+from evalbot.monitor.sampling import MOST_LISTED, LogSample, categories, draw_sample
 from evalbot.monitor.standing import standings
 from evalbot.monitor.tally import Rulings, judge_sample, tallies
 from evalbot.pipeline.product_reader import require_like_golden
@@ -89,7 +89,7 @@ def command(
         require_like_golden(project.judge(name), project.golden(name), sample.traces)
     values = categories(sample.traces, by) if by else []
     slicing = Slicing(field=by, sizes=Counter(values)) if by else None
-    plan = Plan(sample=sample.draw, by=slicing, judges=monitored, date=report.date)
+    plan = MonitorPlan(sample=sample.draw, by=slicing, judges=monitored, date=report.date)
     with calls.asker(project) as asker:
         rulings = judge_sample(project, names, sample.traces, asker, shard)
     _list_failures(sample, rulings, withhold)
@@ -106,7 +106,7 @@ def command(
     if report_format == "text" and not in_ci():
         _list_flagged(sample, rulings)
     if to_label and not calls.dry_run:
-        added = label_file.add(sample, rulings, label_each)
+        added = label_file.add(sample.traces, rulings, label_each)
         say(f"Added {counted(added, 'trace')} to {to_label}, for people to label.")
         if withhold:
             say("That file holds production text, which `quote` keeps off GitHub: do not upload it.")
@@ -114,7 +114,7 @@ def command(
     report.finish(result, project.config, keep=not calls.dry_run)
 
 
-def _list_flagged(sample: Sample, rulings: Rulings) -> None:
+def _list_flagged(sample: LogSample, rulings: Rulings) -> None:
     """On standard error, so that a report that is saved or piped holds no production text."""
     for name, outcomes in rulings.items():
         flagged = [(at, o) for at, o in outcomes.items() if is_flagged(o)]
@@ -126,7 +126,7 @@ def _list_flagged(sample: Sample, rulings: Rulings) -> None:
             say("  " + one_line(f"{clip(trace.id, 80)} ({trace.file}:{trace.line}) {reasoning}"))
 
 
-def _list_failures(sample: Sample, rulings: Rulings, withhold: bool) -> None:
+def _list_failures(sample: LogSample, rulings: Rulings, withhold: bool) -> None:
     """Details may quote a trace, so they go here and into no report."""
     for name, outcomes in rulings.items():
         failures = ((sample.traces[at], o) for at, o in outcomes.items() if isinstance(o, Failure))

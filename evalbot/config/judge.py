@@ -61,7 +61,7 @@ class Budget(ConfigSection):
     """How many labelled passes the judge may fail."""
 
 
-class Stage(ConfigSection):
+class StageConfig(ConfigSection):
     judge: Text
     """A `prompt` judge from this file."""
     min_confidence: Share = 0.9
@@ -108,9 +108,9 @@ class JudgeConfig(ConfigSection):
     rule: Rule | None = None
     python: Annotated[str, Field(pattern=r"^[\w.]+:\w+$")] | None = None
     """`module:function`, from this repository."""
-    stages: Annotated[tuple[Annotated[Stage, _shorthand("judge", str)], ...], Field(min_length=2)] | None = (
-        None
-    )
+    stages: (
+        Annotated[tuple[Annotated[StageConfig, _shorthand("judge", str)], ...], Field(min_length=2)] | None
+    ) = None
     """A cascade of `prompt` judges, cheapest first."""
 
     model: Text | None = None

@@ -49,9 +49,7 @@ def load_config(document: Document) -> Config:
 
 def _without_blanks(keys: Any) -> Any:
     """`waivers:` with nothing under it means no waivers."""
-    return (
-        {key: value for key, value in keys.items() if value is not None} if isinstance(keys, dict) else keys
-    )
+    return {key: each for key, each in keys.items() if each is not None} if isinstance(keys, dict) else keys
 
 
 def _explain(error: ErrorDetails, document: Document) -> InputError:

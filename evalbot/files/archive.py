@@ -33,9 +33,5 @@ def unless_damaged(name: str, kind: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception:
-        raise damaged(name, kind) from None
-
-
-def damaged(name: str, kind: str) -> InputError:
-    cause = f"The file is not {kind}, or it is damaged or locked with a password."
-    return InputError(cause, fix="Save or export it again.", file=name)
+        cause = f"The file is not {kind}, or it is damaged or locked with a password."
+        raise InputError(cause, fix="Save or export it again.", file=name) from None

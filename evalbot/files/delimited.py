@@ -10,7 +10,7 @@ from evalbot.core.errors import InputError
 from evalbot.files.blocks import line_end, lines
 from evalbot.files.formats import suffix_of
 from evalbot.files.limits import TRACE_SIZE, check_trace_size
-from evalbot.files.table import SEARCHED_ROWS, Names, Record, Table, find_header, is_empty
+from evalbot.files.table import SEARCHED_ROWS, Names, Record, StoredTable, find_header, is_empty
 from evalbot.files.text import not_text, refuse_stray_line
 
 _DECLARED = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*[\r\n]', re.IGNORECASE)
@@ -23,7 +23,7 @@ _CUT_ROW_FIX = "Put quotes around that cell, or delete this line if it is no par
 csv.field_size_limit(2 * TRACE_SIZE)
 
 
-class CsvTable(Table):
+class CsvTable(StoredTable):
     def __init__(self, blocks: Iterator[str], names: Names) -> None:
         head = next(blocks, "")
         end, declared = line_end(head), _DECLARED.match(head)

@@ -32,9 +32,7 @@ def format_of(name: str) -> Format:
 
 def editable_format(name: str) -> Format:
     if format_of(name) == "parquet":
-        fix = (
-            "Save the traces as JSON lines with `evalbot import FILE --output FILE.jsonl`, and use that file."
-        )
+        fix = "Save the traces as JSON lines with `evalbot import FILE --output FILE.jsonl`, and use those."
         raise InputError("evalbot reads Parquet, but does not write it.", fix=fix, file=name)
     return format_of(name)
 

@@ -19,6 +19,8 @@ _BATCH_ROWS = 128
 def parquet_rows(stream: BinaryIO, names: Names, unlimited: bool) -> Iterator[Located]:
     """Each row with its number, which stands in for a line."""
     name, head = names.file, stream.read(100)
+    if not head:
+        return
     refuse_lfs_pointer(head, name)
     stream.seek(0)
     if head.startswith(GZIP_SIGNATURE):
@@ -30,8 +32,9 @@ def parquet_rows(stream: BinaryIO, names: Names, unlimited: bool) -> Iterator[Lo
         raise InputError("Reading Parquet needs pyarrow, which is missing.", fix=fix, file=name) from None
     size = line = 0
     with unless_damaged(name, "a Parquet table"):
-        file = parquet.ParquetFile(stream, buffer_size=MEGABYTE, pre_buffer=False) if head else None
-        for batch in file.iter_batches(_BATCH_ROWS, use_threads=False) if file else ():
+        file = parquet.ParquetFile(stream, buffer_size=MEGABYTE, pre_buffer=False)
+        names.refuse_repeats(file.schema_arrow.names, None)
+        for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
             size += batch.nbytes
             check_file_size(batch.nbytes if unlimited else size, name)
             for index in range(len(batch)) if batch.nbytes > MEGABYTE else ():

@@ -64,16 +64,20 @@ class Names:
         """A JSON object, with its keys respelled."""
         if not isinstance(fields, dict):
             found = "a list" if isinstance(fields, list) else "a single value"
-            cause, fix = (
-                f"Expected a JSON object, but found {found}.",
-                'Write each trace as {"id": ..., ...}.',
-            )
-            raise InputError(cause, fix=fix, file=self.file, line=line)
+            cause = f"Expected a JSON object, but found {found}."
+            raise InputError(cause, fix='Write each trace as {"id": ..., ...}.', file=self.file, line=line)
         if not self._known or self._settled.issuperset(fields):
             return fields
         if len(self._settled) < _REMEMBERED_KEYS:
             self._settled.update(key for key in fields if loose(key) not in self._by_loose)
         return dict(zip(self.respell(fields, line), fields.values(), strict=True))
+
+    def refuse_repeats(self, header: list[str], line: int | None) -> None:
+        if repeated := next((name for name, count in Counter(header).items() if name and count > 1), None):
+            # By position: where the header is missing, these cells are a trace's text.
+            first, second, *_ = (number for number, name in enumerate(header, 1) if name == repeated)
+            cause = f"Columns {first} and {second} of the header have the same name."
+            raise InputError(cause, fix="Rename or delete the extra column.", file=self.file, line=line)
 
     def _ambiguous(self, cause: str, line: int) -> InputError:
         return InputError(cause, fix="Spell the one that you mean exactly.", file=self.file, line=line)
@@ -95,7 +99,7 @@ def find_header(rows: Sequence[Sequence[str]], names: Names) -> int:
     return next((index for index, count in enumerate(filled) if 2 * count > usual), 0)
 
 
-class Table:
+class StoredTable:
     def __init__(self, header: Record | None, below: Iterable[Record], names: Names) -> None:
         """`below` has also the records that hold no data. An empty file has no header."""
         self.header, self.below, self.file = header or Record([], 1), below, names.file
@@ -107,26 +111,18 @@ class Table:
             name if data or loose(name) not in own else ""
             for name, data in zip(stripped, is_data, strict=True)
         ]
-        if repeated := next((name for name, count in Counter(stripped).items() if name and count > 1), None):
-            # By position: where the header is missing, these cells are a trace's text.
-            first, second, *_ = (number for number, name in enumerate(stripped, 1) if name == repeated)
-            cause = f"Columns {first} and {second} of the header have the same name."
-            raise InputError(
-                cause, fix="Rename or delete the extra column.", file=self.file, line=self.header.line
-            )
+        names.refuse_repeats(stripped, self.header.line)
         self.columns = names.respell(stripped, self.header.line)
         """As the caller spells them. A column with no name has a blank one."""
 
     def holds_data(self, cells: list[str]) -> bool:
         """Not so an empty row, a row of totals, or the header again, as in exports that were joined."""
-        first = next(self._filled(cells), "")
-        if not first or len(self.header.cells) == 1:
+        first, header = next(self._filled(cells), ""), self.header.cells
+        if not first or len(header) == 1:
             return bool(first)
         if _TOTAL.fullmatch(first):
             return not all(map(_FIGURE.fullmatch, islice(self._filled(cells), 1, None)))
-        return cells[:2] != self.header.cells[:2] or any(
-            cell not in ("", *self.header.cells) for cell in cells
-        )
+        return cells[:2] != header[:2] or any(cell not in ("", *header) for cell in cells)
 
     def rows(self) -> Iterator[Located]:
         for cells, line, start, _ in self.below:

@@ -14,7 +14,7 @@ from openpyxl.utils import coordinate_to_tuple, get_column_letter
 
 from evalbot.core.errors import InputError, listed
 from evalbot.files.archive import open_archive, unless_damaged
-from evalbot.files.table import SEARCHED_ROWS, Names, Record, Table, find_header, is_empty
+from evalbot.files.table import SEARCHED_ROWS, Names, Record, StoredTable, find_header, is_empty
 
 KIND = "an .xlsx workbook"
 # How a workbook spells the characters that XML cannot hold.
@@ -33,7 +33,7 @@ class _Sheet(NamedTuple):
     below: Iterator[Record]
 
 
-def read_sheet(data: bytes, names: Names) -> tuple[Table, str]:
+def read_sheet(data: bytes, names: Names) -> tuple[StoredTable, str]:
     """The visible sheet whose header has the most known names, and its XML file inside the archive."""
     name = names.file
     archive = open_archive(data, name, KIND)
@@ -46,7 +46,7 @@ def read_sheet(data: bytes, names: Names) -> tuple[Table, str]:
     if len(rivals) > 1:
         cause = f"The sheets {listed(rivals)} could each hold the traces, and only one would be read."
         raise InputError(cause, fix="Join them, save each as its own file, or hide all but one.", file=name)
-    table = Table(best.header, _filled_down(best.below, merged), names)
+    table = StoredTable(best.header, _filled_down(best.below, merged), names)
     for row, column in uncomputed:
         if row > table.header.line and names.count_known(table.columns[column - 1 : column]):
             cause = f"Cell {get_column_letter(column)}{row} holds a formula with no stored result."

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from evalbot.core.vocabulary import SEVERITIES, worst_status
 from evalbot.gate.result.parts import Usage
-from evalbot.monitor.result import Basis, Doubt, JudgeRate, MonitorResult, Plan, SliceRate, Slicing, Standing
+from evalbot.monitor.result import Basis, Doubt, JudgeRate, MonitorPlan, MonitorResult, SliceRate, Standing
 from evalbot.monitor.tally import Tally
 from evalbot.stats.prevalence import (
     Accuracy,
@@ -25,8 +25,11 @@ _DOUBTS: dict[Doubt, str] = {
 }
 
 
-def conclude(plan: Plan, tallies: Mapping[str, Tally], usage: Usage, stopped: str | None) -> MonitorResult:
-    rates = [estimate(judge, plan.sample.sampled, tallies[judge.name], plan.by) for judge in plan.judges]
+def conclude(
+    plan: MonitorPlan, tallies: Mapping[str, Tally], usage: Usage, stopped: str | None
+) -> MonitorResult:
+    sizes = plan.by.sizes if plan.by else {}
+    rates = [estimate(judge, plan.sample.sampled, tallies[judge.name], sizes) for judge in plan.judges]
     gating = [judge for judge in rates if judge.gate]
     reasons = [f"`{judge.name}`: {reason}" for judge in gating for reason in judge.reasons]
     return MonitorResult(
@@ -41,7 +44,9 @@ def conclude(plan: Plan, tallies: Mapping[str, Tally], usage: Usage, stopped: st
     )
 
 
-def estimate(judge: Standing, sampled: int, tally: Tally, by: Slicing | None = None) -> JudgeRate:
+def estimate(
+    judge: Standing, sampled: int, tally: Tally, sizes: Mapping[str, int] | None = None
+) -> JudgeRate:
     """A trace with no verdict is a pass for the rates and the low end, and a failure for the high end."""
     flagged, judged = tally.flagged, tally.flagged + tally.passed
     errors = sampled - judged
@@ -86,13 +91,13 @@ def estimate(judge: Standing, sampled: int, tally: Tally, by: Slicing | None = N
         interval=interval,
         basis=basis,
         not_corrected=not_corrected,
-        slices=_slices(judge, by, tally) if by else None,
+        slices=_slices(judge, sizes, tally) if sizes else None,
     )
 
 
-def _slices(judge: Standing, by: Slicing, tally: Tally) -> list[SliceRate]:
-    sizes = sorted(by.sizes.items(), key=lambda item: (-item[1], item[0]))
-    rates = ((value, estimate(judge, size, tally.of_slice(value))) for value, size in sizes)
+def _slices(judge: Standing, sizes: Mapping[str, int], tally: Tally) -> list[SliceRate]:
+    largest_first = sorted(sizes.items(), key=lambda item: (-item[1], item[0]))
+    rates = ((value, estimate(judge, size, tally.of_slice(value))) for value, size in largest_first)
     return [SliceRate(value=value or None, **dict(rate)) for value, rate in rates]
 
 

@@ -13,12 +13,10 @@ from evalbot.files.formats import FORMATS, suffix_of
 from evalbot.files.limits import read_whole
 from evalbot.files.rewriting import rewrite
 from evalbot.files.rows import read_rows
-from evalbot.monitor.sampling import Sample
 from evalbot.monitor.tally import Rulings
 from evalbot.pipeline.project import Project
 from evalbot.traces.drawn import mark_of, picked_by_verdict
-from evalbot.traces.fields import without
-from evalbot.traces.golden import trace_id
+from evalbot.traces.fields import trace_id, without
 from evalbot.traces.trace import Fields, Trace, is_bookkeeping
 
 
@@ -60,30 +58,29 @@ class LabelFile:
         # A damaged file is refused before anything is paid for.
         self._rows(read_whole(path, missing_ok=True))
 
-    def add(self, sample: Sample, rulings: Rulings, each: int) -> int:
+    def add(self, sample: Sequence[Trace], rulings: Rulings, each: int) -> int:
         """Returns how many traces were new."""
-        marks = _marks(len(sample.traces), rulings, each)
+        drawn = [(sample[at].fields, mark) for at, mark in _marks(len(sample), rulings, each).items()]
         new: list[Fields] = []
 
         def extended(data: bytes) -> bytes:
             present = [*self._golden, *self._rows(data)]
-            new[:] = self._new(sample, marks, present)
+            new[:] = self._new(drawn, present)
             uniform = [row["drawn"] for row in new if not picked_by_verdict(row["drawn"])]
             # Counted at once, they would be the only draws with a label. So each waits for a new one's.
-            for mark, row in zip(cycle(uniform), self._drawn_again(sample, marks, present)):
-                mark["also"] = sorted(
-                    {*mark.get("also", ()), *(trace_id(row, id) for id in self._ids)} - {""}
-                )
+            for mark, row in zip(cycle(uniform), self._drawn_again(drawn, present)):
+                ids = {trace_id(row, id) for id in self._ids} - {""}
+                mark["also"] = sorted(ids.union(mark.get("also", ())))
             return append_rows(data, str(self._path), new, self._columns)
 
         rewrite(self._path, extended, create=True)
         return len(new)
 
-    def _new(self, sample: Sample, marks: dict[int, Fields], present: list[Fields]) -> Iterator[Fields]:
+    def _new(self, drawn: list[tuple[Fields, Fields]], present: list[Fields]) -> Iterator[Fields]:
         taken = {id: {trace_id(row, id) for row in present} for id in self._ids}
         contents = set(map(self._digest, present))
-        for position, mark in marks.items():
-            row = _without(sample.traces[position].fields, self._added_by_people)
+        for fields, mark in drawn:
+            row = _without(fields, self._added_by_people)
             if (key := self._digest(row)) in contents:
                 continue
             contents.add(key)
@@ -95,9 +92,9 @@ class LabelFile:
                 taken[id].add(trace_id(row, id))
             yield row | {"drawn": dict(mark)}
 
-    def _drawn_again(self, sample: Sample, marks: dict[int, Fields], present: list[Fields]) -> list[Fields]:
+    def _drawn_again(self, drawn: list[tuple[Fields, Fields]], present: list[Fields]) -> list[Fields]:
         """The uniform draws that a verdict picked earlier. Without them, too few draws would be flagged."""
-        uniform = {self._digest(sample.traces[at].fields) for at in marks if not picked_by_verdict(marks[at])}
+        uniform = {self._digest(fields) for fields, mark in drawn if not picked_by_verdict(mark)}
         picked = (row for row in present if picked_by_verdict(mark_of(Trace("", row))))
         return [row for row in picked if self._digest(row) in uniform]
 

@@ -51,7 +51,7 @@ class Slicing(Part):
     """Sampled traces by their value. Those that have none are under the empty string."""
 
 
-class Plan(Part):
+class MonitorPlan(Part):
     """What a run judges. All its shards have the same."""
 
     sample: Draw

@@ -25,7 +25,7 @@ SEEN_ONCE = "(seen once)"
 
 
 @dataclass(frozen=True)
-class Sample:
+class LogSample:
     draw: Draw
     traces: list[Trace]
     """In random order, so that its first traces are a uniform sample too."""
@@ -33,7 +33,7 @@ class Sample:
 
 def draw_sample(
     project: Project, paths: Sequence[str], size: int, seed: int, warn: Callable[[str], None]
-) -> Sample:
+) -> LogSample:
     """Each trace draws a lot and the highest are kept, so a larger sample contains the smaller one."""
     lot = Random(seed).random  # The one method that Python keeps the same from version to version.
     kept: list[tuple[float, int, SourceTrace]] = []
@@ -58,7 +58,7 @@ def draw_sample(
         for _, position, found in sorted(kept, reverse=True)
     ]
     draw = Draw(input=everything.hexdigest()[:32], traces=read, skipped=skipped, sampled=len(kept), seed=seed)
-    return Sample(draw, traces)
+    return LogSample(draw, traces)
 
 
 def categories(traces: Sequence[Trace], field: str) -> list[str]:

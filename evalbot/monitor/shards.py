@@ -10,7 +10,7 @@ from pydantic import model_validator
 from evalbot.config.schema import Config
 from evalbot.files.text import decode
 from evalbot.monitor.estimate import conclude
-from evalbot.monitor.result import MonitorResult, Plan
+from evalbot.monitor.result import MonitorPlan, MonitorResult
 from evalbot.monitor.tally import Tally
 from evalbot.pipeline.asking import usage_of
 from evalbot.pipeline.shards import Shard, missing_shards, spent_by
@@ -18,7 +18,7 @@ from evalbot.pipeline.shards import Shard, missing_shards, spent_by
 
 class MonitorShard(Shard):
     command: Literal["monitor"] = "monitor"
-    arguments: Plan
+    arguments: MonitorPlan
     tallies: dict[str, Tally]
 
     @model_validator(mode="after")

@@ -39,13 +39,12 @@ class Tally(Part):
         return self.slices.get(value, Tally())
 
     def __add__(self, other: "Tally") -> "Tally":
+        values = self.slices | other.slices
         return Tally(
             flagged=self.flagged + other.flagged,
             passed=self.passed + other.passed,
             failures=Counter(self.failures) + Counter(other.failures),
-            slices={
-                value: self.of_slice(value) + other.of_slice(value) for value in self.slices | other.slices
-            },
+            slices={value: self.of_slice(value) + other.of_slice(value) for value in values},
         )
 
 

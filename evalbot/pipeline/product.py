@@ -16,8 +16,7 @@ from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.measurement import Measurement
 from evalbot.pipeline.product_reader import judge_replies, require_judgeable, require_like_golden
 from evalbot.pipeline.project import Project
-from evalbot.traces.fields import lookup, overlaps
-from evalbot.traces.golden import trace_id
+from evalbot.traces.fields import lookup, overlaps, trace_id
 from evalbot.traces.trace import CONTENT_FIELDS, Trace
 from evalbot.traces.values import as_string
 

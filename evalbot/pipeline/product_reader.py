@@ -12,8 +12,7 @@ from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.judging import judge_all
 from evalbot.pipeline.project import Project
 from evalbot.traces.conversation import as_turns
-from evalbot.traces.fields import is_blank, lookup
-from evalbot.traces.golden import trace_id
+from evalbot.traces.fields import is_blank, lookup, trace_id
 from evalbot.traces.trace import CONTENT_FIELDS, Fields, Trace
 from evalbot.traces.values import objects
 

@@ -1,6 +1,6 @@
 """Fields by column name or dotted path, and their values as text."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from jiter import from_json
@@ -46,6 +46,14 @@ def as_text(value: Any) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def trace_id(fields: Fields, id_fields: Sequence[str]) -> str:
+    """Blank when any part is."""
+    if len(id_fields) == 1:
+        return as_text(lookup(fields, id_fields[0])).strip()
+    parts = [trace_id(fields, [field]) for field in id_fields]
+    return "/".join(parts) if all(parts) else ""
 
 
 def as_choice(value: Any) -> str:

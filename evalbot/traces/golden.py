@@ -9,9 +9,9 @@ from evalbot.config.judge import JudgeConfig
 from evalbot.core.errors import InputError, listed
 from evalbot.core.vocabulary import SEVERITIES, SPLITS, Label
 from evalbot.files.rows import Row
-from evalbot.traces.fields import as_choice, as_text, lookup
+from evalbot.traces.fields import as_choice, as_text, lookup, trace_id
 from evalbot.traces.labels import LabelReader, majority
-from evalbot.traces.trace import Fields, GoldenTrace, Trace
+from evalbot.traces.trace import GoldenTrace, Trace
 
 Choice = TypeVar("Choice", bound=str)
 
@@ -98,9 +98,8 @@ def label_fields(name: str, judge: JudgeConfig, trace: Trace) -> list[str]:
 def spelling(label: Label, judge: JudgeConfig, traces: Iterable[Trace]) -> Any:
     """The config's first word for `label`, as the traces write it: `FAIL`, or `true` and not `"true"`."""
     words = LabelReader.of(judge).spellings[label]
-    in_use = {
-        as_text(v).casefold(): v for t in traces for f in judge.label.field for v in [lookup(t.fields, f)]
-    }
+    values = (lookup(trace.fields, field) for trace in traces for field in judge.label.field)
+    in_use = {as_text(value).casefold(): value for value in values}
     return next((in_use[word.casefold()] for word in words if word.casefold() in in_use), words[0])
 
 
@@ -131,9 +130,8 @@ class GoldenReading:
                     raise trace.error(f"The trace has no id in {listed(id_fields)}.", fix)
                 if first := traces.get(trace.id):
                     fix = "Give each trace its own, or join several fields with `id: [a, b]` or `--id a,b`."
-                    raise trace.error(
-                        f"Duplicate id `{trace.id}`, first seen at {first.file}:{first.line}.", fix
-                    )
+                    cause = f"Duplicate id `{trace.id}`, first seen at {first.file}:{first.line}."
+                    raise trace.error(cause, fix)
                 if "split" in row.fields:
                     trace.split = _choice(trace, "split", "split", _SPLITS)
                 traces[trace.id] = trace
@@ -180,14 +178,6 @@ class GoldenReading:
                 if (key := (row.id, label, ratings, cost, text)) not in self._variants:
                     self._variants[key] = replace(row, label=label, ratings=ratings, severity=cost, note=text)
                 yield self._variants[key]
-
-
-def trace_id(fields: Fields, id_fields: Sequence[str]) -> str:
-    """Blank when any part is."""
-    if len(id_fields) == 1:
-        return as_text(lookup(fields, id_fields[0])).strip()
-    parts = [trace_id(fields, [field]) for field in id_fields]
-    return "/".join(parts) if all(parts) else ""
 
 
 def require_both_labels(name: str, traces: Sequence[GoldenTrace], judge: JudgeConfig) -> None:

@@ -25,8 +25,7 @@ def transcript(value: Any) -> str:
 
 def omits_text(messages: Any) -> bool:
     """Whether a text part has its words under another key than `text`, which this layout cannot show."""
-    listed = _listed(messages)
-    return isinstance(listed, list) and any(map(_omitted_key, _parts(listed)))
+    return any(map(_omitted_key, _parts(_listed(messages))))
 
 
 def with_omitted_text(messages: Any) -> tuple[Any, list[str]]:

@@ -4,7 +4,9 @@ import io
 import sys
 
 import pandas
+import pyarrow
 import pytest
+from pyarrow.parquet import write_table
 
 from evalbot.core.errors import InputError
 from evalbot.files import limits
@@ -63,3 +65,10 @@ def test_only_a_stream_may_pass_the_limit_on_a_file(monkeypatch):
     assert len(rows(data, "t.parquet", unlimited=True)) == 1000
     with pytest.raises(InputError, match="limit"):
         rows(data, "t.parquet")
+
+
+def test_two_columns_of_one_name_are_refused():
+    data = io.BytesIO()
+    write_table(pyarrow.table([["a"], ["fail"], ["pass"]], names=["id", "label", "label"]), data)
+    with pytest.raises(InputError, match="Columns 2 and 3 of the header have the same name"):
+        rows(data.getvalue(), "t.parquet")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Final
 
 from evalbot.core.errors import InputError
-from evalbot.files.table import Names, Record, Table
+from evalbot.files.table import Names, Record, StoredTable
 
 REMOVE: Final = object()
 
@@ -20,7 +20,7 @@ def check_indexes(edits: Edits, count: int, name: str) -> None:
             raise InputError(cause, fix="Read the file again, as it may have changed.", file=name)
 
 
-def with_edits(table: Table, edits: Edits) -> Iterator[tuple[Record, Values]]:
+def with_edits(table: StoredTable, edits: Edits) -> Iterator[tuple[Record, Values]]:
     """Every record below the header. Only those that hold data have an index, and so an edit."""
     count = 0
     for record in table.below:
@@ -44,7 +44,7 @@ def cell_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def with_new_columns(table: Table, rows: Iterable[Values], width: int = 0) -> list[str]:
+def with_new_columns(table: StoredTable, rows: Iterable[Values], width: int = 0) -> list[str]:
     """A header's columns in the spelling of `rows`, then the ones that it lacks, from `width` on."""
     # Per field, whether any row sets it. One that is only removed needs no column.
     is_set: dict[str, bool] = {}

@@ -43,9 +43,8 @@ def _empties_last(saved: SavedText, names: Names, columns: list[str], edits: Edi
     if REMOVE not in given or any(map(cell_text, given)):
         return False
     rows = with_edits(CsvTable(saved.blocks(), names), edits)
-    return {columns[-1] in values for record, values in rows if any(record.cells[len(columns) - 1 :])} == {
-        True
-    }
+    of_filled_cells = [values for record, values in rows if any(record.cells[len(columns) - 1 :])]
+    return bool(of_filled_cells) and all(columns[-1] in values for values in of_filled_cells)
 
 
 class _Writer:

@@ -48,15 +48,13 @@ def inspect_log(row: SourceTrace) -> Iterator[Found]:
 
 def inspect_archive(stream: BinaryIO, name: str) -> Iterator[Found]:
     """An .eval file, which holds a file for each sample."""
-    from evalbot.files.archive import damaged, open_archive
+    from evalbot.files.archive import open_archive, unless_damaged
 
     archive = open_archive(b"".join(byte_blocks(stream, name)), name, _INSPECT_LOG)
 
     def load(entry: str) -> Fields:
-        try:
+        with unless_damaged(name, _INSPECT_LOG):
             data = archive.read(entry)
-        except Exception:  # A missing entry, and each compression method, has an error type of its own.
-            raise damaged(name, _INSPECT_LOG) from None
         return as_object(parse(decode(data, name), f"{name}/{entry}", 1))
 
     # A retried sample is stored again under its name, and the last one counts.

@@ -12,7 +12,7 @@ from evalbot.traces.envelopes.rows import is_chat
 from evalbot.traces.envelopes.source import Skipped, SourceTrace
 from evalbot.traces.envelopes.steps import Step
 from evalbot.traces.envelopes.stream import contents
-from evalbot.traces.fields import as_text, is_blank, lookup, without
+from evalbot.traces.fields import as_text, is_blank, trace_id, without
 from evalbot.traces.trace import CONTENT_FIELDS, Fields, bookkeeping, without_bookkeeping
 from evalbot.traces.values import unpacked
 
@@ -34,7 +34,7 @@ class Merge:
             if is_blank(row.fields.get("id")):
                 self._by_id.setdefault(_own_id(without_bookkeeping(row.fields)), row)
             # A row that is still in its source's envelope stands for the trace that it is part of.
-            held = contents(SourceTrace(without(row.fields, ["messages"]), "", row.line))
+            held = contents(SourceTrace(without(row.fields, ["messages"]), "", row.line)) or ()
             if len(runs := {each.run for each in held if isinstance(each, Step)}) == 1:
                 self._by_id.setdefault(runs.pop(), row)
         self._matched: set[int] = set()
@@ -116,11 +116,10 @@ def _own_id(fields: Fields) -> str:
 
 
 def _joined_id(trace: SourceTrace, id_fields: Sequence[str]) -> str:
-    parts = [as_text(lookup(trace.fields, field)).strip() for field in id_fields]
-    if not all(parts):
-        cause = f"The trace has nothing in `{id_fields[parts.index('')]}`, which `--id` names."
+    if blank := next((field for field in id_fields if not trace_id(trace.fields, [field])), None):
+        cause = f"The trace has nothing in `{blank}`, which `--id` names."
         raise InputError(cause, fix=f"It has {listed(trace.fields, 12)}.", file=trace.file, line=trace.line)
-    return "/".join(parts)
+    return trace_id(trace.fields, id_fields)
 
 
 def _content(fields: Fields) -> int:

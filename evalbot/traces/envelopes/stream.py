@@ -51,12 +51,12 @@ def stream_traces(
             yield found
 
 
-def contents(row: SourceTrace) -> Iterator[Found | Step]:
-    """The traces or the steps that a row holds, by the first reader that knows it."""
+def contents(row: SourceTrace) -> Iterator[Found | Step] | None:
+    """The traces or the steps that a row holds, by the first reader that knows it, if one does."""
     for read in () if _READER_KEYS.isdisjoint(row.fields) else _READERS:
         if found := next(rest := read(row), None):
             return chain([found], rest)
-    return iter(())
+    return None
 
 
 def _converted(files: list[str], columns: Collection[str], kept: Collection[str]) -> Iterator[Found]:
@@ -73,8 +73,8 @@ def _converted(files: list[str], columns: Collection[str], kept: Collection[str]
                     yield row if "output" in kept else rows.converted(row, kept)
                 elif not read_by_judges.isdisjoint(row.fields):
                     yield rows.converted(row, kept)
-                elif found := next(rest := contents(row), None):
-                    yield from runs.keep_steps(chain([found], rest), row)
+                elif held := contents(row):
+                    yield from runs.keep_steps(held, row)
                 elif rows.is_message(row.fields, kept) and not exchanges.response_format(row.fields):
                     messages.append(row)
                 else:
@@ -106,7 +106,7 @@ def _is_whole(document: Fields) -> bool:
     """Whether a JSON document means something as it stands, and is no mere wrapper around a list."""
     return (
         not document.keys().isdisjoint(("messages", "input", "output", "resourceLogs"))
-        or any(contents(SourceTrace(document, "", 1)))
+        or contents(SourceTrace(document, "", 1)) is not None
         or exchanges.is_exchange(document)
         or rows.holds_conversation(document)
     )
