@@ -22,7 +22,7 @@ from evalbot.review.modes import Grouping, judge_of, noted_traces
 from evalbot.review.overview import overview
 from evalbot.review.store import TraceStore
 from evalbot.review.suggestions import Suggestions
-from evalbot.review.trace_view import search, trace_view
+from evalbot.review.trace_view import labels_view, search, trace_view
 
 LOOPBACK = "127.0.0.1"
 _SCRIPTS = ("api.js", "conversation.js", "panel.js", "navigation.js", "labelling.js", "modes.js", "app.js")
@@ -71,7 +71,7 @@ def _route(app: Flask, store: TraceStore, suggestions: Suggestions) -> None:
     def decide() -> Json:
         decision = Decision.model_validate(request.json)
         undo = store.save(decision.edits)
-        return {"undo": undo, "trace": trace_view(store.snapshot(), decision.id, decision.judge)}
+        return {"undo": undo, "trace": labels_view(store.snapshot(), decision.id, decision.judge)}
 
     @app.post("/api/undo/<change>")
     def undo(change: str) -> Json:

@@ -18,6 +18,13 @@ def trace_view(snapshot: TraceSnapshot, id: str, judge: str) -> dict[str, object
         values = (value for other in islice(others, _COMPARED) for value in snapshot.content(other).values())
         return any(v == prompt or any(turn.text == prompt for turn in as_turns(v) or ()) for v in values)
 
+    content = [section(name, value, repeats) for name, value in snapshot.content(reading).items()]
+    return labels_view(snapshot, id, judge) | {"content": content}
+
+
+def labels_view(snapshot: TraceSnapshot, id: str, judge: str) -> dict[str, object]:
+    """All but the text, which a save leaves as it is."""
+    reading = snapshot.reading(id, judge)
     return {
         "id": id,
         "version": snapshot.version(reading),
@@ -25,7 +32,6 @@ def trace_view(snapshot: TraceSnapshot, id: str, judge: str) -> dict[str, object
         "line": reading.trace.line,
         "split": reading.trace.split,
         "second_look": reading.needs_second_look,
-        "content": [section(name, value, repeats) for name, value in snapshot.content(reading).items()],
         "mode": reading.mode if reading.is_labelled else "",
         "questions": [_question(reading, slots) for slots in reading.questions().values()],
     }

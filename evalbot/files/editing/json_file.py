@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from functools import partial, reduce
+from itertools import islice
 from typing import Any, NamedTuple
 
 from evalbot.core.errors import InputError
@@ -46,7 +47,9 @@ class _Style(NamedTuple):
 
 
 def edit_json(saved: SavedText, names: Names, edits: Edits, added: Sequence[Values]) -> bytes:
-    places = [(offset, line) for _, line, offset in json_objects(saved.blocks(), names)]
+    # An edit needs no more than where the row after it starts.
+    needed = islice(json_objects(saved.blocks(), names), None if added else max(edits) + 2)
+    places = [(offset, line) for _, line, offset in needed]
     starts = [start for start, _ in places]
     # A file that escapes every accent goes on doing so.
     encoding = "ascii" if saved.data.isascii() and _ESCAPED_NON_ASCII.search(saved.data) else saved.encoding
