@@ -35,9 +35,9 @@ class CsvTable(StoredTable):
         samples = {delimiter: _sample(first_lines, delimiter) for delimiter in delimiters}
         self.delimiter = max(samples, key=lambda delimiter: _fit(samples[delimiter], names))
         sample = samples[self.delimiter]
-        position = find_header(sample, names)
-        # Typed as `a, b, c`: the spaces belong to the delimiter.
-        self.spaced = {cell[:1] for cell in sample[position][1:]} == {" "}
+        # Typed as `a, b, c`: the spaces belong to the delimiter, and that changes what is quoted or empty.
+        self.spaced = {cell[:1] for cell in sample[find_header(sample, names)][1:]} == {" "}
+        position = find_header(_sample(first_lines, self.delimiter, self.spaced), names)
 
         records = self._records(lines(chain([head], blocks), end, names.file), names.file, bool(declared))
         header = next(islice((each for each in records if not is_empty(each.cells)), position, None), None)
@@ -105,12 +105,12 @@ def _cell_text(cell: str) -> str:
     return cell.replace("\r\n", "\n") if "\r" in cell else cell
 
 
-def _sample(first_lines: list[str], delimiter: str) -> list[list[str]]:
+def _sample(first_lines: list[str], delimiter: str, spaced: bool = False) -> list[list[str]]:
     rows: list[list[str]] = []
     # The strict pass that follows reports what is wrong.
     with suppress(csv.Error):
-        filled = (row for row in csv.reader(first_lines, delimiter=delimiter) if not is_empty(row))
-        rows.extend(islice(filled, SEARCHED_ROWS))
+        reader = csv.reader(first_lines, delimiter=delimiter, skipinitialspace=spaced)
+        rows.extend(islice((row for row in reader if not is_empty(row)), SEARCHED_ROWS))
     return rows or [[]]
 
 

@@ -181,3 +181,8 @@ print(len(rows), {"pandas", "pyarrow", "openpyxl"} & set(sys.modules))"""
 def test_exports_joined_with_their_byte_order_marks(quoting):
     parts = (table(part, quoting=quoting).encode("utf-8-sig") for part in (TRACES[:1], TRACES[1:]))
     assert fields(b"".join(parts), "t.csv") == TRACES
+
+
+def test_a_blank_first_row_is_no_header_where_quoted_cells_follow_a_space():
+    text = '"", "", ""\n"id", "output", "label"\n"a", "Sorry, no", "fail"\n'
+    assert fields(text.encode(), "t.csv") == [{"id": "a", "output": "Sorry, no", "label": "fail"}]
