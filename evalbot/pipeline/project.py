@@ -25,6 +25,7 @@ from evalbot.judges.attachments import has_attachments
 from evalbot.judges.base import BaseJudge, Declaration, ModelJudge, annotation_fields
 from evalbot.judges.kinds import build
 from evalbot.judges.rubric import Rubric
+from evalbot.traces.drawn import may_hold_marks
 from evalbot.traces.golden import GoldenReading
 from evalbot.traces.trace import BOOKKEEPING_FIELDS, CONTENT_FIELDS, GoldenTrace
 from evalbot.traces.transcript import omits_text
@@ -63,7 +64,7 @@ class GoldenView:
 
     @cached_property
     def has_draws(self) -> bool:
-        return any(name[:5].lower() == "drawn" for name in set().union(*(t.fields for t in self._traces)))
+        return may_hold_marks(set().union(*(t.fields for t in self._traces)))
 
 
 class Project:

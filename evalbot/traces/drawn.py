@@ -20,6 +20,11 @@ def mark_of(trace: Trace) -> Fields:
     return drawn if isinstance(drawn, dict) else {"by": drawn}
 
 
+def may_hold_marks(columns: Iterable[str]) -> bool:
+    """One test for a whole file, which saves asking each of its traces."""
+    return any(column.lower().partition(".")[0] == "drawn" for column in columns)
+
+
 def picked_by_verdict(mark: Fields) -> bool:
     """By any judge's, since judges err on the same traces. A mark that is not understood counts too."""
     return bool(mark) and mark.get("by") != "uniform"

@@ -9,7 +9,7 @@ from evalbot.calibrate.request import Request
 from evalbot.calibrate.sources.entries import on_scale, with_positions, written_grades
 from evalbot.core.errors import InputError, listed, suggest
 from evalbot.files.rows import Row
-from evalbot.traces.drawn import biased_ids
+from evalbot.traces.drawn import biased_ids, may_hold_marks
 from evalbot.traces.fields import as_choice, as_text, lookup
 from evalbot.traces.trace import Trace
 
@@ -50,7 +50,7 @@ def read_table(rows: Sequence[Row], request: Request, keeps_fields: bool) -> Rat
     items = list(map(RatedItem, names, _keys(rows, queries, file)) if queries else map(RatedItem, names))
     biased: set[str] = set()
     # A golden file is a table too.
-    if any(column.lower().partition(".")[0] == "drawn" for column in columns):
+    if may_hold_marks(columns):
         rated = [any(as_choice(lookup(row.fields, name)) for name in request.reference) for row in rows]
         traces = (Trace(str(item), row.fields) for item, row in zip(items, rows, strict=True))
         biased = biased_ids(compress(traces, rated))
