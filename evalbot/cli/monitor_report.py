@@ -45,17 +45,20 @@ class MonitorReport:
             History(self.history)
 
     def finish(self, result: MonitorResult, config: Config, *, keep: bool = True) -> NoReturn:
-        if self.history or self.dashboard or self.report_format == "html":
+        file, is_html = self.dashboard if keep else None, self.report_format == "html"
+        if self.history or file or is_html:
             from evalbot.monitor.history import History
-            from evalbot.monitor.report import dashboard
 
             history = History(self.history)
             history.add(result, self.date, save=keep)
-            page = dashboard.outline(history.lines, config.guarded)
-            if self.dashboard and keep:
-                write_atomically(self.dashboard, draw(page, "html").encode())
-            if self.report_format == "html":
-                deliver(draw(page, "html"), self.output, result.status)
+        if file or is_html:
+            from evalbot.monitor.report import dashboard
+
+            page = draw(dashboard.outline(history.lines, config.guarded), "html")
+            if file:
+                write_atomically(file, page.encode())
+            if is_html:
+                deliver(page, self.output, result.status)
         colour = is_coloured(self.output)
         report = render(outline_of, result, self.report_format, quote="none", colour=colour)
         deliver(report, self.output, result.status)

@@ -35,9 +35,11 @@ class CsvTable(StoredTable):
         samples = {delimiter: _sample(first_lines, delimiter) for delimiter in delimiters}
         self.delimiter = max(samples, key=lambda delimiter: _fit(samples[delimiter], names))
         sample = samples[self.delimiter]
+        position = find_header(sample, names)
         # Typed as `a, b, c`: the spaces belong to the delimiter, and that changes what is quoted or empty.
-        self.spaced = {cell[:1] for cell in sample[find_header(sample, names)][1:]} == {" "}
-        position = find_header(_sample(first_lines, self.delimiter, self.spaced), names)
+        self.spaced = {cell[:1] for cell in sample[position][1:]} == {" "}
+        if self.spaced:
+            position = find_header(_sample(first_lines, self.delimiter, spaced=True), names)
 
         records = self._records(lines(chain([head], blocks), end, names.file), names.file, bool(declared))
         header = next(islice((each for each in records if not is_empty(each.cells)), position, None), None)
