@@ -26,7 +26,7 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def listed(value: Any) -> list[Any]:
+def one_or_many(value: Any) -> list[Any]:
     """One value stands for a list of one."""
     return value if isinstance(value, list) else [value]
 

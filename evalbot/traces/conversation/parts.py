@@ -15,8 +15,8 @@ from evalbot.traces.values import (
     by_plain_key,
     filled,
     first,
-    listed,
     literal,
+    one_or_many,
     plain,
     unpacked,
 )
@@ -193,7 +193,7 @@ def _written_parts(text: str) -> list[Any]:
         calls, content = as_list(fields.get("tool_calls")), fields.get("content")
         parts = [*as_list(content), *calls]
         return [content, *calls] if parts and all(map(is_part, parts)) else []
-    return listed(value) if are_parts(listed(value)) else []
+    return one_or_many(value) if are_parts(one_or_many(value)) else []
 
 
 def _reasoning(value: Any) -> str:
@@ -223,7 +223,7 @@ def call_of(call: Any) -> ToolCall:
 def calls_of(value: Any) -> list[Piece]:
     """What a key such as `tool_calls` holds."""
     pieces: list[Piece] = []
-    for item in listed(unpacked(value)):
+    for item in one_or_many(unpacked(value)):
         if isinstance(call := unpacked(item), dict):
             pieces += _call_with_result(call)
         elif isinstance(item, str) and re.fullmatch(r"[\w.:/-]+", item) and isinstance(text_part(item), str):
@@ -273,7 +273,7 @@ def _result_parts(result: Any) -> list[Part]:
     is_wrapped = as_object(result).keys() == {"type", "value"}  # As Vercel does.
     if is_wrapped and plain(as_string(result["type"])).endswith(("text", "json", "content")):
         return _result_parts(result["value"])
-    items = listed(unpacked(result))
+    items = one_or_many(unpacked(result))
     # Bedrock's blocks have no type, and always stand in a list.
     are_blocks = items is result and all(as_object(item).keys() in ({"text"}, {"json"}) for item in items)
     if items and (are_blocks or are_parts(items)):

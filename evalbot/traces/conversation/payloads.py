@@ -15,10 +15,10 @@ from evalbot.traces.values import (
     as_string,
     by_plain_key,
     first,
-    listed,
     literal,
     object_in,
     objects,
+    one_or_many,
     unpacked,
 )
 
@@ -85,8 +85,8 @@ def logged_turns(payload: Any, role: str) -> list[Turn]:
         return [Turn(role, [Unread({"type": "broken_json", "json": value})])]
     if isinstance(value, str) and role == "user" and _LABELLED.match(value):
         return _labelled(value)
-    are_texts = all(as_object(item).keys() == {"text"} for item in listed(value))
-    if isinstance(value, str) or are_texts or any(map(is_part, listed(value))):
+    are_texts = all(as_object(item).keys() == {"text"} for item in one_or_many(value))
+    if isinstance(value, str) or are_texts or any(map(is_part, one_or_many(value))):
         return grouped(role, pieces_of(value))
     words = ("input", "prompt", "question", "query") if role == "user" else ("output", "completion")
     if isinstance(said := first(as_object(value), *words, "text", "content"), str) and len(value) == 1:

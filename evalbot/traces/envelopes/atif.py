@@ -10,7 +10,7 @@ from evalbot.traces.conversation.payloads import logged_turns
 from evalbot.traces.envelopes.source import Found, SourceTrace
 from evalbot.traces.fields import lookup, without
 from evalbot.traces.trace import CONTENT_FIELDS, Fields, bookkeeping
-from evalbot.traces.values import as_object, as_string, filled, first, listed, object_in, objects
+from evalbot.traces.values import as_object, as_string, filled, first, object_in, objects, one_or_many
 
 KEYS = {"schema_version", "trajectory"}
 _RESULT_KEYS = {"content", "source_call_id", "subagent_trajectory_ref"}
@@ -68,7 +68,9 @@ def _turns(trajectory: Fields) -> list[Turn]:
 def _results(observation: Any) -> list[Fields]:
     """A writer may leave out the objects around a result."""
     results = as_object(observation).get("results", observation) or []
-    return [each if as_object(each).keys() & _RESULT_KEYS else {"content": each} for each in listed(results)]
+    return [
+        each if as_object(each).keys() & _RESULT_KEYS else {"content": each} for each in one_or_many(results)
+    ]
 
 
 def _of_agents(trajectories: list[Fields], tool: str) -> Iterator[Turn]:
