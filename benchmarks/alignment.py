@@ -17,7 +17,7 @@ from types import SimpleNamespace
 
 from evalbot.align.mending import DEFAULT_MAX_CALLS, align
 from evalbot.llm.cache import Cache
-from evalbot.pipeline.asking import Asker
+from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 from tests.standins.model import Model
 from tests.standins.scripted import CONFIG, RUBRIC, ScriptedModel, golden
@@ -29,8 +29,8 @@ def aligned(traces, scripted, max_calls=DEFAULT_MAX_CALLS):
         (folder / "evalbot.yml").write_text(CONFIG)
         (folder / "tone.md").write_text(RUBRIC)
         (folder / "golden.jsonl").write_text("".join(f"{json.dumps(trace)}\n" for trace in traces))
-        with Asker(server.env, Cache(None), concurrency=4, max_calls=max_calls) as asker:
-            return align(Project.open(folder / "evalbot.yml"), "tone", asker)
+        with ModelCaller(server.env, Cache(None), concurrency=4, max_calls=max_calls) as caller:
+            return align(Project.open(folder / "evalbot.yml"), "tone", caller)
 
 
 def split(traces, name):

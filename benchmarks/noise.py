@@ -20,8 +20,8 @@ from evalbot.core.verdicts import Verdict
 from evalbot.gate.evidence import Claim
 from evalbot.gate.result import GateResult
 from evalbot.llm.cache import Cache
-from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.gating import GateRequest, run_gate
+from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 from evalbot.stats.voting import answers_needed
 
@@ -113,7 +113,9 @@ class Simulation:
 
     def _run(self, request: GateRequest) -> GateResult:
         environ = {"OPENAI_BASE_URL": self._endpoint.url, "OPENAI_API_KEY": "none"}
-        return run_gate(Project.open(self._folder / "evalbot.yml"), request, Asker(environ, Cache(None)))
+        return run_gate(
+            Project.open(self._folder / "evalbot.yml"), request, ModelCaller(environ, Cache(None))
+        )
 
 
 def main() -> None:

@@ -25,9 +25,9 @@ from evalbot.gate.result.judge import JudgeResult
 from evalbot.judges.base import BaseJudge
 from evalbot.llm.cache import Cache
 from evalbot.llm.settings import DEFAULT_CONCURRENCY
-from evalbot.pipeline.asking import Asker, ModelJob
 from evalbot.pipeline.gating import GateRequest, run_gate
 from evalbot.pipeline.judging import first_step
+from evalbot.pipeline.model_caller import ModelCaller, ModelJob
 from evalbot.pipeline.product_reader import judge_replies, require_like_golden
 from evalbot.pipeline.project import Project
 from evalbot.traces.trace import GoldenTrace, Trace
@@ -88,17 +88,17 @@ class Judge:
     def judge(self, trace: Mapping[str, Any]) -> Judgement:
         """Raises NoVerdict when the judge gives none: an error is never a pass or a fail."""
         step = self._first_step(trace)
-        with _asker(self._project) as asker:
-            outcome = _outside_any_loop(lambda: asker.ask([step]))[0] if isinstance(step, ModelJob) else step
-        return self._judgement(outcome, asker)
+        with _caller(self._project) as caller:
+            outcome = _outside_any_loop(lambda: caller.ask([step]))[0] if isinstance(step, ModelJob) else step
+        return self._judgement(outcome, caller)
 
     async def judge_async(self, trace: Mapping[str, Any]) -> Judgement:
         step = self._first_step(trace)
         slots = self._slots.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(DEFAULT_CONCURRENCY))
         async with slots:
-            with _asker(self._project) as asker:
-                outcome = (await asker.ask_async([step]))[0] if isinstance(step, ModelJob) else step
-        return self._judgement(outcome, asker)
+            with _caller(self._project) as caller:
+                outcome = (await caller.ask_async([step]))[0] if isinstance(step, ModelJob) else step
+        return self._judgement(outcome, caller)
 
     def judge_frame(self, traces: "DataFrame") -> "DataFrame":
         """Judges all rows concurrently. One without a verdict has an `error`, and has not `passed`."""
@@ -111,12 +111,12 @@ class Judge:
         if given:
             require_like_golden(self._declared, self._golden, given)
         work = [(self._declared, each) for each in given]
-        with _asker(self._project) as asker:
-            outcomes = _outside_any_loop(lambda: judge_replies(self._project, work, asker))
+        with _caller(self._project) as caller:
+            outcomes = _outside_any_loop(lambda: judge_replies(self._project, work, caller))
         judged = []
         for outcome in outcomes:
             try:
-                judgement = self._judgement(outcome, asker)
+                judgement = self._judgement(outcome, caller)
                 judged.append(vars(judgement) | {"passed": judgement.passed})
             except NoVerdict as error:
                 judged.append({"passed": False, "error": str(error)})
@@ -130,11 +130,11 @@ class Judge:
         require_like_golden(self._declared, self._golden, [trace])
         return first_step(self._declared, trace)
 
-    def _judgement(self, outcome: Outcome, asker: Asker) -> Judgement:
+    def _judgement(self, outcome: Outcome, caller: ModelCaller) -> Judgement:
         if isinstance(outcome, Verdict):
             severity = self._declared.config.severity if outcome.verdict == "fail" else None
             return Judgement(self.name, outcome.verdict, outcome.reasoning, severity, outcome.failed_checks)
-        why = asker.stopped
+        why = caller.stopped
         if isinstance(outcome, Failure):
             why = ": ".join(filter(None, [outcome.cause, outcome.detail and self._loggable(outcome.detail)]))
         raise NoVerdict(f"`{self.name}` gave no verdict: {why}")
@@ -178,16 +178,16 @@ def run(
     project = Project.open(config)
     request = GateRequest(judges=judges, fresh=fresh, consent=Consent(_each(accept)))
     request = request.with_traces(project, _each(traces), _each(base_traces), warnings.warn)
-    with _asker(project) as asker:
-        return _outside_any_loop(lambda: _gate(project, request, asker))
+    with _caller(project) as caller:
+        return _outside_any_loop(lambda: _gate(project, request, caller))
 
 
 def _each(given: PathLike | Sequence[PathLike]) -> list[str]:
     return [os.fspath(one) for one in ([given] if isinstance(given, str | os.PathLike) else given)]
 
 
-def _gate(project: Project, request: GateRequest, asker: Asker | None = None) -> Result:
-    whole = run_gate(project, replace(request, detail=Detail(every_trace=True)), asker)
+def _gate(project: Project, request: GateRequest, caller: ModelCaller | None = None) -> Result:
+    whole = run_gate(project, replace(request, detail=Detail(every_trace=True)), caller)
     as_printed = [judge.model_copy(update={"agreements": None}) for judge in whole.judges]
     fields: dict[str, Any] = dict(whole, judges=as_printed)
     result = Result.model_construct(**fields)
@@ -233,8 +233,8 @@ def _from_frame(value: Any) -> Any:
     return str(value) if type(value).__name__ in ("Period", "Interval") else value.tolist()
 
 
-def _asker(project: Project) -> Asker:
-    return Asker(os.environ, Cache(project.cache_folder))
+def _caller(project: Project) -> ModelCaller:
+    return ModelCaller(os.environ, Cache(project.cache_folder))
 
 
 def _outside_any_loop(work: Callable[[], Value]) -> Value:

@@ -14,16 +14,16 @@ from evalbot.compare.apply import Applier
 from evalbot.compare.sample import require_fail_and_pass, with_share_of_budget
 from evalbot.core.errors import InputError, listed
 from evalbot.core.verdicts import Failure, Verdict
-from evalbot.core.vocabulary import counted
+from evalbot.core.vocabulary import pluralize
 from evalbot.gate.alignment import assess
 from evalbot.gate.cases import Detail
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.leakage import identity, quoted
 from evalbot.judges.prompt import PromptJudge
-from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.gating import distrust
 from evalbot.pipeline.judging import known_or_asked
 from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 from evalbot.traces.trace import GoldenTrace
 
@@ -35,7 +35,7 @@ _RESERVE = 1.1
 def align(
     project: Project,
     name: str,
-    asker: Asker,
+    caller: ModelCaller,
     *,
     writer: str | None = None,
     apply: bool = False,
@@ -43,8 +43,8 @@ def align(
 ) -> Alignment:
     """`earlier_looks` are the keys of looks at `test` that may have no file yet."""
     editable = EditableJudge(project, name)
-    applier = Applier(project, name, [editable.rubric.file], asker) if apply else None
-    mending = _Mending(editable, asker, writer)
+    applier = Applier(project, name, [editable.rubric.file], caller) if apply else None
+    mending = _Mending(editable, caller, writer)
     for key in earlier_looks:
         mending.looks.note(key)
     result = mending.result
@@ -52,20 +52,20 @@ def align(
         proposal, evidence = standing
         result.applied = bool(proposal)
         result.files_written[:0] = applier.write(editable.files(proposal), evidence.verdicts, {})
-    result.usage, result.stopped = asker.usage(project.config), asker.stopped
+    result.usage, result.stopped = caller.usage(project.config), caller.stopped
     return result
 
 
 class _Mending:
     """What can be refused is refused here, before the first call is paid for. `run` fills in `result`."""
 
-    def __init__(self, editable: EditableJudge, asker: Asker, writer: str | None) -> None:
+    def __init__(self, editable: EditableJudge, caller: ModelCaller, writer: str | None) -> None:
         project, name = editable.project, editable.name
-        self._editable, self._asker, self._current = editable, asker, editable.judge(Proposal())
-        self._writer = Writer(writer or self._current.model, asker)
+        self._editable, self._caller, self._current = editable, caller, editable.judge(Proposal())
+        self._writer = Writer(writer or self._current.model, caller)
         self._recorded = recorded = _measurable(project, name)
         self._everything = list(recorded.counted.values())
-        self.result = Alignment(judge=name, writer=self._writer.model, max_calls=asker.budget.max_calls)
+        self.result = Alignment(judge=name, writer=self._writer.model, max_calls=caller.budget.max_calls)
         self.looks = Looks(project, name)
         self.looks.count()
         self._test = [trace for trace in self._everything if trace.split == "test"]
@@ -99,16 +99,16 @@ class _Mending:
     def run(self) -> tuple[Proposal, Evidence] | None:
         """If it gets to the end: the edit that may be applied, which can be empty, and its verdicts."""
         editable, result, known = self._editable, self.result, self._recorded.verdicts
-        if self._asker.dry_run and self._plans_calls():
+        if self._caller.dry_run and self._plans_calls():
             return None
         before = self._judged(self._current, self._dev, known)
-        if self._asker.stopped:
+        if self._caller.stopped:
             return None
         dev = self._part(before, self._dev)
         search = Search(editable, dev, self._train, self._writer, self._calls_for_search(dev))
         search.run()
         self._note_findings(dev, search)
-        if self._asker.stopped:
+        if self._caller.stopped:
             return None
 
         # The winner is fixed. Only from here on is `test` read.
@@ -134,11 +134,11 @@ class _Mending:
         if (mistakes := open_mistakes(dev)) or len(dev.verdicts) < len(self._dev):
             self._writer.suggest(self._current, dev, mistakes[:MISTAKES_SHOWN], (), -1)
             self._judged(self._editable.judge(Proposal(rules=("A sentence to come.",))), self._everything, {})
-        return bool(self._asker.usage(self._editable.project.config).planned_calls)
+        return bool(self._caller.usage(self._editable.project.config).planned_calls)
 
     def _calls_for_search(self, dev: Evidence) -> float:
         """What is left of the limit once the current judge, and the winner outside `dev`, are paid for."""
-        if (limit := self._asker.budget.max_calls) is None or not dev.outcomes:
+        if (limit := self._caller.budget.max_calls) is None or not dev.outcomes:
             return inf
         every = len(self._everything)
         verdicts = (every - len(self._recorded.verdicts)) + (every - len(dev.outcomes)) * _RESERVE
@@ -159,7 +159,7 @@ class _Mending:
             result.notes.append(f"The search ended early, to keep within `--max-calls`. {advice}")
         if errors := self._writer.errors:
             advice = "`evalbot align --writer MODEL` tries another."
-            result.notes.append(f"The writer failed {counted(len(errors), 'time')}: {errors[-1]}. {advice}")
+            result.notes.append(f"The writer failed {pluralize(len(errors), 'time')}: {errors[-1]}. {advice}")
         if left_out := [t.id for t in self._everything if t.split == "dev" and t.id not in dev.outcomes]:
             why = "a copy in `test`, a copy with the other label, or no verdict"
             result.notes.append(f"Left out of `dev`, for {why}: {listed(left_out, 3)}.")
@@ -178,7 +178,7 @@ class _Mending:
         # The current judge's own errors may be the reason for the change, so they do not hold it up.
         test = [trace for trace in self._test if trace.id in before.verdicts]
         lacking = after.counted.keys() - after.verdicts.keys() - after.config.waivers.keys()
-        if self._asker.stopped or lacking or not test:
+        if self._caller.stopped or lacking or not test:
             # No look is counted, so the reasons say nothing of how the edit did on `test`.
             outcomes = (after.outcomes[id] for id in sorted(lacking))
             causes = [outcome.cause for outcome in outcomes if isinstance(outcome, Failure)]
@@ -192,7 +192,7 @@ class _Mending:
     def _judged(
         self, judge: PromptJudge, traces: Sequence[GoldenTrace], known: Mapping[str, Verdict]
     ) -> Evidence:
-        outcomes = known_or_asked(judge, traces, known, self._asker)
+        outcomes = known_or_asked(judge, traces, known, self._caller)
         return replace(self._recorded, outcomes=outcomes, rubrics=judge.rubrics)
 
     def _part(self, evidence: Evidence, traces: Sequence[GoldenTrace]) -> Evidence:

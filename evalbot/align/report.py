@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from evalbot.align.result import Alignment, Attempt, DoubtfulLabel, Proof
 from evalbot.core.errors import listed
-from evalbot.core.vocabulary import SEVERITIES, counted
+from evalbot.core.vocabulary import SEVERITIES, pluralize
 from evalbot.gate.result.parts import Matrix, SeverityCounts
 from evalbot.report import blocks as b
 
@@ -37,14 +37,14 @@ def outline(result: Alignment, how_to_apply: Sequence[b.Block] = _APPLY) -> b.Ou
 def _headline(result: Alignment) -> str:
     name, test = f"`{result.judge}`", result.test
     if result.usage.planned_calls:
-        return f"A new edit to {name} would take at least {counted(result.usage.planned_calls, 'call')}"
+        return f"A new edit to {name} would take at least {pluralize(result.usage.planned_calls, 'call')}"
     if test is None:
         if result.dev and not _mistakes(result.dev.before) and result.dev.before.total:
             return f"Nothing to mend: {name} makes no mistake on `dev`"
         if result.stopped or result.kept or result.status == "undecided":
             return f"Aligning {name} did not finish"
         return f"Keep {name} as it is: no edit did better on `dev`"
-    counts = f"{_mistakes(test.before):,} → {counted(_mistakes(test.after), 'mistake')} on `test`"
+    counts = f"{_mistakes(test.before):,} → {pluralize(_mistakes(test.after), 'mistake')} on `test`"
     if test.conclusion == "worse":
         return f"Keep {name} as it is: the edit is worse on `test`"
     words = "a proven gain" if test.conclusion == "gain" else "an unproven edit"
@@ -69,7 +69,7 @@ def _findings(result: Alignment) -> Iterator[str]:
 
 
 def _evidence(test: Proof) -> str:
-    flips = f"On `test` it fixes {counted(test.fixed, 'mistake')} and makes {test.broken:,} new"
+    flips = f"On `test` it fixes {pluralize(test.fixed, 'mistake')} and makes {test.broken:,} new"
     if test.conclusion == "worse":
         return f"{flips}. Weighed by severity and the budget, that is worse, so it cannot be applied."
     look = f" on look {test.looks:,} at these traces" if test.looks > 1 else ""
@@ -106,7 +106,9 @@ def _sections(result: Alignment, to_apply: Sequence[b.Block]) -> Iterator[b.Sect
             [b.Paragraph(f"{when}: {_by_severity(counts)}"), b.confusion_matrix(dict(matrix))]
             for when, matrix, counts in sides
         ]
-        yield b.Section("On `test`", [b.Columns(matrices)], note=counted(test.after.total, "held-out trace"))
+        yield b.Section(
+            "On `test`", [b.Columns(matrices)], note=pluralize(test.after.total, "held-out trace")
+        )
     if result.doubtful_labels:
         advice = f"Settle them in `evalbot review --judge {result.judge}`. No label was changed."
         labels = b.Explorer([], [*map(_doubtful, result.doubtful_labels)], {"doubtful": "Labels"})
@@ -123,7 +125,7 @@ def _attempts(attempts: Sequence[Attempt]) -> Iterator[str]:
         edit = f"the worked examples {listed(kept.examples)}" if kept.examples else kept.rule or "a sentence"
         yield f"Kept, since it fixes {kept.fixed:,} and breaks {kept.broken:,}: {edit}"
     for why, count in Counter(attempt.dropped for attempt in attempts if attempt.dropped).most_common():
-        yield f"Dropped {counted(count, 'edit')}: {why.rstrip('.')}."
+        yield f"Dropped {pluralize(count, 'edit')}: {why.rstrip('.')}."
 
 
 def _doubtful(label: DoubtfulLabel) -> b.Item:

@@ -57,7 +57,7 @@ class Search:
         """The name of each mistake's cause, by trace id."""
         self.out_of_calls = False
         self._editable, self._train, self._writer, self._calls_left = editable, list(train), writer, calls
-        self._asker = writer.asker
+        self._caller = writer.caller
         self._most_false_alarms = max(dev.config.budget.false_alarms, tally(dev).false_alarms.used)
         self._calls_a_candidate = calls_for(dev.outcomes.values())
         self._times_shown: Counter[str] = Counter()
@@ -77,7 +77,7 @@ class Search:
                 return
 
     def _goes_on(self) -> bool:
-        if self._asker.stopped or not open_mistakes(self.best):
+        if self._caller.stopped or not open_mistakes(self.best):
             return False
         # One candidate is always tried, so that a run under a low limit still gets further each time.
         self.out_of_calls = bool(self.attempts) and self._calls_left < self._calls_a_candidate
@@ -121,8 +121,8 @@ class Search:
         waiting, size = self._likeliest_to_tell(targets), len(targets)
         while waiting and not dropped:
             batch, waiting = waiting[:size], waiting[size:]
-            outcomes = judge_all([(judge, self.best.counted[id]) for id in batch], self._asker)
-            if self._asker.stopped:
+            outcomes = judge_all([(judge, self.best.counted[id]) for id in batch], self._caller)
+            if self._caller.stopped:
                 return False
             self._calls_left -= calls_for(outcomes)
             trial = replace(trial, outcomes={**trial.outcomes, **dict(zip(batch, outcomes, strict=True))})

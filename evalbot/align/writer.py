@@ -15,7 +15,7 @@ from evalbot.gate.evidence import Evidence
 from evalbot.judges.prompt import PromptJudge
 from evalbot.llm.question import Answer, Message, Question, ReplyFormat
 from evalbot.llm.reply import objects_in
-from evalbot.pipeline.asking import Asker
+from evalbot.pipeline.model_caller import ModelCaller
 
 MOST_CAUSES = 3
 _MOST_CHARACTERS = 3000
@@ -67,8 +67,8 @@ class Suggestion(NamedTuple):
 
 
 class Writer:
-    def __init__(self, model: str, asker: Asker) -> None:
-        self.model, self.asker = model, asker
+    def __init__(self, model: str, caller: ModelCaller) -> None:
+        self.model, self.caller = model, caller
         self.errors: list[str] = []
         self.wrong_labels: dict[str, str] = {}
         """Why it doubts a label, by trace id."""
@@ -90,7 +90,7 @@ class Writer:
         reply_format = ReplyFormat(config.response_format, "diagnosis", _WriterReply.model_json_schema())
         key = digest([self.model, config.endpoint, params, messages, reply_format, round], 32)
         question = Question(key, config.endpoint, self.model, messages, reply_format, params, free_text=True)
-        (answer,) = self.asker.write([question])
+        (answer,) = self.caller.write([question])
         if isinstance(answer, Failure):
             self.errors.append(answer.cause)
         return self._read(answer.reasoning, ids) if isinstance(answer, Answer) else []

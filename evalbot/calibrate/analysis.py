@@ -8,7 +8,7 @@ from evalbot.calibrate.ranks import Ranking
 from evalbot.calibrate.ratings import Grades, Rater, Ratings, naming
 from evalbot.calibrate.scale import GradeScale
 from evalbot.core.errors import InputError, listed
-from evalbot.core.vocabulary import CELLS, Label, counted
+from evalbot.core.vocabulary import CELLS, Label, pluralize
 from evalbot.stats.alpha import alpha_interval, ordinal_alpha
 from evalbot.stats.kappa import kappa
 from evalbot.stats.separation import mean_separation, separation
@@ -164,7 +164,7 @@ def _in_cell(cell: str, pairs: Sequence[r.Pair], ratings: Ratings) -> list[r.Pai
 def _notes_on_gaps(raters: Sequence[Rater]) -> Iterator[str]:
     """A model's errors are seldom random, so what is left can flatter it."""
     for rater in raters:
-        gaps = [f"{counted(n, 'error')} ({cause})" for cause, n in Counter(rater.errors).items()]
+        gaps = [f"{pluralize(n, 'error')} ({cause})" for cause, n in Counter(rater.errors).items()]
         gaps += [f"{rater.unasked:,} not asked"] if rater.unasked else []
         if gaps:
             total = len(rater.written) + len(rater.errors) + rater.unasked

@@ -13,13 +13,13 @@ from evalbot.calibrate.result import Calibration
 from evalbot.calibrate.sources import declared_judges, load_ratings
 from evalbot.core.disclosure import may_quote
 from evalbot.core.errors import InputError
-from evalbot.pipeline.asking import Asker
+from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 
 _NUMBER = re.compile(r"[-+]?\d{1,9}(?:[.,]\d+)?")
 
 
-def calibrate(request: Request, asker_for: Callable[[Project], Asker]) -> Calibration:
+def calibrate(request: Request, caller_for: Callable[[Project], ModelCaller]) -> Calibration:
     outside = request.table or request.scale or request.runs or request.queries or request.passages
     if not request.reference and (outside or request.columns or not request.config.is_file()):
         raise InputError(
@@ -35,10 +35,12 @@ def calibrate(request: Request, asker_for: Callable[[Project], Asker]) -> Calibr
         if request.sample:
             ratings = ratings.sampled(ratings.people, request.sample, request.seed)
         return _analysed(ratings, request)
-    with asker_for(request.project) as asker:
-        rated = [against_outside(request, declared, asker)] if declared else own_labels(request, asker)
+    with caller_for(request.project) as caller:
+        rated = [against_outside(request, declared, caller)] if declared else own_labels(request, caller)
     result = _joined([_analysed(ratings, request) for ratings in rated])
-    return result.model_copy(update={"usage": asker.usage(request.project.config), "stopped": asker.stopped})
+    return result.model_copy(
+        update={"usage": caller.usage(request.project.config), "stopped": caller.stopped}
+    )
 
 
 def _analysed(ratings: Ratings, request: Request) -> Calibration:

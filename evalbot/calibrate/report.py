@@ -8,7 +8,7 @@ from itertools import groupby
 from evalbot.calibrate import result as r
 from evalbot.calibrate.ranks import GOOD_ALPHA, GOOD_TAU, MOVED
 from evalbot.core.errors import listed
-from evalbot.core.vocabulary import counted, percent
+from evalbot.core.vocabulary import percent, pluralize
 from evalbot.report import blocks as b
 
 WIDEST_TABLE = 11
@@ -75,8 +75,8 @@ def _best(judges: Sequence[r.JudgeCalibration]) -> str:
     )
     if first.cut and second.cut:
         mine, theirs = first.cut.matrix, second.cut.matrix
-        words += f" It misses {counted(mine['missed'], 'failure')} against {theirs['missed']:,},"
-        words += f" with {counted(mine['false_alarms'], 'false alarm')} against {theirs['false_alarms']:,}."
+        words += f" It misses {pluralize(mine['missed'], 'failure')} against {theirs['missed']:,},"
+        words += f" with {pluralize(mine['false_alarms'], 'false alarm')} against {theirs['false_alarms']:,}."
     if {pair.id for pair in first.items} != {pair.id for pair in second.items}:
         words += " The two did not grade the same items."
     return words
@@ -116,7 +116,7 @@ def _ceiling(ceiling: r.RaterCeiling | None) -> str:
     warning = " That is no better than chance: mend the reference before measuring a judge against it."
     return (
         f"The ceiling: the reference's raters agree with each other at alpha {_alpha(ceiling)}, "
-        f"on {counted(ceiling.n, 'item')}.{warning if ceiling.no_better_than_chance else ''}"
+        f"on {pluralize(ceiling.n, 'item')}.{warning if ceiling.no_better_than_chance else ''}"
     )
 
 
@@ -136,7 +136,7 @@ def _judge(judge: r.JudgeCalibration, part: r.Calibration) -> Iterator[b.Block]:
     lists = {}
     for cell in (cell for cell in judge.cells if cell.pairs):
         key = _key(cell.pairs[0], by_outcome=is_binary or "," not in cell.cell)
-        lists[key] = f"Cell `{cell.cell}`: {counted(len(cell.pairs), 'pair')}"
+        lists[key] = f"Cell `{cell.cell}`: {pluralize(len(cell.pairs), 'pair')}"
     columns = b.Columns([[table], beside])
     yield b.Explorer([columns], items, lists, open=next(iter(lists), ""), noun="pair", complete=True)
     if judge.ranks:
@@ -185,7 +185,7 @@ def _item(pair: r.Pair, labels: Mapping[int, str]) -> b.Item:
 def _habits(pairs: r.Pairs, labels: Mapping[int, str]) -> Iterator[str]:
     if (lean := pairs.lean) and len(labels) == 2:
         more, word = round(abs(lean) * pairs.n), labels[max(labels) if lean > 0 else min(labels)]
-        yield f"The judge gives `{word}` to {counted(more, 'more item')} than the reference does."
+        yield f"The judge gives `{word}` to {pluralize(more, 'more item')} than the reference does."
     elif abs(lean) < 0.005:
         yield "On average the judge leans neither way."
     else:
@@ -196,13 +196,13 @@ def _habits(pairs: r.Pairs, labels: Mapping[int, str]) -> Iterator[str]:
 
 
 def _judge_ceiling(own: r.JudgeCeiling, overall: r.RaterCeiling | None) -> Iterator[str]:
-    yield f"On the {counted(own.n, 'item')} that several people graded, the judge's alpha is"
+    yield f"On the {pluralize(own.n, 'item')} that several people graded, the judge's alpha is"
     chance = ", no better than chance" if own.no_better_than_chance else ""
     yield f"{_figure(own.judge_alpha)} and theirs with each other is {_figure(own.alpha)}{chance}."
     if overall and overall.n > own.n:
         yield f"Counting {overall.n - own.n:,} unjudged too, theirs is {_figure(overall.alpha)}."
     if own.people_split:
-        disputed = f"{own.people_split:,} of the judge's {counted(own.disagreements, 'disagreement')}"
+        disputed = f"{own.people_split:,} of the judge's {pluralize(own.disagreements, 'disagreement')}"
         yield f"The people also split on {disputed} there, shown in brackets:"
         yield "those labels are as suspect as the judge."
 

@@ -44,7 +44,7 @@ def command(
     project = Project.open(config)
     if calls.max_calls is None:
         calls = replace(calls, max_calls=DEFAULT_MAX_CALLS)
-    with calls.asker(project) as asker:
-        result = align(project, judge, asker, writer=writer and writer.strip(), apply=apply)
+    with calls.caller(project) as caller:
+        result = align(project, judge, caller, writer=writer and writer.strip(), apply=apply)
     report = render(outline, result, report_format, quote=project.config.quote, colour=is_coloured(output))
     deliver(report, output, result.status)

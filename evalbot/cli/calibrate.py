@@ -89,6 +89,6 @@ def command(
     request = Request(
         scale=GradeScale.parse(scale) if scale else None, is_shared=is_shared(report_format), **given
     )
-    result = calibrate(request, calls.asker)
+    result = calibrate(request, calls.caller)
     report = render(outline, result, report_format, quote=request.quote, colour=is_coloured(output))
     deliver(report, output, "undecided" if result.errors or result.stale else "pass")

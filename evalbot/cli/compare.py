@@ -57,7 +57,7 @@ def command(
     if any(map(math.isnan, request.min_confidences)):
         raise click.UsageError("--min-confidence takes a number from 0 to 1.")
     project = Project.open(config)
-    with calls.asker(project) as asker:
-        result = run_experiment(project, request, asker)
+    with calls.caller(project) as caller:
+        result = run_experiment(project, request, caller)
     report = render(outline, result, report_format, quote=result.quote, colour=is_coloured(output))
     deliver(report, output, result.status)

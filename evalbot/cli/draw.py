@@ -10,7 +10,7 @@ from evalbot.cli import models, options
 from evalbot.cli.output import say
 from evalbot.core.errors import InputError
 from evalbot.core.verdicts import Failure, Stale
-from evalbot.core.vocabulary import EXIT_CODES, counted
+from evalbot.core.vocabulary import EXIT_CODES, pluralize
 
 _REASONS = {
     "flagged": "flagged",
@@ -51,14 +51,14 @@ def command(size: int | None, seed: int, calls: models.CallOptions, **choices: A
         say("There is nothing to draw: each trace has a label or a mark. For a new judge, give `--judge`.")
         return
     slots = [slot for reading in drawing.to_judge(snapshot, pool) for slot in reading.slots if slot.judge]
-    with calls.asker(project) as asker:
-        outcomes = judge_all([(slot.subject.judge, slot.trace) for slot in slots], asker)
+    with calls.caller(project) as caller:
+        outcomes = judge_all([(slot.subject.judge, slot.trace) for slot in slots], caller)
     if calls.dry_run:
-        planned = asker.usage(project.config).planned_calls or 0
-        say(f"Dry run: {counted(len(pool), 'trace')} take at least {counted(planned, 'call')}.")
+        planned = caller.usage(project.config).planned_calls or 0
+        say(f"Dry run: {pluralize(len(pool), 'trace')} take at least {pluralize(planned, 'call')}.")
         return
     if unasked := sum(isinstance(outcome, Stale) for outcome in outcomes):
-        say(f"Nothing was written, as {counted(unasked, 'verdict')} could not be had: {asker.stopped}")
+        say(f"Nothing was written, as {pluralize(unasked, 'verdict')} could not be had: {caller.stopped}")
         sys.exit(EXIT_CODES["undecided"])
     by_slot = {slot.key: outcome for slot, outcome in zip(slots, outcomes, strict=True)}
     for name, asked in Counter(name for name, _ in by_slot).items():
@@ -73,5 +73,5 @@ def command(size: int | None, seed: int, calls: models.CallOptions, **choices: A
     store.save(lambda now: {(slot.key, "drawn"): marks[id] for id in marks for slot in now.reading(id).slots})
     reasons = Counter(mark.get("why", "uniform") for mark in marks.values())
     tally = ", ".join(f"{reasons[why]:,} {words}" for why, words in _REASONS.items() if reasons[why])
-    click.echo(f"Ordered {counted(len(marks), 'trace')}: {tally}.")
+    click.echo(f"Ordered {pluralize(len(marks), 'trace')}: {tally}.")
     say('Label them in the "Worth a label" queue of `evalbot review`, which also says how many it takes.')

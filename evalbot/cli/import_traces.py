@@ -16,10 +16,10 @@ from evalbot.core.errors import InputError
 from evalbot.files.formats import format_of
 from evalbot.files.rows import read_rows
 from evalbot.traces.conversation import as_turns
-from evalbot.traces.envelopes import Skipped, SourceTrace, stream_traces
-from evalbot.traces.envelopes.merging import COLUMNS, Merge
-from evalbot.traces.envelopes.source import FORMATS, PLAIN_ROWS
 from evalbot.traces.fields import as_text, is_blank
+from evalbot.traces.importers import Skipped, SourceTrace, stream_traces
+from evalbot.traces.importers.merging import COLUMNS, Merge
+from evalbot.traces.importers.source import FORMATS, PLAIN_ROWS
 from evalbot.traces.values import unpacked
 
 _PLACES_SHOWN = 3

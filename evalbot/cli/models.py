@@ -12,9 +12,9 @@ import click
 
 from evalbot.llm.cache import Cache
 from evalbot.llm.settings import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, read_setting
-from evalbot.pipeline.asking import Asker
+from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
-from evalbot.pipeline.shards import ShardAsker, Slice
+from evalbot.pipeline.shards import ShardCaller, Slice
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,11 @@ class CallOptions:
     max_calls: int | None
     dry_run: bool
 
-    def asker(self, project: Project) -> Asker:
-        return Asker(os.environ, Cache(project.cache_folder), **self._settings())
+    def caller(self, project: Project) -> ModelCaller:
+        return ModelCaller(os.environ, Cache(project.cache_folder), **self._settings())
 
-    def shard_asker(self, project: Project, slice: Slice) -> ShardAsker:
-        return ShardAsker(slice, os.environ, Cache(project.cache_folder), **self._settings())
+    def shard_caller(self, project: Project, slice: Slice) -> ShardCaller:
+        return ShardCaller(slice, os.environ, Cache(project.cache_folder), **self._settings())
 
     def _settings(self) -> dict[str, Any]:
         return {**asdict(self), "progress": _progress_bar if sys.stderr.isatty() else None}

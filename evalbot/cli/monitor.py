@@ -10,7 +10,7 @@ from evalbot.cli.output import deliver, say
 from evalbot.cli.overwriting import WrittenFile
 from evalbot.core.disclosure import in_ci, withholds_product_text
 from evalbot.core.verdicts import Failure, Verdict, is_flagged
-from evalbot.core.vocabulary import counted
+from evalbot.core.vocabulary import pluralize
 from evalbot.monitor.estimate import conclude
 from evalbot.monitor.result import MonitorPlan, Slicing
 from evalbot.monitor.sampling import MOST_LISTED, LogSample, categories, draw_sample
@@ -90,15 +90,15 @@ def command(
     values = categories(sample.traces, by) if by else []
     slicing = Slicing(field=by, sizes=Counter(values)) if by else None
     plan = MonitorPlan(sample=sample.draw, by=slicing, judges=monitored, date=report.date)
-    with calls.asker(project) as asker:
-        rulings = judge_sample(project, names, sample.traces, asker, shard)
+    with calls.caller(project) as caller:
+        rulings = judge_sample(project, names, sample.traces, caller, shard)
     _list_failures(sample, rulings, withhold)
     counts = tallies(rulings, values)
 
     if shard:
         from evalbot.monitor.shards import MonitorShard
 
-        part = MonitorShard(slice=shard, arguments=plan, spent=asker.spent, tallies=counts)
+        part = MonitorShard(slice=shard, arguments=plan, spent=caller.spent, tallies=counts)
         gating = (outcome for j in monitored if j.gate for outcome in rulings[j.name].values())
         complete = all(isinstance(outcome, Verdict) for outcome in gating)
         deliver(part.model_dump_json(indent=2), output, "pass" if complete else "undecided")
@@ -107,10 +107,10 @@ def command(
         _list_flagged(sample, rulings)
     if to_label and not calls.dry_run:
         added = label_file.add(sample.traces, rulings, label_each)
-        say(f"Added {counted(added, 'trace')} to {to_label}, for people to label.")
+        say(f"Added {pluralize(added, 'trace')} to {to_label}, for people to label.")
         if withhold:
             say("That file holds production text, which `quote` keeps off GitHub: do not upload it.")
-    result = conclude(plan, counts, asker.usage(project.config), asker.stopped)
+    result = conclude(plan, counts, caller.usage(project.config), caller.stopped)
     report.finish(result, project.config, keep=not calls.dry_run)
 
 
@@ -120,7 +120,7 @@ def _list_flagged(sample: LogSample, rulings: Rulings) -> None:
         flagged = [(at, o) for at, o in outcomes.items() if is_flagged(o)]
         if flagged:
             some = f"; here are {MOST_FLAGGED} at random" if flagged[MOST_FLAGGED:] else ""
-            say(f"`{name}` flagged {counted(len(flagged), 'trace')}{some}:")
+            say(f"`{name}` flagged {pluralize(len(flagged), 'trace')}{some}:")
         for at, verdict in flagged[:MOST_FLAGGED]:
             trace, reasoning = sample.traces[at], clip(verdict.reasoning or "", 300)
             say("  " + one_line(f"{clip(trace.id, 80)} ({trace.file}:{trace.line}) {reasoning}"))

@@ -75,7 +75,7 @@ def _inputs(context: click.Context, also: Iterable[str], with_golden: bool) -> I
         elif not isinstance(param.type, WrittenFile | click.Choice):
             yield from map(Path, values)
     for pattern in patterns:
-        from evalbot.traces.envelopes.paths import expand
+        from evalbot.traces.importers.paths import expand
 
         with suppress(InputError):
             yield from map(Path, expand([pattern], lambda skipped: None))

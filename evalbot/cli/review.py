@@ -8,7 +8,7 @@ import click
 
 from evalbot.cli import options
 from evalbot.cli.output import say
-from evalbot.core.vocabulary import counted
+from evalbot.core.vocabulary import pluralize
 
 
 @click.command(short_help="Label traces and settle disagreements in a local page.")
@@ -61,7 +61,9 @@ def command(
         model = model or snapshot.scope.model or DEFAULT_MODEL
         say(f"Asking {model} to group your notes.")
         suggestions = suggested_modes(snapshot, model)
-        say(f"It suggests {counted(len(suggestions), 'failure mode')}. Confirm or dismiss each on the page.")
+        say(
+            f"It suggests {pluralize(len(suggestions), 'failure mode')}. Confirm or dismiss each on the page."
+        )
     server, url = listen(store, suggestions, port, trace)
     click.echo(url)
     say("Labels are saved as you go. Ctrl-C stops.")

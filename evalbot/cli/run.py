@@ -45,10 +45,10 @@ def command(fail_fast: bool, shard: Slice | None, calls: models.CallOptions, **r
     project = Project.open(gate.config)
     request = gate.request(project, fail_fast=fail_fast, **given)
     if shard is None:
-        with calls.asker(project) as asker:
-            gate.finish(run_gate(project, request, asker))
+        with calls.caller(project) as caller:
+            gate.finish(run_gate(project, request, caller))
 
-    with calls.shard_asker(project, shard) as part:
+    with calls.shard_caller(project, shard) as part:
         run_gate(project, request, part)
         answers = part.shard(RunArguments(**given), project.config.quote)
     deliver(answers.model_dump_json(indent=2), gate.output, "pass" if answers.complete else "undecided")

@@ -8,19 +8,19 @@ from evalbot.config.schema import Config
 from evalbot.core.errors import InputError
 from evalbot.core.verdicts import Outcome, Stale, Verdict
 from evalbot.files.tree import Folder
-from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 
 
 class Applier:
     """It is made before the first call is paid for, and notes how the files stand then."""
 
-    def __init__(self, project: Project, name: str, rubrics: Sequence[str], asker: Asker) -> None:
+    def __init__(self, project: Project, name: str, rubrics: Sequence[str], caller: ModelCaller) -> None:
         # A file outside the repository would be missing from every other clone, and from CI.
         inside = Folder(project.tree.root, confined=True)
         self._files = [inside.locate(path) for path in (project.path, *rubrics)]
-        self.project, self._name, self._cache = project, name, asker.cache
+        self.project, self._name, self._cache = project, name, caller.cache
         self._at_first = self._times()
         self.reused = 0
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from evalbot.compare.result import Applied, Basis, Difference, Experiment, Sweep, SweepPoint, VariantResult
 from evalbot.core.errors import listed
-from evalbot.core.vocabulary import SEVERITIES, counted
+from evalbot.core.vocabulary import SEVERITIES, pluralize
 from evalbot.gate.report.items import case_item, problem_item
 from evalbot.gate.result.judge import Case
 from evalbot.gate.result.parts import Matrix
@@ -33,7 +33,9 @@ def outline(result: Experiment) -> b.Outline:
 
 def _headline(result: Experiment) -> str:
     if result.usage.planned_calls:
-        return f"Comparing `{result.judge}` would take at least {counted(result.usage.planned_calls, 'call')}"
+        return (
+            f"Comparing `{result.judge}` would take at least {pluralize(result.usage.planned_calls, 'call')}"
+        )
     if result.winner is None:
         return f"No variant of `{result.judge}` can be recommended"
     if result.winner.current:
@@ -92,12 +94,12 @@ def _noise(difference: Difference) -> str:
 
 def _scope(result: Experiment) -> str:
     sample, share = result.sample, result.sample_budget
-    traces = counted(sample.drawn_from, "`dev` trace" if sample.split == "dev" else "trace")
+    traces = pluralize(sample.drawn_from, "`dev` trace" if sample.split == "dev" else "trace")
     drawn = f"{sample.size:,} of {traces} (seed {sample.seed})" if sample.size < sample.drawn_from else traces
     labels = f" The labels are the verdicts of the judge `{result.reference}`, not people's."
     return (
         f"Ranked by the worst mistakes on {drawn}, whose share of the budget is {share['missed']:,} missed "
-        f"and {counted(share['false_alarms'], 'false alarm')}.{labels if result.reference else ''}"
+        f"and {pluralize(share['false_alarms'], 'false alarm')}.{labels if result.reference else ''}"
     )
 
 
@@ -142,7 +144,7 @@ def _applied(done: Applied, truth: str) -> b.Section:
     wrote = f"Wrote {listed(done.files_written)}" if done.files_written else "No file had to change"
     reasons = f": {'; '.join(done.reasons)}" if done.reasons else ""
     lines = [
-        f"{wrote}, reusing {counted(done.reused, 'verdict')}." if done.reused else f"{wrote}.",
+        f"{wrote}, reusing {pluralize(done.reused, 'verdict')}." if done.reused else f"{wrote}.",
         f"On every counted trace, the gate's status is `{done.status}`{reasons}.",
     ]
     if done.also_stale:
@@ -170,7 +172,7 @@ def _sweep(sweep: Sweep) -> b.Section:
     ]
     notes = [f"Confidence comes from {' and '.join(sweep.confidence_from)}."] if sweep.confidence_from else []
     notes += [
-        f"`{stage}` gave {counted(count, 'error')}, not in the tokens or cost: {cause}."
+        f"`{stage}` gave {pluralize(count, 'error')}, not in the tokens or cost: {cause}."
         for stage, causes in sweep.errors.items()
         for cause, count in causes.items()
     ]
@@ -208,7 +210,7 @@ def _traces(variant: VariantResult, blocks: Sequence[b.Block]) -> b.Explorer:
 
 def _errors(variant: VariantResult) -> Iterator[str]:
     for cause, count in Counter(problem.cause for problem in variant.problems).items():
-        yield f"{counted(count, 'error')}: {cause}."
+        yield f"{pluralize(count, 'error')}: {cause}."
 
 
 def _matrix(matrix: Matrix, mistakes: Sequence[Case], truth: str) -> b.CountGrid:

@@ -10,13 +10,13 @@ from evalbot.config.schema import Config
 from evalbot.core.digest import digest
 from evalbot.core.errors import InputError
 from evalbot.core.verdicts import Outcome, Verdict
-from evalbot.core.vocabulary import Label, counted
+from evalbot.core.vocabulary import Label, pluralize
 from evalbot.gate.evidence import Evidence
 from evalbot.judges.base import BaseJudge, annotation_fields
 from evalbot.judges.cascade import CascadeJudge, route
-from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.judging import judge_all, known_or_asked, recorded
 from evalbot.pipeline.measurement import Measurement, labelled_by
+from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.record import reference_record
 from evalbot.stats.draw import draw
@@ -27,9 +27,11 @@ from evalbot.traces.trace import GoldenTrace, without_bookkeeping
 class JudgedSample:
     """It comes from `dev`, or where there is none, from the traces without a split. Never from `test`."""
 
-    def __init__(self, project: Project, request: ExperimentRequest, now: Measurement, asker: Asker) -> None:
+    def __init__(
+        self, project: Project, request: ExperimentRequest, now: Measurement, caller: ModelCaller
+    ) -> None:
         name, everything = now.name, now.counted
-        self._everything, self._asker = everything, asker
+        self._everything, self._caller = everything, caller
         pool = [t for t in everything if t.split == "dev"] or [t for t in everything if t.split is None]
         if not pool:
             cause = f"`{name}` has no labelled `dev` trace, and variants are never compared on `test`."
@@ -40,7 +42,7 @@ class JudgedSample:
         """In a chain, the reference's outcomes."""
         if above := now.config.reference:
             known = recorded(project, reference_record(name), project.judge(above), traces)
-            self.labels = known_or_asked(project.judge(above), traces, known, asker)
+            self.labels = known_or_asked(project.judge(above), traces, known, caller)
         self.unlabelled = {id: o for id, o in self.labels.items() if not isinstance(o, Verdict)}
         self.traces = [labelled_by(trace, self.labels.get(trace.id)) for trace in traces]
         require_fail_and_pass(self.traces, "Raise --sample, or label more `dev` traces.")
@@ -65,7 +67,7 @@ class JudgedSample:
             return self.replay(judge, judge.min_confidences)
         key = repr([judge.definition(), getattr(judge, "wants_confidence", False)])
         if key not in self._asked:
-            outcomes = judge_all([(judge, trace) for trace in self.traces], self._asker)
+            outcomes = judge_all([(judge, trace) for trace in self.traces], self._caller)
             self._asked[key] = dict(zip((trace.id for trace in self.traces), outcomes, strict=True))
         return self._asked[key]
 
@@ -78,7 +80,7 @@ class JudgedSample:
         if self.described.split == "none":
             yield "No trace is in `dev`, so the sample comes from the traces without a split."
         elif unsplit := sum(trace.split is None for trace in self._everything):
-            yield f"Left out: {counted(unsplit, 'trace')} without a split."
+            yield f"Left out: {pluralize(unsplit, 'trace')} without a split."
         if not any(trace.split == "test" for trace in self._everything):
             advice = "`evalbot split` sets some aside."
             yield f"No trace is held out in `test`, so the winner's figures will flatter it. {advice}"
@@ -118,7 +120,7 @@ def require_fail_and_pass(sample: Sequence[GoldenTrace], fix: str) -> None:
     labels = {trace.label for trace in sample}
     if None not in labels and (lacking := {"fail", "pass"} - labels):
         raise InputError(
-            f"The sample of {counted(len(sample), 'trace')} holds none labelled `{lacking.pop()}`, "
+            f"The sample of {pluralize(len(sample), 'trace')} holds none labelled `{lacking.pop()}`, "
             "so a judge with one answer would look perfect.",
             fix=fix,
         )

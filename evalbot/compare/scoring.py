@@ -7,7 +7,7 @@ from evalbot.compare.result import Basis, Difference, Spend, VariantResult
 from evalbot.config.schema import Config
 from evalbot.core.errors import listed
 from evalbot.core.verdicts import Tokens, add_tokens
-from evalbot.core.vocabulary import SEVERITIES, counted
+from evalbot.core.vocabulary import SEVERITIES, pluralize
 from evalbot.gate.alignment import assess
 from evalbot.gate.budgets import tally
 from evalbot.gate.cases import Detail
@@ -112,7 +112,7 @@ def _obstacles(trial: Trial, judged: JudgeResult) -> Iterator[str]:
     yield from _breaches(trial)
     if trial.leaked:
         how = "quoted in the rubric or duplicated in `train`"
-        yield f"{counted(len(trial.leaked), 'counted trace')} {how}: {listed(trial.leaked, 3)}"
+        yield f"{pluralize(len(trial.leaked), 'counted trace')} {how}: {listed(trial.leaked, 3)}"
     # Rounded up, a small sample's budget can be wide enough for a constant judge.
     if is_whole and not matrix.caught:
         yield "it catches no failure"

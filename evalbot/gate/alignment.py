@@ -7,7 +7,7 @@ from operator import attrgetter
 from evalbot.core.digest import digest
 from evalbot.core.errors import listed
 from evalbot.core.verdicts import Failure, Stale
-from evalbot.core.vocabulary import Cell, Label, counted, worst_status
+from evalbot.core.vocabulary import Cell, Label, pluralize, worst_status
 from evalbot.gate.budgets import tally, too_wide
 from evalbot.gate.cases import Detail, agreements_of, case_of, problem_of, worst_first
 from evalbot.gate.evidence import Evidence
@@ -32,13 +32,15 @@ def assess(evidence: Evidence, detail: Detail) -> JudgeResult:
     stale = Counter(_why(outcome) for outcome in unjudged.values() if isinstance(outcome, Stale))
     blocking = [*counts.breaches, *wide, *_leak_reasons(leaked)]
     missing = [f"{count:,} stale: {why}" for why, count in stale.items()]
-    missing += [f"{counted(n, 'error')}: {cause}" for cause, n in Counter(p.cause for p in problems).items()]
+    missing += [
+        f"{pluralize(n, 'error')}: {cause}" for cause, n in Counter(p.cause for p in problems).items()
+    ]
     if missing:
         missing.append(f"judged {matrix.total:,} of {len(evidence.counted):,}")
     overturned = verification.overturned if verification else []
     uncommitted = bool(overturned or evidence.uncommitted.difference(config.waivers))
     if verification and verification.unverified:
-        missing.append(f"{counted(verification.unverified, 'recorded verdict')} could not be verified")
+        missing.append(f"{pluralize(verification.unverified, 'recorded verdict')} could not be verified")
     if overturned:
         missing.append(f"fresh answers overturned the record on {listed(overturned, 3)}")
     elif uncommitted:
@@ -170,7 +172,7 @@ def _leak_reasons(leaked: list[Problem]) -> list[str]:
     quoted = [leak.id for leak in leaked if leak.cause == QUOTED]
     twins = [leak.id for leak in leaked if leak.cause != QUOTED]
     found = ((quoted, QUOTED), (twins, "duplicated in `train`"))
-    return [f"{counted(len(ids), 'counted trace')} {how}: {listed(ids, 3)}" for ids, how in found if ids]
+    return [f"{pluralize(len(ids), 'counted trace')} {how}: {listed(ids, 3)}" for ids, how in found if ids]
 
 
 def _matrices(evidence: Evidence) -> list[dict[str, Matrix]]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from evalbot.core.vocabulary import Cell, Split, count_severities, counted
+from evalbot.core.vocabulary import Cell, Split, count_severities, pluralize
 from evalbot.gate.evidence import MISTAKES, Evidence
 from evalbot.gate.result.judge import Allowance
 from evalbot.gate.result.parts import Matrix, SeverityCounts
@@ -22,11 +22,11 @@ class BudgetUse:
 
     @property
     def breaches(self) -> list[str]:
-        reasons = [counted(self.severity["FATAL"], "FATAL mistake")] if self.severity["FATAL"] else []
+        reasons = [pluralize(self.severity["FATAL"], "FATAL mistake")] if self.severity["FATAL"] else []
         if self.missed.exceeded:
             reasons.append(f"{self.missed.used} missed, budget {self.missed.budget}")
         if self.false_alarms.exceeded:
-            used = counted(self.false_alarms.used, "false alarm")
+            used = pluralize(self.false_alarms.used, "false alarm")
             reasons.append(f"{used}, budget {self.false_alarms.budget}")
         return reasons
 
@@ -72,8 +72,8 @@ def too_wide(evidence: Evidence) -> Iterator[str]:
     waived = Counter(evidence.counted[id].label for id in evidence.config.waivers if id in evidence.counted)
     for cell, label in MISTAKES.items() if labels and None not in labels else ():
         if (allowed := getattr(evidence.config.budget, cell)) + waived[label] >= labels[label]:
-            with_waivers = f" with {counted(waived[label], 'waiver')}" if waived[label] else ""
-            traces, always = counted(labels[label], "trace"), "passes" if label == "fail" else "fails"
+            with_waivers = f" with {pluralize(waived[label], 'waiver')}" if waived[label] else ""
+            traces, always = pluralize(labels[label], "trace"), "passes" if label == "fail" else "fails"
             yield (
                 f"the `{cell}` budget of {allowed}{with_waivers} is too wide for {traces} "
                 f"labelled {label}: a judge that always {always} would meet it"

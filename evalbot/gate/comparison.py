@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from evalbot.core.vocabulary import counted
+from evalbot.core.vocabulary import pluralize
 from evalbot.gate.budgets import matrix_of
 from evalbot.gate.cases import Detail, case_of, worst_first
 from evalbot.gate.evidence import MISTAKES
 from evalbot.gate.goalposts import HOW_IT_DECIDES, SPELLING
-from evalbot.gate.lineage import Succession
+from evalbot.gate.lineage import JudgePair
 from evalbot.gate.result.judge import Comparison, Overrun, Shift
 from evalbot.stats.binomial import mcnemar_p
 from evalbot.stats.regression import CaseCounts, permutation_p
@@ -18,7 +18,7 @@ _EDITS = {"rubric": "rubric edited", "examples": "examples changed", "python": "
 _NAMED_PARTS = ("model", "repeats", "endpoint")
 
 
-def compare(pair: Succession, detail: Detail) -> Comparison:
+def compare(pair: JudgePair, detail: Detail) -> Comparison:
     base, head = pair.base, pair.head
     broken: list[Shift] = []
     fixed: list[Shift] = []
@@ -43,7 +43,7 @@ def compare(pair: Succession, detail: Detail) -> Comparison:
     )
 
 
-def what_changed(pair: Succession) -> list[str]:
+def what_changed(pair: JudgePair) -> list[str]:
     """Empty for a judge that the change did not touch. A new name or order touches nothing."""
     base, head = pair.base, pair.head
     found = list(_method_changes(pair))
@@ -65,17 +65,17 @@ def what_changed(pair: Succession) -> list[str]:
         "moved to another split": sum(old.split != now.split for old, now in kept),
         "waived or no longer waived": sum((a.id in waivers[0]) != (b.id in waivers[1]) for a, b in kept),
     }
-    found += [f"{counted(number, 'trace')} {how}" for how, number in traces.items() if number]
+    found += [f"{pluralize(number, 'trace')} {how}" for how, number in traces.items() if number]
     return found or _verdict_changes(pair)
 
 
-def _verdict_changes(pair: Succession) -> list[str]:
+def _verdict_changes(pair: JudgePair) -> list[str]:
     cells = ((pair.base.cells.get(old.id), pair.head.cells.get(now.id)) for old, now in pair.kept)
     shifts = Counter("changed" if a and b else "to renew" if a else "filled in" for a, b in cells if a != b)
-    return [f"{counted(number, 'verdict')} {how}" for how, number in shifts.items()]
+    return [f"{pluralize(number, 'verdict')} {how}" for how, number in shifts.items()]
 
 
-def _method_changes(pair: Succession) -> Iterator[str]:
+def _method_changes(pair: JudgePair) -> Iterator[str]:
     before, after = pair.base.definition, pair.head.definition
     if pair.base.config.kind != pair.head.config.kind:
         yield f"kind `{pair.base.config.kind}` → `{pair.head.config.kind}`"
@@ -93,7 +93,7 @@ def _method_changes(pair: Succession) -> Iterator[str]:
         yield "shown fields changed"
 
 
-def _overruns(pair: Succession) -> Iterator[Overrun]:
+def _overruns(pair: JudgePair) -> Iterator[Overrun]:
     head, added = pair.head, {trace.id for trace in pair.new}
     for cell, label in MISTAKES.items():
         judged = {id for id in head.cells if head.counted[id].label == label}

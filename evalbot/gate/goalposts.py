@@ -10,9 +10,9 @@ from evalbot.config.schema import Config
 from evalbot.config.values import ConfigSection
 from evalbot.core.digest import digest
 from evalbot.core.errors import listed
-from evalbot.core.vocabulary import SEVERITIES, Severity, counted, severity_rank
+from evalbot.core.vocabulary import SEVERITIES, Severity, pluralize, severity_rank
 from evalbot.gate.evidence import MISTAKES, Evidence, is_softer, limit_of
-from evalbot.gate.lineage import Succession, succession, values_read
+from evalbot.gate.lineage import JudgePair, succession, values_read
 from evalbot.gate.result import Change, Move
 from evalbot.gate.result.parts import by_reason
 from evalbot.traces.fields import lookup
@@ -44,19 +44,19 @@ _GROUPS: dict[Move, str] = {
 
 def pair_judges(
     base: Mapping[str, Evidence], head: Mapping[str, Evidence], before: Config, after: Config
-) -> dict[str, Succession]:
+) -> dict[str, JudgePair]:
     """By the base's name. A judge that demands all that another did may take its place under any name."""
-    pairs: dict[str, Succession] = {}
+    pairs: dict[str, JudgePair] = {}
     free = dict(head)
 
-    def take(candidates: list[Succession]) -> None:
+    def take(candidates: list[JudgePair]) -> None:
         """The first whose two judges are not paired yet."""
         for pair in candidates:
             if pair.base.name not in pairs and pair.head.name in free:
                 del free[pair.head.name]
                 pairs[pair.base.name] = pair
 
-    def whole(candidates: list[Succession]) -> list[Succession]:
+    def whole(candidates: list[JudgePair]) -> list[JudgePair]:
         return [pair for pair in candidates if not any(_changes_to(pair))]
 
     guarded, guarded_now = before.guarded, after.guarded
@@ -73,7 +73,7 @@ def pair_judges(
     return pairs
 
 
-def loosenings(base: Config, head: Config, pairs: Mapping[str, Succession | None]) -> Iterator[Change]:
+def loosenings(base: Config, head: Config, pairs: Mapping[str, JudgePair | None]) -> Iterator[Change]:
     """`pairs` has None for each of the base's judges that has no successor."""
     yield from _top_level_changes(base, head)
     guarded = base.guarded
@@ -92,7 +92,7 @@ def in_words(changes: Sequence[Change]) -> list[str]:
         what = _GROUPS[change.kind] if change.id else change.description
         ids[change.judge or "", what].append(change.id or "")
     said = [
-        (judge, f"{counted(len(own), 'trace')} {what}: {listed(own, 3)}" if own[0] else what)
+        (judge, f"{pluralize(len(own), 'trace')} {what}: {listed(own, 3)}" if own[0] else what)
         for (judge, what), own in ids.items()
     ]
     of_judges = by_reason((judge, what) for judge, what in said if judge)
@@ -128,7 +128,7 @@ def _key_changed(key: str, before: object, after: object) -> Change:
     return moved("key_changed", f"`{key}` changed: `{old}` → `{new}`", after)
 
 
-def _changes_to(pair: Succession) -> Iterator[Change]:
+def _changes_to(pair: JudgePair) -> Iterator[Change]:
     base, head = pair.base.config, pair.head.config
     yield from _unlisted_changes(base, head)
     if base.gate and not head.gate:
@@ -154,7 +154,7 @@ def _changes_to(pair: Succession) -> Iterator[Change]:
     yield from _trace_changes(pair)
 
 
-def _reading_changes(pair: Succession) -> Iterator[Change]:
+def _reading_changes(pair: JudgePair) -> Iterator[Change]:
     """What the judge looks at, and what a rule or a `verdict` judge makes of it."""
     base, head = pair.base.config, pair.head.config
     if (pair.head.rubrics or base.show or head.show) and (pair.hidden or pair.revealed):
@@ -178,13 +178,13 @@ def _reading_changes(pair: Succession) -> Iterator[Change]:
             yield moved("key_changed", f"the verdict {listed(flipped)} now means pass")
 
 
-def _checks_the_same_field(before: str | None, after: str | None, pair: Succession) -> bool:
+def _checks_the_same_field(before: str | None, after: str | None, pair: JudgePair) -> bool:
     defaults = {"messages", "output", "tool_calls"}
     now = {pair.renamed.get(field) for field in ({before} if before else defaults & pair.seen)}
     return before == after or (bool(now) and now <= ({after} if after else defaults))
 
 
-def _trace_changes(pair: Succession) -> Iterator[Change]:
+def _trace_changes(pair: JudgePair) -> Iterator[Change]:
     base, head = pair.base, pair.head
     # In a chain the labels are the reference's verdicts, and how it decides is free.
     by_people = not base.config.reference and not head.config.reference
@@ -219,13 +219,13 @@ def _trace_changes(pair: Succession) -> Iterator[Change]:
             yield change("pass_added", head, new)
 
 
-def clears_fatal(pair: Succession, trace: GoldenTrace) -> bool:
+def clears_fatal(pair: JudgePair, trace: GoldenTrace) -> bool:
     """A person's pass clears a product's output from the moment that a FATAL judge fails it."""
     base, head = pair.base.config, pair.head.config
     return trace.label == "pass" and head.severity == "FATAL" and not base.reference and not head.reference
 
 
-def _stage_changes(pair: Succession, pairs: Mapping[str, Succession | None]) -> Iterator[Change]:
+def _stage_changes(pair: JudgePair, pairs: Mapping[str, JudgePair | None]) -> Iterator[Change]:
     """A new stage is held against the one whose place it takes, so that a copy sheds no goalpost."""
     before = pair.base.stages
     for place, now in enumerate(pair.head.stages if before and pair.head.config.stages else ()):
@@ -241,7 +241,7 @@ def _stage_changes(pair: Succession, pairs: Mapping[str, Succession | None]) -> 
             yield change.model_copy(update={"description": f"its stage `{now.name}`: {change.description}"})
 
 
-def _reference_changes(pair: Succession, pairs: Mapping[str, Succession | None]) -> Iterator[Change]:
+def _reference_changes(pair: JudgePair, pairs: Mapping[str, JudgePair | None]) -> Iterator[Change]:
     """In a chain, whoever edits what the reference reads edits the label, though the judge may not see it."""
     if not ((before := pair.base.config.reference) and (after := pair.head.config.reference)):
         return
@@ -259,7 +259,7 @@ def _reference_changes(pair: Succession, pairs: Mapping[str, Succession | None])
                 yield moved("rewritten", "rewritten", read, now.id)
 
 
-def _softened(pair: Succession, before: Severity, after: Severity) -> str | None:
+def _softened(pair: JudgePair, before: Severity, after: Severity) -> str | None:
     """How the severity became softer, if it did."""
     how = "lowered" if severity_rank(after) > severity_rank(before) else "raised to one with a looser limit"
     softer = is_softer(after, before, pair.head.limits, pair.base.limits)

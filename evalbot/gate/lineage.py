@@ -18,7 +18,7 @@ _RESPELT = re.compile(r"true|false|-?\d+\.0", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Succession:
+class JudgePair:
     """One judge on the base and on the head."""
 
     base: Evidence
@@ -53,7 +53,7 @@ class Succession:
         return frozenset((key, renamed(key, text)) for key, text in self.base.checks)
 
 
-def succession(base: Evidence, head: Evidence) -> Succession:
+def succession(base: Evidence, head: Evidence) -> JudgePair:
     before, after = base.counted.values(), head.counted.values()
     seen, seen_now, would_see = _seen(base, before), _seen(head, after), _seen(base, after)
     renamed = _renamed_fields(seen, seen_now, base, head)
@@ -92,7 +92,7 @@ def succession(base: Evidence, head: Evidence) -> Succession:
     uncounted += match(others, lambda trace, content: content) if fields else []
 
     lost = {renamed.get(field, field) for field in seen} - seen_now
-    return Succession(
+    return JudgePair(
         base,
         head,
         kept,

@@ -5,14 +5,21 @@ from dataclasses import dataclass, replace
 
 from evalbot.core.digest import digest
 from evalbot.core.verdicts import Verdict
-from evalbot.core.vocabulary import Label, count_severities, counted, severity_rank
+from evalbot.core.vocabulary import Label, count_severities, pluralize, severity_rank
 from evalbot.gate.against_base import JudgedCases, Pairing, ProductCase, base_traces, compare_with_base
 from evalbot.gate.cases import quotation
 from evalbot.gate.consent import AuthorMay, Consent, code_for
 from evalbot.gate.evidence import Evidence, is_softer
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.gate.result.parts import SeverityCounts, by_reason, named, over_limits
-from evalbot.gate.result.product import AgainstBase, BaseTraces, Finding, ProductJudge, ProductResult, Source
+from evalbot.gate.result.product import (
+    AgainstBase,
+    BaseTraces,
+    ProductFailure,
+    ProductJudge,
+    ProductResult,
+    Source,
+)
 from evalbot.traces.trace import GoldenTrace, Trace
 
 
@@ -115,18 +122,20 @@ def _doubts(
         yield "every judge is a draft, so nothing is cleared"
     yield from base.gaps if base else ()
     whole = {judge.name for judge in gating if not judge.unjudged}
-    lacking = ((j.judge, counted(j.unjudged, "verdict")) for j in compared if j.unjudged and j.judge in whole)
+    lacking = (
+        (j.judge, pluralize(j.unjudged, "verdict")) for j in compared if j.unjudged and j.judge in whole
+    )
     yield from (f"{names} lacked {many} to compare with the base" for names, many in by_reason(lacking))
 
 
-def _finding(judge: JudgedProduct, source: str, trace: Trace, case: ProductCase | None) -> Finding:
+def _finding(judge: JudgedProduct, source: str, trace: Trace, case: ProductCase | None) -> ProductFailure:
     evidence, twin = judge.evidence, judge.twins.get(id(trace))
     content, severity = evidence.content(trace), evidence.config.severity
     if twin and twin.severity and not is_softer(twin.severity, severity, evidence.limits, evidence.limits):
         severity = twin.severity
     verdict = evidence.verdicts.get(twin.id) if twin else judge.verdicts([trace])[0][1]
     on_base = [before.verdict for _, before in judge.verdicts(case.base)] if case else []
-    return Finding(
+    return ProductFailure(
         **quotation(trace, content, replace(verdict, reasoning=None) if twin and verdict else verdict),
         judge=evidence.name,
         severity=severity,

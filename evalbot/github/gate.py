@@ -21,8 +21,8 @@ from evalbot.github.results import publish
 from evalbot.pipeline.gating import GateRequest, run_gate
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.shards import Replay, RunShard, read_shards
-from evalbot.traces.envelopes.paths import expand
-from evalbot.traces.envelopes.source import Skipped
+from evalbot.traces.importers.paths import expand
+from evalbot.traces.importers.source import Skipped
 
 
 def gate_pull_request(job: Job) -> int:
@@ -69,7 +69,7 @@ def gate_branch(job: Job) -> int:
 
 
 def _gate(job: Job, request: GateRequest, pull: Pull | None = None) -> GateResult:
-    inputs, workspace, asker = job.inputs, job.workspace, job.inputs.asker()
+    inputs, workspace, caller = job.inputs, job.workspace, job.inputs.caller()
     if not workspace.exists(inputs.config):
         fix = "Check the repository out first, and name your config in the input `config`."
         raise InputError("There is no such config file.", fix=fix, file=inputs.config)
@@ -100,5 +100,5 @@ def _gate(job: Job, request: GateRequest, pull: Pull | None = None) -> GateResul
             fix = "Check that the shards' jobs ran, and that their artifacts were downloaded."
             raise InputError("No file matches the input `shards`.", fix=fix, file=inputs.shards)
         with captured_output(show):
-            result = run_gate(project, request, Replay(read_shards(files, RunShard)) if files else asker)
+            result = run_gate(project, request, Replay(read_shards(files, RunShard)) if files else caller)
     return publish(job, result, pull)

@@ -13,7 +13,7 @@ from evalbot.core.errors import InputError, suggest
 from evalbot.core.vocabulary import Verify
 from evalbot.llm.cache import Cache
 from evalbot.llm.settings import read_setting
-from evalbot.pipeline.asking import Asker
+from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.report.escaping import clip, for_log
 
 _KEY_VARIABLE = re.compile(r"(OPENAI|EVALBOT_\w+)_API_KEY")
@@ -51,7 +51,7 @@ class Inputs:
         variables = [*self._endpoints.items(), *self._environ.items()]
         return [key.strip() for name, key in variables if _KEY_VARIABLE.fullmatch(name) and key.strip()]
 
-    def asker(self, max_calls: int | None = None) -> Asker | None:
+    def caller(self, max_calls: int | None = None) -> ModelCaller | None:
         """None without a key. `max_calls` applies where the input sets no limit."""
         concurrency = read_setting("concurrency", self._text("concurrency"), "The input `concurrency`")
         limit = read_setting("max_calls", self._text("max-calls"), "The input `max-calls`")
@@ -59,7 +59,7 @@ class Inputs:
             return None
         limit = max_calls if limit is None else limit
         # A cache that came with the checkout is the author's word, so none is read.
-        return Asker(self._endpoints, Cache(None), concurrency=concurrency, max_calls=limit)
+        return ModelCaller(self._endpoints, Cache(None), concurrency=concurrency, max_calls=limit)
 
     def _text(self, name: str) -> str:
         return self._environ.get(f"INPUT_{name.upper()}", "").strip()

@@ -14,8 +14,8 @@ from evalbot.core.errors import InputError
 from evalbot.monitor.result import Draw
 from evalbot.pipeline.product_reader import id_of, stream_product
 from evalbot.pipeline.project import Project
-from evalbot.traces.envelopes.source import Skipped, SourceTrace
 from evalbot.traces.fields import as_text, lookup
+from evalbot.traces.importers.source import Skipped, SourceTrace
 from evalbot.traces.trace import CONTENT_FIELDS, Trace
 
 MOST_LISTED = 5

@@ -12,7 +12,7 @@ from evalbot.files.text import decode
 from evalbot.monitor.estimate import conclude
 from evalbot.monitor.result import MonitorPlan, MonitorResult
 from evalbot.monitor.tally import Tally
-from evalbot.pipeline.asking import usage_of
+from evalbot.pipeline.model_caller import usage_of
 from evalbot.pipeline.shards import Shard, missing_shards, spent_by
 
 

@@ -9,7 +9,7 @@ from evalbot.config.values import Count
 from evalbot.core.verdicts import Failure, Outcome, Verdict
 from evalbot.gate.result.parts import Part
 from evalbot.judges.base import BaseJudge, ModelJudge
-from evalbot.pipeline.asking import Asker, ModelJob
+from evalbot.pipeline.model_caller import ModelCaller, ModelJob
 from evalbot.pipeline.product_reader import judge_replies
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.shards import Slice
@@ -49,7 +49,11 @@ class Tally(Part):
 
 
 def judge_sample(
-    project: Project, names: Sequence[str], traces: Sequence[Trace], asker: Asker, slice: Slice | None = None
+    project: Project,
+    names: Sequence[str],
+    traces: Sequence[Trace],
+    caller: ModelCaller,
+    slice: Slice | None = None,
 ) -> Rulings:
     work = [
         (judge, position)
@@ -57,7 +61,7 @@ def judge_sample(
         for position, trace in enumerate(traces)
         if slice is None or slice.holds(_key(judge, trace, position))
     ]
-    outcomes = judge_replies(project, [(judge, traces[position]) for judge, position in work], asker)
+    outcomes = judge_replies(project, [(judge, traces[position]) for judge, position in work], caller)
     rulings: Rulings = {name: {} for name in names}
     for (judge, position), outcome in zip(work, outcomes, strict=True):
         rulings[judge.name][position] = outcome

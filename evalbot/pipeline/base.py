@@ -7,7 +7,7 @@ from functools import cached_property
 
 from evalbot.config.schema import Config
 from evalbot.core.errors import InputError
-from evalbot.core.vocabulary import counted
+from evalbot.core.vocabulary import pluralize
 from evalbot.files.git import LocalGit
 from evalbot.files.tree import Snapshot, Unreachable
 from evalbot.gate.cases import Detail
@@ -15,7 +15,7 @@ from evalbot.gate.comparison import compare, what_changed
 from evalbot.gate.consent import AuthorMay, Consent, code_for_changes
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.goalposts import clears_fatal, in_words, loosenings, moved, pair_judges
-from evalbot.gate.lineage import Succession
+from evalbot.gate.lineage import JudgePair
 from evalbot.gate.result import BaseRevision, Change, Goalposts
 from evalbot.gate.result.judge import Comparison
 from evalbot.pipeline.measurement import Measurement
@@ -108,11 +108,11 @@ class Base:
             # With fewer looks on record, `align` would ask less of the next edit.
             now = self._project.looks()
             if lost := [name for name, note in self._looks.items() if now.get(name) != note]:
-                looks = counted(len(lost), "look")
+                looks = pluralize(len(lost), "look")
                 yield moved("look_removed", f"{looks} at `test` removed from `{LOOKS}/`, or changed", lost)
 
     @cached_property
-    def _pairs(self) -> dict[str, Succession | None]:
+    def _pairs(self) -> dict[str, JudgePair | None]:
         """By the base's name."""
         project, head, config = self._project, self._head, self._config
         if not config or not self.measurements:
@@ -127,7 +127,7 @@ class Base:
         return {n: pairs.get(n) for n in before if n not in pairs or pairs[n].head.name in head}
 
     @cached_property
-    def _successions(self) -> dict[str, Succession]:
+    def _successions(self) -> dict[str, JudgePair]:
         """By the head's name."""
         return {pair.head.name: pair for pair in self._pairs.values() if pair}
 

@@ -1,4 +1,4 @@
-"""The whole gate, from a project to its result. With no asker it is `check`; with one, `run`.
+"""The whole gate, from a project to its result. With no caller it is `check`; with one, `run`.
 
 What serves only a base or the product's traces is imported when needed, to keep a plain `check` quick.
 """
@@ -14,8 +14,8 @@ from evalbot.gate.consent import Consent, code_for_gaps
 from evalbot.gate.result import GateResult, MissingEvidence, judge_named, overall_severity, overall_status
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.gate.result.parts import Usage
-from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.record import RecordedVerdicts
 from evalbot.pipeline.renewal import FailFast, renew, verify
@@ -58,7 +58,7 @@ class GateRequest:
         return replace(self, product=product)
 
 
-def run_gate(project: Project, request: GateRequest, asker: Asker | None = None) -> GateResult:
+def run_gate(project: Project, request: GateRequest, caller: ModelCaller | None = None) -> GateResult:
     brief = not request.detail.every_trace and request.base is None
     found = {name: Measurement(project, name, brief=brief) for name in project.select(request.judges)}
     pairing = request.product.pairing(found.values()) if request.product else None
@@ -67,11 +67,11 @@ def run_gate(project: Project, request: GateRequest, asker: Asker | None = None)
     inherited = {name for name in found if changes[name] == [] and not request.fresh}
     consent, author_may = request.consent, base.author_may if base else "no"
 
-    head, still_asking, stopped = found, asker, None
-    if asker:
+    head, still_asking, stopped = found, caller, None
+    if caller:
         fail_fast = FailFast(found.values(), inherited, request.fresh) if request.fail_fast else None
         due = (r for m in found.values() if m.name not in inherited or m.lacks_verdicts for r in m.records)
-        head = _with_records(head, renew(due, asker, request.fresh, fail_fast))
+        head = _with_records(head, renew(due, caller, request.fresh, fail_fast))
         if fail_fast and fail_fast.is_sure:
             still_asking, stopped = None, "Stopped by `--fail-fast`, since the gate is sure to block."
     else:
@@ -109,8 +109,8 @@ def run_gate(project: Project, request: GateRequest, asker: Asker | None = None)
         judges=judges,
         config=project.path,
         quote=project.config.quote,
-        usage=asker.usage(project.config) if asker else Usage(),
-        stopped=stopped or (asker.stopped if asker else None),
+        usage=caller.usage(project.config) if caller else Usage(),
+        stopped=stopped or (caller.stopped if caller else None),
         records_written=[r.path for m in head.values() for r in m.records if r.was_written],
         base=base and base.revision,
         goalposts=base and base.goalposts(found if request.committed_only else head, consent),
@@ -118,7 +118,7 @@ def run_gate(project: Project, request: GateRequest, asker: Asker | None = None)
     )
     if code := code_for_gaps(judges, traces):
         result.missing = MissingEvidence(code=code, accepted_by=consent.acceptance(code, author_may))
-    result.status = "undecided" if asker and asker.is_partial else overall_status(result)
+    result.status = "undecided" if caller and caller.is_partial else overall_status(result)
     return result
 
 

@@ -5,20 +5,20 @@ from collections.abc import Mapping, Sequence
 from evalbot.core.errors import InputError
 from evalbot.core.verdicts import Failure, Outcome, Stale, Verdict
 from evalbot.judges.base import BaseJudge, LocalJudge, ModelJudge
-from evalbot.pipeline.asking import Asker, ModelJob
+from evalbot.pipeline.model_caller import ModelCaller, ModelJob
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.record import RecordedVerdicts
 from evalbot.traces.trace import GoldenTrace, Trace
 
 
 def judge_all(
-    work: Sequence[tuple[BaseJudge, Trace]], asker: Asker | None, *, fresh: bool = False
+    work: Sequence[tuple[BaseJudge, Trace]], caller: ModelCaller | None, *, fresh: bool = False
 ) -> list[Outcome]:
     """One outcome for each pair. Identical traces share one verdict, and verdicts are cached."""
     steps = [first_step(judge, trace, fresh) for judge, trace in work]
     keys = [step.key if isinstance(step, ModelJob) else "" for step in steps]
     jobs = {key: step for key, step in zip(keys, steps, strict=True) if isinstance(step, ModelJob)}
-    answers = dict(zip(jobs, asker.ask(list(jobs.values())), strict=True)) if asker else {}
+    answers = dict(zip(jobs, caller.ask(list(jobs.values())), strict=True)) if caller else {}
     keyed = zip(keys, steps, strict=True)
     return [answers.get(key, Stale()) if isinstance(step, ModelJob) else step for key, step in keyed]
 
@@ -48,7 +48,7 @@ def recorded(
 
 
 def known_or_asked(
-    judge: BaseJudge, traces: Sequence[GoldenTrace], known: Mapping[str, Verdict], asker: Asker
+    judge: BaseJudge, traces: Sequence[GoldenTrace], known: Mapping[str, Verdict], caller: ModelCaller
 ) -> dict[str, Outcome]:
-    asked = iter(judge_all([(judge, trace) for trace in traces if trace.id not in known], asker))
+    asked = iter(judge_all([(judge, trace) for trace in traces if trace.id not in known], caller))
     return {trace.id: known.get(trace.id) or next(asked) for trace in traces}

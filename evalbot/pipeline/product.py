@@ -12,8 +12,8 @@ from evalbot.gate.evidence import Evidence
 from evalbot.gate.product import JudgedProduct, labelled_twins
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.judges.base import BaseJudge
-from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.product_reader import judge_replies, require_judgeable, require_like_golden
 from evalbot.pipeline.project import Project
 from evalbot.traces.fields import lookup, overlaps, trace_id
@@ -65,7 +65,7 @@ class Product:
         return pairing
 
     def judged(
-        self, judges: Sequence[OnGolden], pairing: Pairing | None, asker: Asker | None, fresh: bool
+        self, judges: Sequence[OnGolden], pairing: Pairing | None, caller: ModelCaller | None, fresh: bool
     ) -> list[JudgedProduct]:
         paired = pairing.paired if pairing else []
         compared = [trace for case in paired for trace in (*case.base, *case.head)]
@@ -82,7 +82,7 @@ class Product:
             work |= {(judge.name, id(trace)): (judge, trace) for trace in traces}
             judged.append(JudgedProduct(evidence, paired, partial(outcome, judge.name), result, twins))
         # Both sides go in one batch, so that a trace that did not change gets one verdict and one call.
-        answers = judge_replies(self._project, list(work.values()), asker, fresh=fresh)
+        answers = judge_replies(self._project, list(work.values()), caller, fresh=fresh)
         outcomes.update(zip(work, answers, strict=True))
         return judged
 

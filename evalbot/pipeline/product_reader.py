@@ -8,8 +8,8 @@ from evalbot.core.errors import InputError
 from evalbot.core.verdicts import Failure, Outcome, Verdict
 from evalbot.files.formats import FORMATS, suffix_of
 from evalbot.judges.base import BaseJudge, ModelJudge
-from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.judging import judge_all
+from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 from evalbot.traces.conversation import as_turns
 from evalbot.traces.fields import is_blank, lookup, trace_id
@@ -17,7 +17,7 @@ from evalbot.traces.trace import CONTENT_FIELDS, Fields, Trace
 from evalbot.traces.values import objects
 
 if TYPE_CHECKING:
-    from evalbot.traces.envelopes.source import Skipped, SourceTrace
+    from evalbot.traces.importers.source import Skipped, SourceTrace
 
 REPLY_FIELDS = ("output", "messages")
 _NO_REPLY = Failure("the trace has no reply")
@@ -26,7 +26,7 @@ _NO_REPLY = Failure("the trace has no reply")
 def stream_product(
     project: Project, paths: Sequence[str], on_skip: Callable[["Skipped"], None]
 ) -> Iterator["SourceTrace"]:
-    from evalbot.traces.envelopes import stream_traces
+    from evalbot.traces.importers import stream_traces
 
     file = None
     try:
@@ -95,13 +95,17 @@ def require_like_golden(judge: BaseJudge, golden: Sequence[Trace], traces: Seque
 
 
 def judge_replies(
-    project: Project, work: Sequence[tuple[BaseJudge, Trace]], asker: Asker | None, *, fresh: bool = False
+    project: Project,
+    work: Sequence[tuple[BaseJudge, Trace]],
+    caller: ModelCaller | None,
+    *,
+    fresh: bool = False,
 ) -> list[Outcome]:
     """As `judge_all`, but a trace that lacks its reply gets no verdict, where a model would pass it."""
     judges = {judge for judge, _ in work}
     lacks = {judge: _lacks_reply(judge, project.golden(judge.name)) for judge in judges}
     of_replies = {judge for judge in judges if _judges_replies(judge, project.golden(judge.name))}
-    outcomes = iter(judge_all([(j, trace) for j, trace in work if not lacks[j](trace)], asker, fresh=fresh))
+    outcomes = iter(judge_all([(j, trace) for j, trace in work if not lacks[j](trace)], caller, fresh=fresh))
 
     def outcome(judge: BaseJudge, trace: Trace) -> Outcome:
         found = _NO_REPLY if lacks[judge](trace) else next(outcomes)
@@ -149,6 +153,6 @@ def _require_header(fields: Fields, file: str, project: Project) -> None:
 
 
 def _has(trace: Trace, path: str) -> bool:
-    """Finding no documents is a result, so only a reply must be more than blank."""
+    """ProductFailure no documents is a result, so only a reply must be more than blank."""
     value = lookup(trace.fields, path)
     return not is_blank(value) if path in REPLY_FIELDS else value is not None

@@ -7,8 +7,8 @@ from evalbot.core.digest import digest
 from evalbot.core.verdicts import Outcome, Stale, Verdict
 from evalbot.gate.budgets import tally
 from evalbot.gate.evidence import Claim, Evidence, mistake_severity
-from evalbot.pipeline.asking import Asker, ModelJob
 from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.model_caller import ModelCaller, ModelJob
 from evalbot.pipeline.record import RecordedVerdicts, frozen
 
 # A recorded verdict with its fingerprint, and whether a waiver covers it.
@@ -57,7 +57,7 @@ class FailFast:
 
 
 def renew(
-    records: Iterable[RecordedVerdicts], asker: Asker, fresh: bool, fail_fast: FailFast | None
+    records: Iterable[RecordedVerdicts], caller: ModelCaller, fresh: bool, fail_fast: FailFast | None
 ) -> list[RecordedVerdicts]:
     """Those that had anything to ask or to tidy, with the answers."""
 
@@ -69,24 +69,24 @@ def renew(
         work = {recorded: wanted(recorded) for recorded in records}
         queue = [job for jobs in work.values() for job in jobs.values()]
         queue, until = (fail_fast.ordered(queue), fail_fast.has_seen_enough) if fail_fast else (queue, None)
-        answers = dict(zip((job.cache_scope for job in queue), asker.ask(queue, until), strict=True))
+        answers = dict(zip((job.cache_scope for job in queue), caller.ask(queue, until), strict=True))
         return [r.updated({id: answers.get(r.cache_scope(id), Stale()) for id in work[r]}) for r in work]
 
     due = [recorded for recorded in records if wanted(recorded) or not recorded.is_tidy]
-    if not due or not asker.writes_record:
+    if not due or not caller.writes_record:
         return filled(due)
-    with asker.cache.exclusive("records"):
+    with caller.cache.exclusive("records"):
         # Another run may have done the work while this one waited.
         renewed = filled([recorded.read_again() for recorded in due])
         for recorded in renewed:
             recorded.save()
         if kept := [recorded.cache_scope(id) for recorded in renewed for id in recorded.asked]:
-            asker.cache.clear(kept)
+            caller.cache.clear(kept)
     return renewed
 
 
 def verify(
-    head: Iterable[Measurement], trusted: Iterable[Measurement], asker: Asker | None
+    head: Iterable[Measurement], trusted: Iterable[Measurement], caller: ModelCaller | None
 ) -> list[RecordedVerdicts]:
     """A fingerprint shows that a verdict is current, not that a model gave it. So this asks again about each
     recorded verdict that helps a gating judge, unless one in `trusted` counted it.
@@ -95,11 +95,11 @@ def verify(
     """
     known = {key for m in trusted if m.config.gate for r in m.records for _, _, key in _counted(m, r)}
     claims = {r: list(_claims(m, r, known)) for m in head if m.config.gate for r in m.records}
-    while asker and (needed := [(r, c) for r in claims for c in claims[r] for _ in range(c.answers_needed)]):
+    while caller and (needed := [(r, c) for r in claims for c in claims[r] for _ in range(c.answers_needed)]):
         jobs = [ModelJob(r.judge, r.counted[claim.id], cache_scope=None, single=True) for r, claim in needed]
-        for (_, claim), answer in zip(needed, asker.ask(jobs), strict=True):
+        for (_, claim), answer in zip(needed, caller.ask(jobs), strict=True):
             claim.answers += (answer,)
-    return [_settled(recorded, own, asker) for recorded, own in claims.items()]
+    return [_settled(recorded, own, caller) for recorded, own in claims.items()]
 
 
 def _counted(measurement: Measurement, recorded: RecordedVerdicts) -> Iterator[tuple[str, Verdict, Counted]]:
@@ -121,10 +121,10 @@ def _claims(measurement: Measurement, recorded: RecordedVerdicts, known: set[Cou
             yield Claim(id, outcome, fatal and not waived)
 
 
-def _settled(recorded: RecordedVerdicts, claims: list[Claim], asker: Asker | None) -> RecordedVerdicts:
+def _settled(recorded: RecordedVerdicts, claims: list[Claim], caller: ModelCaller | None) -> RecordedVerdicts:
     fresh = {claim.id: claim.contradicting[0] for claim in claims if claim.finding == "overturned"}
     settled = recorded.updated(fresh, claims)
-    if fresh and asker and asker.writes_record:
-        with asker.cache.exclusive("records"):
+    if fresh and caller and caller.writes_record:
+        with caller.cache.exclusive("records"):
             settled.save()
     return settled

@@ -17,7 +17,7 @@ from evalbot.files.text import decode
 from evalbot.gate.result.parts import Part
 from evalbot.llm.budget import CallBudget
 from evalbot.llm.cache import Cache
-from evalbot.pipeline.asking import SHARED_SCOPE, Asker, ModelJob, Until
+from evalbot.pipeline.model_caller import SHARED_SCOPE, ModelCaller, ModelJob, Until
 
 
 class Slice(NamedTuple):
@@ -57,7 +57,7 @@ class RunShard(Shard):
 AnyShard = TypeVar("AnyShard", bound=Shard)
 
 
-class ShardAsker(Asker):
+class ShardCaller(ModelCaller):
     """Asks only its slice's jobs, and leaves the record to the merge."""
 
     def __init__(self, slice: Slice, *args: Any, **kwargs: Any) -> None:
@@ -83,7 +83,7 @@ class ShardAsker(Asker):
         )
 
 
-class Replay(Asker):
+class Replay(ModelCaller):
     """Answers as the shards did, and makes no call."""
 
     def __init__(self, shards: Sequence[RunShard]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from math import ceil
 
 from evalbot.core.digest import digest
-from evalbot.core.vocabulary import counted, percent, severity_rank
+from evalbot.core.vocabulary import percent, pluralize, severity_rank
 from evalbot.gate.budgets import untuned
 from evalbot.llm.endpoints import DEFAULT_MODEL
 from evalbot.review.scope import Subject
@@ -69,7 +69,7 @@ def _outlook(subject: Subject, readings: Collection[Reading]) -> str:
     bound, more = upper_bound(missed, failures), _failures_needed(missed) - failures
     if bound is None:
         return f"It takes {more} failures drawn at random, all caught, to bound misses under {_TARGET:.0%}."
-    words = f"{missed:,} of {counted(failures, 'failure')} drawn at random missed"
+    words = f"{missed:,} of {pluralize(failures, 'failure')} drawn at random missed"
     words += f", with {verdicts.count(None):,} not judged yet" if None in verdicts else ""
     words += f": the miss rate may be up to {percent(bound)}."
     if more <= 0:
@@ -77,8 +77,8 @@ def _outlook(subject: Subject, readings: Collection[Reading]) -> str:
     if missed >= _TARGET * failures and missed > 1:
         return f"{words} Only a better judge will bring that under {_TARGET:.0%}."
     labels = ceil(more * len(fair) / failures)
-    words += f" Getting under {_TARGET:.0%} takes {counted(more, 'more failure')}, all caught:"
-    words += f" about {counted(labels, 'more label')} drawn at random."
+    words += f" Getting under {_TARGET:.0%} takes {pluralize(more, 'more failure')}, all caught:"
+    words += f" about {pluralize(labels, 'more label')} drawn at random."
     waiting = [reading.mark for reading, _ in slots if not reading.is_labelled]
     if sum(not picked_by_verdict(mark) for mark in waiting) >= labels:
         return f"{words} The Unlabelled queue starts with those."

@@ -10,7 +10,7 @@ from evalbot.core.errors import InputError
 from evalbot.core.verdicts import Failure
 from evalbot.llm.cache import Cache
 from evalbot.llm.question import Message, Question, ReplyFormat
-from evalbot.pipeline.asking import Asker
+from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.review.modes import noted_traces
 from evalbot.review.snapshot import TraceSnapshot
 
@@ -48,10 +48,10 @@ def suggested_modes(snapshot: TraceSnapshot, model: str) -> Suggestions:
     messages = [Message("system", _INSTRUCTIONS), Message("user", text)]
     reply_format = ReplyFormat("json_schema", "failure_modes", _ProposedModes.model_json_schema())
     question = Question(digest([model, messages]), None, model, messages, reply_format, free_text=True)
-    with Asker(os.environ, Cache(None)) as asker:
-        (answer,) = asker.write([question])
+    with ModelCaller(os.environ, Cache(None)) as caller:
+        (answer,) = caller.write([question])
     if answer is None or isinstance(answer, Failure):
-        cause = answer.cause if answer else asker.stopped
+        cause = answer.cause if answer else caller.stopped
         raise InputError(f"`{model}` proposed no failure modes: {cause}")
     reply = answer.reasoning.rpartition("</think>")[2]
     try:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from evalbot.core.digest import digest
 from evalbot.core.errors import InputError, listed
-from evalbot.core.vocabulary import SPLITS, Split, counted
+from evalbot.core.vocabulary import SPLITS, Split, pluralize
 from evalbot.files.editing import set_fields
 from evalbot.files.limits import read_whole
 from evalbot.files.rewriting import replace_unchanged
@@ -112,7 +112,7 @@ class SplitPlan:
 
     def summary(self) -> Iterator[str]:
         kept = len(self._members) - len(self.splits)
-        yield f"New splits: {counted(len(self.splits), 'trace')}. {kept:,} already had one."
+        yield f"New splits: {pluralize(len(self.splits), 'trace')}. {kept:,} already had one."
         counts = Counter(
             (judge, label, member.split or self.splits[member])
             for member in self._members
@@ -137,6 +137,7 @@ class SplitPlan:
         trained = [member for member, split in self.splits.items() if split == "train"]
         if uncounted := sum(any(label and name in self._gating for name, label in m.strata) for m in trained):
             yield (
-                f"The gate does not count `train`, which gets {counted(uncounted, 'labelled trace')}. If the "
-                "base branch counts any of them, a second person must accept this change on its pull request."
+                f"The gate does not count `train`, which gets {pluralize(uncounted, 'labelled trace')}. "
+                "If the base branch counts any of them, a second person must accept this change on its "
+                "pull request."
             )

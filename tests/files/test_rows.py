@@ -171,7 +171,7 @@ def test_a_broken_file_is_named_with_its_line_and_a_fix(name, data, message):
 def test_reading_jsonl_loads_no_table_library():
     script = """import io, sys
 from evalbot.files.rows import read_rows
-import evalbot.traces.envelopes, evalbot.files.editing
+import evalbot.traces.importers, evalbot.files.editing
 rows = list(read_rows(io.BytesIO(b"{}"), "t.jsonl"))
 print(len(rows), {"pandas", "pyarrow", "openpyxl"} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1 set()\n"

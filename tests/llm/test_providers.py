@@ -1,4 +1,4 @@
-"""Each recipe in docs/models.md, against a stand-in with that provider's documented habits."""
+"""Each recipe in docs/reference/models.md, against a stand-in with that provider's documented habits."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from tests.standins.model import Completion, api_error, fail_when_bad, verdict
 from tests.standins.server import Response
 
 ROWS = re.findall(
-    r"^\| (\w+) \| `(http\S+)` \| `(\S+)` \|", (ROOT / "docs/models.md").read_text(), re.MULTILINE
+    r"^\| (\w+) \| `(http\S+)` \| `(\S+)` \|", (ROOT / "docs/reference/models.md").read_text(), re.MULTILINE
 )
 RECIPES = {provider: (urlsplit(address).path, model) for provider, address, model in ROWS}
 

@@ -5,7 +5,7 @@ import pytest
 
 from evalbot.core.verdicts import Stale
 from evalbot.llm.cache import Cache
-from evalbot.pipeline.asking import Asker, ModelJob
+from evalbot.pipeline.model_caller import ModelCaller, ModelJob
 from evalbot.pipeline.project import Project
 from evalbot.stats.voting import answers_needed
 from tests.scenarios import RECORD, refusal, report, set_up, trace
@@ -62,22 +62,22 @@ def test_a_caller_that_has_seen_enough_stops_the_remaining_jobs(project, model):
     set_up(project, repeats="auto")
     opened = Project.open(project / "evalbot.yml")
     jobs = [ModelJob(opened.judge("tone"), trace) for trace in opened.golden("tone")]
-    with Asker(os.environ, Cache(None), concurrency=1) as asker:
-        outcomes = asker.ask(jobs, until=lambda job, outcome: job is jobs[1])
-        assert ([outcome == Stale() for outcome in outcomes], asker.stopped) == (
+    with ModelCaller(os.environ, Cache(None), concurrency=1) as caller:
+        outcomes = caller.ask(jobs, until=lambda job, outcome: job is jobs[1])
+        assert ([outcome == Stale() for outcome in outcomes], caller.stopped) == (
             [False] * 2 + [True] * 6,
             None,
         )
         assert len(model.requests) == 6
-        assert Stale() not in asker.ask(jobs)
+        assert Stale() not in caller.ask(jobs)
 
 
 def test_a_single_answer_is_one_fresh_call_and_leaves_the_cache_alone(project, model):
     set_up(project, [trace("a", "fail"), trace("b", "pass")], repeats="auto")
     opened = Project.open(project / "evalbot.yml")
     subject = opened.judge("tone"), opened.golden("tone")[0]
-    with Asker(os.environ, Cache(opened.cache_folder)) as asker:
-        asker.ask([ModelJob(*subject)])
+    with ModelCaller(os.environ, Cache(opened.cache_folder)) as caller:
+        caller.ask([ModelJob(*subject)])
         model.reply = lambda request: "pass"
-        single, whole = (asker.ask([ModelJob(*subject, single=single)])[0] for single in (True, False))
-    assert (single.verdict, whole.votes, asker.budget.calls) == ("pass", {"fail": 3}, 4)
+        single, whole = (caller.ask([ModelJob(*subject, single=single)])[0] for single in (True, False))
+    assert (single.verdict, whole.votes, caller.budget.calls) == ("pass", {"fail": 3}, 4)

@@ -1,4 +1,4 @@
-"""Runs the commands in docs/tutorial.md, doing through the review page's calls what the reader would."""
+"""Runs the tutorial's commands, doing through the review page's calls what the reader would."""
 
 import json
 import os
@@ -51,7 +51,9 @@ def test_the_tutorial_ends_in_a_blocked_change(project, model, review):
         **{f"GIT_{role}_EMAIL": "reader@example.com" for role in ("AUTHOR", "COMMITTER")},
     }
     in_the_page, exits = [label_and_draft, settle], []
-    for block in re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text("utf-8"), re.DOTALL):
+    for block in re.findall(
+        r"```sh\n(.*?)```", (ROOT / "docs/guide/tutorial.md").read_text("utf-8"), re.DOTALL
+    ):
         if block.startswith("evalbot review"):
             in_the_page.pop(0)(review(*shlex.split(block)[2:]))
         else:

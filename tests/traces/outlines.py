@@ -2,7 +2,7 @@
 
 import json
 
-from evalbot.traces.envelopes import stream_traces
+from evalbot.traces.importers import stream_traces
 
 
 def outline(messages):

@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from evalbot.traces.envelopes import stream_traces
+from evalbot.traces.importers import stream_traces
 from tests.files.samples import TRACES, fields, saved
 from tests.traces import conversations as c
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalbot.files.archive import zipfile
-from evalbot.traces.envelopes import stream_traces
+from evalbot.traces.importers import stream_traces
 from tests.traces import conversations as c
 from tests.traces.conversations import CHAT, span
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from evalbot.traces.envelopes import stream_traces
+from evalbot.traces.importers import stream_traces
 
 # The first letter of each message's role, for each trace in the folder.
 ROLES = {

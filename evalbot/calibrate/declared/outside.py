@@ -15,8 +15,8 @@ from evalbot.core.errors import InputError, listed
 from evalbot.core.verdicts import Failure
 from evalbot.core.vocabulary import SPLITS, Split
 from evalbot.judges.base import BaseJudge, ModelJudge
-from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.judging import first_step, judge_all
+from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 from evalbot.traces.fields import as_choice, overlaps, without
 from evalbot.traces.trace import Trace
@@ -25,7 +25,7 @@ HELD_OUT = "Items in `test` are named by id only, unless `--show-test` is given.
 Traces = dict[RatedItem, Trace]
 
 
-def against_outside(request: Request, declared: Sequence[str], asker: Asker) -> Ratings:
+def against_outside(request: Request, declared: Sequence[str], caller: ModelCaller) -> Ratings:
     judges = [request.project.judge(name) for name in declared]
     ratings = _loaded(request, judges)
     traces = _traces(ratings, judges)
@@ -39,7 +39,7 @@ def against_outside(request: Request, declared: Sequence[str], asker: Asker) -> 
     ratings = ratings.noting(*notes).sampled(pool, request.sample, request.seed, to_ask)
     items, raters = ratings.sample, list(ratings.judges)
     for judge in judges:
-        outcomes = judge_all([(judge, traces[item]) for item in items], asker)
+        outcomes = judge_all([(judge, traces[item]) for item in items], caller)
         raters.append(rater_of(judge.name, dict(zip(items, outcomes, strict=True)), ratings.scale))
     cuts = {declared_cut(judge.config, ratings.scale) for judge in judges}
     held_out = {item for item in items if is_held_out(splits[item], show_test=request.show_test)}

@@ -13,10 +13,10 @@ from evalbot.core.verdicts import Outcome, Stale
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.leakage import leaks
 from evalbot.judges.base import BaseJudge, ModelJudge
-from evalbot.pipeline.asking import Asker
 from evalbot.pipeline.gating import distrust
 from evalbot.pipeline.judging import known_or_asked, recorded
 from evalbot.pipeline.measurement import labelled_by
+from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.record import reference_record
 from evalbot.traces.drawn import biased_ids, mark_of, picked_by_verdict
 from evalbot.traces.fields import as_choice, lookup
@@ -27,7 +27,7 @@ from evalbot.traces.trace import GoldenTrace
 HELD_OUT = "Traces in `test` are named by id only, unless the mistake is FATAL or `--show-test` is given."
 
 
-def own_labels(request: Request, asker: Asker) -> list[Ratings]:
+def own_labels(request: Request, caller: ModelCaller) -> list[Ratings]:
     """For the judges named, or all that have golden traces, with every link above them."""
     judges = request.project.config.judges
 
@@ -43,7 +43,7 @@ def own_labels(request: Request, asker: Asker) -> list[Ratings]:
         raise InputError("No judge has `golden` traces.", fix="Add some, or give --reference and --judge.")
     names = sorted((name for name in judges if name in chosen), key=lambda name: len(chain(name)))
     checked = [_OwnLabels(request, name) for name in names]
-    return [each.ratings(asker) for each in checked]
+    return [each.ratings(caller) for each in checked]
 
 
 class _OwnLabels:
@@ -76,14 +76,14 @@ class _OwnLabels:
                 judge.require(trace)
         self._fail = scale.cut(request.fail) if request.fail else declared_cut(config, scale)
 
-    def ratings(self, asker: Asker) -> Ratings:
+    def ratings(self, caller: ModelCaller) -> Ratings:
         request, project, judge = self._request, self._request.project, self._judge
         others = (t for t in self._golden if t.split != "train" and not picked_by_verdict(mark_of(t)))
         ratings = Ratings(self._scale, self._people([*self._pool.values(), *others]), fail=self._fail)
         ratings = ratings.sampled(self._pool, request.sample, request.seed, self._unrecorded())
         traces = [self._pool[item] for item in ratings.sample]
         known = {j: recorded(project, name, j, traces) for name, j in self._records.items()}
-        own, *above = (known_or_asked(j, traces, verdicts, asker) for j, verdicts in known.items())
+        own, *above = (known_or_asked(j, traces, verdicts, caller) for j, verdicts in known.items())
         rater, note = self._rater(judge, own), ""
         if self._above:
             reference = self._rater(self._above, above[0])

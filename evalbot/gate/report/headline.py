@@ -1,7 +1,7 @@
 """The ten-second reading of a result: may it merge, and why not. `Backticks` are the only markup."""
 
 from evalbot.core.errors import listed
-from evalbot.core.vocabulary import PYTHON_SKIPPED, SEVERITIES, STATUSES, Cell, counted
+from evalbot.core.vocabulary import PYTHON_SKIPPED, SEVERITIES, STATUSES, Cell, pluralize
 from evalbot.gate.report.product import change_in_words, comparisons
 from evalbot.gate.result import GateResult
 from evalbot.gate.result.judge import JudgeResult
@@ -66,9 +66,11 @@ def _why_blocked(result: GateResult) -> str:
         new = sum(f.counts and f.severity == "FATAL" and not f.on_base for f in result.traces.failures)
         age = f", {new:,} new" if new else ", also on the base"
         compared = result.traces.base and not result.traces.base.unreadable
-        return f"{counted(fatal, 'FATAL failure')} in the product's outputs{age if compared else ''}"
+        return f"{pluralize(fatal, 'FATAL failure')} in the product's outputs{age if compared else ''}"
     if fatal := result.severity["FATAL"]:
-        return f"{_named([j for j in blocked if j.severity['FATAL']])} made {counted(fatal, 'FATAL mistake')}"
+        return (
+            f"{_named([j for j in blocked if j.severity['FATAL']])} made {pluralize(fatal, 'FATAL mistake')}"
+        )
     if len(blocked) > 1:
         return f"{len(blocked)} of {len(result.judges)} judges cannot be trusted"
     if blocked:
@@ -82,9 +84,11 @@ def _why_blocked(result: GateResult) -> str:
 
 def _why_not_trusted(judge: JudgeResult) -> str:
     if judge.missed.exceeded:
-        return f"`{judge.name}` missed {judge.matrix.missed:,} of {counted(judge.matrix.failures, 'failure')}"
+        return (
+            f"`{judge.name}` missed {judge.matrix.missed:,} of {pluralize(judge.matrix.failures, 'failure')}"
+        )
     if judge.false_alarms.exceeded:
-        return f"`{judge.name}` raised {counted(judge.matrix.false_alarms, 'false alarm')}"
+        return f"`{judge.name}` raised {pluralize(judge.matrix.false_alarms, 'false alarm')}"
     if judge.too_wide:
         return f"the budget of `{judge.name}` is too wide to mean anything"
     return f"`{judge.name}` was shown traces that it is measured on"
@@ -94,13 +98,15 @@ def _why_undecided(result: GateResult) -> str:
     judges = in_the_way(result)
     if erring := [judge for judge in judges if judge.errors and not is_skipped(judge)]:
         judged, total = sum(judge.matrix.total for judge in erring), sum(judge.counted for judge in erring)
-        return f"{_named(erring)} judged only {judged:,} of {counted(total, 'trace')}"
+        return f"{_named(erring)} judged only {judged:,} of {pluralize(total, 'trace')}"
     if stale := sum(judge.stale for judge in judges):
-        return f"{counted(stale, 'verdict is', 'verdicts are')} stale"
+        return f"{pluralize(stale, 'verdict is', 'verdicts are')} stale"
     if unverified := sum(judge.verification.unverified for judge in judges if judge.verification):
-        return f"{counted(unverified, 'verdict is', 'verdicts are')} unverified"
+        return f"{pluralize(unverified, 'verdict is', 'verdicts are')} unverified"
     if overturned := sum(len(judge.verification.overturned) for judge in judges if judge.verification):
-        return f"{counted(overturned, 'verdict in the record was', 'verdicts in the record were')} overturned"
+        return (
+            f"{pluralize(overturned, 'verdict in the record was', 'verdicts in the record were')} overturned"
+        )
     if any(judge.uncommitted for judge in judges):
         return "the fresh verdicts are not committed yet"
     if skipped := list(filter(is_skipped, judges)):
@@ -123,13 +129,15 @@ def _why_pass(result: GateResult) -> str:
         accepted = f", which `{compared[0].accepted_by}` accepted" if compared[0].accepted_by else ""
         return f"Pass{', though' if compared[0].worse else ':'} {change_in_words(compared[0])}{accepted}"
     if result.traces:
-        return f"Pass: nothing blocks in {counted(result.traces.total, 'product trace')}"
+        return f"Pass: nothing blocks in {pluralize(result.traces.total, 'product trace')}"
     if failing := [judge for judge in gating if judge.status != "pass"]:
         left = f"Pass: this change leaves {_named(failing)} failing as on the base"
         return f"{left}; product outputs not judged"
     if not gating:
         return "Nothing was gated: every judge is a draft or has no golden traces"
-    return f"Pass: {counted(len(gating), 'judge is', 'judges are')} within budget; product outputs not judged"
+    return (
+        f"Pass: {pluralize(len(gating), 'judge is', 'judges are')} within budget; product outputs not judged"
+    )
 
 
 def _named(judges: list[JudgeResult]) -> str:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from evalbot.core.errors import listed
-from evalbot.core.vocabulary import CELL_NAMES, SEVERITY_MEANINGS, Cell, counted, percent
+from evalbot.core.vocabulary import CELL_NAMES, SEVERITY_MEANINGS, Cell, percent, pluralize
 from evalbot.gate.evidence import MISTAKES
 from evalbot.gate.report.headline import fatal_ids, is_skipped
 from evalbot.gate.report.items import case_item, problem_item
@@ -60,14 +60,14 @@ def _note(judge: JudgeResult, folded: bool) -> Iterator[str]:
         yield ", ".join(judge.changes)
     if folded and matrix.total:
         yield f"{matrix.missed:,} of {matrix.failures:,} missed"
-        yield f"{counted(matrix.false_alarms, 'false alarm')} in {matrix.passes:,}"
+        yield f"{pluralize(matrix.false_alarms, 'false alarm')} in {matrix.passes:,}"
     if folded and judge.reference:
         yield f"against the judge `{judge.reference}`"
     if folded and judge.partly_shown:
-        yield f"{counted(len(judge.partly_shown), 'trace')} with text that it is not shown"
+        yield f"{pluralize(len(judge.partly_shown), 'trace')} with text that it is not shown"
     if folded and judge.waivers:
         lapsed = sum(bool(waiver.lapsed) for waiver in judge.waivers)
-        yield counted(len(judge.waivers), "waiver") + (f", {lapsed:,} to remove" if lapsed else "")
+        yield pluralize(len(judge.waivers), "waiver") + (f", {lapsed:,} to remove" if lapsed else "")
 
 
 def _warnings(judge: JudgeResult) -> Iterator[str]:
@@ -78,7 +78,7 @@ def _warnings(judge: JudgeResult) -> Iterator[str]:
         yield f"This is agreement with the judge `{judge.reference}`, not with people."
     if ids := judge.partly_shown:
         yield (
-            f"The judge is not shown some of the text in {counted(len(ids), 'counted trace')}: "
+            f"The judge is not shown some of the text in {pluralize(len(ids), 'counted trace')}: "
             f"{listed(ids)}. A `text` part there has its words under another key, such as `value`. "
             "Rename that key to `text`, then run `evalbot run`."
         )
@@ -103,8 +103,8 @@ def _explorer(judge: JudgeResult, groups: dict[str, list[str]], destination: Des
     others = len(judge.disagreements) - len(groups.get("broken", ()))
     # The small print names what was added and removed, and any mistake among them is a disagreement.
     titled = (key for key in groups if key not in ("added", "removed"))
-    lists = {key: f"{counted(len(groups[key]), 'trace')} {_GROUPS[key][0]}" for key in titled}
-    lists["mistakes"] = counted(others, "other disagreement" if "broken" in groups else "disagreement")
+    lists = {key: f"{pluralize(len(groups[key]), 'trace')} {_GROUPS[key][0]}" for key in titled}
+    lists["mistakes"] = pluralize(others, "other disagreement" if "broken" in groups else "disagreement")
     severities = (f"{n:,} {name} ({SEVERITY_MEANINGS[name]})" for name, n in judge.severity.items() if n)
     # What blocks is in the report's own table of severities.
     mistakes = ", ".join(severities) if judge.verdict_on_merge == "pass" else ""
@@ -195,7 +195,7 @@ def _facts(judge: JudgeResult) -> Iterator[str]:
     if judge.escalated is not None:
         yield f"{judge.escalated:,} of {judge.matrix.total:,} escalated."
     if judge.verification and judge.verification.confirmed:
-        yield f"{counted(judge.verification.confirmed, 'verdict')} verified."
+        yield f"{pluralize(judge.verification.confirmed, 'verdict')} verified."
     if judge.models:
         yield f"Answered by {listed(judge.models, 3)}."
 
@@ -210,11 +210,11 @@ def _ceiling(ceiling: Ceiling) -> str:
         return "undefined" if value is None else f"{value:.2f}"
 
     words = (
-        f"On the same {counted(ceiling.items, 'trace')}, the raters' alpha with each other is "
+        f"On the same {pluralize(ceiling.items, 'trace')}, the raters' alpha with each other is "
         f"{alpha(ceiling.people)}, and the judge's with them is {alpha(ceiling.judge)}."
     )
     if ceiling.ties:
-        ties = counted(ceiling.ties, "unjudged tie")
+        ties = pluralize(ceiling.ties, "unjudged tie")
         words += f" With the {ties}, the raters' is {alpha(ceiling.people_with_ties)}."
     if ceiling.people_with_ties is not None and ceiling.people_with_ties <= 0:
         words += " The raters agree no better than chance."
@@ -227,7 +227,7 @@ def _overruns(judge: JudgeResult) -> Iterator[b.Block]:
         verb = "misses" if overrun.cell == "missed" else "wrongly flags"
         rate = "That is worse than chance explains" if overrun.rate_rose else "Its rate may not have changed"
         yield b.Paragraph(
-            f"It {verb} {overrun.mistakes_added:,} of the {counted(overrun.traces_added, 'added trace')}, "
+            f"It {verb} {overrun.mistakes_added:,} of the {pluralize(overrun.traces_added, 'added trace')}, "
             f"and {overrun.mistakes_before:,} of {overrun.traces_before:,} before. {rate}. "
             "To merge them as they are, add to the judge:"
         )

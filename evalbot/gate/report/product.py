@@ -7,7 +7,7 @@ from dataclasses import replace
 from math import ceil, floor
 
 from evalbot.core.errors import listed
-from evalbot.core.vocabulary import SEVERITIES, counted, percent
+from evalbot.core.vocabulary import SEVERITIES, percent, pluralize
 from evalbot.gate.report.items import Reader, checks_of, place_of, problem_item
 from evalbot.gate.result import GateResult
 from evalbot.gate.result.parts import by_reason, over_limits
@@ -15,7 +15,7 @@ from evalbot.gate.result.product import (
     AgainstBase,
     BaseTraces,
     ChangedCase,
-    Finding,
+    ProductFailure,
     ProductJudge,
     ProductResult,
 )
@@ -77,7 +77,7 @@ def against_base_section(result: GateResult) -> Iterator[b.Block]:
     if items:
         blocks.append(b.Explorer([b.Counts(counts, in_lists=True)], items, lists, counts[0].key, "finding"))
     tone = "blocked" if is_blocked else "undecided" if base.missing else "pass"
-    yield b.Section("Against the base", blocks, tone, counted(base.paired_cases, "paired case"))
+    yield b.Section("Against the base", blocks, tone, pluralize(base.paired_cases, "paired case"))
 
 
 def _finding(judge: AgainstBase) -> b.Toned:
@@ -126,7 +126,7 @@ def _gaps(base: BaseTraces) -> Iterator[str]:
         rest = f" and {len(short) - 10:,} more" if short[10:] else ""
         yield f"Fewer trials than on the base: {', '.join(named)}{rest}."
     if base.new_cases:
-        yield f"{counted(len(base.new_cases), 'new case')}, not compared: {listed(base.new_cases, 10)}."
+        yield f"{pluralize(len(base.new_cases), 'new case')}, not compared: {listed(base.new_cases, 10)}."
 
 
 def _sensitivity(judge: AgainstBase) -> str:
@@ -134,7 +134,7 @@ def _sensitivity(judge: AgainstBase) -> str:
     words = f"this suite would {rise or 'not reliably catch any rise'}."
     if judge.smaller:
         change, trials = judge.smaller
-        words += f" With {counted(trials, 'trial')} a side, it would catch {_points(100 * change)}."
+        words += f" With {pluralize(trials, 'trial')} a side, it would catch {_points(100 * change)}."
     return words
 
 
@@ -165,8 +165,8 @@ def product_section(result: GateResult, reader: Reader) -> Iterator[b.Block]:
         [b.Counts(list(_counts(product, len(errors)))), b.Bullets(judged)],
         [*(_item(failure, failure.severity in dismissible) for failure in product.failures), *errors],
         lists={
-            "failures": f"{counted(len(product.failures), 'failure')}, in repair order",
-            "errors": f"{counted(len(errors), 'error')}, with no verdict",
+            "failures": f"{pluralize(len(product.failures), 'failure')}, in repair order",
+            "errors": f"{pluralize(len(errors), 'error')}, with no verdict",
         },
         open="failures" if product.failures or not errors else "errors",
         noun="finding",
@@ -200,7 +200,9 @@ def _opening_command(product: ProductResult, reader: Reader) -> str:
 def _counts(product: ProductResult, errors: int) -> Iterator[b.Count]:
     # Several judges can fail one trace.
     failed = len({(f.source, f.file, f.line, f.id) for f in product.failures if f.counts})
-    yield b.Count("failures", f"{failed:,}", f"of {counted(product.total, 'trace')} failed", name="failures")
+    yield b.Count(
+        "failures", f"{failed:,}", f"of {pluralize(product.total, 'trace')} failed", name="failures"
+    )
     for severity in filter(product.severity.get, SEVERITIES):
         limit = [f"limit {product.limits[severity]:,}"] if severity in product.limits else []
         yield b.Count(severity, f"{product.severity[severity]:,}", severity, limit, severity)
@@ -217,7 +219,7 @@ def _judged(judge: ProductJudge) -> str:
     return words + (f"; {judge.unjudged:,} not judged." if judge.unjudged else ".")
 
 
-def _item(failure: Finding, dismissible: bool) -> b.Item:
+def _item(failure: ProductFailure, dismissible: bool) -> b.Item:
     """The product's traces are not in the repository, so nothing links to them."""
     remarks = [f"failed by `{failure.judge}`{' (draft)' if failure.draft else ''}", *checks_of(failure)]
     if failure.case is not None:

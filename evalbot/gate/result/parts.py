@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from evalbot.core.disclosure import Quotable
 from evalbot.core.errors import listed
-from evalbot.core.vocabulary import SEVERITIES, Severity, counted
+from evalbot.core.vocabulary import SEVERITIES, Severity, pluralize
 
 SeverityCounts = dict[Severity, int]
 
@@ -76,10 +76,10 @@ class Usage(Part):
     def in_words(self) -> str:
         if self.planned_calls is not None:
             cost = "" if self.cost is None else f", for about ${self.cost:,.4f}"
-            return f"Dry run: it would make at least {counted(self.planned_calls, 'model call')}{cost}."
+            return f"Dry run: it would make at least {pluralize(self.planned_calls, 'model call')}{cost}."
         tokens = f", {self.prompt_tokens:,} prompt and {self.completion_tokens:,} completion tokens"
         cost = "" if self.cost is None else f", ${self.cost:,.4f}"
-        return f"{counted(self.calls, 'model call')}{tokens if self.calls else ''}{cost}."
+        return f"{pluralize(self.calls, 'model call')}{tokens if self.calls else ''}{cost}."
 
 
 def named(judges: Sequence[str]) -> str:
@@ -96,6 +96,6 @@ def by_reason(reasons: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
 
 
 def over_limits(severity: SeverityCounts, limits: SeverityCounts) -> list[str]:
-    reasons = [counted(severity["FATAL"], "FATAL failure")] if severity["FATAL"] else []
+    reasons = [pluralize(severity["FATAL"], "FATAL failure")] if severity["FATAL"] else []
     limited = (name for name in SEVERITIES[1:] if name in limits)
     return reasons + [f"{severity[n]:,} {n}, limit {limits[n]}" for n in limited if severity[n] > limits[n]]

@@ -2,11 +2,11 @@
 
 from pydantic import Field
 
-from evalbot.core.vocabulary import Severity, Status, counted
+from evalbot.core.vocabulary import Severity, Status, pluralize
 from evalbot.gate.result.parts import Part, Problem, Quoted, SeverityCounts, optional
 
 
-class Finding(Quoted):
+class ProductFailure(Quoted):
     judge: str
     severity: Severity
     source: str
@@ -114,7 +114,7 @@ class BaseTraces(Part):
     @property
     def gaps(self) -> list[str]:
         if short := len(self.short_cases):
-            return [f"{counted(short, 'case has', 'cases have')} fewer trials than on the base"]
+            return [f"{pluralize(short, 'case has', 'cases have')} fewer trials than on the base"]
         return ["the base's traces cannot be read"] if self.unreadable else []
 
 
@@ -126,7 +126,7 @@ class ProductResult(Part):
     limits: SeverityCounts
     files: list[Source]
     judges: list[ProductJudge]
-    failures: list[Finding]
+    failures: list[ProductFailure]
     """In repair order."""
     base: BaseTraces | None = optional()
     against_base: list[AgainstBase] | None = optional()

@@ -13,7 +13,7 @@ from evalbot.core.vocabulary import Status
 from evalbot.github.api import ApiError
 from evalbot.github.base import PullFiles
 from evalbot.github.events import Command, Comment
-from evalbot.pipeline.asking import Asker
+from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.report.escaping import prose
 
 MAX_CALLS = 500
@@ -42,12 +42,12 @@ class Context(PullFiles):
         if self.pull.head.ref == self.pull.head.default_branch:
             raise InputError("The bot never pushes to the default branch.", fix=by_hand)
 
-    def asker_for_a_commit(self, by_hand: str, max_calls: int = MAX_CALLS) -> Asker:
+    def caller_for_a_commit(self, by_hand: str, max_calls: int = MAX_CALLS) -> ModelCaller:
         """Refuses before any call is spent on what could not be committed."""
         self.require_pushable(by_hand)
-        if (asker := self.job.inputs.asker(max_calls)) is None:
+        if (caller := self.job.inputs.caller(max_calls)) is None:
             raise InputError("The bot has no key: its input `api-key` is empty.", fix=by_hand)
-        return asker
+        return caller
 
     def commit(self, message: str, by_hand: str) -> str:
         """Commits what was written to the head's files. Says how the check gets run, in Markdown."""

@@ -32,7 +32,7 @@ def fix(context: Context) -> Reply:
     if not name or rest:
         raise misused("fix JUDGE")
     by_hand, api = _by_hand(context, name), context.job.api
-    asker = context.asker_for_a_commit(by_hand, DEFAULT_MAX_CALLS)
+    caller = context.caller_for_a_commit(by_hand, DEFAULT_MAX_CALLS)
     # The base's looks at `test` count, so a pull request gains nothing by removing one.
     on_base = api.files(context.pull.base.sha).blobs
     looks = {path: blob for path, blob in on_base.items() if f"{LOOKS}/" in path}
@@ -41,7 +41,7 @@ def fix(context: Context) -> Reply:
         cause = "An edit can repeat the traces that its writer read, which `quote: none` keeps off GitHub."
         raise InputError(cause, fix=by_hand)
     editable = EditableJudge(project, name)
-    result = align(project, name, asker, earlier_looks=_fix_comments(context, name)[:-1])
+    result = align(project, name, caller, earlier_looks=_fix_comments(context, name)[:-1])
     proposal = Proposal(tuple(result.rules), tuple(result.examples))
     edit = json.dumps(asdict(proposal), ensure_ascii=False)
     command = f"/evalbot apply `{name}` {_code(editable, proposal)} {edit}"
@@ -59,7 +59,7 @@ def apply(context: Context) -> Reply:
     except ValidationError:
         advice = "Copy the line that `/evalbot fix` gave."
         raise InputError("This is no whole proposal.", fix=advice) from None
-    asker = context.asker_for_a_commit(_by_hand(context, name), DEFAULT_MAX_CALLS)
+    caller = context.caller_for_a_commit(_by_hand(context, name), DEFAULT_MAX_CALLS)
     editable = EditableJudge(context.project(), name)
     if not proposal or code != _code(editable, proposal):
         cause = f"This is not what was proposed for `{name}` as it is at {context.head}."
@@ -69,11 +69,11 @@ def apply(context: Context) -> Reply:
     for path, data in editable.files(proposal).items():
         context.files.write(path, data)
     project = context.project()
-    result = run_gate(project, GateRequest(judges=[name]), asker)
+    result = run_gate(project, GateRequest(judges=[name]), caller)
     judge = judge_named(result, name)
     reasons, spent = "; ".join(judge.reasons), result.usage.in_words
     if judge.stale or any(problem.id not in editable.config.waivers for problem in judge.problems):
-        said = f"Nothing was committed, since the record is not whole: {reasons}. {asker.stopped or ''}"
+        said = f"Nothing was committed, since the record is not whole: {reasons}. {caller.stopped or ''}"
         return Reply(prose(f"{said} {spent}"), "undecided")
     looks = Looks(project, name)
     for comment in _fix_comments(context, name):

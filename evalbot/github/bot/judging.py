@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from evalbot.core.errors import InputError, listed
-from evalbot.core.vocabulary import counted
+from evalbot.core.vocabulary import pluralize
 from evalbot.gate.report import render_gate
 from evalbot.gate.result import GateResult
 from evalbot.gate.result.judge import JudgeResult
@@ -28,7 +28,7 @@ def run(context: Context) -> Reply:
     if judges and (pull.from_fork or pull.user.type != "User"):
         with suppress(InputError):
             lacking = run_gate(project, replace(request, judges=judges)).missing
-    result = run_gate(project, request, job.inputs.asker(MAX_CALLS))
+    result = run_gate(project, request, job.inputs.caller(MAX_CALLS))
     job.runner.set_outputs(outputs_for(result))
     preface = f"The bot's own run on {context.head}, which gates nothing. {context.rerun_check()}\n\n"
     vouched = (judge for judge in result.judges if judge.name in judges and judge.gate)
@@ -48,11 +48,11 @@ def run(context: Context) -> Reply:
 def record(context: Context) -> Reply:
     command = f"evalbot run --config {shlex.quote(context.job.inputs.config)}"
     by_hand = f"By hand: run `{command}` with a key, and commit `.evalbot/records/`."
-    asker, project = context.asker_for_a_commit(by_hand), context.project()
+    caller, project = context.caller_for_a_commit(by_hand), context.project()
     if not (judges := _recorded_judges(project)):
         return Reply("No judge here asks a model, so there is nothing to record.")
     request = GateRequest(judges=judges, previous=context.base(), verify=context.job.inputs.verify)
-    result = run_gate(project, request, asker)
+    result = run_gate(project, request, caller)
     recorded = [judge for judge in result.judges if judge.name in judges]
     lacking = sum(judge.stale + judge.errors for judge in recorded)
     checked = [judge.verification for judge in recorded if judge.verification]
@@ -66,10 +66,10 @@ def record(context: Context) -> Reply:
     if overturned := [id for verification in checked for id in verification.overturned]:
         said.append(f"Fresh answers overturned the verdict on {listed(overturned)}.")
     if unverified := sum(verification.unverified for verification in checked):
-        said.append(f"{counted(unverified, 'verdict')} could not be verified. {asker.stopped or ''}")
+        said.append(f"{pluralize(unverified, 'verdict')} could not be verified. {caller.stopped or ''}")
     if lacking:
-        cause = asker.stopped or next((f"{p.cause}." for judge in recorded for p in judge.problems), "")
-        left = counted(lacking, "verdict is", "verdicts are")
+        cause = caller.stopped or next((f"{p.cause}." for judge in recorded for p in judge.problems), "")
+        left = pluralize(lacking, "verdict is", "verdicts are")
         said.append(f"Still, {left} missing: {cause} `/evalbot record` asks only for those.")
     words = prose(" ".join([*said, result.usage.in_words]))
     return Reply(f"{committed} {words}".strip(), "undecided" if lacking or unverified else "pass")

@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Collection, Sequence
 
 from evalbot.core.errors import listed
-from evalbot.core.vocabulary import SEVERITIES, counted, worst_status
+from evalbot.core.vocabulary import SEVERITIES, pluralize, worst_status
 from evalbot.monitor.history import HistoryLine
 from evalbot.monitor.report.charts import CountSeries, Point, RateSeries, Timeline, day
 from evalbot.monitor.report.outline import COLUMNS, NONE, figures, headline, notes, scope, state, worst_first
@@ -68,7 +68,7 @@ def _judge(series: RateSeries, timeline: Timeline) -> Section:
         [
             chart,
             Paragraph(" ".join([scope(latest.line.sample), *notes(judge)]), True),
-            Fold(f"{counted(len(series.points), 'run')} as a table", [runs]),
+            Fold(f"{pluralize(len(series.points), 'run')} as a table", [runs]),
         ],
         tone=state(judge).tone,
         note=f"{state(judge).text}{when} · severity {judge.severity}",
@@ -81,7 +81,7 @@ def _readings(point: Point) -> list[tuple[str, str]]:
 
 def _row(point: Point) -> list[str | Toned]:
     judge = point.judge
-    truth = judge.reference or (counted(judge.matrix.total, "label") if judge.matrix else NONE)
+    truth = judge.reference or (pluralize(judge.matrix.total, "label") if judge.matrix else NONE)
     return [str(point.date), state(judge), *figures(judge), f"{judge.errors:,}", truth]
 
 

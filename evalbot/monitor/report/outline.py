@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from evalbot.core.errors import listed
-from evalbot.core.vocabulary import STATUSES, Status, counted
+from evalbot.core.vocabulary import STATUSES, Status, pluralize
 from evalbot.gate.result.parts import Matrix, Usage
 from evalbot.monitor.estimate import as_set
 from evalbot.monitor.result import Draw, JudgeRate, MonitorResult, SliceRate
@@ -96,8 +96,8 @@ def _rate(rate: float | None) -> str:
 
 
 def scope(draw: Draw) -> str:
-    skipped = f" Skipped {counted(draw.skipped, 'row or file', 'rows or files')}." if draw.skipped else ""
-    return f"Sampled {draw.sampled:,} of {counted(draw.traces, 'trace')} (seed {draw.seed}).{skipped}"
+    skipped = f" Skipped {pluralize(draw.skipped, 'row or file', 'rows or files')}." if draw.skipped else ""
+    return f"Sampled {draw.sampled:,} of {pluralize(draw.traces, 'trace')} (seed {draw.seed}).{skipped}"
 
 
 def notes(judge: JudgeRate) -> Iterator[str]:
@@ -111,12 +111,12 @@ def notes(judge: JudgeRate) -> Iterator[str]:
     if judge.matrix and judge.corrected_rate is not None:
         yield from _correction(judge, judge.matrix)
     if judge.left_out:
-        yield f"The correction leaves out {counted(judge.left_out, 'golden trace')} drawn by verdict."
+        yield f"The correction leaves out {pluralize(judge.left_out, 'golden trace')} drawn by verdict."
     if judge.errors:
         causes = "; ".join(f"{cause} ({count:,})" for cause, count in judge.error_causes.items())
         causes = causes and f": {causes}"
         yield (
-            f"No verdict on {counted(judge.errors, 'trace')}{causes}. These count as passes for the rates "
+            f"No verdict on {pluralize(judge.errors, 'trace')}{causes}. These count as passes for the rates "
             "and the interval's low end, and as failures for its high end."
         )
     ceiling = judge.max_rate
@@ -126,8 +126,8 @@ def notes(judge: JudgeRate) -> Iterator[str]:
 
 def _correction(judge: JudgeRate, matrix: Matrix) -> Iterator[str]:
     yield (
-        f"Corrected for missing {matrix.missed:,} of {counted(matrix.failures, 'failure')} and flagging "
-        f"{matrix.false_alarms:,} of {counted(matrix.passes, 'pass', 'passes')} in "
+        f"Corrected for missing {matrix.missed:,} of {pluralize(matrix.failures, 'failure')} and flagging "
+        f"{matrix.false_alarms:,} of {pluralize(matrix.passes, 'pass', 'passes')} in "
         f"{'the `test` split' if judge.split else 'its golden traces'}."
     )
     if judge.reference:

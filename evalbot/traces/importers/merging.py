@@ -8,11 +8,11 @@ from evalbot.core.errors import InputError, listed
 from evalbot.files.editing.changes import REMOVE, cell_text
 from evalbot.files.rows import Row
 from evalbot.traces.conversation import Turn, as_turns
-from evalbot.traces.envelopes.rows import is_chat
-from evalbot.traces.envelopes.source import Skipped, SourceTrace
-from evalbot.traces.envelopes.steps import Step
-from evalbot.traces.envelopes.stream import contents
 from evalbot.traces.fields import as_text, is_blank, trace_id, without
+from evalbot.traces.importers.rows import is_chat
+from evalbot.traces.importers.source import Skipped, SourceTrace
+from evalbot.traces.importers.steps import Step
+from evalbot.traces.importers.stream import contents
 from evalbot.traces.trace import CONTENT_FIELDS, Fields, bookkeeping, without_bookkeeping
 from evalbot.traces.values import unpacked
 

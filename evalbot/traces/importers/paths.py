@@ -7,7 +7,7 @@ from pathlib import Path
 
 from evalbot.core.errors import InputError
 from evalbot.files.formats import FORMATS, is_lock_file, suffix_of
-from evalbot.traces.envelopes.source import Skipped
+from evalbot.traces.importers.source import Skipped
 
 INSPECT_ARCHIVE = ".eval"
 _LAST_REQUEST = re.compile(r"(?s)(.*)request", re.IGNORECASE)

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from evalbot.traces.conversation.payloads import exchange, turns_in
-from evalbot.traces.envelopes import rows
-from evalbot.traces.envelopes.source import Found, SourceTrace
 from evalbot.traces.fields import lookup
+from evalbot.traces.importers import rows
+from evalbot.traces.importers.source import Found, SourceTrace
 from evalbot.traces.trace import Fields, bookkeeping
 from evalbot.traces.values import as_object, as_string, filled, first, object_in, objects, unpacked
 

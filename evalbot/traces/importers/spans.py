@@ -8,10 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from evalbot.core.digest import digest
-from evalbot.traces.envelopes.source import SourceTrace
-from evalbot.traces.envelopes.span_attributes import Event, describe
-from evalbot.traces.envelopes.steps import WHOLE_TRACE, Step, new_step, time_of
 from evalbot.traces.fields import lookup
+from evalbot.traces.importers.source import SourceTrace
+from evalbot.traces.importers.span_attributes import Event, describe
+from evalbot.traces.importers.steps import WHOLE_TRACE, Step, new_step, time_of
 from evalbot.traces.trace import CONTENT_FIELDS, Fields
 from evalbot.traces.values import as_object, as_string, filled, first, literal, object_in, objects, unpacked
 

@@ -7,8 +7,8 @@ from typing import Any
 from evalbot.traces.conversation import Turn, as_turns
 from evalbot.traces.conversation.messages import is_plain_chat, is_spoken, turns_of
 from evalbot.traces.conversation.payloads import exchange, instructions, logged_turns, turns_in
-from evalbot.traces.envelopes.source import Found, SourceTrace
 from evalbot.traces.fields import without
+from evalbot.traces.importers.source import Found, SourceTrace
 from evalbot.traces.trace import CONTENT_FIELDS, Fields, is_bookkeeping
 from evalbot.traces.transcript import omits_text
 from evalbot.traces.values import as_object, as_string, first, objects, plain, unpacked

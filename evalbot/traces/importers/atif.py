@@ -7,8 +7,8 @@ from evalbot.traces.conversation import Turn
 from evalbot.traces.conversation.model import said_by
 from evalbot.traces.conversation.parts import result_turn
 from evalbot.traces.conversation.payloads import logged_turns
-from evalbot.traces.envelopes.source import Found, SourceTrace
 from evalbot.traces.fields import lookup, without
+from evalbot.traces.importers.source import Found, SourceTrace
 from evalbot.traces.trace import CONTENT_FIELDS, Fields, bookkeeping
 from evalbot.traces.values import as_object, as_string, filled, first, object_in, objects, one_or_many
 

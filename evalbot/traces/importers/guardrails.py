@@ -2,8 +2,8 @@
 
 from evalbot.traces.conversation import Turn
 from evalbot.traces.conversation.model import chat_messages
-from evalbot.traces.envelopes.retelling import canonical, share_words
-from evalbot.traces.envelopes.steps import Step, spoken
+from evalbot.traces.importers.retelling import canonical, share_words
+from evalbot.traces.importers.steps import Step, spoken
 from evalbot.traces.trace import Fields
 
 # Each guardrail, with itself and the steps inside it.

@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from evalbot.traces.conversation import Turn
-from evalbot.traces.envelopes.retelling import Entry, after_flattened, entries_of, is_same_run, ran_with
-from evalbot.traces.envelopes.steps import Step, is_data, spoken
+from evalbot.traces.importers.retelling import Entry, after_flattened, entries_of, is_same_run, ran_with
+from evalbot.traces.importers.steps import Step, is_data, spoken
 from evalbot.traces.values import plain
 
 # For each entry that a step tells, the entry of the thread that it retells.

@@ -10,11 +10,11 @@ from pathlib import Path
 from evalbot.core.errors import InputError
 from evalbot.files.formats import STANDARD_INPUT, suffix_of
 from evalbot.files.rows import read_rows
-from evalbot.traces.envelopes import atif, evals, exchanges, platforms, rows, spans
-from evalbot.traces.envelopes.paths import INSPECT_ARCHIVE, expand, pair_up
-from evalbot.traces.envelopes.source import PLAIN_ROWS, Found, Skipped, SourceTrace
-from evalbot.traces.envelopes.steps import Runs, Step
-from evalbot.traces.envelopes.stitching import stitch
+from evalbot.traces.importers import atif, evals, exchanges, platforms, rows, spans
+from evalbot.traces.importers.paths import INSPECT_ARCHIVE, expand, pair_up
+from evalbot.traces.importers.source import PLAIN_ROWS, Found, Skipped, SourceTrace
+from evalbot.traces.importers.steps import Runs, Step
+from evalbot.traces.importers.stitching import stitch
 from evalbot.traces.trace import CONTENT_FIELDS, Fields
 
 # Each reader gives nothing for a row that is not its own. Its module's `KEYS` holds a key of each that is.

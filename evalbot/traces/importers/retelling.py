@@ -9,7 +9,7 @@ from typing import Any
 
 from evalbot.traces.conversation import Media, ToolCall, Turn
 from evalbot.traces.conversation.model import joined
-from evalbot.traces.envelopes.steps import Step, Time
+from evalbot.traces.importers.steps import Step, Time
 from evalbot.traces.values import as_string, literal, object_in, unpacked
 
 _WORD = re.compile(r"[^\W_]+")

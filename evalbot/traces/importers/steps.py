@@ -13,7 +13,7 @@ from evalbot.traces.conversation import ToolCall, Turn
 from evalbot.traces.conversation.messages import turns_of
 from evalbot.traces.conversation.parts import are_parts, calls_of, result_turn
 from evalbot.traces.conversation.payloads import answer_in, exchange, is_response
-from evalbot.traces.envelopes.source import Found, SourceTrace
+from evalbot.traces.importers.source import Found, SourceTrace
 from evalbot.traces.trace import Fields
 from evalbot.traces.values import (
     as_list,

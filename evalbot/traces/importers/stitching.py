@@ -7,12 +7,12 @@ from functools import partial
 from evalbot.traces.conversation import ToolCall, Turn, Unread
 from evalbot.traces.conversation.messages import grouped
 from evalbot.traces.conversation.model import said_by
-from evalbot.traces.envelopes import guardrails
-from evalbot.traces.envelopes.retelling import Entry, canonical, is_same_call, is_same_run, ran_with
-from evalbot.traces.envelopes.source import Found, SourceTrace
-from evalbot.traces.envelopes.spans import joined_to_spans
-from evalbot.traces.envelopes.steps import WHOLE_TRACE, Step
-from evalbot.traces.envelopes.thread import Thread
+from evalbot.traces.importers import guardrails
+from evalbot.traces.importers.retelling import Entry, canonical, is_same_call, is_same_run, ran_with
+from evalbot.traces.importers.source import Found, SourceTrace
+from evalbot.traces.importers.spans import joined_to_spans
+from evalbot.traces.importers.steps import WHOLE_TRACE, Step
+from evalbot.traces.importers.thread import Thread
 from evalbot.traces.trace import Fields
 from evalbot.traces.values import filled
 

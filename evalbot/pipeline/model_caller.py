@@ -60,7 +60,7 @@ class _Batch:
     enough: bool = False
 
 
-class Asker:
+class ModelCaller:
     """The models of one run. It answers from the cache first, and calls only where it has a key."""
 
     def __init__(

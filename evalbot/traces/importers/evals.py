@@ -13,9 +13,9 @@ from evalbot.traces.conversation.messages import grouped
 from evalbot.traces.conversation.model import chat_messages
 from evalbot.traces.conversation.parts import call_of, calls_of
 from evalbot.traces.conversation.payloads import exchange, logged_turns
-from evalbot.traces.envelopes import spans
-from evalbot.traces.envelopes.source import Found, Skipped, SourceTrace
 from evalbot.traces.fields import lookup, without
+from evalbot.traces.importers import spans
+from evalbot.traces.importers.source import Found, Skipped, SourceTrace
 from evalbot.traces.trace import Fields
 from evalbot.traces.values import as_list, as_object, as_string, filled, first, objects, scalars
 

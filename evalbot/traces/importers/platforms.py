@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from evalbot.traces.envelopes.source import SourceTrace
-from evalbot.traces.envelopes.span_attributes import NO_TOOL, describe, name_tool
-from evalbot.traces.envelopes.steps import WHOLE_TRACE, Step, new_step
+from evalbot.traces.importers.source import SourceTrace
+from evalbot.traces.importers.span_attributes import NO_TOOL, describe, name_tool
+from evalbot.traces.importers.steps import WHOLE_TRACE, Step, new_step
 from evalbot.traces.trace import Fields, bookkeeping
 from evalbot.traces.values import (
     as_list,

@@ -3,8 +3,8 @@
 from typing import Any
 
 from evalbot.traces.conversation.payloads import instructions, logged_turns, turns_in
-from evalbot.traces.envelopes.steps import TOOL_SPAN, Step, kind_of
 from evalbot.traces.fields import without
+from evalbot.traces.importers.steps import TOOL_SPAN, Step, kind_of
 from evalbot.traces.trace import Fields
 from evalbot.traces.values import (
     as_object,
