@@ -67,3 +67,8 @@ class Endpoint:
     def redact(self, text: str) -> str:
         # A short key is a local server's placeholder, and often an ordinary word.
         return text.replace(self.api_key, "***") if len(self.api_key) >= 8 else text
+
+
+def is_claude(model: str) -> bool:
+    """Whether Anthropic's own API knows the model by this name."""
+    return model.startswith("claude-")
