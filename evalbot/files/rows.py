@@ -9,7 +9,7 @@ from evalbot.core.errors import InputError
 from evalbot.files import limits
 from evalbot.files.blocks import byte_blocks
 from evalbot.files.delimited import CsvTable
-from evalbot.files.formats import STANDARD_INPUT, format_of
+from evalbot.files.formats import STANDARD_INPUT, Format, format_of
 from evalbot.files.json_rows import IsRow, json_objects
 from evalbot.files.table import Located, Names
 from evalbot.files.text import text_blocks
@@ -29,23 +29,29 @@ def read_rows(
     *,
     unlimited: bool = False,
     is_row: IsRow | None = None,
+    file_format: Format | None = None,
 ) -> Iterator[Row]:
     """Rows in file order, each with the 1-based line on which it starts.
 
     `columns` are the names that the caller knows: they find a table's header, and they replace
     near spellings. `unlimited` lifts the limits on the whole file, for callers that keep no rows.
     `is_row` claims a JSON document that would otherwise pass for a wrapper around its one list.
+    `file_format` is for data whose name does not tell its format.
     """
-    for index, (fields, line, _) in enumerate(_read(stream, Names(columns, name), unlimited, is_row)):
+    if file_format is None and name != STANDARD_INPUT:
+        file_format = format_of(name)
+    located = _read(stream, Names(columns, name), file_format, unlimited, is_row)
+    for index, (fields, line, _) in enumerate(located):
         if not unlimited and index == limits.ROWS:
             cause = f"The file has more rows than the limit of {limits.ROWS:,}."
             raise InputError(cause, fix="Split it into several files.", file=name)
         yield Row(fields, line, index)
 
 
-def _read(stream: BinaryIO, names: Names, unlimited: bool, is_row: IsRow | None) -> Iterable[Located]:
+def _read(
+    stream: BinaryIO, names: Names, file_format: Format | None, unlimited: bool, is_row: IsRow | None
+) -> Iterable[Located]:
     name = names.file
-    file_format = None if name == STANDARD_INPUT else format_of(name)
     if file_format == "parquet":
         from evalbot.files.parquet import parquet_rows
 

@@ -125,11 +125,6 @@ def test_a_rule_finds_the_handoffs_in_tau_bench(project, reference_data):
     ("rows", "words"),
     [
         ([], "holds no traces"),
-        ([{"custom_id": "r1", "response": None, "error": {"code": "x"}}], "batch request failed"),
-        (
-            [{"eval": {"task": "t"}, "samples": [{"uuid": "r1", "messages": CHAT[:2]}]}],
-            "`r1` cannot be judged",
-        ),
         ([span("a", 1, {"gen_ai.request.model": "m"})], "recorded a prompt or a reply"),
     ],
 )

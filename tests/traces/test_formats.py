@@ -77,8 +77,9 @@ def test_an_inspect_archive(project, compression):
         archive.writestr("samples/1_epoch_1.json", json.dumps(c.INSPECT_SAMPLE))
         archive.writestr("samples/2_epoch_1.json", json.dumps({"id": 2, "messages": CHAT[:2]}))
     outcome = project.cli("import", "run.eval")
-    assert (outcome.json["messages"], outcome.json["model"]) == (CHAT, "m")
-    assert "ended before the model answered" in outcome.stderr
+    answered, unanswered = map(json.loads, outcome.stdout.splitlines())
+    assert (answered["messages"], answered["model"]) == (CHAT, "m")
+    assert unanswered["messages"] == CHAT[:2]
 
 
 def test_a_run_that_ends_on_a_tool_keeps_its_result(project):
@@ -132,7 +133,6 @@ def test_an_image_is_kept_and_reasoning_stands_apart(project):
     [
         ([span("a", 1, {"http.method": "GET"})], "recorded a prompt or a reply"),
         ([BATCH_REQUEST], "no file holds the result"),
-        ([BATCH_REQUEST, {"custom_id": "r1", "response": None, "error": {"code": "x"}}], "failed"),
         ({"eval": {"task": "t"}, "plan": {}}, "no samples"),
         ({"resourceLogs": [{"scopeLogs": [{"logRecords": [{"body": {}}]}]}]}, "belongs to no trace"),
         ([], "no traces"),

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from evalbot.traces.conversation.errors import error_in
 from evalbot.traces.conversation.messages import grouped, is_spoken, tagged_calls, turns_of
 from evalbot.traces.conversation.model import ToolCall, Turn, Unread
 from evalbot.traces.conversation.parts import is_part, looks_like_conversation, pieces_of, text_part
@@ -97,6 +98,8 @@ def logged_turns(payload: Any, role: str) -> list[Turn]:
 
 def exchange(request: Any, response: Any) -> tuple[list[Turn], list[Turn]]:
     """Both sides of a call. Where only the response repeats the instructions, they come from there."""
+    if error_in(response):
+        return logged_turns(request, "user"), []
     fields = object_in(response)
     if sides := [side for each in _batch(request, fields) for side in exchange(*each)]:
         return [turn for side in sides[:-1] for turn in side], sides[-1]

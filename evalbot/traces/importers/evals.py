@@ -9,6 +9,7 @@ from evalbot.files.blocks import byte_blocks
 from evalbot.files.json_values import parse
 from evalbot.files.text import decode
 from evalbot.traces.conversation import Turn, as_turns
+from evalbot.traces.conversation.errors import error_in, error_message, failure_fields
 from evalbot.traces.conversation.messages import grouped
 from evalbot.traces.conversation.model import chat_messages
 from evalbot.traces.conversation.parts import call_of, calls_of
@@ -35,7 +36,9 @@ def tau_bench(row: SourceTrace) -> Iterator[Found]:
     task = as_object(lookup(trial, "info.task"))
     fields = {"id": key} | without(trial, ("traj", "info"))
     fields |= {f"expected_{name}": task[name] for name in ("actions", "outputs") if name in task}
-    if messages := chat_messages(logged_turns(trial["traj"], "user")):
+    fields |= failure_fields(error_message(lookup(trial, "info.error")))
+    messages = chat_messages(logged_turns(trial["traj"], "user"))
+    if messages or "error" in fields:
         yield SourceTrace(fields | {"messages": messages}, row.file, row.line, "tau-bench")
     else:
         yield row.skipped("the trial has no conversation", key)
@@ -78,14 +81,12 @@ def _samples(log: SourceTrace, samples: Iterable[Fields]) -> Iterator[Found]:
             "sample": sample.get("id"),
             "epoch": sample.get("epoch"),
             "target": sample.get("target"),
-            "error": lookup(sample, "error.message"),
+            **failure_fields(error_message(sample.get("error"))),
             "scores": {name: as_object(score).get("value") for name, score in scores.items()},
             "metadata": scalars(as_object(sample.get("metadata"))),
         }
-        if any(turn.role == "assistant" for turn in turns):
-            yield log.trace("inspect", key, turns, filled(fields))
-        else:
-            yield log.skipped("the sample ended before the model answered", key)
+        turns = turns or logged_turns(sample.get("input"), "user")
+        yield log.trace("inspect", key, turns, filled(fields))
     if sample is None:
         yield Skipped(log.file, None, "the Inspect log holds no samples")
 
@@ -113,12 +114,15 @@ def promptfoo(row: SourceTrace) -> Iterator[Found]:
         numbers = [result[key] for key in ("testIdx", "promptIdx") if key in result] or [position]
         key = as_string(result.get("id")) or _key(export.get("evalId", "test"), *numbers)
         response, grading = as_object(result.get("response")), as_object(result.get("gradingResult"))
+        error = error_in(response.get("output"))
         if response.get("output") is None:
+            error = error_message(response.get("error") or result.get("error"))
+        if response.get("output") is None and not error:
             yield row.skipped("the provider gave no reply to this test", key)
             continue
         variables = as_object(result.get("vars") or lookup(result, "testCase.vars"))
         prompt = response.get("prompt") or lookup(result, "prompt.raw") or _prompt(result, export, variables)
-        asked, answered = exchange(prompt, response["output"])
+        asked, answered = exchange(prompt, response.get("output"))
         metadata = as_object(result.get("metadata")) | as_object(response.get("metadata"))
         turns = _before_reply(metadata, asked, answered)
         # An agent's provider lists its calls beside the reply, and a traced one has them in its spans.
@@ -138,6 +142,7 @@ def promptfoo(row: SourceTrace) -> Iterator[Found]:
             "test": result.get("testIdx"),
             "description": lookup(result, "testCase.description"),
             "vars": variables,
+            **failure_fields(error),
         }
         yield row.trace("promptfoo", key, turns + answered, filled(fields))
 

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from evalbot.traces.conversation.errors import error_in, error_message, failure_fields
 from evalbot.traces.conversation.payloads import exchange, turns_in
 from evalbot.traces.fields import lookup
 from evalbot.traces.importers import rows
@@ -81,8 +82,10 @@ def _both_sides(fields: Fields) -> tuple[Any, Any] | None:
     for asked, answered in _SIDES.items():
         if answered in fields:
             sent, received = fields.get(asked, fields), fields[answered]
-            sent, received = _body(sent) or sent, _body(received) or received
-            if response_format(as_object(received)) and _can_ask(as_object(sent)):
+            sent = _body(sent) or sent
+            if not error_in(received):
+                received = _body(received) or received
+            if (response_format(as_object(received)) or error_in(received)) and _can_ask(as_object(sent)):
                 return sent, received
             is_reply = turns_in(received, "assistant") is not None
             if asked in fields and (is_reply or turns_in(as_object(sent), "user")):
@@ -101,7 +104,7 @@ class Exchanges:
 
     def add(self, row: SourceTrace) -> Iterator[Found]:
         fields = row.fields
-        if response_format(fields):
+        if response_format(fields) or (self.waiting and error_in(fields)):
             request, self.waiting = self.waiting, None
             yield from self._joined(request or row, request.fields if request else {}, fields)
             return
@@ -141,10 +144,12 @@ class Exchanges:
             yield from self._batch_trace(key, self._batch_requests.pop(key), self._batch_results.pop(key))
 
     def _batch_trace(self, key: str, row: SourceTrace, result: SourceTrace) -> Iterator[Found]:
-        if response_format(response := _body(first(result.fields, "response", "result"))):
-            yield from self._joined(row, _body(first(row.fields, "body", "params")), response)
-        else:
-            yield result.skipped("this batch request failed", key)
+        outcome = first(result.fields, "response", "result")
+        response = _body(outcome)
+        if not response_format(response):
+            stated = result.fields.get("error") or as_object(outcome).get("error")
+            response = {"error": error_message(stated) or error_in(outcome) or "The batch request failed."}
+        yield from self._joined(row, _body(first(row.fields, "body", "params")), response)
 
     def _joined(self, row: SourceTrace, sent: Any, received: Any) -> Iterator[Found]:
         """`row` gives the place, and the fields that its owner added, such as a label."""
@@ -159,6 +164,7 @@ class Exchanges:
         if sent is not own and sent in (own.get("request"), _body(own.get("request"))):
             spent |= {"request", "response"}
         fields |= {key: value for key, value in own.items() if key not in spent}
+        fields |= failure_fields(error_in(received))
         key = first(own, "custom_id", "id", "recordId", "requestId") or first(response, "id", "responseId")
         source_format = response_format(response) or _request_format(request) or "openai-chat"
         found = row.trace(source_format, as_string(key), asked + answered, fields, row.fields)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from evalbot.traces.conversation.errors import error_message
 from evalbot.traces.importers.source import SourceTrace
 from evalbot.traces.importers.span_attributes import NO_TOOL, describe, name_tool
 from evalbot.traces.importers.steps import WHOLE_TRACE, Step, new_step
@@ -49,6 +50,7 @@ def _langsmith_run(run: Fields, above: Step | None) -> Iterator[Step]:
     trace = above.run if above else run.get("trace_id") or root or parent or key
     step = new_step(run, "langsmith", trace, key, above.id if above else parent)
     step.record(run["run_type"], run.get("inputs"), run.get("outputs") or None)
+    step.fail(error_message(run.get("error")))
     metadata, feedback = as_object(object_in(run.get("extra")).get("metadata")), run.get("feedback_stats")
     step.details = {
         "model": metadata.get("ls_model_name"),
@@ -75,6 +77,7 @@ def braintrust(row: SourceTrace) -> Iterator[Step]:
     step = new_step(attributes | times, "braintrust", span["root_span_id"], span["span_id"], parent)
     label = "score" if attributes.get("purpose") == "scorer" else attributes.get("type")
     step.record(label, span.get("input"), span.get("output"))
+    step.fail(error_message(span.get("error")))
     step.details = {"model": metadata.get("model"), "scores": filled(object_in(span.get("scores")))}
     if not step.parent:
         step.details |= {key: span.get(key) for key in ("expected", "tags", "error")}
@@ -135,6 +138,8 @@ def _observation(row: Fields) -> Step:
     names, calls = (as_list(unpacked(fields.get(key))) for key in ("toolcallnames", "toolcalls"))
     listed = [object_in(call) | {"name": name} for name, call in zip(names, calls, strict=False)]
     step.add_calls(listed or attributes.get("ai.response.toolCalls"))
+    if fields.get("level") == "ERROR":
+        step.fail(error_message(fields.get("statusmessage") or True))
     step.format, step.details = "langfuse", _details(row)
     if step.kind == "model":
         step.details["model"] = first(fields, "model", "providedmodelname")

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from evalbot.traces.conversation import Turn, as_turns
+from evalbot.traces.conversation.errors import failure_fields, provider_error_in
 from evalbot.traces.conversation.messages import is_plain_chat, is_spoken, turns_of
 from evalbot.traces.conversation.payloads import exchange, instructions, logged_turns, turns_in
 from evalbot.traces.fields import without
@@ -43,6 +44,15 @@ def converted(row: SourceTrace, kept: Collection[str]) -> Found:
             asked, answered = exchange(given, returned)
             return _trace(row, "messages", asked + answered, ["input", "output"])
     return row
+
+
+def with_stated_error(row: SourceTrace) -> SourceTrace:
+    """The row with a provider's error moved from `output` to `error`, so that it is not judged as a reply."""
+    error = provider_error_in(row.fields.get("output"))
+    if not error:
+        return row
+    fields = without(row.fields, ["output"]) | failure_fields(error)
+    return SourceTrace(fields, row.file, row.line, row.format, row.fields)
 
 
 def _trace(row: SourceTrace, format: str, turns: list[Turn], spent: list[str]) -> Found:

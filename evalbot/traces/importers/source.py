@@ -6,6 +6,7 @@ from evalbot.traces.conversation import Turn, Unread
 from evalbot.traces.conversation.model import chat_messages
 from evalbot.traces.fields import without
 from evalbot.traces.trace import Fields
+from evalbot.traces.values import filled
 
 PLAIN_ROWS = "rows"
 FORMATS = (
@@ -54,12 +55,12 @@ class SourceTrace:
         self, format: str, key: str, turns: list[Turn], fields: Fields, row: Fields | None = None
     ) -> "Found":
         """A conversation at this row's place, with `fields` beside it. Placeholders alone are none."""
-        if not turns:
+        if not turns and not fields.get("error"):
             return self.skipped("it holds no conversation", key)
         spoken = [turn for turn in turns if turn.role not in ("system", "tool")]
         if not any(turn.has_content for turn in spoken) and any(turn.is_redacted for turn in spoken):
             return self.skipped("its prompts and replies were redacted", key)
-        head: Fields = ({"id": key} if key else {}) | {"messages": chat_messages(turns)}
+        head = filled({"id": key, "messages": chat_messages(turns)})
         unread = [part for turn in turns for part in turn.parts if isinstance(part, Unread)]
         return SourceTrace(head | without(fields, head), self.file, self.line, format, row, unread)
 

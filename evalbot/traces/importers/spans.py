@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from evalbot.core.digest import digest
+from evalbot.traces.conversation.errors import error_message
 from evalbot.traces.fields import lookup
 from evalbot.traces.importers.source import SourceTrace
 from evalbot.traces.importers.span_attributes import Event, describe
@@ -74,8 +75,22 @@ def _span(span: Fields, run: str, inside: str) -> Step:
     # Phoenix moves the kind out of the attributes. OpenTelemetry's own kinds, such as CLIENT, name no step.
     if kind := first(span, "span_kind", "spanKind"):
         attributes = {"phoenix.span.kind": kind} | attributes
-    describe(step, attributes, [*map(_event, objects(first(span, "events", "span_events", "logs")))])
+    events = [*map(_event, objects(first(span, "events", "span_events", "logs")))]
+    describe(step, attributes, events)
+    step.fail(_error_of(span, events))
     return step
+
+
+def _error_of(span: Fields, events: list[Event]) -> str:
+    """The message of a span whose status is an error. Blank for any other span."""
+    status = as_object(span.get("status"))
+    code = first(status, "code", "status_code") or first(span, "status_code", "statusCode", "status")
+    if code != 2 and not as_string(code).upper().endswith("ERROR"):
+        return ""
+    message = first(status, "message", "description") or first(span, "status_message", "statusMessage")
+    for _, details in events:
+        message = message or details.get("exception.message")
+    return error_message(message or True)
 
 
 def _event(event: Fields) -> Event:

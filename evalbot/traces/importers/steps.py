@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from evalbot.traces.conversation import ToolCall, Turn
+from evalbot.traces.conversation.errors import error_in
 from evalbot.traces.conversation.messages import turns_of
 from evalbot.traces.conversation.parts import are_parts, calls_of, result_turn
 from evalbot.traces.conversation.payloads import answer_in, exchange, is_response
@@ -69,6 +70,7 @@ class Step:
     arguments: Any = None
     result: Turn | None = None
     documents: list[str] = field(default_factory=list)
+    error: str = ""
     # For the trace's own fields, such as the model and the session.
     details: Fields = field(default_factory=dict)
     # Its place in the run, which stitching works out. `above` has the nearest first, and `inside` is a tool.
@@ -96,6 +98,14 @@ class Step:
             self.documents = _documents(returned)
         elif self.kind != "aside":
             self.asked, self.answered = exchange(given, returned)
+            self.error = self.error or error_in(returned)
+
+    def fail(self, message: str) -> None:
+        """Notes that the step ended in an error. Some tracers also write that as the step's output."""
+        if not message:
+            return
+        self.error = message
+        self.answered = [turn for turn in self.answered if turn.text != message]
 
     def add_calls(self, record: Any) -> None:
         """From another record of the answer's calls, if the first has only its words."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from evalbot.traces.conversation import ToolCall, Turn, Unread
+from evalbot.traces.conversation.errors import failure_fields
 from evalbot.traces.conversation.messages import grouped
 from evalbot.traces.conversation.model import said_by
 from evalbot.traces.importers import guardrails
@@ -26,7 +27,7 @@ def stitch(recorded: list[Step], place: SourceTrace) -> Found:
     run, steps = recorded[0].run, _nested(joined_to_spans(recorded))
     guards = guardrails.checks_among(steps)
     steps = [step for step in steps if guards.keys().isdisjoint((step, *step.above))]
-    if not any(step.asked or step.answered for step in steps):
+    if not any(step.asked or step.answered or (step.error and step.kind == "model") for step in steps):
         is_unrelated = all(step.kind not in ("model", "tool") for step in steps)
         reason = "no span of this trace recorded a prompt or a reply"
         return place.skipped(reason, run, unrelated=is_unrelated)
@@ -40,6 +41,12 @@ def stitch(recorded: list[Step], place: SourceTrace) -> Found:
     steps.sort(key=lambda step: step.kind != "model")
     for step in steps:
         fields |= {key: value for key, value in filled(step.details).items() if key not in fields}
+    failed = [step for step in steps if step.error and step.kind != "tool" and not step.inside]
+    ends_in_reply = bool(turns) and turns[-1].role == "assistant" and not turns[-1].calls
+    if ends_in_reply:
+        failed = [step for step in failed if step.kind != "model" and not step.parent]
+    if failed:
+        fields |= failure_fields(failed[0].error)
     if scores := {name: value for step in recorded for name, value in step.details.get("scores", {}).items()}:
         fields["scores"] = scores
     return place.trace(next((step.format for step in steps if step.format), "otel-genai"), run, turns, fields)

@@ -1,14 +1,16 @@
 """Traces from any supported source, recognised by their shape."""
 
+import io
 import sqlite3
 import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from itertools import chain, islice, zip_longest
 from pathlib import Path
+from typing import BinaryIO
 
 from evalbot.core.errors import InputError
-from evalbot.files.formats import STANDARD_INPUT, suffix_of
+from evalbot.files.formats import STANDARD_INPUT, Format, suffix_of
 from evalbot.files.rows import read_rows
 from evalbot.traces.importers import atif, evals, exchanges, platforms, rows, spans
 from evalbot.traces.importers.paths import INSPECT_ARCHIVE, expand, pair_up
@@ -44,11 +46,38 @@ def stream_traces(
     files = expand(paths, on_skip)
     unconverted = chain.from_iterable(_rows(file, columns) for file in files)
     kept = () if to_store else {*CONTENT_FIELDS, *(column.partition(".")[0] for column in columns)}
-    for found in _converted(files, columns, kept) if convert else unconverted:
+    groups = (_group_rows(group, columns, kept) for group in pair_up(files))
+    yield from _traces(_converted(groups, kept) if convert else unconverted, on_skip)
+
+
+def traces_in_json(
+    data: bytes,
+    name: str,
+    columns: Collection[str] = (),
+    on_skip: Callable[[Skipped], None] = lambda skipped: None,
+) -> list[SourceTrace]:
+    """The traces in a JSON document or in JSON lines that are in memory, such as a product's output.
+
+    They are read as `stream_traces` reads a file. `name` is what messages call the data.
+    Anything but JSON objects raises `InputError`.
+    """
+    kept = {*CONTENT_FIELDS, *(column.partition(".")[0] for column in columns)}
+    found = _unwrapped(_stream_rows(io.BytesIO(data), name, columns, "json"), kept)
+    return list(_traces(_converted([found], kept), on_skip))
+
+
+def _traces(results: Iterable[Found], on_skip: Callable[[Skipped], None]) -> Iterator[SourceTrace]:
+    for found in results:
         if isinstance(found, Skipped):
             on_skip(found)
         else:
             yield found
+
+
+def _group_rows(group: tuple[str, ...], columns: Collection[str], kept: Collection[str]) -> Iterator[Found]:
+    if len(group) > 1:
+        return _alternating(group, columns)
+    return _unwrapped(_rows(group[0], columns), kept)
 
 
 def contents(row: SourceTrace) -> Iterator[Found | Step] | None:
@@ -59,14 +88,20 @@ def contents(row: SourceTrace) -> Iterator[Found | Step] | None:
     return None
 
 
-def _converted(files: list[str], columns: Collection[str], kept: Collection[str]) -> Iterator[Found]:
+def _converted(groups: Iterable[Iterator[Found]], kept: Collection[str]) -> Iterator[Found]:
     read_by_judges = _TEXT_KEYS.intersection(kept)
     # The empty name is a private temporary file, which SQLite itself removes.
     with closing(sqlite3.connect("", check_same_thread=False)) as database:
         runs, pairs = Runs(database), exchanges.Exchanges(database, kept)
-        for group in pair_up(files):
+        for group in groups:
             messages: list[SourceTrace] = []
-            for row in _alternating(group, columns) if group[1:] else _unwrapped(group[0], columns, kept):
+            for row in group:
+                if (
+                    isinstance(row, SourceTrace)
+                    and "output" in row.fields
+                    and _READER_KEYS.isdisjoint(row.fields)
+                ):
+                    row = rows.with_stated_error(row)
                 if isinstance(row, Skipped) or row.format != PLAIN_ROWS:
                     yield row
                 elif _is_plain(row.fields) and not pairs.waiting:
@@ -92,9 +127,9 @@ def _is_plain(fields: Fields) -> bool:
     return is_answered and _KEYS.isdisjoint(fields)
 
 
-def _unwrapped(file: str, columns: Collection[str], kept: Collection[str]) -> Iterator[Found]:
+def _unwrapped(found: Iterator[Found], kept: Collection[str]) -> Iterator[Found]:
     """A file that is one object in no known format may be a report with its traces somewhere inside."""
-    head = list(islice(found := _rows(file, columns), 2))
+    head = list(islice(found, 2))
     if len(head) == 1 and isinstance(row := head[0], SourceTrace) and not _is_whole(row.fields):
         is_trace = rows.looks_like_trace(row.fields) or any(key in kept for key in row.fields if key != "id")
         if not is_trace and len(inside := rows.traces_inside(row.fields)) > 1:
@@ -118,9 +153,15 @@ def _rows(file: str, columns: Collection[str]) -> Iterator[Found]:
         if suffix_of(name) == INSPECT_ARCHIVE:
             yield from evals.inspect_archive(stream, name)
             return
-        row = None
-        for row in read_rows(stream, name, columns, unlimited=True, is_row=_is_whole):
-            yield SourceTrace(row.fields, name, row.line)
+        yield from _stream_rows(stream, name, columns)
+
+
+def _stream_rows(
+    stream: BinaryIO, name: str, columns: Collection[str], file_format: Format | None = None
+) -> Iterator[Found]:
+    row = None
+    for row in read_rows(stream, name, columns, unlimited=True, is_row=_is_whole, file_format=file_format):
+        yield SourceTrace(row.fields, name, row.line)
     if row is None:
         yield Skipped(name, None, "the file holds no traces")
 
