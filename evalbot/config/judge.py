@@ -1,31 +1,13 @@
-"""One judge, as evalbot.yml declares it."""
+"""The keys that every judge has in evalbot.yml. Each kind adds its own, in `config/kinds/`."""
 
-from typing import Annotated, Any, Literal, Self
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from evalbot.config.rule import Rule
-from evalbot.config.values import AnySeverity, AsList, ConfigSection, Count, Share, Text, Texts, WrittenScale
+from evalbot.config.values import AnySeverity, ConfigSection, Count, Scale, Share, Text, Texts, shorthand
 from evalbot.core.errors import listed
-from evalbot.core.vocabulary import KINDS, Kind, MediaKind
-
-WHY_BINARY = (
-    "A gating judge is binary: a score has no confusion matrix, and an average hides the one failure that "
-    "matters. Ask one pass-or-fail question for each judge, or declare a `scale` with a `cut`."
-)
-MOST_REPEATS = 25
-_PROMPT_KEYS = (
-    "model",
-    "leave_out",
-    "params",
-    "examples",
-    "endpoint",
-    "repeats",
-    "response_format",
-    "scale",
-    "cut",
-)
-_OWN_PARAMS = ("model", "messages", "response_format", "stream", "n")
+from evalbot.core.vocabulary import Kind, Label
 
 
 class LabelField(ConfigSection):
@@ -42,16 +24,12 @@ class LabelField(ConfigSection):
             raise ValueError(
                 "Give both `fail:` and `pass:`, so that a mistyped value is not taken for either."
             )
-        if both := {value.casefold() for value in self.fail} & {value.casefold() for value in self.pass_}:
-            raise ValueError(f"{listed(sorted(both))} cannot mean both fail and pass. Keep it in one list.")
+        failing = {value.casefold() for value in self.fail}
+        passing = {value.casefold() for value in self.pass_}
+        both = sorted(failing & passing)
+        if both:
+            raise ValueError(f"{listed(both)} cannot mean both fail and pass. Keep it in one list.")
         return self
-
-
-class VerdictField(LabelField):
-    field: Texts = Field(default=("verdict",), min_length=1)
-    """The column or dotted path that holds the verdict."""
-    reasoning: Text | None = None
-    """The field that holds the reasoning."""
 
 
 class Budget(ConfigSection):
@@ -68,13 +46,33 @@ class StageConfig(ConfigSection):
     """Below this, the next stage decides. The last stage always decides."""
 
 
-def _shorthand(key: str, *forms: type) -> BeforeValidator:
-    return BeforeValidator(lambda value: {key: value} if isinstance(value, forms) else value)
+@dataclass(frozen=True)
+class Grading:
+    """The grades that a judge gives, and the lowest one that passes."""
+
+    scale: Scale
+    cut: int | None
+
+    def label(self, grade: int) -> Label:
+        """Whether a grade passes. With no cut all do: such a judge never gates, and only its grade is read."""
+        if self.cut is not None and grade < self.cut:
+            return "fail"
+        return "pass"
+
+    def grades_that(self, label: Label) -> list[int]:
+        """The grades that pass, or those that fail."""
+        return [grade for grade in self.scale.grades if self.label(grade) == label]
 
 
 class JudgeConfig(ConfigSection):
-    # Built first, so that `Config` reuses it. Deferred, it would be built a second time when it is dumped.
-    model_config = ConfigDict(defer_build=False)
+    kind: ClassVar[Kind]
+    """The key that declares this kind. It is for reports: code asks one of the questions below instead."""
+    asks_model: ClassVar[bool] = False
+    """Whether a verdict costs a model call, and so is recorded."""
+    runs_code: ClassVar[bool] = False
+    """Whether it runs code from the repository."""
+    needs_golden: ClassVar[bool] = True
+    """Whether its verdicts mean nothing until golden traces have measured it."""
 
     failure: str = ""
     """The failure that this judge looks for, in a sentence for reviewers."""
@@ -94,7 +92,7 @@ class JudgeConfig(ConfigSection):
     """Labelled traces: a path, a glob or a list, relative to this file."""
     id: Texts = Field(default=("id",), min_length=1)
     """The field that identifies a trace. Several join with `/`."""
-    label: Annotated[LabelField, _shorthand("field", str, list)] = LabelField()
+    label: Annotated[LabelField, shorthand("field", str, list)] = LabelField()
     reference: Text | None = None
     """Another judge, whose verdicts stand in for labels."""
     group: Text | None = None
@@ -102,66 +100,83 @@ class JudgeConfig(ConfigSection):
     show: Texts = ()
     """The fields that the judge sees. The default is `input`, `context`, `messages` and `output`."""
 
-    prompt: Text | None = None
-    """The file with an LLM's rubric."""
-    verdict: Annotated[VerdictField, _shorthand("field", str, list)] | None = None
-    rule: Rule | None = None
-    python: Annotated[str, Field(pattern=r"^[\w.]+:\w+$")] | None = None
-    """`module:function`, from this repository."""
-    stages: (
-        Annotated[tuple[Annotated[StageConfig, _shorthand("judge", str)], ...], Field(min_length=2)] | None
-    ) = None
-    """A cascade of `prompt` judges, cheapest first."""
-
-    model: Text | None = None
-    params: dict[str, Any] = Field(default_factory=dict)
-    """Sent to the model as given, such as `temperature`."""
-    examples: Texts = ()
-    """Ids of `train` traces to show as worked examples."""
-    leave_out: Annotated[tuple[MediaKind, ...], AsList] = ()
-    """Kinds of attachment that the judge does without: it reads `[image]` in an image's place."""
-    endpoint: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")] | None = None
-    """`cheap` picks EVALBOT_CHEAP_BASE_URL and EVALBOT_CHEAP_API_KEY."""
-    repeats: Annotated[int, Field(ge=1, le=MOST_REPEATS)] | Literal["auto"] = 1
-    """Ask this many times and record the majority. `auto` asks until one verdict leads by three."""
-    response_format: Literal["json_schema", "json_object", "none"] = "json_schema"
-    """For endpoints without strict structured output."""
-    scale: WrittenScale | None = None
-    """Ask for a grade, such as `0-3`, for `evalbot calibrate`."""
-    cut: int | None = None
-    """The lowest grade that passes. A judge with a `scale` can gate only through it."""
+    # What other code asks about a judge. These are the answers of a kind that has no such thing.
 
     @property
-    def kind(self) -> Kind:
-        return next(kind for kind in KINDS if getattr(self, kind) is not None)
+    def grading(self) -> Grading | None:
+        """Its scale and cut, if it answers with grades."""
+        return None
+
+    @property
+    def rubric_file(self) -> str | None:
+        """The path of its own rubric, relative to the config."""
+        return None
+
+    @property
+    def own_model(self) -> str | None:
+        """The model that it names in place of the config's default."""
+        return None
+
+    @property
+    def example_ids(self) -> tuple[str, ...]:
+        """The golden traces that it is shown as worked examples."""
+        return ()
+
+    @property
+    def repetitions(self) -> int | str | None:
+        """How often it asks its model about one trace, if it has a model of its own."""
+        return None
+
+    @property
+    def cascade_stages(self) -> tuple[StageConfig, ...]:
+        """The judges that it asks in turn."""
+        return ()
+
+    @property
+    def verdict_fields(self) -> tuple[str, ...]:
+        """The fields of a trace from which it reads a ready-made verdict."""
+        return ()
+
+    @property
+    def checked_field(self) -> str | None:
+        """The one field that it checks in place of the product's replies."""
+        return None
+
+    @property
+    def annotation_fields(self) -> list[str]:
+        """The fields that hold its labels, ready-made verdicts and their reasoning. No judge sees them."""
+        return list(self.label.field)
+
+    @property
+    def named_fields(self) -> list[str]:
+        """Every field of a trace that its keys name."""
+        fields = [*self.id, *self.annotation_fields, *self.show]
+        if self.group:
+            fields.append(self.group)
+        return fields
+
+    def named_files(self, folder: str) -> list[str]:
+        """The files that define it, as paths from the root. `folder` is the config's."""
+        return []
 
     @property
     def is_binary(self) -> bool:
-        return self.scale is None or self.cut is not None
+        """Whether its answers come down to pass or fail."""
+        return self.grading is None or self.grading.cut is not None
 
-    @field_validator("params")
-    @classmethod
-    def _leaves_the_request_whole(cls, params: dict[str, Any]) -> dict[str, Any]:
-        if taken := [key for key in _OWN_PARAMS if key in params]:
-            raise ValueError(f"evalbot sets {listed(taken)} itself. Remove it from `params`.")
-        return params
+    def label_for(self, answer: str | int) -> Label:
+        """What a model's answer means. The answer is `pass`, `fail` or a grade."""
+        if answer == "pass":
+            return "pass"
+        if answer == "fail" or self.grading is None:
+            return "fail"
+        return self.grading.label(int(answer))
 
-    @model_validator(mode="after")
-    def _decides_in_one_way(self) -> Self:
-        kinds = [kind for kind in KINDS if getattr(self, kind) is not None]
-        if len(kinds) != 1:
-            found = f"this one has {listed(kinds)}" if kinds else "this one has none"
-            raise ValueError(f"A judge needs exactly one of {listed(KINDS)}; {found}.")
-        if self.gate and not self.is_binary:
-            raise ValueError(f"{WHY_BINARY} Set `gate: false` to use it for calibration only.")
-        if self.prompt is None and (unused := [key for key in _PROMPT_KEYS if key in self.model_fields_set]):
-            raise ValueError(f"Only a `prompt` judge uses {listed(unused)}. Remove it here.")
-        if self.cut is not None and (self.scale is None or self.cut not in self.scale.grades[1:]):
-            raise ValueError(
-                "`cut` is the lowest grade that passes. It needs a `scale` with a grade below it."
-            )
-        if self.verdict and set(self.verdict.field) & set(self.label.field):
-            raise ValueError(
-                "`verdict` reads the label's own field, so it could never disagree. Name another."
-            )
-        return self
+    def __getattr__(self, name: str) -> Any:
+        # TRANSITIONAL: the keys of the other kinds.
+        if name in ("prompt", "verdict", "rule", "python", "stages", "model", "endpoint", "scale", "cut"):
+            return None
+        old = {"params": {}, "examples": (), "leave_out": (), "repeats": 1, "response_format": "json_schema"}
+        if name in old:
+            return old[name]
+        raise AttributeError(name)

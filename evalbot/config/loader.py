@@ -6,7 +6,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from evalbot.config.document import Document, KeyPath
-from evalbot.config.judge import MOST_REPEATS, WHY_BINARY, JudgeConfig
+from evalbot.config.judge import JudgeConfig
+from evalbot.config.kinds.prompt import MOST_REPEATS, WHY_BINARY
 from evalbot.config.schema import Config
 from evalbot.core.errors import InputError, listed, suggest
 
@@ -20,6 +21,7 @@ _FIX_BY_ERROR = {
     "model_type": "It takes keys and values.",
     "dict_type": "It takes keys and values.",
 }
+_PLAINER_WORDS = {"Input": "It", "Tuple": "The list", "tuple": "list", " after validation": ""}
 # For any value under these keys of a judge. Pydantic would quote a pattern, or explain one side of a union.
 _FIX_BY_KEY: dict[str | int, str] = {
     "[key]": "A judge's name takes up to 100 letters, digits, `-`, `_` and `.`.",
@@ -33,6 +35,7 @@ _FIX_BY_KEY: dict[str | int, str] = {
 
 
 def load_config(document: Document) -> Config:
+    """The checked config. Raises InputError at the first mistake."""
     if not isinstance(document.data, dict):
         raise document.error((), "The config has no `judges:`.", "`evalbot init` writes a working one.")
     data = _without_blanks(document.data)
@@ -43,71 +46,109 @@ def load_config(document: Document) -> Config:
     except ValidationError as invalid:
         raise _explain(invalid.errors()[0], document) from None
     for name in config.judges:
-        _check_relations(name, config, document)
+        _check_judge(name, config, document)
+        _check_stages(name, config, document)
+        _check_references(name, config, document)
     return config
 
 
 def _without_blanks(keys: Any) -> Any:
-    """`waivers:` with nothing under it means no waivers."""
-    return {key: each for key, each in keys.items() if each is not None} if isinstance(keys, dict) else keys
+    """Drops the keys that have no value: `waivers:` with nothing under it means no waivers."""
+    if not isinstance(keys, dict):
+        return keys
+    return {key: value for key, value in keys.items() if value is not None}
 
 
 def _explain(error: ErrorDetails, document: Document) -> InputError:
-    path, kind = error["loc"], error["type"]
+    """Pydantic's error in the config's own words, on its line, and with a fix."""
+    path = error["loc"]
     # Pydantic ends a path with the side of a union that it tried.
     place = ".".join(str(part) for part in path if part not in ("[key]", "constrained-int"))
-    if kind == "unknown_key":
-        key, inside = error["ctx"]["key"], f" in `{place}`" if path else ""
+    if error["type"] == "unknown_key":
+        key = error["ctx"]["key"]
         fix = _where_it_goes(key) or suggest(key, error["ctx"]["known"])
-        return document.error((*path, key), f"Unknown key `{key}`{inside}.", fix)
-    if kind == "missing":
-        choices = ": FATAL, RISKY, MISSED or HARMLESS" if path[-1] == "severity" else ""
-        return document.error(path, f"`{place}` is missing.", f"Add it{choices}.")
-    if kind == "value_error":
+        if not path:
+            return document.error((key,), f"Unknown key `{key}`.", fix)
+        return document.error((*path, key), f"Unknown key `{key}` in `{place}`.", fix)
+    if error["type"] == "missing":
+        fix = "Add it."
+        if path[-1] == "severity":
+            fix = "Add it: FATAL, RISKY, MISSED or HARMLESS."
+        return document.error(path, f"`{place}` is missing.", fix)
+    if error["type"] == "value_error":
         return document.error(path, f"In `{place}`: {error['ctx']['error']}")
-    found = "is blank" if error["input"] in (None, "") else f"cannot be `{str(error['input'])[:60]}`"
-    own = [_FIX_BY_KEY[key] for key in path[2:4] if key in _FIX_BY_KEY and path[0] == "judges"]
-    is_negative_budget = "budget" in path and kind == "greater_than_equal"
-    reworded = error["msg"].replace("Input", "It").replace("Tuple", "The list").replace("tuple", "list")
-    general = _FIX_BY_ERROR.get(kind, f"{reworded.replace(' after validation', '')}.")
-    fix = own[0] if own and not is_negative_budget else general
-    return document.error(path, f"`{place}` {found}.", fix)
+    if error["input"] in (None, ""):
+        return document.error(path, f"`{place}` is blank.", _fix_for_value(error))
+    written = str(error["input"])[:60]
+    return document.error(path, f"`{place}` cannot be `{written}`.", _fix_for_value(error))
+
+
+def _fix_for_value(error: ErrorDetails) -> str:
+    """What to write in place of a wrong value."""
+    path = error["loc"]
+    is_negative_budget = "budget" in path and error["type"] == "greater_than_equal"
+    if path[:1] == ("judges",) and not is_negative_budget:
+        for key in path[2:4]:
+            if key in _FIX_BY_KEY:
+                return _FIX_BY_KEY[key]
+    if error["type"] in _FIX_BY_ERROR:
+        return _FIX_BY_ERROR[error["type"]]
+    message = error["msg"]
+    for theirs, ours in _PLAINER_WORDS.items():
+        message = message.replace(theirs, ours)
+    return f"{message}."
 
 
 def _where_it_goes(key: str) -> str | None:
+    """The fix for a key that other tools have, and evalbot takes in another way."""
     if key in _SECRET_KEYS:
         return "Set OPENAI_BASE_URL and OPENAI_API_KEY: a pull request could change this file."
     if key in _MODEL_PARAMETERS:
         return f"Put it in a judge's `params`, as in `params: {{{key}: ...}}`."
-    return WHY_BINARY if key in _SCORE_KEYS else None
+    if key in _SCORE_KEYS:
+        return WHY_BINARY
+    return None
 
 
-def _check_relations(name: str, config: Config, document: Document) -> None:
-    judge, here = config.judges[name], ("judges", name)
-    if len(twins := [other for other in config.judges if other.casefold() == name.casefold()]) > 1:
-        cause = f"{listed(twins)} differ only in case, so their records would collide."
+def _check_judge(name: str, config: Config, document: Document) -> None:
+    judge = config.judges[name]
+    here = ("judges", name)
+    same_names = [other for other in config.judges if other.casefold() == name.casefold()]
+    if len(same_names) > 1:
+        cause = f"{listed(same_names)} differ only in case, so their records would collide."
         raise document.error(here, cause, "Rename one.")
-    if judge.prompt and not (judge.model or config.model):
+    if judge.rubric_file and not (judge.own_model or config.model):
         raise document.error(here, f"`{name}` has no model.", "Set `model` here or at the top of the file.")
-    if not judge.golden and not judge.rule and judge.is_binary and name not in config.stage_names:
+    if judge.needs_golden and not judge.golden and judge.is_binary and name not in config.stage_names:
         cause = f"`{name}` has no `golden`, so nothing would measure it."
         raise document.error(here, cause, "Name its labelled traces; only a `rule` may omit them.")
-    for index, stage in enumerate(judge.stages or ()):
-        if not _named(stage.judge, (*here, "stages", index), config, document).prompt:
+
+
+def _check_stages(name: str, config: Config, document: Document) -> None:
+    for index, stage in enumerate(config.judges[name].cascade_stages):
+        where = ("judges", name, "stages", index)
+        if not _binary_judge(stage.judge, where, config, document).rubric_file:
             cause = f"The stage `{stage.judge}` is not a `prompt` judge."
-            raise document.error((*here, "stages", index), cause, "Only an LLM can be unsure; name one.")
+            raise document.error(where, cause, "Only an LLM can be unsure; name one.")
+
+
+def _check_references(name: str, config: Config, document: Document) -> None:
+    """Follows the chain of `reference` keys, which must end at a judge that has people's labels."""
     chain = [name]
-    while above := config.judges[chain[-1]].reference:
+    reference = config.judges[name].reference
+    while reference:
         where = ("judges", chain[-1], "reference")
-        if not _named(above, where, config, document).golden:
-            raise document.error(where, f"Nothing measures the reference `{above}`.", "Give it `golden`.")
-        if above in chain:
-            cause = f"These references form a cycle: {' → '.join([*chain, above])}."
+        if not _binary_judge(reference, where, config, document).golden:
+            raise document.error(where, f"Nothing measures the reference `{reference}`.", "Give it `golden`.")
+        if reference in chain:
+            cause = f"These references form a cycle: {' → '.join([*chain, reference])}."
             raise document.error(where, cause, "A chain must end at a judge that people's labels measure.")
-        chain.append(above)
+        chain.append(reference)
+        reference = config.judges[reference].reference
 
 
-def _named(name: str, path: KeyPath, config: Config, document: Document) -> JudgeConfig:
+def _binary_judge(name: str, path: KeyPath, config: Config, document: Document) -> JudgeConfig:
+    """The judge that the key at `path` names. It must exist, and answer pass or fail."""
     if name not in config.judges:
         raise document.error(path, f"There is no judge `{name}`.", suggest(name, config.judges))
     if not config.judges[name].is_binary:

@@ -2,14 +2,16 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator
 
 from evalbot.config.judge import JudgeConfig
+from evalbot.config.kinds import CONFIG_CLASSES, parse_judge, settings_of
 from evalbot.config.values import AnySeverity, ConfigSection, Count, Text, Texts
-from evalbot.core.vocabulary import Quote, Severity
+from evalbot.core.vocabulary import KINDS, Quote, Severity
 
 # A judge's name becomes a file's.
 JudgeName = Annotated[str, Field(pattern=r"^\w[\w.-]*$", max_length=100)]
+AnyJudge = Annotated[SerializeAsAny[JudgeConfig], BeforeValidator(parse_judge)]
 
 
 class Price(ConfigSection):
@@ -36,7 +38,7 @@ class Config(ConfigSection):
     """The default `group` for `evalbot split`."""
     prices: dict[Text, Price] = Field(default_factory=dict)
     """What each model costs, for reports."""
-    judges: dict[JudgeName, JudgeConfig] = Field(min_length=1)
+    judges: dict[JudgeName, AnyJudge] = Field(min_length=1)
 
     @field_validator("limits")
     @classmethod
@@ -47,31 +49,60 @@ class Config(ConfigSection):
 
     @property
     def stage_names(self) -> set[str]:
-        return {stage.judge for judge in self.judges.values() for stage in judge.stages or ()}
+        """The judges that serve as a stage of a cascade."""
+        names: set[str] = set()
+        for judge in self.judges.values():
+            names.update(stage.judge for stage in judge.cascade_stages)
+        return names
 
     @property
     def guarded(self) -> set[str]:
         """The judges that gate, and the drafts that those use."""
-        used = {name for name, judge in self.judges.items() if judge.gate and self.stands_alone(name)}
-        while more := {other for name in used for other in self._used_by(name)} - used:
-            used |= more
+        pending = [name for name, judge in self.judges.items() if judge.gate and self.stands_alone(name)]
+        used: set[str] = set()
+        while pending:
+            name = pending.pop()
+            if name in used:
+                continue
+            used.add(name)
+            judge = self.judges[name]
+            pending += [stage.judge for stage in judge.cascade_stages]
+            if judge.reference:
+                pending.append(judge.reference)
         return used
-
-    def _used_by(self, name: str) -> list[str]:
-        judge = self.judges[name]
-        return [*(stage.judge for stage in judge.stages or ()), *filter(None, [judge.reference])]
 
     def stands_alone(self, name: str) -> bool:
         """False for a judge that only serves as a cascade's stage, or only grades."""
         judge = self.judges[name]
-        return judge.is_binary and bool(judge.golden or judge.rule)
+        return judge.is_binary and (bool(judge.golden) or not judge.needs_golden)
+
+    def settings(self) -> dict[str, Any]:
+        """The whole config as JSON data, for an acceptance code to cover."""
+        settings = self.model_dump(mode="json", exclude={"judges"})
+        settings["judges"] = {name: settings_of(judge) for name, judge in self.judges.items()}
+        return settings
 
 
 def json_schema() -> dict[str, Any]:
+    """The JSON Schema of evalbot.yml, for editors. A judge takes the keys of every kind."""
     schema = Config.model_json_schema()
-    judge = schema["$defs"]["JudgeConfig"]["properties"]
+    definitions = schema["$defs"]
+    judge_keys = definitions["JudgeConfig"]["properties"]
+    for config_class in CONFIG_CLASSES:
+        of_kind = config_class.model_json_schema()
+        definitions |= of_kind["$defs"]
+        judge_keys |= of_kind["properties"]
+    schema["$defs"] = dict(sorted(definitions.items()))
+
+    # The shorthands, which Pydantic does not see.
     for key in ("label", "verdict"):
-        judge[key] = {"anyOf": [{"type": ["string", "array"]}, *judge[key].get("anyOf", [judge[key]])]}
-    stages = judge["stages"]["anyOf"][0]
+        judge_keys[key] = {"anyOf": [{"type": ["string", "array"]}, judge_keys[key]]}
+    stages = judge_keys["stages"]
     stages["items"] = {"anyOf": [{"type": "string"}, stages["items"]]}
+
+    # A key with nothing after it counts as absent.
+    for kind in KINDS:
+        declared = judge_keys[kind]
+        notes = {note: declared.pop(note) for note in ("description", "title") if note in declared}
+        judge_keys[kind] = {"anyOf": [*declared.get("anyOf", [declared]), {"type": "null"}], **notes}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "evalbot.yml"}

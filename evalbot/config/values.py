@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Iterable
 from inspect import cleandoc, getsource
 from itertools import pairwise
 from typing import Annotated, Any, NamedTuple, cast
@@ -12,14 +13,47 @@ from pydantic_core import PydanticCustomError
 from evalbot.core.vocabulary import Severity
 
 
+def _key_docstrings(section: type) -> dict[str, str]:
+    """The docstring under each key in the source of a class."""
+    definition = cast(ast.ClassDef, ast.parse(getsource(section)).body[0])
+    docstrings = {}
+    for statements in pairwise(definition.body):
+        match statements:
+            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                docstrings[name] = cleandoc(text)
+    return docstrings
+
+
 def _describe_keys(schema: dict[str, Any], section: type[BaseModel]) -> None:
-    """From the keys' docstrings. Pydantic's own option for that reads the source whenever evalbot starts."""
-    for owner in (each for each in reversed(section.__mro__) if issubclass(each, ConfigSection)):
-        for statements in pairwise(cast(ast.ClassDef, ast.parse(getsource(owner)).body[0]).body):
-            match statements:
-                case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
-                    key = section.model_fields[name].alias or name
-                    schema["properties"][key]["description"] = cleandoc(text)
+    """Adds each key's docstring to a JSON Schema.
+
+    Pydantic's own option for that would read the source whenever evalbot starts.
+    """
+    docstrings: dict[str, str] = {}
+    for owner in reversed(section.__mro__):
+        if issubclass(owner, ConfigSection):
+            docstrings |= _key_docstrings(owner)
+    for name, field in section.model_fields.items():
+        if name in docstrings:
+            schema["properties"][field.alias or name]["description"] = docstrings[name]
+
+
+def refuse_unknown_keys(written: Iterable[str], known: list[str]) -> None:
+    """Raises an error that holds the known keys, which Pydantic's own does not."""
+    for key in written:
+        if key not in known:
+            raise PydanticCustomError("unknown_key", "Unknown key", {"key": key, "known": known})
+
+
+def shorthand(key: str, *forms: type) -> BeforeValidator:
+    """Lets a value of one of these types stand for the section `{key: value}`."""
+
+    def expand(value: Any) -> Any:
+        if isinstance(value, forms):
+            return {key: value}
+        return value
+
+    return BeforeValidator(expand)
 
 
 class ConfigSection(BaseModel):
@@ -27,13 +61,16 @@ class ConfigSection(BaseModel):
         extra="forbid", frozen=True, allow_inf_nan=False, json_schema_extra=_describe_keys, defer_build=True
     )
 
+    @classmethod
+    def key_names(cls) -> list[str]:
+        """Its keys, as they are written in the file."""
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
     @model_validator(mode="before")
     @classmethod
     def _knows_every_key(cls, keys: Any) -> Any:
-        """Pydantic's own error does not say which keys there are."""
-        known = [field.alias or name for name, field in cls.model_fields.items()]
-        if isinstance(keys, dict) and (unknown := [key for key in keys if key not in known]):
-            raise PydanticCustomError("unknown_key", "Unknown key", {"key": unknown[0], "known": known})
+        if isinstance(keys, dict):
+            refuse_unknown_keys(keys, cls.key_names())
         return keys
 
 
@@ -58,8 +95,14 @@ def _scale(value: Any) -> Any:
     return Scale(int(match[1]), int(match[2]))
 
 
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str):
+        return [value]
+    return value
+
+
 _SCALAR = {"type": ["string", "number", "boolean"]}
-AsList = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+AsList = BeforeValidator(_as_list)
 
 Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[

@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class InputError(Exception):
@@ -12,12 +16,16 @@ class InputError(Exception):
     ):
         """`quoted` is text from the file, which follows `cause` wherever the file's text may be shown."""
         self._unquoted = cause
-        cause = f"{cause.removesuffix('.')} {quoted}." if quoted else cause
-        self.cause, self.fix, self.file, self.line = cause, fix, file, line
-        place = "" if file is None else f"{file}: " if line is None else f"{file}:{line}: "
-        super().__init__(f"{place}{cause} {fix}".rstrip())
+        if quoted:
+            cause = f"{cause.removesuffix('.')} {quoted}."
+        self.cause = cause
+        self.fix = fix
+        self.file = file
+        self.line = line
+        super().__init__(f"{_place(file, line)}{cause} {fix}".rstrip())
 
     def without_quotation(self) -> "InputError":
+        """The same error, with none of the file's text."""
         return InputError(self._unquoted, fix=self.fix, file=self.file, line=self.line)
 
 
@@ -32,7 +40,8 @@ class NoVerdict(Exception):
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the nearest valid choice, or else all of them."""
     known = list(choices)
-    if nearest := get_close_matches(word, known, n=1):
+    nearest = get_close_matches(word, known, n=1)
+    if nearest:
         return f"Did you mean `{nearest[0]}`?"
     return f"Choose from {listed(known, most=25)}."
 
@@ -40,5 +49,27 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 def listed(names: Iterable[str], most: int = 5) -> str:
     """Names for a message: `a`, `b` and 7 more."""
     quoted = [f"`{name[:80]}`" for name in names]
-    rest = len(quoted) - most
-    return ", ".join(quoted[:most]) + (f" and {rest} more" if rest > 0 else "")
+    shown = ", ".join(quoted[:most])
+    if len(quoted) > most:
+        return f"{shown} and {len(quoted) - most} more"
+    return shown
+
+
+def describe_invalid(invalid: "ValidationError", inside: str = "") -> str:
+    """Pydantic's first complaint, as in "`usage.calls`: Field required". It never quotes the data.
+
+    `inside` is the key under which the validated data lies.
+    """
+    first = invalid.errors()[0]
+    path = ".".join(str(part) for part in (inside, *first["loc"]) if part != "")
+    if not path:
+        return first["msg"]
+    return f"`{path}`: {first['msg']}"
+
+
+def _place(file: str | None, line: int | None) -> str:
+    if file is None:
+        return ""
+    if line is None:
+        return f"{file}: "
+    return f"{file}:{line}: "

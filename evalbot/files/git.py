@@ -10,7 +10,7 @@ from evalbot.files.tree import Blob, Snapshot, Unreachable
 
 
 class Revisions(Protocol):
-    """Each method raises Unreachable."""
+    """A source of commits and their files. Each method raises Unreachable."""
 
     def files(self, commit: str) -> Snapshot: ...
 
@@ -34,7 +34,7 @@ class LocalGit:
         return Snapshot(self.root, blobs, lambda path: self._git("cat-file", "blob", blobs[path].sha))
 
     def parents(self, commit: str) -> list[str]:
-        """Read from the commit itself, since `HEAD^1` fails in a depth-1 checkout."""
+        """The commit's parents. They are read from its header, since `HEAD^1` fails at depth 1."""
         header = self._git("cat-file", "commit", "--end-of-options", commit).partition(b"\n\n")[0]
         return [line.split()[1].decode() for line in header.splitlines() if line.startswith(b"parent ")]
 
@@ -42,7 +42,10 @@ class LocalGit:
         return self._git("merge-base", "--end-of-options", one, other).decode().strip()
 
     def files_at_fork(self, ref: str) -> Snapshot:
-        """Where HEAD left `ref`, if git can tell, so that what landed there since does not look undone."""
+        """The files of the commit at which HEAD left `ref`, or of `ref` if git cannot tell.
+
+        What has landed on `ref` since then must not look undone by HEAD.
+        """
         try:
             return self.files(self.merge_base(ref, "HEAD"))
         except Unreachable:
@@ -58,9 +61,46 @@ class LocalGit:
         return done.stdout
 
 
+@dataclass(frozen=True)
+class Checkout:
+    """What a repository has checked out."""
+
+    branch: str | None
+    """None when HEAD is detached."""
+    commit: str | None
+    """None before the branch's first commit."""
+
+
+def checked_out(root: Path) -> Checkout | None:
+    """The branch and commit in `root`, or None if it is no repository that can be read.
+
+    It needs no git, which the Action's image lacks.
+    """
+    from dulwich.refs import HEADREF
+    from dulwich.repo import Repo
+
+    try:
+        with Repo(root) as repository:
+            names, sha = repository.refs.follow(HEADREF)
+    except Exception:  # dulwich's errors for a damaged or newer repository share no base class.
+        return None
+    branch = None
+    if names[-1] != HEADREF:
+        branch = os.fsdecode(names[-1]).removeprefix("refs/heads/")
+    return Checkout(branch, sha.decode() if sha else None)
+
+
 def in_repository(path: str | os.PathLike[str]) -> tuple[Path, Path]:
     """The root, and the file's path from it. Outside git the root is the working folder, or the file's."""
     file = Path(os.path.abspath(path))  # noqa: PTH100 - a linked config's paths start at the link
-    repository = next((folder for folder in file.parents if (folder / ".git").exists()), None)
-    root = repository or (Path.cwd() if file.is_relative_to(Path.cwd()) else file.parent)
+    root = _root_of(file)
     return root, file.relative_to(root)
+
+
+def _root_of(file: Path) -> Path:
+    for folder in file.parents:
+        if (folder / ".git").exists():
+            return folder
+    if file.is_relative_to(Path.cwd()):
+        return Path.cwd()
+    return file.parent

@@ -1,22 +1,25 @@
 """What every judge has, and the two families: those that decide here, and those that ask a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from evalbot.config.document import Document
+from evalbot.config.files import ConfigFiles
 from evalbot.config.judge import JudgeConfig
 from evalbot.config.schema import Config
 from evalbot.core.digest import digest
 from evalbot.core.errors import InputError, listed
 from evalbot.core.verdicts import Failure, Fingerprint, Verdict
+from evalbot.judges.rubric import Rubric
 from evalbot.llm.question import Ask
 from evalbot.traces.fields import is_blank, lookup, overlaps, with_lf, without
 from evalbot.traces.trace import (
     BOOKKEEPING_FIELDS,
     CONTENT_FIELDS,
     Fields,
+    GoldenTrace,
     Trace,
     is_bookkeeping,
     without_bookkeeping,
@@ -36,12 +39,31 @@ class Declaration:
         return self.whole.judges[self.name]
 
     def error(self, key: str, cause: str, fix: str = "") -> InputError:
+        """An error on the line of one of the judge's keys, which may be a dotted path."""
         return self.document.error(("judges", self.name, *key.split(".")), cause, fix)
 
 
+@dataclass(frozen=True)
+class Sources:
+    """What a judge may be loaded from, besides its declaration. All but `files` go by a judge's name."""
+
+    files: ConfigFiles
+    rubrics: Mapping[str, Rubric]
+    golden: Callable[[str], Sequence[GoldenTrace]]
+    judge: Callable[[str], "BaseJudge"]
+    run_python: bool
+    """Whether the repository's code may run."""
+
+
 class BaseJudge:
+    """Which fields of a trace a judge sees, and what defines its verdicts."""
+
+    reads_shown_fields = True
+    """Whether it reads the fields in `shown`. Otherwise its own keys say where it looks."""
     rubrics: Sequence[str] = ()
+    """The text of each rubric that it sends to a model."""
     checks: frozenset[tuple[str, str]] = frozenset()
+    """Each declared check that it makes, as a key and its canonical text."""
 
     def __init__(self, declaration: Declaration) -> None:
         self.name = declaration.name
@@ -49,33 +71,46 @@ class BaseJudge:
         self.config = declaration.config
         self.hidden = {*BOOKKEEPING_FIELDS, *self.config.id, *self.config.label.field}
         self.shown: Sequence[str] = self.config.show or CONTENT_FIELDS
-        self._annotations = self.hidden.union(*map(annotation_fields, declaration.whole.judges.values()))
+        self._annotations = set(self.hidden)
+        for judge in declaration.whole.judges.values():
+            self._annotations.update(judge.annotation_fields)
         for path in self.config.show:
-            if secret := self.reveals(path):
-                raise declaration.error("show", f"`show` names `{path}`, and {secret}", "Remove it.")
+            reason = self.why_hidden(path)
+            if reason:
+                raise declaration.error("show", f"`show` names `{path}`, and {reason}", "Remove it.")
 
-    def reveals(self, path: str) -> str | None:
-        """Why `path` must not be shown, if it must not."""
-        secret = next((field for field in sorted(self.hidden) if overlaps(path, field)), None)
-        secret = secret or (path if is_bookkeeping(path) else None)
-        return (
-            secret and f"a judge never sees `{secret}`: the label, severity, note, split and id give it away."
-        )
+    @classmethod
+    def load(cls, declaration: Declaration, sources: Sources) -> Self:
+        """Reads the files that the declaration names, and builds the judge."""
+        return cls(declaration)
+
+    def why_hidden(self, path: str) -> str | None:
+        """Why `path` must not be shown, or None if it may be."""
+        hidden = [field for field in sorted(self.hidden) if overlaps(path, field)]
+        if is_bookkeeping(path):
+            hidden.append(path)
+        if not hidden:
+            return None
+        return f"a judge never sees `{hidden[0]}`: the label, severity, note, split and id give it away."
 
     def content(self, trace: Trace) -> Fields:
         """What the judge goes by. Two traces with equal content are the same trace to it."""
         return self.pick(trace, self.shown) or self.all_but_annotations(trace)
 
     def all_but_annotations(self, trace: Trace) -> Fields:
+        """The trace without what people and other tools wrote about it."""
         fields: Fields = with_lf(without(without_bookkeeping(trace.fields), self._annotations))
         return fields
 
     def definition(self) -> Fingerprint:
         """All that decides a verdict, in parts. Monitors' histories store it."""
-        show = {"show": digest(self.config.show)} if self.config.show else {}
-        return show | self._method()
+        parts = {}
+        if self.config.show:
+            parts["show"] = digest(self.config.show)
+        return parts | self._method()
 
     def _method(self) -> Fingerprint:
+        """The parts of the definition that belong to its kind."""
         kind = self.config.kind
         declared = self.config.model_dump(mode="json", include={str(kind)}, exclude_defaults=True)
         return {kind: digest([declared, self.files_read()])}
@@ -89,42 +124,49 @@ class BaseJudge:
 
     @staticmethod
     def pick(trace: Trace, paths: Sequence[str]) -> Fields:
-        fields, picked = trace.fields, {}
+        """The trace's values at these paths, but for the empty ones."""
+        fields = trace.fields
+        picked = {}
         for path in paths:
             # Nearly every field is text or absent, and this runs for each trace.
-            if (value := fields.get(path)) is None and "." not in path:
+            value = fields.get(path)
+            if value is None and "." not in path:
                 continue
-            if (value := value if isinstance(value, str) else _shown(fields, path)) not in (None, ""):
+            if not isinstance(value, str):
+                value = _showable_value(fields, path)
+            if value not in (None, ""):
                 picked[path] = with_lf(value)
         return picked
 
     def require_shown_fields(self, traces: Sequence[Trace]) -> None:
-        """A mistyped field would leave the judge blind to it, with no other sign."""
+        """Raises InputError for a named field that no trace has. The judge would be blind to a typo."""
         for path in self.config.show:
             if absent_from_all(path, traces):
                 raise self.declaration.error("show", f"No trace has the field `{path}`.", fields_hint(traces))
 
 
 class LocalJudge(BaseJudge, ABC):
-    """Decides for free, so nothing is recorded."""
+    """Decides without a model. That is free, so nothing is recorded."""
 
     @abstractmethod
     def decide(self, trace: Trace) -> Verdict | Failure:
-        """Raises InputError where `require` would."""
+        """Judges one trace. Raises InputError where `require` would."""
 
 
 class ModelJudge(BaseJudge, ABC):
     """Asks a model. Its verdicts on golden traces are recorded under their fingerprints."""
 
     @abstractmethod
-    def fingerprint(self, trace: Trace) -> Fingerprint: ...
+    def fingerprint(self, trace: Trace) -> Fingerprint:
+        """All that the model is sent about this trace, in parts. A verdict is current while it is equal."""
 
     def digest_of(self, content: Fields) -> str:
         """The fingerprint's part `trace`."""
         return digest(list(content.items()))
 
     @abstractmethod
-    async def decide(self, trace: Trace, ask: Ask) -> Verdict | Failure: ...
+    async def decide(self, trace: Trace, ask: Ask) -> Verdict | Failure:
+        """Judges one trace."""
 
     def misses_text(self, trace: Trace) -> bool:
         """Whether the trace holds text that the model is not shown."""
@@ -133,11 +175,12 @@ class ModelJudge(BaseJudge, ABC):
     @property
     def common_parts(self) -> Fingerprint:
         """The parts of the fingerprint that no trace changes."""
-        return {part: value for part, value in self.fingerprint(Trace("", {})).items() if part != "trace"}
+        parts = self.fingerprint(Trace("", {}))
+        del parts["trace"]
+        return parts
 
     def _method(self) -> Fingerprint:
-        parts = self.common_parts
-        return parts if self.config.cut is None else parts | {"cut": str(self.config.cut)}
+        return self.common_parts
 
     def recall(self, recorded: Verdict) -> Verdict:
         """A recorded verdict as today's config reads it."""
@@ -153,20 +196,23 @@ class ModelJudge(BaseJudge, ABC):
 
 
 def annotation_fields(judge: JudgeConfig) -> list[str]:
-    """The fields in which a judge's labels and ready-made verdicts are kept."""
-    verdict = (*judge.verdict.field, judge.verdict.reasoning) if judge.verdict else ()
-    return [field for field in (*judge.label.field, *verdict) if field]
+    # TRANSITIONAL
+    return judge.annotation_fields
 
 
 def absent_from_all(path: str, traces: Sequence[Trace]) -> bool:
-    return bool(traces) and all(_shown(trace.fields, path) is None for trace in traces)
-
-
-def _shown(fields: Fields, path: str) -> Any:
-    """`notes` is an ordinary field as text, and people's notes as an object."""
-    value = lookup(fields, path)
-    return None if isinstance(value, dict) and is_bookkeeping(path, value) else value
+    """Whether there are traces, and none has a value at `path`."""
+    return bool(traces) and all(_showable_value(trace.fields, path) is None for trace in traces)
 
 
 def fields_hint(traces: Sequence[Trace]) -> str:
+    """The fix for a field that no trace has."""
     return f"Check its spelling. The first trace has {listed(traces[0].fields, 12)}."
+
+
+def _showable_value(fields: Fields, path: str) -> Any:
+    """The value at `path`, unless it is bookkeeping. `notes` is that as an object, and not as text."""
+    value = lookup(fields, path)
+    if isinstance(value, dict) and is_bookkeeping(path, value):
+        return None
+    return value

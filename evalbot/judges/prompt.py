@@ -6,16 +6,16 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
 from statistics import fmean, median_low
-from typing import cast
+from typing import Self
 
+from evalbot.config.kinds.prompt import PromptConfig
 from evalbot.core.digest import digest
 from evalbot.core.errors import InputError, listed
 from evalbot.core.verdicts import Failure, Fingerprint, Verdict
 from evalbot.core.vocabulary import Label
 from evalbot.judges import wording
 from evalbot.judges.attachments import BLIND_TO_TEXT, Presentation, has_attachments, loses_text, present
-from evalbot.judges.base import Declaration, ModelJudge, absent_from_all, fields_hint
-from evalbot.judges.kinds import Sources
+from evalbot.judges.base import Declaration, ModelJudge, Sources, absent_from_all, fields_hint
 from evalbot.judges.rubric import Rubric
 from evalbot.llm.question import Answer, Ask, Question
 from evalbot.stats.voting import answers_needed
@@ -26,23 +26,38 @@ from evalbot.traces.trace import Fields, GoldenTrace, Trace
 
 # Without log-probabilities, confidence is agreement among at least this many answers.
 VOTES_FOR_CONFIDENCE = 3
+# A general-purpose rubric places these whether or not the traces have them.
+_OPTIONAL_FIELDS = ("context", "messages")
 
 
 class PromptJudge(ModelJudge):
+    """Asks one model, with a rubric and any worked examples."""
+
+    config: PromptConfig
     wants_confidence = False
 
-    def __init__(self, declaration: Declaration, sources: Sources, rubric: Rubric | None = None) -> None:
-        """A `rubric` stands in for the one in the judge's file."""
+    def __init__(self, declaration: Declaration, rubric: Rubric, golden: Sequence[GoldenTrace]) -> None:
+        """`golden` holds the traces that its `examples` name."""
         super().__init__(declaration)
         self.model = self.config.model or declaration.whole.model or ""
-        self._rubric = rubric = rubric or sources.rubrics[self.name]
+        self._rubric = rubric
         self._write = partial(wording.presented, rubric)
         self.rubrics = [rubric.source]
-        self._check_shown()
-        self.shown = tuple(rubric.placed) or self.shown
-        golden = {trace.id: trace for trace in sources.golden(self.name)} if self.config.examples else {}
+        if rubric.placed:
+            self._check_placed_fields()
+            self.shown = tuple(rubric.placed)
+        else:
+            self._check_default_fields()
         self._examples = self._worked_examples(golden)
         self.settings = self._settings()
+
+    @classmethod
+    def load(cls, declaration: Declaration, sources: Sources, rubric: Rubric | None = None) -> Self:
+        """Reads its rubric, unless one is given, and the golden traces if it has worked examples."""
+        rubric = rubric or sources.rubrics[declaration.name]
+        if declaration.config.example_ids:
+            return cls(declaration, rubric, sources.golden(declaration.name))
+        return cls(declaration, rubric, golden=())
 
     def as_early_stage(self) -> "PromptJudge":
         """A copy whose verdicts also say how sure it is."""
@@ -53,18 +68,25 @@ class PromptJudge(ModelJudge):
     def fingerprint(self, trace: Trace) -> Fingerprint:
         fingerprint = {"trace": self.digest_of(self.content(trace)), **self.settings}
         # Record format 1 first sent attachments as text, so only traces that have one get this part.
-        if treated := self.attachments(trace):
-            fingerprint["attachments"] = fingerprint.get("attachments", "") + treated
+        treatment = self.attachments(trace)
+        if treatment:
+            fingerprint["attachments"] = fingerprint.get("attachments", "") + treatment
         return fingerprint
 
     def definition(self) -> Fingerprint:
-        left_out = {"leave_out": digest(sorted(self.config.leave_out))} if self.config.leave_out else {}
-        return super().definition() | left_out
+        parts = super().definition()
+        if self.config.cut is not None:
+            parts["cut"] = str(self.config.cut)
+        if self.config.leave_out:
+            parts["leave_out"] = digest(sorted(self.config.leave_out))
+        return parts
 
     def attachments(self, trace: Trace) -> str:
         """How the trace's attachments reach the model, if it has any."""
         shown = self.content(trace)
-        return self._present(shown).attachments if has_attachments(shown) else ""
+        if not has_attachments(shown):
+            return ""
+        return self._present(shown).attachments
 
     def misses_text(self, trace: Trace) -> bool:
         return loses_text(self.content(trace), self._write)
@@ -72,14 +94,15 @@ class PromptJudge(ModelJudge):
     def require_shown_fields(self, traces: Sequence[Trace]) -> None:
         super().require_shown_fields(traces)
         for path, line in self._rubric.placed.items():
-            if path not in ("context", "messages") and absent_from_all(path, traces):
+            if path not in _OPTIONAL_FIELDS and absent_from_all(path, traces):
                 cause = f"The rubric places `{path}`, which no trace has."
                 raise InputError(cause, fix=fields_hint(traces), file=self._rubric.file, line=line)
+        self._rubric.refuse_blank_placeholders(map(self.content, traces))
 
     def recall(self, recorded: Verdict) -> Verdict:
         if recorded.grade is None or self.config.scale is None:
             return recorded
-        return replace(recorded, verdict=self._label(recorded.grade))
+        return replace(recorded, verdict=self.config.label_for(recorded.grade))
 
     async def decide(self, trace: Trace, ask: Ask) -> Verdict | Failure:
         presentation = self._present(self.content(trace))
@@ -92,109 +115,144 @@ class PromptJudge(ModelJudge):
         messages = [*self._question.messages, presentation.message]
         question = self._question._replace(messages=messages, wants_confidence=self.wants_confidence)
         answers: list[Answer] = []
-        while needed := self._answers_needed(answers, ask.single):
+        while True:
+            needed = self._answers_needed(answers, ask.single)
+            if not needed:
+                return self._majority(answers)
             key = f"{fingerprint}/{len(answers)}"
             answer = await ask.answer(question._replace(key=key, fewest_calls=needed))
             if isinstance(answer, Failure):
                 return answer
             answers.append(answer)
-        return self._majority(answers)
 
     @cached_property
     def _question(self) -> Question:
         """What every trace's question has in common."""
-        config, scale = self.config, self.config.scale
-        opening = wording.opening(self._rubric, self._examples, scale)
-        reply = wording.reply_format(config.response_format, scale)
-        return Question("", config.endpoint, self.model, opening, reply, config.params, scale)
+        config = self.config
+        opening = wording.opening(self._rubric, self._examples, config.scale)
+        reply = wording.reply_format(config.response_format, config.scale)
+        return Question("", config.endpoint, self.model, opening, reply, config.params, config.scale)
 
     def _present(self, shown: Fields) -> Presentation:
         return present(shown, self._write, self.config.leave_out)
 
     def _answers_needed(self, answers: list[Answer], single: bool) -> int:
-        fails = sum(self._label(answer.choice) == "fail" for answer in answers)
-        needed = answers_needed(fails, len(answers) - fails, 1 if single else self.config.repeats)
+        """The fewest further answers that could settle the verdict."""
+        fails = sum(self.config.label_for(answer.choice) == "fail" for answer in answers)
+        repeats = 1 if single else self.config.repeats
+        needed = answers_needed(fails, len(answers) - fails, repeats)
         if self.wants_confidence and answers and answers[0].confidence is None:
             return max(needed, VOTES_FOR_CONFIDENCE - len(answers))
         return needed
 
     def _majority(self, answers: list[Answer]) -> Verdict:
+        """The verdict of the most common answer, or of the median grade, with that answer's reasoning."""
         votes = Counter(answer.choice for answer in answers)
-        grade = median_low(int(answer.choice) for answer in answers) if self.config.scale else None
-        choice = votes.most_common(1)[0][0] if grade is None else grade
-        speaker = next(answer for answer in answers if answer.choice == choice)
-        verdict = Verdict(self._label(choice), speaker.reasoning, speaker.model, grade)
-        spent = sum(a.prompt_tokens for a in answers), sum(a.completion_tokens for a in answers)
-        verdict.tokens = {self.model: spent}
+        choice = votes.most_common(1)[0][0]
+        grade = None
+        if self.config.scale:
+            grade = median_low(int(answer.choice) for answer in answers)
+            choice = grade
+        chosen = next(answer for answer in answers if answer.choice == choice)
+        verdict = Verdict(self.config.label_for(choice), chosen.reasoning, chosen.model, grade)
+
+        prompt_tokens = sum(answer.prompt_tokens for answer in answers)
+        completion_tokens = sum(answer.completion_tokens for answer in answers)
+        verdict.tokens = {self.model: (prompt_tokens, completion_tokens)}
         if len(answers) > 1:
             verdict.votes = {str(choice): count for choice, count in sorted(votes.items())}
         if self.wants_confidence:
-            sureness = (
-                (1.0 if a.confidence is None else a.confidence, self._label(a.choice)) for a in answers
-            )
-            support = (sure if label == verdict.verdict else 1 - sure for sure, label in sureness)
-            verdict.confidence = round(fmean(support), 4)
+            verdict.confidence = self._confidence_in(verdict.verdict, answers)
         return verdict
 
-    def _label(self, choice: str | int) -> Label:
-        if isinstance(choice, str):
-            return cast(Label, choice)
-        # A judge with no cut never gates; only its grade is read.
-        return "pass" if choice >= (self.config.cut or 0) else "fail"
+    def _confidence_in(self, label: Label, answers: list[Answer]) -> float:
+        """The mean probability that the answers give to `label`. One with no probability counts as sure."""
+        probabilities = []
+        for answer in answers:
+            confidence = 1.0 if answer.confidence is None else answer.confidence
+            if self.config.label_for(answer.choice) == label:
+                probabilities.append(confidence)
+            else:
+                probabilities.append(1 - confidence)
+        return round(fmean(probabilities), 4)
 
     def _settings(self) -> Fingerprint:
-        """Parts at their default are left out, so that a later version can add one and stale nothing."""
+        """The parts of the fingerprint that come from the config and the rubric.
+
+        Parts at their default are left out, so that a later version can add one and make no verdict stale.
+        """
         config = self.config
-        examples = [(list(e.shown.items()), e.answer, e.reasoning) for e in self._examples]
-        treated = [example.presentation.attachments for example in self._examples]
-        parts = {
-            "rubric": digest(self._rubric.source),
-            "model": self.model,
-            "examples": examples and digest(examples),
-            "attachments": any(treated) and digest(treated),
-            "params": config.params and digest(config.params),
-            "repeats": config.repeats != 1 and config.repeats,
-            "endpoint": config.endpoint,
-            "response_format": config.response_format != "json_schema" and config.response_format,
-            "scale": config.scale,
-        }
-        return {part: str(value) for part, value in parts.items() if value}
+        parts = {"rubric": digest(self._rubric.source), "model": self.model}
+        if self._examples:
+            examples = [(list(each.shown.items()), each.answer, each.reasoning) for each in self._examples]
+            parts["examples"] = digest(examples)
+        treatments = [example.presentation.attachments for example in self._examples]
+        if any(treatments):
+            parts["attachments"] = digest(treatments)
+        if config.params:
+            parts["params"] = digest(config.params)
+        if config.repeats != 1:
+            parts["repeats"] = str(config.repeats)
+        if config.endpoint:
+            parts["endpoint"] = config.endpoint
+        if config.response_format != "json_schema":
+            parts["response_format"] = config.response_format
+        if config.scale:
+            parts["scale"] = str(config.scale)
+        return parts
 
-    def _check_shown(self) -> None:
+    def _check_placed_fields(self) -> None:
+        """Refuses a rubric that places a hidden field, or one that `show` leaves out."""
+        file = self._rubric.file
         for path, line in self._rubric.placed.items():
-            secret = self.reveals(path)
-            if secret or (self.config.show and not any(f"{path}.".startswith(f"{s}.") for s in self.shown)):
-                cause = f"The rubric places `{path}`, and {secret or '`show` does not list it.'}"
-                fix = "Remove it." if secret else "Add it to `show`."
-                raise InputError(cause, fix=fix, file=self._rubric.file, line=line)
-        for path in () if self._rubric.placed else self.shown:
-            if secret := self.reveals(path):
-                fix = "List the fields to show with `show`."
-                raise self.declaration.error("show", f"`{path}` is shown by default, and {secret}", fix)
+            reason = self.why_hidden(path)
+            if reason:
+                cause = f"The rubric places `{path}`, and {reason}"
+                raise InputError(cause, fix="Remove it.", file=file, line=line)
+            is_listed = any(f"{path}.".startswith(f"{shown}.") for shown in self.config.show)
+            if self.config.show and not is_listed:
+                cause = f"The rubric places `{path}`, and `show` does not list it."
+                raise InputError(cause, fix="Add it to `show`.", file=file, line=line)
 
-    def _worked_examples(self, golden: dict[str, GoldenTrace]) -> list[wording.Example]:
-        if unknown := [id for id in self.config.examples if id not in golden]:
+    def _check_default_fields(self) -> None:
+        """Refuses a config that keeps its id or label in a field that is shown by default."""
+        for path in self.shown:
+            reason = self.why_hidden(path)
+            if reason:
+                fix = "List the fields to show with `show`."
+                raise self.declaration.error("show", f"`{path}` is shown by default, and {reason}", fix)
+
+    def _worked_examples(self, golden: Sequence[GoldenTrace]) -> list[wording.Example]:
+        by_id = {trace.id: trace for trace in golden}
+        unknown = [id for id in self.config.examples if id not in by_id]
+        if unknown:
             cause = f"No golden trace has the id {listed(unknown)}."
             raise self.declaration.error("examples", cause, "Name `train` traces.")
-        examples = []
-        for trace in (golden[id] for id in self.config.examples):
-            answer = self._grade_of(trace) if self.config.scale else trace.label
-            if trace.split != "train" or answer is None:
-                cause = f"The example `{trace.id}` is not a labelled `train` trace."
-                fix = "Label it and move it to `train`: a judge cannot be measured on what it was shown."
-                raise self.declaration.error("examples", cause, fix)
-            self.require(trace)
-            presentation = self._present(shown := self.content(trace))
-            if presentation.blind:
-                cause = f"`{trace.id}` cannot be an example: {presentation.blind.cause}."
-                raise self.declaration.error("examples", cause)
-            examples.append(wording.Example(shown, presentation, answer, with_lf(trace.note)))
-        return examples
+        return [self._worked_example(by_id[id]) for id in self.config.examples]
 
-    def _grade_of(self, trace: Trace) -> int | None:
-        fields = label_fields(self.name, self.config, trace)
-        grades = (whole_number(lookup(trace.fields, field)) for field in fields)
-        on_scale = [
-            g for g in grades if g is not None and self.config.scale and g in self.config.scale.grades
-        ]
-        return median_low(on_scale) if on_scale else None
+    def _worked_example(self, trace: GoldenTrace) -> wording.Example:
+        answer = self._right_answer(trace)
+        if trace.split != "train" or answer is None:
+            cause = f"The example `{trace.id}` is not a labelled `train` trace."
+            fix = "Label it and move it to `train`: a judge cannot be measured on what it was shown."
+            raise self.declaration.error("examples", cause, fix)
+        self.require(trace)
+        shown = self.content(trace)
+        presentation = self._present(shown)
+        if presentation.blind:
+            cause = f"`{trace.id}` cannot be an example: {presentation.blind.cause}."
+            raise self.declaration.error("examples", cause)
+        return wording.Example(shown, presentation, answer, with_lf(trace.note))
+
+    def _right_answer(self, trace: GoldenTrace) -> Label | int | None:
+        """The trace's label or, for a judge that grades, the median of its raters' grades."""
+        if self.config.scale is None:
+            return trace.label
+        grades = []
+        for field in label_fields(self.name, self.config, trace):
+            grade = whole_number(lookup(trace.fields, field))
+            if grade is not None and grade in self.config.scale.grades:
+                grades.append(grade)
+        if not grades:
+            return None
+        return median_low(grades)

@@ -3,17 +3,21 @@
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from importlib import import_module
-from typing import Any, cast
+from typing import Any, Self, cast
 
+from evalbot.config.kinds.python import PythonConfig
 from evalbot.core.verdicts import Failure, Verdict
 from evalbot.core.vocabulary import PYTHON_SKIPPED, Label
-from evalbot.judges.base import Declaration, LocalJudge
-from evalbot.judges.kinds import Sources
+from evalbot.judges.base import Declaration, LocalJudge, Sources
+from evalbot.judges.repository_code import RepositoryCode
 from evalbot.traces.trace import Fields, Trace
 
 
 class _Guarded(dict[str, Any]):
-    """Asking for a withheld field is an error, where `get` would give a verdict on nothing."""
+    """A trace's fields, where asking for a withheld one is an error.
+
+    A plain `get` would return None, and the function would give a verdict on nothing.
+    """
 
     def __init__(self, fields: Fields, withheld: Collection[str]) -> None:
         super().__init__(fields)
@@ -25,25 +29,43 @@ class _Guarded(dict[str, Any]):
         return super().__contains__(name)
 
     def get(self, name: str, default: Any = None, /) -> Any:
-        return super().get(name) if name in self else default
+        if name not in self:
+            return default
+        return self[name]
 
 
 class PythonJudge(LocalJudge):
-    def __init__(self, declaration: Declaration, sources: Sources) -> None:
+    """Calls the function with a trace's fields."""
+
+    config: PythonConfig
+
+    def __init__(self, declaration: Declaration, code: RepositoryCode | None) -> None:
+        """`code` is None where the repository's code must not run."""
         super().__init__(declaration)
-        self._module, self._name = str(self.config.python).split(":")
-        self._code = sources.code()
+        self._module = self.config.module
+        self._name = self.config.function
+        self._code = code
+
+    @classmethod
+    def load(cls, declaration: Declaration, sources: Sources) -> Self:
+        if not sources.run_python:
+            return cls(declaration, code=None)
+        files = sources.files
+        return cls(declaration, RepositoryCode(files.tree, [files.folder, ""]))
 
     def files_read(self) -> object:
         if self._code is None or not self._code.provides(self._module):
             return None
-        return {
-            path: (data or b"").replace(b"\r\n", b"\n").hex()
-            for path, data in self._code.files_used().items()
-        }
+        contents = {}
+        for path, data in self._code.files_used().items():
+            with_lf = (data or b"").replace(b"\r\n", b"\n")
+            contents[path] = with_lf.hex()
+        return contents
 
     def content(self, trace: Trace) -> Fields:
-        return self.pick(trace, self.shown) if self.config.show else self.all_but_annotations(trace)
+        if self.config.show:
+            return self.pick(trace, self.shown)
+        return self.all_but_annotations(trace)
 
     def decide(self, trace: Trace) -> Verdict | Failure:
         if self._code is None:
@@ -60,7 +82,9 @@ class PythonJudge(LocalJudge):
             return content
         # A field such as `note_text` is withheld for its name alone, and may be the product's own.
         withheld = trace.fields.keys() - content.keys() - self._annotations
-        return _Guarded(content, withheld) if withheld else content
+        if withheld:
+            return _Guarded(content, withheld)
+        return content
 
     @cached_property
     def _function(self) -> Callable[[Fields], Any]:
@@ -77,16 +101,21 @@ class PythonJudge(LocalJudge):
 
 
 def _text(value: object) -> str:
-    """Half a surrogate pair could be written to no report."""
+    """The value as text, without half surrogate pairs, which no report could hold."""
     return str(value).encode(errors="replace").decode()
 
 
 def _verdict(answer: Any) -> Verdict | Failure:
+    """Reads what the function returned: a word, a word with its reasoning, or a mapping of the two."""
     reasoning = None
     if isinstance(answer, Mapping):
-        answer, reasoning = answer.get("verdict"), answer.get("reasoning")
+        reasoning = answer.get("reasoning")
+        answer = answer.get("verdict")
     elif isinstance(answer, tuple) and len(answer) == 2:
         answer, reasoning = answer
     if not isinstance(answer, str) or answer.lower() not in ("pass", "fail"):
         return Failure('the function must return "pass" or "fail", alone or with its reasoning', repr(answer))
-    return Verdict(cast(Label, answer.lower()), None if reasoning is None else _text(reasoning))
+    verdict = Verdict(cast(Label, answer.lower()))
+    if reasoning is not None:
+        verdict.reasoning = _text(reasoning)
+    return verdict

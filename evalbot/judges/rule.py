@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import takewhile
+from typing import Self, cast
 
 import regex
 
+from evalbot.config.kinds.rule import Rule, RuleConfig
 from evalbot.core.verdicts import Failure, Verdict
-from evalbot.judges.base import Declaration, LocalJudge
-from evalbot.judges.kinds import Sources
+from evalbot.judges.base import Declaration, LocalJudge, Sources
 from evalbot.judges.rule_calls import CallChecks, CheckResult, unwanted, wanted
 from evalbot.judges.rule_reading import RepliesAndCalls, sources_of, unreadable_part
 from evalbot.judges.rule_schema import RuleSchema, read_schema
@@ -24,12 +25,12 @@ _TEXT_CHECKS = {"must_match", "must_not_match", "min_length", "max_length", "jso
 
 
 class RuleJudge(LocalJudge):
-    def __init__(self, declaration: Declaration, sources: Sources) -> None:
+    reads_shown_fields = False
+
+    def __init__(self, declaration: Declaration, rule: Rule) -> None:
         super().__init__(declaration)
-        assert self.config.rule
-        rule = self.config.rule.with_schemas(partial(read_schema, self.name, sources))
         for path, key in rule.named_fields().items():
-            if secret := self.reveals(path):
+            if secret := self.why_hidden(path):
                 cause = f"The rule reads `{path}`, and {secret}"
                 raise declaration.error(f"rule.{key}", cause, "Name another.")
         self.checks = rule.checks()
@@ -42,6 +43,11 @@ class RuleJudge(LocalJudge):
         self._call_checks = CallChecks(rule, declaration)
         self._reads_text = any(key in _TEXT_CHECKS for key, _ in self.checks)
         self._reads_calls = any(key not in _TEXT_CHECKS for key, _ in self.checks)
+
+    @classmethod
+    def load(cls, declaration: Declaration, sources: Sources) -> Self:
+        rule = cast(RuleConfig, declaration.config).rule
+        return cls(declaration, rule.with_schemas(partial(read_schema, declaration.name, sources.files)))
 
     def files_read(self) -> object:
         of_arguments = {tool: arguments.json_schema for tool, arguments in self._rule.arguments.items()}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from evalbot.config.rule import Rule
+from evalbot.config.kinds.rule import Rule
 from evalbot.judges.base import Declaration
 from evalbot.judges.rule_schema import RuleSchema
 from evalbot.traces.conversation import ToolCall, Unread

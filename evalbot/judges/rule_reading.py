@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection
 from typing import Any
 
-from evalbot.config.rule import Rule
+from evalbot.config.kinds.rule import Rule
 from evalbot.core.errors import InputError, listed
 from evalbot.judges.rule_calls import calls_in_text, listed_calls
 from evalbot.traces.conversation import ToolCall, Turn, Unread, as_turns

@@ -3,17 +3,17 @@
 import json
 from typing import Any, NoReturn
 
+from evalbot.config.files import ConfigFiles
 from evalbot.core.errors import InputError
 from evalbot.judges.base import Declaration
-from evalbot.judges.kinds import Sources
 
 
-def read_schema(judge: str, sources: Sources, key: str, relative: str) -> dict[str, Any]:
+def read_schema(judge: str, files: ConfigFiles, key: str, relative: str) -> dict[str, Any]:
     try:
-        return dict(json.loads(sources.named_text(judge, f"rule.{key}", relative)))
+        return dict(json.loads(files.named_text(judge, f"rule.{key}", relative)))
     except (ValueError, TypeError, RecursionError) as error:
         cause = f"Not a JSON Schema: {error}."
-        raise InputError(cause, fix="Correct it.", file=sources.resolve(relative)) from None
+        raise InputError(cause, fix="Correct it.", file=files.resolve(relative)) from None
 
 
 class RuleSchema:

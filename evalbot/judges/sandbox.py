@@ -3,20 +3,24 @@
 import json
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import wraps
 from typing import Any
 
-from jinja2 import ChainableUndefined, TemplateSyntaxError, meta, nodes
+from jinja2 import ChainableUndefined, Template, TemplateSyntaxError, meta, nodes
 from jinja2.exceptions import SecurityError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from evalbot.core.errors import InputError
+from evalbot.judges.placeholders import WATCHING_FILTER, Placeholder, PlaceholderWatcher
 from evalbot.traces.trace import Fields
 from evalbot.traces.transcript import transcript
 
 MOST_STEPS = 200_000
 MOST_SECONDS = 2
 MOST_CHARACTERS = 20_000_000
+# A branch that none of the first traces takes is not searched for in the rest, to keep `check` quick.
+_FEWEST_TRACES_WATCHED = 200
 
 _FILTERS = (
     *("capitalize", "count", "default", "d", "dictsort", "first", "items", "last", "length", "list"),
@@ -54,7 +58,12 @@ class Sandbox(ImmutableSandboxedEnvironment):
         self.filters = {name: self._metered(function) for name, function in allowed.items()}
         self.filters["_counted"] = self._counted
         self.placed: dict[str, int] = {}
-        self._file, self._steps, self._characters, self._deadline = file, 0, 0, 0.0
+        """Each field that it places, with the line that first names it."""
+        self._source = source
+        self._file = file
+        self._steps = 0
+        self._characters = 0
+        self._deadline = 0.0
         try:
             template = self._bounded(self.parse(source))
             self._compiled = self.from_string(template)
@@ -67,18 +76,44 @@ class Sandbox(ImmutableSandboxedEnvironment):
             raise InputError("The template is too deeply nested.", fix="Simplify it.", file=file) from None
 
     def fill(self, shown: Fields) -> str:
-        """Values are only ever inserted, so a trace's own braces stay text."""
-        self._steps = self._characters = 0
+        """The template with a trace's values. They are only inserted, so their own braces stay text."""
+        return self._render(self._compiled, shown)
+
+    def blank_placeholders(self, traces: Iterable[Fields]) -> list[Placeholder]:
+        """The placeholders that are blank wherever these traces reach them.
+
+        Only rendering can tell, since a placeholder may lie in a loop or a branch.
+        """
+        template = self._bounded(self.parse(self._source))
+        watcher = PlaceholderWatcher(template)
+        if not watcher.placeholders:
+            return []
+        self.filters[WATCHING_FILTER] = watcher.see
+        template.set_environment(self)
+        watched = self.from_string(template)
+        for count, shown in enumerate(traces, start=1):
+            # A trace that cannot be rendered is reported when it is judged.
+            with suppress(InputError):
+                self._render(watched, shown)
+            if watcher.all_were_filled or (count >= _FEWEST_TRACES_WATCHED and not watcher.blank):
+                break
+        return watcher.blank
+
+    def _render(self, template: Template, shown: Fields) -> str:
+        self._steps = 0
+        self._characters = 0
         self._deadline = time.thread_time() + MOST_SECONDS
         try:
-            return "".join(map(self._spend, self._compiled.generate(_nested(shown))))
+            return "".join(map(self._spend, template.generate(_nested(shown))))
         except Exception as error:
             cause = f"The rubric cannot be filled in: {error}."
             raise InputError(cause, fix="Simplify the template.", file=self._file) from None
 
     def _bounded(self, template: nodes.Template) -> nodes.Template:
+        """Refuses what could run away, and makes each loop count its steps."""
         for node in template.find_all(nodes.Node):
-            if refused := _refused(node):
+            refused = _refused(node)
+            if refused:
                 raise TemplateSyntaxError(f"a rubric cannot use {refused}", node.lineno)
         for loop in list(template.find_all(nodes.For)):
             loop.iter = nodes.Filter(loop.iter, "_counted", [], [], None, None, lineno=loop.lineno)
@@ -86,6 +121,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return template
 
     def _collect(self, node: nodes.Node, variables: set[str]) -> None:
+        """Adds the fields under `node` to `placed`. `variables` are those that the template does not set."""
         path = _path(node)
         if path and path.split(".")[0] in variables:
             self.placed.setdefault(path, node.lineno)
@@ -96,7 +132,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
             self._collect(child, variables)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
-        """`order.items` is the field of that name where there is one, not the method of a dict."""
+        """Reads `order.items` as the field of that name where there is one, and not as a dict's method."""
         if isinstance(obj, dict) and attribute in obj:
             return obj[attribute]
         return super().getattr(obj, attribute)
@@ -111,6 +147,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return wraps(function)(lambda *args, **kwargs: self._spend(function(*args, **kwargs)))
 
     def _spend(self, value: Any) -> Any:
+        """Counts a value towards the limits of size and time, and returns it."""
         self._characters += len(value) if isinstance(value, str | list) else 1
         _check_size(self._characters)
         if time.thread_time() > self._deadline:
@@ -132,6 +169,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
 
 
 def _refused(node: nodes.Node) -> str | None:
+    """The construct's name for a message, if a rubric may not use it."""
     match node:
         case nodes.For(recursive=True):
             return "recursive loops"
@@ -139,15 +177,16 @@ def _refused(node: nodes.Node) -> str | None:
             return f"`{name}`"
         case nodes.Call(node=called):
             is_method = isinstance(called, nodes.Getattr) and called.attr in _METHODS
-            return None if is_method or _path(called) == "range" else "this call"
+            if not is_method and _path(called) != "range":
+                return "this call"
         case nodes.List() | nodes.Tuple() | nodes.Dict():
-            has_variable = any(name.ctx == "load" for name in node.find_all(nodes.Name))
-            return "variables inside a list" if has_variable else None
+            if any(name.ctx == "load" for name in node.find_all(nodes.Name)):
+                return "variables inside a list"
     return _REFUSED.get(type(node))
 
 
 def _path(node: nodes.Node) -> str | None:
-    """`meta.topic` for both `meta.topic` and `meta["topic"]`."""
+    """The dotted path of a field: `meta.topic` for both `meta.topic` and `meta["topic"]`."""
     match node:
         case nodes.Name(name=name):
             return name
@@ -158,6 +197,7 @@ def _path(node: nodes.Node) -> str | None:
 
 
 def _nested(shown: Fields) -> dict[str, Any]:
+    """The fields as a template reads them: `{"a.b": 1}` becomes `{"a": {"b": 1}}`."""
     context: dict[str, Any] = {}
     for path, value in shown.items():
         if not any(path.startswith(f"{other}.") for other in shown):
@@ -172,7 +212,9 @@ def _nested(shown: Fields) -> dict[str, Any]:
 def _as_text(value: Any) -> Any:
     if callable(value) and not isinstance(value, ChainableUndefined):
         return ""  # `output.title` on a trace whose output is plain text.
-    return transcript(list(value) if isinstance(value, Iterator) else value)
+    if isinstance(value, Iterator):
+        value = list(value)
+    return transcript(value)
 
 
 def _replace(value: Any, old: str, new: str) -> str:
@@ -181,7 +223,7 @@ def _replace(value: Any, old: str, new: str) -> str:
 
 
 def _tojson(value: Any, indent: int | None = None) -> str:
-    """Jinja's own is for HTML, and would rewrite `<`, `&` and `'`."""
+    """The value as JSON. Jinja's own filter is for HTML, and would rewrite `<`, `&` and `'`."""
     return json.dumps(value, ensure_ascii=False, indent=2 if indent else None, default=lambda _: None)
 
 

@@ -1,22 +1,35 @@
-"""The checks of a `rule` judge."""
+"""The keys of a `rule` judge: its checks."""
 
 import json
+import posixpath
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, WithJsonSchema, field_validator, model_validator
 
+from evalbot.config.judge import JudgeConfig
 from evalbot.config.values import ConfigSection, Count, Text, Texts
 from evalbot.core.errors import listed
 
 Schema = dict[str, Any]
 
+# These stand where the name of a tool or of an argument would.
+ALL_TOOLS = ""
+ALL_ARGUMENTS = ""
+
+
+def _as_list_of_orders(value: Any) -> Any:
+    """One order may be written without the list around it."""
+    if value and isinstance(value, list) and isinstance(value[0], str):
+        return [value]
+    return value
+
+
 _NAMES = {"type": "array", "items": {"type": "string"}, "minItems": 2}
-# One order may be written without the list around it.
 _Orders = Annotated[
     tuple[tuple[Text, ...], ...],
-    BeforeValidator(lambda v: [v] if v and isinstance(v, list) and isinstance(v[0], str) else v),
+    BeforeValidator(_as_list_of_orders),
     WithJsonSchema({"anyOf": [_NAMES, {"type": "array", "items": _NAMES}]}),
 ]
 
@@ -29,8 +42,10 @@ class Arguments(ConfigSection):
 
     @property
     def fields_by_argument(self) -> dict[str, str]:
-        """The blank name stands for all the arguments."""
-        return {"": self.equal} if isinstance(self.equal, str) else self.equal or {}
+        """For each argument, or for ALL_ARGUMENTS, the field that it must equal."""
+        if isinstance(self.equal, str):
+            return {ALL_ARGUMENTS: self.equal}
+        return self.equal or {}
 
     @model_validator(mode="after")
     def _checks_something(self) -> Self:
@@ -67,12 +82,18 @@ class Rule(ConfigSection):
 
     @property
     def call_limits(self) -> dict[str, int]:
-        """The blank name stands for all tools."""
-        return {"": self.max_calls} if isinstance(self.max_calls, int) else self.max_calls or {}
+        """The most calls of each tool, or of ALL_TOOLS."""
+        if isinstance(self.max_calls, int):
+            return {ALL_TOOLS: self.max_calls}
+        return self.max_calls or {}
 
     @property
     def ordered_pairs(self) -> list[tuple[str, str]]:
-        return list(dict.fromkeys(pair for order in self.call_order for pair in pairwise(order)))
+        """Each tool in `call_order`, paired with the one that must follow it."""
+        pairs: list[tuple[str, str]] = []
+        for order in self.call_order:
+            pairs += pairwise(order)
+        return list(dict.fromkeys(pairs))
 
     def named_fields(self) -> dict[str, str]:
         """Each field of a trace that the rule names, with the key that names it."""
@@ -81,28 +102,39 @@ class Rule(ConfigSection):
             named |= dict.fromkeys(arguments.fields_by_argument.values(), f"arguments.{tool}.equal")
         return {path: key for path, key in named.items() if path}
 
+    def schema_files(self) -> list[str]:
+        """The schemas that are given as paths."""
+        schemas = [self.json_schema, *(each.json_schema for each in self.arguments.values())]
+        return [schema for schema in schemas if isinstance(schema, str)]
+
     def with_schemas(self, read: Callable[[str, str], Schema]) -> Self:
         """A copy that has `read(key, path)` in place of each schema's path."""
 
-        def resolved(key: str, schema: Schema | str | None) -> dict[str, Schema | None]:
-            return {"json_schema": read(key, schema) if isinstance(schema, str) else schema}
+        def loaded(key: str, schema: Schema | str | None) -> Schema | None:
+            if isinstance(schema, str):
+                return read(key, schema)
+            return schema
 
-        arguments = {
-            tool: each.model_copy(update=resolved(f"arguments.{tool}.json_schema", each.json_schema))
-            for tool, each in self.arguments.items()
-        }
-        return self.model_copy(update={"arguments": arguments, **resolved("json_schema", self.json_schema)})
+        arguments = {}
+        for tool, checks in self.arguments.items():
+            schema = loaded(f"arguments.{tool}.json_schema", checks.json_schema)
+            arguments[tool] = checks.model_copy(update={"json_schema": schema})
+        schema = loaded("json_schema", self.json_schema)
+        return self.model_copy(update={"arguments": arguments, "json_schema": schema})
 
     def checks(self) -> frozenset[tuple[str, str]]:
         """Each single check, as its key and its canonical text. `field` is no check."""
-        lists = ("must_match", "must_not_match", "must_call", "must_not_call")
-        singles = ("min_length", "max_length", "json_schema", "expected_calls")
-        checks = [(key, each) for key in lists for each in getattr(self, key)]
-        checks += [(key, getattr(self, key)) for key in singles if getattr(self, key) is not None]
+        checks: list[tuple[str, object]] = []
+        for key in ("must_match", "must_not_match", "must_call", "must_not_call"):
+            checks += [(key, each) for each in getattr(self, key)]
+        for key in ("min_length", "max_length", "json_schema", "expected_calls"):
+            if getattr(self, key) is not None:
+                checks.append((key, getattr(self, key)))
         for tool, arguments in self.arguments.items():
             if arguments.json_schema is not None:
                 checks.append(("arguments", [tool, arguments.json_schema]))
-            checks += [("arguments", [tool, *pair]) for pair in arguments.fields_by_argument.items()]
+            for argument, field in arguments.fields_by_argument.items():
+                checks.append(("arguments", [tool, argument, field]))
         checks += [("call_order", pair) for pair in self.ordered_pairs]
         checks += [("max_calls", limit) for limit in self.call_limits.items()]
         return frozenset((key, json.dumps(value, sort_keys=True)) for key, value in checks)
@@ -117,7 +149,24 @@ class Rule(ConfigSection):
     @model_validator(mode="after")
     def _checks_something(self) -> Self:
         if not self.checks():
-            raise ValueError(
-                f"The rule checks nothing. Add one of {listed(list(Rule.model_fields)[1:], 12)}."
-            )
+            check_keys = [key for key in self.key_names() if key != "field"]
+            raise ValueError(f"The rule checks nothing. Add one of {listed(check_keys, 12)}.")
         return self
+
+
+class RuleConfig(JudgeConfig):
+    kind = "rule"
+    needs_golden = False
+
+    rule: Rule
+
+    @property
+    def checked_field(self) -> str | None:
+        return self.rule.field
+
+    @property
+    def named_fields(self) -> list[str]:
+        return [*super().named_fields, *self.rule.named_fields()]
+
+    def named_files(self, folder: str) -> list[str]:
+        return [posixpath.join(folder, file) for file in self.rule.schema_files()]
