@@ -86,7 +86,7 @@ class _Mending:
         self._train = [
             trace
             for trace in recorded.traces
-            if trace.label and trace.id not in editable.config.examples
+            if trace.label and trace.id not in editable.config.example_ids
             if all(copy.split == "train" and copy.label == trace.label for copy in copies[trace.id])
         ]
         if not (self._dev and self._test):

@@ -16,7 +16,8 @@ from evalbot.files.text import decode
 from evalbot.gate.budgets import tally
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.leakage import identity
-from evalbot.pipeline.project import LOOKS, Project
+from evalbot.pipeline.looks import LOOKS
+from evalbot.pipeline.project import Project
 from evalbot.stats.binomial import mcnemar_gain_p
 
 # Enough to know the same set again after most of it has changed.
@@ -37,7 +38,7 @@ class Looks:
     """The committed count of the looks at one judge's `test` traces."""
 
     def __init__(self, project: Project, name: str) -> None:
-        self._tree, self._folder = project.tree, project.resolve(LOOKS)
+        self._tree, self._folder = project.tree, project.files.resolve(LOOKS)
         self._noted: set[str] = set()
         judge = project.judge(name)
         held_out = (trace for trace in project.golden(name) if trace.split == "test")

@@ -44,8 +44,12 @@ class EditableJudge:
 
     def __init__(self, project: Project, name: str) -> None:
         config = project.declaration(name).config
-        if not config.prompt:
-            fix = "Align one of its stages, or try variants with `evalbot compare`." if config.stages else ""
+        if not config.rubric_file:
+            fix = (
+                "Align one of its stages, or try variants with `evalbot compare`."
+                if config.cascade_stages
+                else ""
+            )
             raise InputError(f"`{name}` decides by `{config.kind}`, so it has no rubric to mend.", fix=fix)
         self.project, self.name, self.config = project, name, config
         self.rubric = project.rubrics[name]
@@ -53,9 +57,9 @@ class EditableJudge:
         self._saved = SavedText.of(self.originals[self.rubric.file], self.rubric.file)
 
     def judge(self, proposal: Proposal) -> PromptJudge:
-        varied = self.project.with_config(edited(self.project.document.data, self._edits(proposal)))
+        varied = self.project.with_config(edited(self.project.files.document.data, self._edits(proposal)))
         rubric = Rubric(decode(self._saved.encode(self._text(proposal)), self.rubric.file), self.rubric.file)
-        return PromptJudge(varied.declaration(self.name), self.project, rubric)
+        return PromptJudge.load(varied.declaration(self.name), self.project.judges.sources, rubric)
 
     def files(self, proposal: Proposal) -> dict[str, bytes]:
         files, path = {}, self.project.path
@@ -96,7 +100,7 @@ class EditableJudge:
         return None
 
     def _edits(self, proposal: Proposal) -> Edits:
-        examples = [*self.config.examples, *proposal.examples]
+        examples = [*self.config.example_ids, *proposal.examples]
         return {("judges", self.name, "examples"): examples} if proposal.examples else {}
 
     def _text(self, proposal: Proposal) -> str:

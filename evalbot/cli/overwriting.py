@@ -81,4 +81,4 @@ def _inputs(context: click.Context, also: Iterable[str], with_golden: bool) -> I
             yield from map(Path, expand([pattern], lambda skipped: None))
     yield (config := Path(context.params.get("config") or "evalbot.yml"))
     with suppress(InputError):
-        yield from Project.open(config).declared_files(with_golden)
+        yield from Project.open(config).files.declared(with_golden)

@@ -50,11 +50,11 @@ class Applier:
         return written
 
     def _times(self) -> set[tuple[Path, int]]:
-        files = (*self._files, *self.project.declared_files())
+        files = (*self._files, *self.project.files.declared())
         return {(file, file.stat().st_mtime_ns) for file in files if file.is_file()}
 
 
 def built_on(changed: set[str], config: Config) -> list[str]:
     judges = config.judges
-    changed = changed | {n for n in judges if any(s.judge in changed for s in judges[n].stages or ())}
+    changed = changed | {n for n in judges if any(s.judge in changed for s in judges[n].cascade_stages)}
     return [n for n in judges if config.stands_alone(n) and (n in changed or judges[n].reference in changed)]

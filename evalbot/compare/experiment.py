@@ -26,7 +26,7 @@ from evalbot.pipeline.project import Project
 def run_experiment(project: Project, request: ExperimentRequest, caller: ModelCaller) -> Experiment:
     # Every variant and saved run is checked before the first call is paid for.
     variants, config = list(variants_of(project, request)), project.config
-    rubrics = [project.resolve(str(v.changes["prompt"])) for v in variants if "prompt" in v.changes]
+    rubrics = [project.files.resolve(str(v.changes["prompt"])) for v in variants if "prompt" in v.changes]
     applier = Applier(project, request.judge, rubrics, caller) if request.apply else None
     saved = {path.as_posix(): read_saved(path) for path in request.against}
     judge, reference = project.judge(request.judge), config.judges[request.judge].reference

@@ -12,7 +12,7 @@ from evalbot.core.errors import InputError
 from evalbot.core.verdicts import Outcome, Verdict
 from evalbot.core.vocabulary import Label, pluralize
 from evalbot.gate.evidence import Evidence
-from evalbot.judges.base import BaseJudge, annotation_fields
+from evalbot.judges.base import BaseJudge
 from evalbot.judges.cascade import CascadeJudge, route
 from evalbot.pipeline.judging import judge_all, known_or_asked, recorded
 from evalbot.pipeline.measurement import Measurement, labelled_by
@@ -89,7 +89,7 @@ class JudgedSample:
 def _fingerprint(sample: Sequence[GoldenTrace], config: Config) -> str:
     """Over all of a trace's content, since two prompts may show different fields, less what people add."""
     judges = config.judges.values()
-    own = {field for judge in judges for field in annotation_fields(judge)}
+    own = {field for judge in judges for field in judge.annotation_fields}
     # A further rater's column is named after the judge's label field, as in `rating_second`.
     prefixes = (*(f"{field}." for field in own), *(f"{judge.label.field[0]}_" for judge in judges))
     added = {name for trace in sample for name in trace.fields if name.startswith(prefixes)}

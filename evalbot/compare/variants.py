@@ -46,7 +46,7 @@ def variants_of(project: Project, request: ExperimentRequest) -> Iterator[Varian
         chosen = [choice for choice in combination if choice]
         edits = {path: value for _, value, paths in chosen for path in paths}
         changes = {key: value for key, value, _ in chosen}
-        varied = project.with_config(edited(project.document.data, edits)) if edits else project
+        varied = project.with_config(edited(project.files.document.data, edits)) if edits else project
         yield Variant(changes, edits, Measurement(varied, request.judge))
 
 
@@ -65,7 +65,7 @@ def _axes(
     project: Project, request: ExperimentRequest
 ) -> Iterator[Sequence[tuple[str, str | float, list[KeyPath]]]]:
     """For each key that varies: its other values, with their places in the config."""
-    name, stages = request.judge, project.config.judges[request.judge].stages or ()
+    name, stages = request.judge, project.config.judges[request.judge].cascade_stages
     for flag, given in (("--stage", request.stage), ("--min-confidence", request.min_confidences)):
         if given and not stages:
             raise InputError(f"`{name}` is not a cascade.", fix=f"{flag} is for a judge with `stages`.")
@@ -77,16 +77,18 @@ def _axes(
         if stages and target not in names:
             raise InputError(f"`{name}` has no stage `{target}`.", fix=suggest(target, names))
         config = project.config.judges[target]
-        if not config.prompt:
+        if not config.rubric_file:
             raise InputError(f"`{name}` decides by `{config.kind}`, so it has no prompt or model to vary.")
         # A path is typed from where the command runs, and the config spells it from its own folder.
-        now, folder = project.resolve(config.prompt), project.tree.root / project.folder
+        now, folder = project.files.resolve(config.rubric_file), project.tree.root / project.files.folder
         prompts = dict.fromkeys(Path(relpath(path, folder)).as_posix() for path in request.prompts)
-        yield [("prompt", p, [("judges", target, "prompt")]) for p in prompts if project.resolve(p) != now]
+        yield [
+            ("prompt", p, [("judges", target, "prompt")]) for p in prompts if project.files.resolve(p) != now
+        ]
         models = dict.fromkeys(model.strip() for model in request.model_names)
         if "" in models:
             raise InputError("--model is blank.", fix="Name a model.")
-        now = config.model or project.config.model or ""
+        now = config.own_model or project.config.model or ""
         yield [("model", model, [("judges", target, "model")]) for model in models if model != now]
     paths: list[KeyPath] = [("judges", name, "stages", at, "min_confidence") for at in range(len(stages) - 1)]
     configured = {stage.min_confidence for stage in stages[:-1]}

@@ -54,7 +54,7 @@ class Grading:
     cut: int | None
 
     def label(self, grade: int) -> Label:
-        """Whether a grade passes. With no cut all do: such a judge never gates, and only its grade is read."""
+        """Whether a grade passes. With no cut all do, since such a judge never gates."""
         if self.cut is not None and grade < self.cut:
             return "fail"
         return "pass"
@@ -171,6 +171,12 @@ class JudgeConfig(ConfigSection):
         if answer == "fail" or self.grading is None:
             return "fail"
         return self.grading.label(int(answer))
+
+    def model_dump(self, **options: Any) -> dict[str, Any]:
+        # TRANSITIONAL: use settings_of.
+        others: dict[str, Any] = {} if "include" in options else {"leave_out": [], "scale": None, "cut": None}
+        dumped = others | super().model_dump(**options)
+        return {key: list(value) if key == "leave_out" else value for key, value in dumped.items()}
 
     def __getattr__(self, name: str) -> Any:
         # TRANSITIONAL: the keys of the other kinds.

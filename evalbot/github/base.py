@@ -34,7 +34,7 @@ class PullFiles:
 
     def project(self, files: Snapshot | None = None) -> Project:
         """Each call reads the files anew, with what has been written to them."""
-        return Project(files or self.files, self.job.inputs.config, run_python=False)
+        return Project.load(files or self.files, self.job.inputs.config, run_python=False)
 
     def base(self) -> BaseSource:
         """The head is not merged with the base here, so it is compared with where it left it."""

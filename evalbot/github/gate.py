@@ -73,7 +73,7 @@ def _gate(job: Job, request: GateRequest, pull: Pull | None = None) -> GateResul
     if not workspace.exists(inputs.config):
         fix = "Check the repository out first, and name your config in the input `config`."
         raise InputError("There is no such config file.", fix=fix, file=inputs.config)
-    project = Project(workspace, inputs.config, run_python=True)
+    project = Project.load(workspace, inputs.config, run_python=True)
 
     def show(printed: str) -> None:
         quote = project.config.quote

@@ -67,7 +67,7 @@ class PlaceholderWatcher(NodeTransformer):
     def visit_Filter(self, node: nodes.Filter) -> nodes.Node:
         if node.name in _DEFAULT_FILTERS:
             return node
-        keywords = {keyword.key: keyword.value for keyword in node.kwargs}
+        keywords = {str(keyword.key): keyword.value for keyword in node.kwargs}
         attribute = keywords.get("attribute")
         self.generic_visit(node)
         if node.name == "map" and isinstance(attribute, nodes.Const) and "default" not in keywords:

@@ -39,7 +39,9 @@ class Rubric:
         if not blank:
             return
         placeholder = blank[0]
-        cause = f"The rubric places `{placeholder.path}`, which no trace has, so the judge would read a blank."
+        cause = (
+            f"The rubric places `{placeholder.path}`, which no trace has, so the judge would read a blank."
+        )
         fix = "Correct the path, or add `| default('')` if it may be absent."
         if placeholder.keys_beside:
             fix = f"The keys there are {listed(placeholder.keys_beside, 12)}. {fix}"

@@ -1,4 +1,4 @@
-"""One config with its files, golden traces and judges. This wires the parts together, and they do the work."""
+"""One config with its files, golden traces and judges. It only wires these parts together."""
 
 import os
 from collections.abc import Sequence

@@ -82,16 +82,16 @@ class GoldenSet:
             member.strata.add((judge.name, trace.label))
             if group and (value := as_text(lookup(trace.fields, group)).strip()):
                 member.ties.add((group, value))
-            if trace.id in judge.config.examples:
+            if trace.id in judge.config.example_ids:
                 self.examples.add(member)
 
 
 def _views(project: Project, name: str) -> list[Sequence[str]]:
     """The fields that a judge, or each of its stages, sees. Traces equal in those are duplicates."""
     config = project.config.judges[name]
-    if config.stages:
-        return [view for stage in config.stages for view in _views(project, stage.judge)]
-    placed = tuple(project.rubrics[name].placed) if config.prompt else ()
+    if config.cascade_stages:
+        return [view for stage in config.cascade_stages for view in _views(project, stage.judge)]
+    placed = tuple(project.rubrics[name].placed) if config.rubric_file else ()
     return [placed or config.show or CONTENT_FIELDS]
 
 

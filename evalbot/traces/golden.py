@@ -144,7 +144,7 @@ class GoldenReading:
         raters = [RaterFields.of(name, judge, field=field) for field in judge.label.field]
         labels = tuple(self._pruned(rater.label) for rater in raters if judge.is_binary)
         severity, note = self._pruned(raters[0].severity), self._pruned(raters[0].note)
-        if (key := (labels, severity, note, judge.label, judge.scale, judge.cut)) not in self._lists:
+        if (key := (labels, severity, note, judge.label, judge.grading)) not in self._lists:
             self._lists[key] = list(self._annotated(LabelReader.of(judge), labels, severity, note))
         return self._lists[key]
 

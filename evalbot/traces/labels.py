@@ -28,10 +28,11 @@ class LabelReader:
     @classmethod
     def of(cls, judge: JudgeConfig) -> "LabelReader":
         """A graded judge's labels may be grades too, and then its cut applies to them."""
-        if judge.scale is None or judge.cut is None or judge.label.fail:
+        grading = judge.grading
+        if grading is None or grading.cut is None or judge.label.fail:
             return cls(judge.label)
-        fail = ("fail", *(str(grade) for grade in judge.scale.grades if grade < judge.cut))
-        passing = ("pass", *(str(grade) for grade in judge.scale.grades if grade >= judge.cut))
+        fail = ("fail", *map(str, grading.grades_that("fail")))
+        passing = ("pass", *map(str, grading.grades_that("pass")))
         return cls(judge.label.model_copy(update={"fail": fail, "pass_": passing}))
 
     def ratings(self, trace: Trace) -> list[Label]:

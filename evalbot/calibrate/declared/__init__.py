@@ -14,13 +14,17 @@ BINARY = GradeScale(0, 1, ("fail", "pass"))
 
 
 def declared_scale(config: JudgeConfig) -> GradeScale:
-    return GradeScale(*config.scale) if config.scale else BINARY
+    if config.grading is None:
+        return BINARY
+    return GradeScale(*config.grading.scale)
 
 
 def declared_cut(config: JudgeConfig, scale: GradeScale) -> frozenset[int] | None:
     if scale == BINARY:
         return BINARY.cut("fail")
-    return None if config.cut is None else frozenset(range(scale.low, config.cut))
+    if config.grading is None or config.grading.cut is None:
+        return None
+    return frozenset(grade for grade in scale.grades if config.grading.label(grade) == "fail")
 
 
 def rater_of(name: str, outcomes: Mapping[RatedItem, Outcome], scale: GradeScale) -> Rater:

@@ -33,7 +33,7 @@ def against_outside(request: Request, declared: Sequence[str], caller: ModelCall
     pool = [item for item in traces if splits[item] != "train"]
     if not pool:
         raise InputError("Every rated item is in `train`, which never counts.", fix="Rate some others.")
-    to_ask = len(pool) if any(isinstance(judge, ModelJudge) for judge in judges) else 0
+    to_ask = len(pool) if any(judge.config.asks_model for judge in judges) else 0
     notes = naming("Left out for want of text to judge", [i for i in ratings.people if i not in traces])
     notes += naming("Left out as `train`", [item for item in traces if splits[item] == "train"])
     ratings = ratings.noting(*notes).sampled(pool, request.sample, request.seed, to_ask)
@@ -63,7 +63,7 @@ def _loaded(request: Request, judges: Sequence[BaseJudge]) -> Ratings:
     if not ratings.people:
         fix = "Give the judge that reference's `scale`, or give --scale, and the failing grades with --fail."
         raise InputError(f"The reference holds no grade on the scale {ratings.scale}.", fix=fix)
-    if not ratings.fail or all(judge.config.scale for judge in judges):
+    if not ratings.fail or all(judge.config.grading for judge in judges):
         return ratings
     words = {grade: "fail" if grade in ratings.fail else "pass" for grade in ratings.scale.grades}
     failing = listed(map(ratings.scale.label, sorted(ratings.fail)), 12)

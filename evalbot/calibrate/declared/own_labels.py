@@ -108,12 +108,13 @@ class _OwnLabels:
         """Grades where both sides have them, and otherwise pass and fail."""
         judge, config, scale = self._judge, self._judge.config, declared_scale(self._judge.config)
         if self._above:
-            both_grade = self._above.config.scale == config.scale
+            both_grade = declared_scale(self._above.config) == scale
             if not (both_grade or config.is_binary):
                 cause = f"`{judge.name}` grades on {scale}, and its reference does not."
                 raise judge.declaration.error("scale", cause, "Give it a `cut`, or both one `scale`.")
             # The reference's own cut is what makes a label, so different cuts meet only as verdicts.
-            return scale if both_grade and config.cut in (None, self._above.config.cut) else BINARY
+            cuts_agree = not config.is_binary or config.grading == self._above.config.grading
+            return scale if both_grade and cuts_agree else BINARY
         counted = (trace for trace in self._golden if trace.split != "train")
         labels = (lookup(t.fields, field) for t in counted for field in label_fields(judge.name, config, t))
         has_words = config.label.fail or any(BINARY.read(as_choice(label)) is not None for label in labels)

@@ -10,7 +10,7 @@ from evalbot.calibrate.ratings import RatedItem, Rater, Ratings
 from evalbot.calibrate.request import Request
 from evalbot.calibrate.scale import GradeScale
 from evalbot.calibrate.sources.entries import on_scale, search_fields, with_positions, written_grades
-from evalbot.core.errors import InputError, suggest
+from evalbot.core.errors import InputError, describe_invalid, suggest
 from evalbot.traces.fields import as_text
 
 EVERYONE = "people"
@@ -51,9 +51,7 @@ class Book(Exported):
         try:
             return cls.model_validate(fields)
         except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"]))
-            raise InputError(f"`{place}`: {first['msg']}.", fix="Export the book again.", file=file) from None
+            raise InputError(f"{describe_invalid(error)}.", fix="Export the book again.", file=file) from None
 
     def by_rater(self, names: Sequence[str]) -> dict[str, list[tuple[RatedItem, BookJudgement]]]:
         """People go by e-mail address and AI judges by name, in the letter case that `names` has."""
