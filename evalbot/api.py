@@ -25,10 +25,10 @@ from evalbot.gate.result.judge import JudgeResult
 from evalbot.judges.base import BaseJudge
 from evalbot.llm.cache import Cache
 from evalbot.llm.settings import DEFAULT_CONCURRENCY
+from evalbot.pipeline.admission import Admission
 from evalbot.pipeline.gating import GateRequest, run_gate
-from evalbot.pipeline.judging import first_step
+from evalbot.pipeline.judging import Step, complete
 from evalbot.pipeline.model_caller import ModelCaller, ModelJob
-from evalbot.pipeline.product_reader import judge_replies, require_like_golden
 from evalbot.pipeline.project import Project
 from evalbot.traces.trace import GoldenTrace, Trace
 
@@ -77,27 +77,32 @@ class Judgement:
 class Judge:
     """A judge from evalbot.yml. Get one from `load_judge`."""
 
-    def __init__(self, project: Project, declared: BaseJudge, golden: Sequence[Trace]) -> None:
+    def __init__(self, project: Project, declared: BaseJudge, golden: Sequence[GoldenTrace]) -> None:
         self.name = declared.name
         self.failure = declared.config.failure
         self._project = project
         self._declared = declared
-        self._golden = golden
+        self._admission = Admission.of(declared, golden)
         self._slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
 
     def judge(self, trace: Mapping[str, Any]) -> Judgement:
-        """Raises NoVerdict when the judge gives none: an error is never a pass or a fail."""
+        """Judges one trace. Raises NoVerdict if it is unfinished or the judge fails: neither is a pass."""
         step = self._first_step(trace)
         with _caller(self._project) as caller:
-            outcome = _outside_any_loop(lambda: caller.ask([step]))[0] if isinstance(step, ModelJob) else step
+            if not isinstance(step, ModelJob):
+                return self._judgement(step, caller)
+            [outcome] = _outside_any_loop(lambda: caller.ask([step]))
         return self._judgement(outcome, caller)
 
     async def judge_async(self, trace: Mapping[str, Any]) -> Judgement:
+        """As `judge`, on the running event loop."""
         step = self._first_step(trace)
         slots = self._slots.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(DEFAULT_CONCURRENCY))
         async with slots:
             with _caller(self._project) as caller:
-                outcome = (await caller.ask_async([step]))[0] if isinstance(step, ModelJob) else step
+                if not isinstance(step, ModelJob):
+                    return self._judgement(step, caller)
+                [outcome] = await caller.ask_async([step])
         return self._judgement(outcome, caller)
 
     def judge_frame(self, traces: "DataFrame") -> "DataFrame":
@@ -105,14 +110,11 @@ class Judge:
         if not traces.columns.is_unique:
             raise InputError("Two columns of the DataFrame have the same name.", fix="Rename or drop one.")
         rows = traces.astype(object).where(traces.notna(), None).to_dict("records")
-        given = [
-            _trace({str(name): value for name, value in row.items() if value is not None}) for row in rows
-        ]
-        if given:
-            require_like_golden(self._declared, self._golden, given)
-        work = [(self._declared, each) for each in given]
+        given = [_trace(_filled_cells(row)) for row in rows]
+        self._admission.require_fit(given)
+        steps = [self._admission.first_step(trace) for trace in given]
         with _caller(self._project) as caller:
-            outcomes = _outside_any_loop(lambda: judge_replies(self._project, work, caller))
+            outcomes = _outside_any_loop(lambda: complete(steps, caller))
         judged = []
         for outcome in outcomes:
             try:
@@ -122,13 +124,12 @@ class Judge:
                 judged.append({"passed": False, "error": str(error)})
         return _frame(judged, _JUDGEMENT_COLUMNS).set_axis(traces.index)
 
-    def _first_step(self, fields: Mapping[str, Any]) -> Outcome | ModelJob:
+    def _first_step(self, fields: Mapping[str, Any]) -> Step:
         if hasattr(fields, "columns"):
             raise InputError("This is a table, not one trace.", fix="Pass it to `judge_frame`.")
         trace = _trace(fields)
-        self._declared.require(trace)
-        require_like_golden(self._declared, self._golden, [trace])
-        return first_step(self._declared, trace)
+        self._admission.require_fit([trace])
+        return self._admission.first_step(trace)
 
     def _judgement(self, outcome: Outcome, caller: ModelCaller) -> Judgement:
         if isinstance(outcome, Verdict):
@@ -136,11 +137,13 @@ class Judge:
             return Judgement(self.name, outcome.verdict, outcome.reasoning, severity, outcome.failed_checks)
         why = caller.stopped
         if isinstance(outcome, Failure):
-            why = ": ".join(filter(None, [outcome.cause, outcome.detail and self._loggable(outcome.detail)]))
+            why = outcome.cause
+            if outcome.detail:
+                why += f": {self._loggable(outcome.detail)}"
         raise NoVerdict(f"`{self.name}` gave no verdict: {why}")
 
     def _loggable(self, text: str | None) -> str | None:
-        """For text that may quote the trace, on its way into an exception and so into a job's log."""
+        """Text that may quote the trace, as far as `quote` lets it into an exception and a job's log."""
         if withholds_product_text(self._project.config.quote):
             return "(withheld in CI; `quote: all` shows it)"
         return text
@@ -152,12 +155,13 @@ def load_judge(name: str, config: PathLike = "evalbot.yml", *, require_aligned: 
     project.select([name])
     if require_aligned:
         result = judge_named(run_gate(project, GateRequest(judges=[name])), name)
-        if result.status != "pass" or not result.gate:
-            reasons = "; ".join(result.reasons if result.gate else ["it is a draft"])
-            raise JudgeNotAligned(
-                f"`{name}` cannot clear anything: {reasons}. See `evalbot run --judge {name}`."
-            )
-    return Judge(project, project.judge(name), project.golden(name) if require_aligned else ())
+        if not result.gate:
+            raise JudgeNotAligned(f"`{name}` is a draft. Remove its `gate: false` once it is within budget.")
+        if result.status != "pass":
+            reasons = "; ".join(result.reasons)
+            raise JudgeNotAligned(f"`{name}` is not trusted: {reasons}. Run `evalbot run --judge {name}`.")
+        return Judge(project, project.judge(name), project.golden(name))
+    return Judge(project, project.judge(name), golden=())
 
 
 def check(config: PathLike = "evalbot.yml", *, judges: Sequence[str] = ()) -> Result:
@@ -183,7 +187,9 @@ def run(
 
 
 def _each(given: PathLike | Sequence[PathLike]) -> list[str]:
-    return [os.fspath(one) for one in ([given] if isinstance(given, str | os.PathLike) else given)]
+    if isinstance(given, str | os.PathLike):
+        return [os.fspath(given)]
+    return [os.fspath(one) for one in given]
 
 
 def _gate(project: Project, request: GateRequest, caller: ModelCaller | None = None) -> Result:
@@ -201,7 +207,8 @@ def _rows(judge: JudgeResult, golden: Sequence[GoldenTrace]) -> Iterator[dict[st
     sides = {cell: {"label": label, "verdict": verdict} for (label, verdict), cell in CELLS.items()}
     for trace in golden:
         row = {"judge": judge.name, "id": trace.id, "split": trace.split, "label": trace.label}
-        if case := cases.get(trace.id):
+        case = cases.get(trace.id)
+        if case:
             yield row | sides[case.cell] | case.model_dump(include={"cell", "severity", "reasoning"})
         else:
             is_stale = trace.counts or (judge.reference and trace.split != "train")
@@ -217,6 +224,14 @@ def _frame(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> "DataFr
 
     kinds = {column: bool if column == "passed" else "str" for column in columns}
     return pandas.DataFrame(rows, columns=list(columns)).astype(kinds)
+
+
+def _filled_cells(row: Mapping[Any, Any]) -> dict[str, Any]:
+    """A DataFrame's row without its empty cells. An empty `output` stays, unless `messages` stands for it."""
+    filled = {str(name): value for name, value in row.items() if value is not None}
+    if "output" in row and "messages" not in filled:
+        filled.setdefault("output", None)
+    return filled
 
 
 def _trace(fields: Mapping[str, Any]) -> Trace:

@@ -16,6 +16,8 @@ _REFUSALS = (InputError, JudgeNotAligned, NoVerdict)
 
 
 class Judges:
+    """The config's judges by name, each loaded once."""
+
     def __init__(self, config: Path) -> None:
         self._config = config
         self._loaded: dict[str, Judge] = {}
@@ -29,6 +31,7 @@ class Judges:
         return self._loaded[name]
 
     def assert_passes(self, name: str, trace: Mapping[str, Any]) -> "Judgement":
+        """Fails the test unless the judge passes the trace. An unfinished trace fails it too."""
         __tracebackhide__ = True
         try:
             return self._require_pass(self[name].judge(trace))

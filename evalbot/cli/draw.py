@@ -35,7 +35,7 @@ def command(size: int | None, seed: int, calls: models.CallOptions, **choices: A
     are mixed in, and only those measure a judge's error rates. Each trace gets a `drawn` field that says how
     it was picked.
     """
-    from evalbot.pipeline.judging import judge_all
+    from evalbot.pipeline.admission import judge_traces
     from evalbot.review import drawing
     from evalbot.review.scope import Choices
     from evalbot.review.store import TraceStore
@@ -52,7 +52,7 @@ def command(size: int | None, seed: int, calls: models.CallOptions, **choices: A
         return
     slots = [slot for reading in drawing.to_judge(snapshot, pool) for slot in reading.slots if slot.judge]
     with calls.caller(project) as caller:
-        outcomes = judge_all([(slot.subject.judge, slot.trace) for slot in slots], caller)
+        outcomes = judge_traces(project, [(slot.subject.judge, slot.trace) for slot in slots], caller)
     if calls.dry_run:
         planned = caller.usage(project.config).planned_calls or 0
         say(f"Dry run: {pluralize(len(pool), 'trace')} take at least {pluralize(planned, 'call')}.")

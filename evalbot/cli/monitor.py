@@ -9,14 +9,14 @@ from evalbot.cli import models, monitor_report, options
 from evalbot.cli.output import deliver, say
 from evalbot.cli.overwriting import WrittenFile
 from evalbot.core.disclosure import in_ci, withholds_product_text
-from evalbot.core.verdicts import Failure, Verdict, is_flagged
+from evalbot.core.verdicts import Failure, Unfinished, Verdict, is_flagged
 from evalbot.core.vocabulary import pluralize
 from evalbot.monitor.estimate import conclude
 from evalbot.monitor.result import MonitorPlan, Slicing
 from evalbot.monitor.sampling import MOST_LISTED, LogSample, categories, draw_sample
 from evalbot.monitor.standing import standings
 from evalbot.monitor.tally import Rulings, judge_sample, tallies
-from evalbot.pipeline.product_reader import require_like_golden
+from evalbot.pipeline.admission import admission_to
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.shards import Slice
 from evalbot.report import FORMATS
@@ -86,7 +86,7 @@ def command(
         label_file = LabelFile(to_label, project, names)
     sample = draw_sample(project, paths, size, seed, say)
     for name in (judge.name for judge in monitored if judge.gate):
-        require_like_golden(project.judge(name), project.golden(name), sample.traces)
+        admission_to(project, project.judge(name)).require_fit(sample.traces)
     values = categories(sample.traces, by) if by else []
     slicing = Slicing(field=by, sizes=Counter(values)) if by else None
     plan = MonitorPlan(sample=sample.draw, by=slicing, judges=monitored, date=report.date)
@@ -100,7 +100,7 @@ def command(
 
         part = MonitorShard(slice=shard, arguments=plan, spent=caller.spent, tallies=counts)
         gating = (outcome for j in monitored if j.gate for outcome in rulings[j.name].values())
-        complete = all(isinstance(outcome, Verdict) for outcome in gating)
+        complete = all(isinstance(outcome, Verdict | Unfinished) for outcome in gating)
         deliver(part.model_dump_json(indent=2), output, "pass" if complete else "undecided")
 
     if report_format == "text" and not in_ci():

@@ -34,6 +34,11 @@ class Failure:
 
 
 @dataclass(frozen=True, slots=True)
+class Unfinished(Failure):
+    """The product's conversation broke off, so no judge was asked about it."""
+
+
+@dataclass(frozen=True, slots=True)
 class Stale:
     """No current verdict: these parts of the fingerprint changed, or none when there never was one."""
 

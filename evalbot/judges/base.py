@@ -138,6 +138,9 @@ class BaseJudge:
                 picked[path] = with_lf(value)
         return picked
 
+    def require_reply_shown(self, traces: Sequence[Trace]) -> None:
+        """Raises InputError if the reply is in a field that this judge would not read."""
+
     def require_shown_fields(self, traces: Sequence[Trace]) -> None:
         """Raises InputError for a named field that no trace has. The judge would be blind to a typo."""
         for path in self.config.show:

@@ -77,6 +77,10 @@ class CascadeJudge(ModelJudge):
         for stage in self.stages:
             stage.require(trace)
 
+    def require_reply_shown(self, traces: Sequence[Trace]) -> None:
+        for stage in self.stages:
+            stage.require_reply_shown(traces)
+
     def require_shown_fields(self, traces: Sequence[Trace]) -> None:
         for stage in self.stages:
             stage.require_shown_fields(traces)

@@ -17,6 +17,7 @@ from evalbot.judges import wording
 from evalbot.judges.attachments import BLIND_TO_TEXT, Presentation, has_attachments, loses_text, present
 from evalbot.judges.base import Declaration, ModelJudge, Sources, absent_from_all, fields_hint
 from evalbot.judges.rubric import Rubric
+from evalbot.judges.unshown_reply import require_reply_shown
 from evalbot.llm.question import Answer, Ask, Question
 from evalbot.stats.voting import answers_needed
 from evalbot.traces.fields import lookup, with_lf
@@ -98,6 +99,11 @@ class PromptJudge(ModelJudge):
                 cause = f"The rubric places `{path}`, which no trace has."
                 raise InputError(cause, fix=fields_hint(traces), file=self._rubric.file, line=line)
         self._rubric.refuse_blank_placeholders(map(self.content, traces))
+        self.require_reply_shown(traces)
+
+    def require_reply_shown(self, traces: Sequence[Trace]) -> None:
+        if not self.config.show and not self._rubric.placed:
+            require_reply_shown(self.name, traces, self._annotations)
 
     def recall(self, recorded: Verdict) -> Verdict:
         if recorded.grade is None or self.config.scale is None:

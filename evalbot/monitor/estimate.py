@@ -47,26 +47,36 @@ def conclude(
 def estimate(
     judge: Standing, sampled: int, tally: Tally, sizes: Mapping[str, int] | None = None
 ) -> JudgeRate:
-    """A trace with no verdict is a pass for the rates and the low end, and a failure for the high end."""
+    """The judge's failure rate among the finished traces.
+
+    One with no verdict is a pass for the rates and the low end, and a failure for the high end.
+    """
+    finished = sampled - tally.unfinished
     flagged, judged = tally.flagged, tally.flagged + tally.passed
-    errors = sampled - judged
-    observed = flagged / sampled if judged else None
+    errors = finished - judged
+    observed = flagged / finished if judged else None
     not_corrected = _obstacle(judge)
     basis: Basis | None = None
     corrected = interval = rate = None
-    if judge.matrix is None:
+    if not finished:
+        not_corrected = "every sampled trace is unfinished"
+    elif judge.matrix is None:
         basis, rate = "observed", observed
-        interval = sampling_interval(flagged, sampled)[0], sampling_interval(flagged + errors, sampled)[1]
+        interval = sampling_interval(flagged, finished)[0], sampling_interval(flagged + errors, finished)[1]
     elif not_corrected is None:
         accuracy, basis = Accuracy(**judge.matrix.model_dump()), "corrected"
-        low, high = (corrected_interval(count, sampled, accuracy) for count in (flagged, flagged + errors))
+        low, high = (corrected_interval(count, finished, accuracy) for count in (flagged, flagged + errors))
         interval = low[0], high[1]
-        rate = corrected = corrected_rate(flagged, sampled, accuracy) if judged else None
+        rate = corrected = corrected_rate(flagged, finished, accuracy) if judged else None
         not_corrected = None if judged else "no sampled trace got a verdict"
 
     blocking, doubts = [], []
+    if tally.unfinished >= finished:
+        doubts.append(
+            f"{tally.unfinished:,} of {sampled:,} traces are unfinished, so find out why they broke off"
+        )
     if errors:
-        doubts.append(f"judged {judged:,} of {sampled:,}")
+        doubts.append(f"judged {judged:,} of {finished:,}")
     if judge.max_rate is not None and rate is None:
         doubts.append(f"the ceiling of {as_set(judge.max_rate)} cannot be judged")
     elif judge.max_rate is not None and rate is not None and _exceeds(rate, judge.max_rate):
@@ -85,6 +95,7 @@ def estimate(
         sampled=sampled,
         flagged=flagged,
         errors=errors,
+        unfinished=tally.unfinished,
         error_causes={cause: count for cause, count in causes.items() if count},
         observed_rate=observed,
         corrected_rate=corrected,

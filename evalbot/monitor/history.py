@@ -26,6 +26,7 @@ class HistoryLine(Part):
     date: datetime.date
     flagged: Count
     errors: Count
+    unfinished: Count | None = optional()
     sample: Draw
     judge: Standing
     backfilled: bool | None = optional()
@@ -35,7 +36,7 @@ class HistoryLine(Part):
 
     @model_validator(mode="after")
     def _adds_up(self) -> Self:
-        if self.flagged + self.errors > self.sample.sampled:
+        if self.flagged > self.judged:
             raise ValueError("it counts more traces than were sampled")
         if self.judge.matrix and min(self.judge.matrix.model_dump().values()) < 0:
             raise ValueError("a count in its matrix is below 0")
@@ -43,7 +44,7 @@ class HistoryLine(Part):
 
     @property
     def judged(self) -> int:
-        return self.sample.sampled - self.errors
+        return self.sample.sampled - self.errors - (self.unfinished or 0)
 
 
 class History:
@@ -87,6 +88,7 @@ class History:
                 date=date,
                 flagged=judge.flagged,
                 errors=judge.errors,
+                unfinished=judge.unfinished or None,
                 sample=result.sample,
                 judge=Standing(**dict(judge)),
                 backfilled=self._is_backfill(judge, date, result.sample.input) or None,

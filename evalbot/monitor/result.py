@@ -66,6 +66,7 @@ class SliceRate(Part):
     sampled: int
     flagged: int
     errors: int
+    unfinished: int
     observed_rate: float | None
     corrected_rate: float | None
     interval: Interval | None
@@ -77,7 +78,9 @@ class JudgeRate(Standing):
     sampled: int
     flagged: int
     errors: int
-    """Sampled traces with no verdict, whether the judge failed or was never asked."""
+    """Finished traces with no verdict, whether the judge failed or was never asked."""
+    unfinished: int
+    """Sampled traces in which the product's conversation broke off. The rates leave them out."""
     error_causes: dict[str, int]
     observed_rate: float | None
     corrected_rate: float | None

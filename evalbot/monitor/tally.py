@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from pydantic import Field
 
 from evalbot.config.values import Count
-from evalbot.core.verdicts import Failure, Outcome, Verdict
+from evalbot.core.verdicts import Failure, Outcome, Unfinished, Verdict
 from evalbot.gate.result.parts import Part
 from evalbot.judges.base import BaseJudge, ModelJudge
+from evalbot.pipeline.admission import judge_traces
 from evalbot.pipeline.model_caller import ModelCaller, ModelJob
-from evalbot.pipeline.product_reader import judge_replies
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.shards import Slice
 from evalbot.traces.trace import Trace
@@ -24,6 +24,7 @@ class Tally(Part):
 
     flagged: Count = 0
     passed: Count = 0
+    unfinished: Count = 0
     failures: dict[str, Count] = Field(default_factory=dict)
     """By cause, which is in evalbot's own words."""
     slices: dict[str, "Tally"] = Field(default_factory=dict)
@@ -32,8 +33,12 @@ class Tally(Part):
     def of(cls, outcomes: Iterable[Outcome]) -> "Tally":
         found = list(outcomes)
         verdicts = Counter(outcome.verdict for outcome in found if isinstance(outcome, Verdict))
-        failures = Counter(outcome.cause for outcome in found if isinstance(outcome, Failure))
-        return cls(flagged=verdicts["fail"], passed=verdicts["pass"], failures=failures)
+        finished = [outcome for outcome in found if not isinstance(outcome, Unfinished)]
+        failures = Counter(outcome.cause for outcome in finished if isinstance(outcome, Failure))
+        unfinished = len(found) - len(finished)
+        return cls(
+            flagged=verdicts["fail"], passed=verdicts["pass"], unfinished=unfinished, failures=failures
+        )
 
     def of_slice(self, value: str) -> "Tally":
         return self.slices.get(value, Tally())
@@ -43,6 +48,7 @@ class Tally(Part):
         return Tally(
             flagged=self.flagged + other.flagged,
             passed=self.passed + other.passed,
+            unfinished=self.unfinished + other.unfinished,
             failures=Counter(self.failures) + Counter(other.failures),
             slices={value: self.of_slice(value) + other.of_slice(value) for value in values},
         )
@@ -61,7 +67,7 @@ def judge_sample(
         for position, trace in enumerate(traces)
         if slice is None or slice.holds(_key(judge, trace, position))
     ]
-    outcomes = judge_replies(project, [(judge, traces[position]) for judge, position in work], caller)
+    outcomes = judge_traces(project, [(judge, traces[position]) for judge, position in work], caller)
     rulings: Rulings = {name: {} for name in names}
     for (judge, position), outcome in zip(work, outcomes, strict=True):
         rulings[judge.name][position] = outcome

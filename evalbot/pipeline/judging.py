@@ -1,4 +1,7 @@
-"""Judging traces outside the gate. A record may be read, and is never written."""
+"""Gets judges' outcomes on traces, outside the gate's record. A record may be read, and is never written.
+
+A product's traces come here through `admission`, which first sets aside those that must get no verdict.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -10,21 +13,19 @@ from evalbot.pipeline.project import Project
 from evalbot.pipeline.record import RecordedVerdicts
 from evalbot.traces.trace import GoldenTrace, Trace
 
+Step = Outcome | ModelJob
+"""An outcome, or the job for a model that will give one."""
+
 
 def judge_all(
     work: Sequence[tuple[BaseJudge, Trace]], caller: ModelCaller | None, *, fresh: bool = False
 ) -> list[Outcome]:
-    """One outcome for each pair. Identical traces share one verdict, and verdicts are cached."""
-    steps = [first_step(judge, trace, fresh) for judge, trace in work]
-    keys = [step.key if isinstance(step, ModelJob) else "" for step in steps]
-    jobs = {key: step for key, step in zip(keys, steps, strict=True) if isinstance(step, ModelJob)}
-    answers = dict(zip(jobs, caller.ask(list(jobs.values())), strict=True)) if caller else {}
-    keyed = zip(keys, steps, strict=True)
-    return [answers.get(key, Stale()) if isinstance(step, ModelJob) else step for key, step in keyed]
+    """One outcome for each pair of a judge and a trace."""
+    return complete([first_step(judge, trace, fresh) for judge, trace in work], caller)
 
 
-def first_step(judge: BaseJudge, trace: Trace, fresh: bool = False) -> Outcome | ModelJob:
-    """The outcome, where no model is needed for one."""
+def first_step(judge: BaseJudge, trace: Trace, fresh: bool = False) -> Step:
+    """The judge's outcome if it needs no model, and otherwise the job for the model."""
     try:
         if isinstance(judge, LocalJudge):
             return judge.decide(trace)
@@ -37,10 +38,26 @@ def first_step(judge: BaseJudge, trace: Trace, fresh: bool = False) -> Outcome |
     return ModelJob(judge, trace, fresh=fresh)
 
 
+def complete(steps: Sequence[Step], caller: ModelCaller | None) -> list[Outcome]:
+    """Runs the jobs among the steps, and returns an outcome for each step.
+
+    Identical traces share one call, and answers are cached. Without a caller, a job's outcome is Stale.
+    """
+    keys = {index: step.key for index, step in enumerate(steps) if isinstance(step, ModelJob)}
+    jobs = {keys[index]: step for index, step in enumerate(steps) if isinstance(step, ModelJob)}
+    answers: dict[str, Outcome] = {}
+    if caller:
+        answers = dict(zip(jobs, caller.ask(list(jobs.values())), strict=True))
+    outcomes = []
+    for index, step in enumerate(steps):
+        outcomes.append(answers.get(keys[index], Stale()) if isinstance(step, ModelJob) else step)
+    return outcomes
+
+
 def recorded(
     project: Project, record: str, judge: BaseJudge, traces: Sequence[GoldenTrace]
 ) -> dict[str, Verdict]:
-    """The verdicts in the record of that name that are current."""
+    """The current verdicts in the record of that name, by trace id."""
     if not isinstance(judge, ModelJudge):
         return {}
     outcomes = RecordedVerdicts(project, record, judge, traces).outcomes
@@ -50,5 +67,9 @@ def recorded(
 def known_or_asked(
     judge: BaseJudge, traces: Sequence[GoldenTrace], known: Mapping[str, Verdict], caller: ModelCaller
 ) -> dict[str, Outcome]:
-    asked = iter(judge_all([(judge, trace) for trace in traces if trace.id not in known], caller))
-    return {trace.id: known.get(trace.id) or next(asked) for trace in traces}
+    """An outcome for each trace, by id. The judge is asked only about those that have no `known` verdict."""
+    unknown = [trace for trace in traces if trace.id not in known]
+    answers = judge_all([(judge, trace) for trace in unknown], caller)
+    outcomes = {trace.id: answer for trace, answer in zip(unknown, answers, strict=True)}
+    outcomes.update(known)
+    return {trace.id: outcomes[trace.id] for trace in traces}

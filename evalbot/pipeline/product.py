@@ -12,9 +12,9 @@ from evalbot.gate.evidence import Evidence
 from evalbot.gate.product import JudgedProduct, labelled_twins
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.judges.base import BaseJudge
+from evalbot.pipeline.admission import Admission, judge_traces
 from evalbot.pipeline.measurement import Measurement
 from evalbot.pipeline.model_caller import ModelCaller
-from evalbot.pipeline.product_reader import judge_replies, require_judgeable, require_like_golden
 from evalbot.pipeline.project import Project
 from evalbot.traces.fields import lookup, overlaps, trace_id
 from evalbot.traces.trace import CONTENT_FIELDS, Trace
@@ -46,13 +46,13 @@ class Product:
         """None with no base. Bad input is refused here, before anything is paid for."""
         gating, fault = [measurement for measurement in judges if measurement.config.gate], self._fault
         for measurement, traces in product(gating, self.sets.values()):
-            require_judgeable(measurement.judge, measurement.golden, traces)
+            Admission.of(measurement.judge, measurement.golden).require_fit(traces)
         if not self._base_paths:
             return None
         _require_apart(self._base, self._head)
         try:
             for measurement in gating if self._base else ():
-                require_like_golden(measurement.judge, measurement.golden, self._base)
+                Admission.of(measurement.judge, measurement.golden).require_fit(self._base)
         except InputError as unlike:
             fault = unlike
         cases = self._cases([] if fault else self._base, self._case_is_text(judges))
@@ -82,7 +82,7 @@ class Product:
             work |= {(judge.name, id(trace)): (judge, trace) for trace in traces}
             judged.append(JudgedProduct(evidence, paired, partial(outcome, judge.name), result, twins))
         # Both sides go in one batch, so that a trace that did not change gets one verdict and one call.
-        answers = judge_replies(self._project, list(work.values()), caller, fresh=fresh)
+        answers = judge_traces(self._project, list(work.values()), caller, fresh=fresh)
         outcomes.update(zip(work, answers, strict=True))
         return judged
 

@@ -2,6 +2,8 @@
 
 from math import exp, lgamma, log, log1p
 
+from evalbot.stats.bisection import boundary
+
 
 def upper_bound(mistakes: int, total: int) -> float | None:
     """The one-sided 95% Clopper-Pearson bound on the rate: 0 mistakes in 20 still allows 13.9%.
@@ -12,14 +14,11 @@ def upper_bound(mistakes: int, total: int) -> float | None:
         return None
     if mistakes == total:
         return 1.0
-    low, high = mistakes / total, 1.0
-    while high - low > 1e-13:
-        rate = (low + high) / 2
-        if lower_tail(mistakes, total, rate) > 0.05:
-            low = rate
-        else:
-            high = rate
-    return (low + high) / 2
+
+    def is_ruled_out(rate: float) -> bool:
+        return lower_tail(mistakes, total, rate) <= 0.05
+
+    return boundary(is_ruled_out, mistakes / total, 1.0, steps=44)
 
 
 def mcnemar_p(broken: int, fixed: int) -> float | None:
@@ -27,7 +26,9 @@ def mcnemar_p(broken: int, fixed: int) -> float | None:
 
     None when no trace flipped: there is nothing to test.
     """
-    return min(1.0, 2 * mcnemar_gain_p(*sorted((broken, fixed)))) if broken or fixed else None
+    if not broken and not fixed:
+        return None
+    return min(1.0, 2 * mcnemar_gain_p(min(broken, fixed), max(broken, fixed)))
 
 
 def mcnemar_gain_p(broken: int, fixed: int) -> float:
@@ -35,13 +36,16 @@ def mcnemar_gain_p(broken: int, fixed: int) -> float:
     flipped = broken + fixed
     if fixed == 0:
         return 1.0
-    return lower_tail(broken, flipped, 0.5) if broken <= fixed else 1 - lower_tail(fixed - 1, flipped, 0.5)
+    if broken <= fixed:
+        return lower_tail(broken, flipped, 0.5)
+    return 1 - lower_tail(fixed - 1, flipped, 0.5)
 
 
 def lower_tail(count: int, total: int, rate: float) -> float:
     """The chance of at most `count` events in `total` trials, for a count no higher than the mean."""
     ways = lgamma(total + 1) - lgamma(count + 1) - lgamma(total - count + 1)
-    tail = term = exp(ways + count * log(rate) + (total - count) * log1p(-rate))
+    term = exp(ways + count * log(rate) + (total - count) * log1p(-rate))
+    tail = term
     # Below the mean the terms only shrink, so about sqrt(total) of them settle the sum.
     for events in range(count, 0, -1):
         term *= events / (total - events + 1) * (1 - rate) / rate

@@ -68,7 +68,9 @@ class Point:
 
     def __init__(self, line: HistoryLine, timeline: Timeline) -> None:
         self.line, self.date = line, line.date
-        tally = Tally(flagged=line.flagged, passed=line.judged - line.flagged)
+        tally = Tally(
+            flagged=line.flagged, passed=line.judged - line.flagged, unfinished=line.unfinished or 0
+        )
         self.judge = estimate(line.judge, line.sample.sampled, tally)
         self.judge.error_causes = {}  # The history does not keep why a trace got no verdict.
         self.slot = timeline.slots[line.date, line.sample.input]

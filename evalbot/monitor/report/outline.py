@@ -62,8 +62,13 @@ def headline(status: Status, judges: Sequence[JudgeRate], when: str = "") -> str
     capped = [judge.name for judge in gating if judge.max_rate is not None]
     flagged = sum(judge.flagged for judge in gating if judge.severity == "FATAL")
     fatal = f", with {flagged:,} FATAL flagged" if flagged else ""
+    broken = max(gating, key=lambda judge: judge.unfinished, default=None)
+    whole = "the whole sample"
+    if broken and broken.unfinished:
+        whole = "every finished trace"
+        fatal += f"; {_rate(broken.unfinished / broken.sampled)} of the sample is unfinished"
     if not capped:
-        return f"Pass{when}: no ceiling is set, and the whole sample was judged{fatal}"
+        return f"Pass{when}: no ceiling is set, and {whole} was judged{fatal}"
     return f"Pass{when}: the failure rate is within its ceiling for {listed(capped, 3)}{fatal}"
 
 
@@ -84,7 +89,7 @@ def figures(judge: JudgeRate) -> list[str]:
 def _measured(part: JudgeRate | SliceRate, judge: JudgeRate) -> list[str]:
     span = " to ".join(map(_rate, part.interval)) if part.interval else NONE
     return [
-        f"{part.flagged:,} of {part.sampled:,}",
+        f"{part.flagged:,} of {part.sampled - part.unfinished:,}",
         _rate(part.observed_rate),
         _rate(part.corrected_rate),
         span + (" (sampling only)" if judge.basis == "observed" else ""),
@@ -112,6 +117,10 @@ def notes(judge: JudgeRate) -> Iterator[str]:
         yield from _correction(judge, judge.matrix)
     if judge.left_out:
         yield f"The correction leaves out {pluralize(judge.left_out, 'golden trace')} drawn by verdict."
+    if judge.unfinished:
+        share = _rate(judge.unfinished / judge.sampled)
+        broke_off = pluralize(judge.unfinished, "conversation")
+        yield f"The rates leave out {broke_off} that the product did not finish, {share} of the sample."
     if judge.errors:
         causes = "; ".join(f"{cause} ({count:,})" for cause, count in judge.error_causes.items())
         causes = causes and f": {causes}"

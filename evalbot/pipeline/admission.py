@@ -1,0 +1,131 @@
+"""The one path by which a trace without a label reaches a judge.
+
+`run`, `trial`, `monitor`, `draw`, the Python API and pytest all take it. A judge finds no fault in what it
+cannot see, so a trace that is unfinished, or lacks a field that the judge was measured on, gets no verdict.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from evalbot.core.errors import InputError
+from evalbot.core.verdicts import Failure, Outcome, Unfinished
+from evalbot.judges.base import BaseJudge
+from evalbot.judges.unshown_reply import REPLY_FIELDS
+from evalbot.pipeline.judging import Step, complete, first_step
+from evalbot.pipeline.model_caller import ModelCaller
+from evalbot.pipeline.project import Project
+from evalbot.traces.fields import lookup, without
+from evalbot.traces.trace import GoldenTrace, Trace
+from evalbot.traces.unfinished import NO_REPLY, why_unfinished
+
+# A conversation may be in `messages`, or in these two fields.
+_EXCHANGE_FIELDS = ("input", "output")
+
+
+@dataclass(frozen=True)
+class Admission:
+    """What one judge needs of a trace, going by the golden traces that it was measured on."""
+
+    judge: BaseJudge
+    needed_fields: Sequence[str]
+    """The fields that it is shown, and that every golden trace has."""
+    needs_reply: bool
+    """False if no golden trace has a reply, as for a judge of the user's words."""
+
+    @classmethod
+    def of(cls, judge: BaseJudge, golden: Sequence[GoldenTrace]) -> "Admission":
+        # Unlabelled rows of a golden file, which `draw` judges, were no part of any measurement.
+        measured = [trace for trace in golden if trace.label or judge.config.reference]
+        if not measured:
+            return cls(judge, needed_fields=(), needs_reply=True)
+        needed = []
+        for path in judge.shown if judge.reads_shown_fields else ():
+            if all(_was_measured_with(judge, trace, path) for trace in measured):
+                needed.append(path)
+        needs_reply = any(why_unfinished(trace) != NO_REPLY for trace in measured)
+        return cls(judge, needed, needs_reply)
+
+    def first_step(self, trace: Trace, *, fresh: bool = False) -> Step:
+        """The trace's outcome if no model is needed for it, and otherwise the job for the model."""
+        unfinished = self.why_unfinished(trace)
+        if unfinished:
+            return unfinished
+        for path in self.needed_fields:
+            if not _has(self.judge, trace, path):
+                return Failure(f"the trace lacks `{path}`, which every golden trace has")
+        return first_step(self.judge, trace, fresh)
+
+    def why_unfinished(self, trace: Trace) -> Unfinished | None:
+        if "error" in self.judge.config.annotation_fields:
+            # Here `error` is what a person or another tool found in the reply.
+            trace = replace(trace, fields=without(trace.fields, ["error"]))
+        unfinished = why_unfinished(trace)
+        if unfinished == NO_REPLY and not self.needs_reply:
+            return None
+        return unfinished
+
+    def require_fit(self, traces: Sequence[Trace]) -> None:
+        """Raises InputError if the judge could judge none of the finished traces, for the shape they have.
+
+        That is a mistake in a script or in the config, and it is refused before anything is paid for.
+        """
+        finished = [trace for trace in traces if not self.why_unfinished(trace)]
+        if not finished:
+            return
+        _require_one_readable(self.judge, finished)
+        # The reply comes first, since it is the field that most often has another name.
+        for path in sorted(self.needed_fields, key=lambda path: path not in REPLY_FIELDS):
+            if not any(_has(self.judge, trace, path) for trace in finished):
+                cause = f"`{self.judge.name}` was measured on traces with `{path}`, and no trace here has it."
+                raise finished[0].error(cause, "Give the field the name that it has in the golden traces.")
+        self.judge.require_reply_shown(finished)
+
+
+def admission_to(project: Project, judge: BaseJudge) -> Admission:
+    return Admission.of(judge, project.golden(judge.name))
+
+
+def judge_traces(
+    project: Project,
+    work: Sequence[tuple[BaseJudge, Trace]],
+    caller: ModelCaller | None,
+    *,
+    fresh: bool = False,
+) -> list[Outcome]:
+    """One outcome for each pair of a judge and a trace."""
+    admissions = {judge: admission_to(project, judge) for judge in {judge for judge, _ in work}}
+    steps = [admissions[judge].first_step(trace, fresh=fresh) for judge, trace in work]
+    return complete(steps, caller)
+
+
+def _require_one_readable(judge: BaseJudge, traces: Sequence[Trace]) -> None:
+    for trace in traces[1:]:
+        with suppress(InputError):
+            return judge.require(trace)
+    return judge.require(traces[0])
+
+
+def _was_measured_with(judge: BaseJudge, golden: Trace, path: str) -> bool:
+    """Whether the judge saw something under this name in a golden trace."""
+    if path in _EXCHANGE_FIELDS and _has_conversation(judge, golden):
+        return all(field in judge.shown for field in _EXCHANGE_FIELDS)
+    return lookup(golden.fields, path) not in (None, "")
+
+
+def _has(judge: BaseJudge, trace: Trace, path: str) -> bool:
+    """Whether the judge sees this field in the trace, or the same text under another name.
+
+    An empty field counts, since a search that found no documents is a result.
+    """
+    if lookup(trace.fields, path) is not None:
+        return True
+    if path in _EXCHANGE_FIELDS:
+        return _has_conversation(judge, trace)
+    if path == "messages":
+        return all(field in judge.shown and trace.fields.get(field) is not None for field in _EXCHANGE_FIELDS)
+    return False
+
+
+def _has_conversation(judge: BaseJudge, trace: Trace) -> bool:
+    return "messages" in judge.shown and bool(trace.fields.get("messages"))
