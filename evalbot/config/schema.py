@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator
 
 from evalbot.config.judge import JudgeConfig
 from evalbot.config.kinds import CONFIG_CLASSES, parse_judge, settings_of
+from evalbot.config.redaction import RedactConfig
 from evalbot.config.values import AnySeverity, ConfigSection, Count, Text, Texts
 from evalbot.core.vocabulary import KINDS, Quote, Severity
 
@@ -38,6 +39,8 @@ class Config(ConfigSection):
     """The default `group` for `evalbot split`."""
     prices: dict[Text, Price] = Field(default_factory=dict)
     """What each model costs, for reports."""
+    redact: RedactConfig = RedactConfig()
+    """What is kept in, and dropped from, the traces that are copied from logs into golden files."""
     judges: dict[JudgeName, AnyJudge] = Field(min_length=1)
 
     @field_validator("limits")
@@ -78,7 +81,7 @@ class Config(ConfigSection):
 
     def settings(self) -> dict[str, Any]:
         """The whole config as JSON data, for an acceptance code to cover."""
-        settings = self.model_dump(mode="json", exclude={"judges"})
+        settings = self.model_dump(mode="json", exclude={"judges", "redact"})
         settings["judges"] = {name: settings_of(judge) for name, judge in self.judges.items()}
         return settings
 

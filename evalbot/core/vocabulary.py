@@ -13,6 +13,7 @@ Status = Literal["blocked", "undecided", "pass"]
 Kind = Literal["prompt", "verdict", "rule", "python", "stages"]
 MediaKind = Literal["image", "audio", "video", "file"]
 Quote = Literal["golden", "all", "none"]
+SensitiveKind = Literal["secret", "email", "card", "iban", "ssn", "phone"]
 Verify = Literal["changed", "all", "none"]
 
 # Severities and statuses are listed worst first.

@@ -1,0 +1,68 @@
+"""Finds every secret and piece of personal data in a text."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+from evalbot.redaction.escapes import Unescaped
+from evalbot.redaction.kinds import cards, credentials, emails, ibans, keys, phones, ssns
+from evalbot.redaction.match import Match
+from evalbot.redaction.numbers import Window
+
+# Seven or more digits, with at most a few spaces or marks between any two. Most such runs in logs are dates.
+_DIGITS = re.compile(
+    r"[0-9](?<![0-9]{2})(?![0-9]{3}-[01][0-9]-[0-3][0-9](?![0-9-]))(?:[\s()./-]{0,3}[0-9]){6,}"
+)
+# Room for a `+` or a bracket before the digits, and for a look at what follows them.
+_MARGIN = 6
+# Nothing shorter is found, unless its field's name gives it away.
+_SHORTEST = 6
+_LONGEST_REMEMBERED = 50_000
+
+
+def scan(text: str, field: str = "") -> tuple[Match, ...]:
+    """The matches in order, with no two overlapping. `field` is the name that the text stands under."""
+    if len(text) < _SHORTEST and not credentials.is_secret_field(field):
+        return ()
+    if len(text) > _LONGEST_REMEMBERED:
+        return _scan(text, field)
+    return _remembered_scan(text, field)
+
+
+def without_overlaps(matches: Iterable[Match]) -> tuple[Match, ...]:
+    """Of matches that overlap, keeps the first and longest, and then the one that needed no label."""
+    kept: list[Match] = []
+    for match in sorted(matches, key=lambda match: (match.start, -match.end, match.by_label)):
+        if not kept or match.start >= kept[-1].end:
+            kept.append(match)
+    return tuple(kept)
+
+
+def _scan(text: str, field: str) -> tuple[Match, ...]:
+    if "\\" not in text and "%" not in text:
+        return without_overlaps(_candidates(text, field))
+    unescaped = Unescaped(text)
+    matches = []
+    for match in without_overlaps(_candidates(unescaped.text, field)):
+        start = unescaped.original_position(match.start)
+        end = unescaped.original_position(match.end)
+        matches.append(replace(match, start=start, end=end))
+    return tuple(matches)
+
+
+# Logs repeat their system prompts, tool definitions and names on every row.
+_remembered_scan = lru_cache(maxsize=1024)(_scan)
+
+
+def _candidates(text: str, field: str) -> Iterator[Match]:
+    yield from keys.find(text)
+    yield from credentials.find(text, field)
+    if "@" in text:
+        yield from emails.find(text)
+    yield from ibans.find(text)
+    for digits in _DIGITS.finditer(text):
+        window = Window(text, field, max(0, digits.start() - _MARGIN), digits.end() + _MARGIN)
+        yield from cards.find(window)
+        yield from ssns.find(window)
+        yield from phones.find(window)
