@@ -2,12 +2,13 @@
 
 import glob
 import posixpath
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from evalbot.config.document import Document, parse_yaml
+from evalbot.config.document import Document, KeyPath, parse_yaml
 from evalbot.config.loader import load_config
 from evalbot.config.schema import Config
 from evalbot.core.errors import InputError
@@ -67,11 +68,14 @@ class ConfigFiles:
 
     def golden(self, judge: str) -> list[str]:
         """A judge's golden files. Raises InputError for a path or glob that matches none."""
+        return self.matching(self.config.judges[judge].golden, ("judges", judge, "golden"))
+
+    def matching(self, patterns: Sequence[str], where: KeyPath) -> list[str]:
+        """The files that the paths and globs under one key name. Raises InputError if one matches none."""
         files: list[str] = []
-        for pattern in self.config.judges[judge].golden:
+        for pattern in patterns:
             matches = [match for match in self._matches(pattern) if not is_lock_file(match)]
             if not matches:
-                where = ("judges", judge, "golden")
                 fix = "The path is relative to the config file."
                 raise self.document.error(where, f"No file matches `{pattern}`.", fix)
             files += matches
@@ -85,6 +89,9 @@ class ConfigFiles:
             if with_golden:
                 with suppress(InputError):
                     paths += self.golden(name)
+        if self.config.product and with_golden:
+            with suppress(InputError):
+                paths += self.matching(self.config.product.cases, ("product", "cases"))
         return [self.tree.root / posixpath.normpath(path) for path in paths]
 
     def _matches(self, pattern: str) -> list[str]:

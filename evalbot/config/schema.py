@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator
 
 from evalbot.config.judge import JudgeConfig
 from evalbot.config.kinds import CONFIG_CLASSES, parse_judge, settings_of
+from evalbot.config.product import ProductConfig
 from evalbot.config.redaction import RedactConfig
 from evalbot.config.values import AnySeverity, ConfigSection, Count, Text, Texts
 from evalbot.core.vocabulary import KINDS, Quote, Severity
@@ -41,6 +42,8 @@ class Config(ConfigSection):
     """What each model costs, for reports."""
     redact: RedactConfig = RedactConfig()
     """What is kept in, and dropped from, the traces that are copied from logs into golden files."""
+    product: ProductConfig | None = None
+    """How `evalbot trial` runs the product."""
     judges: dict[JudgeName, AnyJudge] = Field(min_length=1)
 
     @field_validator("limits")
@@ -82,6 +85,8 @@ class Config(ConfigSection):
     def settings(self) -> dict[str, Any]:
         """The whole config as JSON data, for an acceptance code to cover."""
         settings = self.model_dump(mode="json", exclude={"judges", "redact"})
+        if self.product is None:
+            del settings["product"]
         settings["judges"] = {name: settings_of(judge) for name, judge in self.judges.items()}
         return settings
 

@@ -24,22 +24,29 @@ class LocalGit:
     root: Path
 
     def files(self, commit: str) -> Snapshot:
-        listing = self._git("ls-tree", "-r", "-z", "--long", "--end-of-options", f"{commit}^{{commit}}")
+        listing = self.run("ls-tree", "-r", "-z", "--long", "--end-of-options", f"{commit}^{{commit}}")
         blobs = {}
+        submodules = {}
         for entry in listing.split(b"\0")[:-1]:
             details, path = os.fsdecode(entry).split("\t", 1)
             mode, kind, sha, size = details.split()
             if kind == "blob":
                 blobs[path] = Blob(sha, mode, int(size))
-        return Snapshot(self.root, blobs, lambda path: self._git("cat-file", "blob", blobs[path].sha))
+            else:
+                submodules[path] = sha
+
+        def fetch(path: str) -> bytes:
+            return self.run("cat-file", "blob", blobs[path].sha)
+
+        return Snapshot(self.root, blobs, fetch, submodules=submodules)
 
     def parents(self, commit: str) -> list[str]:
         """The commit's parents. They are read from its header, since `HEAD^1` fails at depth 1."""
-        header = self._git("cat-file", "commit", "--end-of-options", commit).partition(b"\n\n")[0]
+        header = self.run("cat-file", "commit", "--end-of-options", commit).partition(b"\n\n")[0]
         return [line.split()[1].decode() for line in header.splitlines() if line.startswith(b"parent ")]
 
     def merge_base(self, one: str, other: str) -> str:
-        return self._git("merge-base", "--end-of-options", one, other).decode().strip()
+        return self.run("merge-base", "--end-of-options", one, other).decode().strip()
 
     def files_at_fork(self, ref: str) -> Snapshot:
         """The files of the commit at which HEAD left `ref`, or of `ref` if git cannot tell.
@@ -51,9 +58,11 @@ class LocalGit:
         except Unreachable:
             return self.files(ref)
 
-    def _git(self, *arguments: str) -> bytes:
+    def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        """What a git command prints."""
+        command = ["git", "-C", str(self.root), *arguments]
         try:
-            done = subprocess.run(["git", "-C", self.root, *arguments], capture_output=True, check=False)
+            done = subprocess.run(command, input=stdin, capture_output=True, check=False)
         except FileNotFoundError:
             raise Unreachable("git is not installed.") from None
         if done.returncode:

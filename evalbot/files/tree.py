@@ -72,6 +72,8 @@ class Snapshot:
     blobs: Mapping[str, Blob]
     fetch: Callable[[str], bytes]
     written: dict[str, bytes] = field(default_factory=dict)
+    submodules: Mapping[str, str] = field(default_factory=dict)
+    """Each submodule's commit, by its path."""
 
     def exists(self, path: str) -> bool:
         path = self._follow(path)
