@@ -47,6 +47,12 @@ def isolated_environment(monkeypatch, refusing_url):
     monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
 
 
+@pytest.fixture(autouse=True)
+def no_waiting_for_the_disk(monkeypatch):
+    """No test cuts the power, and flushing each file took a sixth of the Action tests' time."""
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+
+
 @pytest.fixture
 def project(tmp_path):
     project = Project(tmp_path / "project")

@@ -2,10 +2,14 @@
 
 import json
 import re
+import shutil
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from tests.standins.github import events
+from tests.standins.model import Model
 from tests.standins.project import Project
 
 RECORD = ".evalbot/records/handoff.jsonl"
@@ -40,13 +44,28 @@ class Ran:
 
 
 class Scene:
+    _first_commit = None
+    """A copy of the first scene's repository. Every later scene starts from it, which saves a run."""
+
     def __init__(self, project, github, model):
-        self.project, self.github, self.model = project, github, model
-        self.configure()
-        project.write("handoff.md", "Fail an assistant that keeps what it should hand over.\n")
-        self.add()
-        self.record()
-        project.commit()
+        self.project = project
+        self.github = github
+        self.model = model
+        if Scene._first_commit is None:
+            Scene._first_commit = self._build_first_commit()
+        shutil.copytree(Scene._first_commit.name, project.root, dirs_exist_ok=True)
+
+    def _build_first_commit(self):
+        folder = TemporaryDirectory(prefix="evalbot-scene-")
+        template = Project(Path(folder.name))
+        template.config({"model": "small", "judges": {"handoff": JUDGE}})
+        template.write("handoff.md", "Fail an assistant that keeps what it should hand over.\n")
+        template.traces("golden.jsonl", GOLDEN)
+        with Model() as model:
+            assert template.cli("run", env=model.env).exit_code == 0
+        template.git("init", "--quiet", "--template=", "--initial-branch=main")
+        template.commit()
+        return folder
 
     def configure(self, top=None, **judge):
         self.project.config({"model": "small", "judges": {"handoff": JUDGE | judge}} | (top or {}))

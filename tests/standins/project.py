@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from textwrap import dedent
 
 from click.testing import CliRunner
+from dulwich.repo import Repo
 from ruamel.yaml import YAML
 
 from tests.standins.git import git
@@ -77,7 +78,8 @@ class Project:
             self.git_init()
         self.git("add", "--all")
         self.git("commit", "--quiet", "--allow-empty", "--message", message)
-        return self.git("rev-parse", "HEAD")
+        with Repo(self.root) as repository:
+            return repository.head().decode()
 
     def branch(self, name):
         self.git("switch", "--quiet", "--create", name)

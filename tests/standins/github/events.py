@@ -27,7 +27,7 @@ def merge_group(pull):
     repo = pull.github.repo
     base = repo.resolve(pull.base)
     ref = f"refs/heads/gh-readonly-queue/{pull.base}/pr-{pull.number}-{base}"
-    repo.git("update-ref", ref, pull.merge_sha)
+    repo.set_ref(ref, pull.merge_sha)
     group = {
         "head_sha": pull.merge_sha,
         "head_ref": ref,
@@ -40,7 +40,7 @@ def merge_group(pull):
 
 def push(github, branch="main"):
     ref, after = f"refs/heads/{branch}", github.repo.resolve(branch)
-    before = github.repo.resolve(f"{after}~1") or NO_COMMIT
+    before = next(iter(github.repo.parents(after)), NO_COMMIT)
     facts = {"ref": ref, "before": before, "after": after, "created": before == NO_COMMIT, "deleted": False}
     return Event("push", _payload(github, "maintainer", **facts), ref, after)
 

@@ -1,26 +1,31 @@
 """Commits, trees, blobs, refs, comparisons and commit statuses."""
 
 import base64
+from datetime import UTC, datetime
 
 from tests.standins.git import GitError
+from tests.standins.github.repository import Entry
 from tests.standins.github.routing import Refusal, found, page, route
 from tests.standins.server import Response
 
 
 def commit_json(github, sha):
-    facts = github.repo.git("show", "--no-patch", "--format=%T%n%P%n%an%n%ae%n%aI%n%B%x00", sha)
-    tree, parents, name, email, date, message = facts.removesuffix("\0").split("\n", 5)
+    commit = github.repo.commit(sha)
+    tree = commit.tree.decode()
+    name, email = commit.author.decode().removesuffix(">").split(" <")
+    date = f"{datetime.fromtimestamp(commit.author_time, UTC):%Y-%m-%dT%H:%M:%SZ}"
     person = {"name": name, "email": email, "date": date}
     return {
         "sha": sha,
         "url": f"{github.url}/git/commits/{sha}",
         "html_url": f"{github.origin}/{github.repository}/commit/{sha}",
-        "message": message.strip(),
+        "message": commit.message.decode().strip(),
         "author": person,
         "committer": person,
         "tree": {"sha": tree, "url": f"{github.url}/git/trees/{tree}"},
         "parents": [
-            {"sha": parent, "url": f"{github.url}/git/commits/{parent}"} for parent in parents.split()
+            {"sha": parent, "url": f"{github.url}/git/commits/{parent}"}
+            for parent in github.repo.parents(sha)
         ],
     }
 
@@ -36,12 +41,16 @@ def repository_commit_json(github, sha):
     }
 
 
+def entry_json(github, entry):
+    url = f"{github.url}/git/{entry.kind}s/{entry.sha}"
+    described = {"path": entry.path, "mode": entry.mode, "type": entry.kind, "sha": entry.sha, "url": url}
+    if entry.kind == "blob":
+        described["size"] = len(github.repo.blob(entry.sha))
+    return described
+
+
 def tree_json(github, sha, recursive=False):
-    entries = [
-        {"path": path, "mode": mode, "type": kind, "sha": entry, "url": f"{github.url}/git/{kind}s/{entry}"}
-        | ({"size": int(size)} if kind == "blob" else {})
-        for mode, kind, entry, size, path in github.repo.entries(sha, recursive)
-    ]
+    entries = [entry_json(github, entry) for entry in github.repo.entries(sha, recursive)]
     limit = github.tree_limit if recursive else len(entries)
     url = f"{github.url}/git/trees/{sha}"
     return {"sha": sha, "url": url, "tree": entries[:limit], "truncated": len(entries) > limit}
@@ -74,7 +83,7 @@ def create_tree(github, request):
     def blob(entry):
         return github.repo.write_blob(entry["content"].encode()) if "content" in entry else entry["sha"]
 
-    changes = [(entry["mode"], blob(entry), entry["path"]) for entry in request.body["tree"]]
+    changes = [Entry(entry["path"], entry["mode"], "blob", blob(entry)) for entry in request.body["tree"]]
     try:
         sha = github.repo.write_tree(request.body.get("base_tree"), changes)
     except GitError as error:
@@ -118,9 +127,9 @@ def update_ref(github, request, name):
         raise Refusal(422, "Reference does not exist")
     if new is None:
         raise Refusal(422, "Object does not exist")
-    if not request.body.get("force") and github.repo.attempt("merge-base", old, new) != old:
+    if not request.body.get("force") and github.repo.merge_base(old, new) != old:
         raise Refusal(422, "Update is not a fast forward")
-    github.repo.git("update-ref", f"refs/{name}", new)
+    github.repo.set_ref(f"refs/{name}", new)
     github.refresh_pulls()
     return get_ref(github, request, name)
 
@@ -128,9 +137,9 @@ def update_ref(github, request, name):
 @route("GET", r"/compare/(.+)\.\.\.(.+)")
 def compare(github, request, base, head):
     base, head = found(github.repo.resolve(base)), found(github.repo.resolve(head))
-    merge_base = found(github.repo.attempt("merge-base", base, head))
-    ahead = github.repo.git("rev-list", "--reverse", f"{base}..{head}").split()
-    behind = github.repo.git("rev-list", f"{head}..{base}").split()
+    merge_base = found(github.repo.merge_base(base, head))
+    ahead = github.repo.commits_between(base, head)
+    behind = github.repo.commits_between(head, base)
     return {
         "url": f"{github.url}/compare/{base}...{head}",
         "status": [["identical", "behind"], ["ahead", "diverged"]][bool(ahead)][bool(behind)],

@@ -1,6 +1,7 @@
 """What a runner hands to the Action, and reads back from it."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -55,13 +56,18 @@ class Job:
 
 def input_variables(given):
     """A runner sets every input that action.yml declares, the unused ones to their default or to nothing."""
-    declared = YAML(typ="safe").load(ACTION)["inputs"]
+    declared = _declared_inputs()
     assert given.keys() <= declared.keys(), f"action.yml lacks {given.keys() - declared.keys()}"
     values = {name: spec.get("default", "") for name, spec in declared.items()} | given
     return {
         f"INPUT_{name.upper()}": value if isinstance(value, str) else json.dumps(value)
         for name, value in values.items()
     }
+
+
+@cache
+def _declared_inputs():
+    return YAML(typ="safe").load(ACTION)["inputs"]
 
 
 def _until(delimiter, lines):

@@ -59,10 +59,8 @@ class Pull:
         if parents == self._merged:
             return
         self._merged, self.head_sha, self.merge_sha = parents, parents[1], repo.merge(*parents)
-        repo.git("update-ref", f"refs/pull/{self.number}/head", self.head_sha)
-        repo.git(
-            "update-ref", *([self.merge_ref, self.merge_sha] if self.merge_sha else ["-d", self.merge_ref])
-        )
+        repo.set_ref(f"refs/pull/{self.number}/head", self.head_sha)
+        repo.set_ref(self.merge_ref, self.merge_sha)
 
     def json(self):
         return self._common_json() | {

@@ -7,7 +7,6 @@ import zlib
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from tests.standins.git import git
 from tests.standins.github import gitdata  # noqa: F401 (registers its routes)
 from tests.standins.github.comments import Comment
 from tests.standins.github.job import Job
@@ -113,10 +112,7 @@ class GitHub(Server):
     def checkout(self, ref="main"):
         """A new depth-1 checkout of a branch, ref or SHA, detached."""
         workspace = Project(self.folder / f"workspace-{self.next_id()}")
-        workspace.git_init()
-        workspace.git("remote", "add", "origin", f"{self.origin}/{self.repository}")
-        git(workspace.root, "fetch", "--quiet", "--depth=1", self.repo.folder.as_uri(), ref)
-        workspace.git("switch", "--quiet", "--detach", "FETCH_HEAD")
+        self.repo.check_out(self.repo.resolve(ref), workspace.root, f"{self.origin}/{self.repository}")
         return workspace
 
     def add_comment(self, number, body, user):
