@@ -30,6 +30,7 @@ lint: $(UV)
 	$(RUN) ruff format --check .
 	$(RUN) mypy --strict evalbot
 	$(RUN) lint-imports --no-cache
+	$(RUN) python .ci/import_cycles.py
 
 format: $(UV)
 	$(RUN) ruff check --fix-only .

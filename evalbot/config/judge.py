@@ -139,8 +139,13 @@ class JudgeConfig(ConfigSection):
 
     @property
     def checked_field(self) -> str | None:
-        """The one field that it checks in place of the product's replies."""
+        """`checked_fields` as one text, for comparing and for messages."""
         return None
+
+    @property
+    def checked_fields(self) -> tuple[str, ...]:
+        """The fields that it checks in place of the product's replies."""
+        return ()
 
     @property
     def annotation_fields(self) -> list[str]:

@@ -21,6 +21,7 @@ _FIX_BY_ERROR = {
     "model_type": "It takes keys and values.",
     "dict_type": "It takes keys and values.",
 }
+_UNION_SIDES = ("[key]", "constrained-int", "constrained-str")
 _PLAINER_WORDS = {"Input": "It", "Tuple": "The list", "tuple": "list", " after validation": ""}
 # For any value under these keys of a judge. Pydantic would quote a pattern, or explain one side of a union.
 _FIX_BY_KEY: dict[str | int, str] = {
@@ -63,7 +64,7 @@ def _explain(error: ErrorDetails, document: Document) -> InputError:
     """Pydantic's error in the config's own words, on its line, and with a fix."""
     path = error["loc"]
     # Pydantic ends a path with the side of a union that it tried.
-    place = ".".join(str(part) for part in path if part not in ("[key]", "constrained-int"))
+    place = ".".join(str(part) for part in path if part not in _UNION_SIDES)
     if error["type"] == "unknown_key":
         key = error["ctx"]["key"]
         fix = _where_it_goes(key) or suggest(key, error["ctx"]["known"])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TypeGuard
 
+from evalbot.core.disclosure import Quotable
 from evalbot.core.vocabulary import Label
 
 Fingerprint = dict[str, str]
@@ -10,8 +11,25 @@ Fingerprint = dict[str, str]
 Tokens = dict[str, tuple[int, int]]
 
 
+@dataclass(frozen=True, slots=True)
+class Location:
+    """Where in a trace one check of a rule failed."""
+
+    check: str
+    """As `Verdict.failed_checks` names it."""
+    field: str
+    turn: int | None = None
+    """The index among the field's turns, as `as_turns` reads them. None if the field is no conversation."""
+    call: int | None = None
+    """The index among that turn's calls, or among those that the field lists."""
+    text: Quotable[str | None] = None
+    """What a pattern matched."""
+
+
 @dataclass(slots=True)
 class Verdict:
+    """A judge's pass or fail on one trace, and how it came about."""
+
     verdict: Label
     reasoning: str | None = None
     model: str | None = None
@@ -23,6 +41,8 @@ class Verdict:
     """What the answer cost. It is not recorded."""
     failed_checks: list[str] | None = None
     """The checks of a rule that failed. They quote only the config, so they are never withheld."""
+    locations: list[Location] | None = None
+    """Where those checks failed. A check for something that is missing has none. They are not recorded."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,5 +76,5 @@ def is_flagged(outcome: Outcome | None) -> TypeGuard[Verdict]:
 
 def add_tokens(total: Tokens, more: Tokens) -> None:
     for model, (prompt, completion) in more.items():
-        before = total.get(model, (0, 0))
-        total[model] = (before[0] + prompt, before[1] + completion)
+        prompt_before, completion_before = total.get(model, (0, 0))
+        total[model] = (prompt_before + prompt, completion_before + completion)

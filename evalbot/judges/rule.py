@@ -1,48 +1,53 @@
 """`rule`: declarative checks that need no model. A trace passes when all of them hold."""
 
-import math
-from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import takewhile
 from typing import Self, cast
-
-import regex
 
 from evalbot.config.kinds.rule import Rule, RuleConfig
 from evalbot.core.verdicts import Failure, Verdict
 from evalbot.judges.base import Declaration, LocalJudge, Sources
-from evalbot.judges.rule_calls import CallChecks, CheckResult, unwanted, wanted
-from evalbot.judges.rule_reading import RepliesAndCalls, sources_of, unreadable_part
+from evalbot.judges.rule_calls import CallChecks
+from evalbot.judges.rule_patterns import PatternChecks
+from evalbot.judges.rule_reading import RuleReader, RuleReading, unreadable_part
+from evalbot.judges.rule_results import (
+    Breach,
+    CheckResult,
+    PlacedReply,
+    as_doubts,
+    conclude,
+    despite_unread,
+    unwanted,
+    wanted,
+)
 from evalbot.judges.rule_schema import RuleSchema, read_schema
-from evalbot.traces.conversation import Turn
 from evalbot.traces.trace import Fields, Trace
 
-PATTERN_SECONDS = 2
-MOST_REPEATS = 1_000_000
-
-_COUNTED_REPEAT = regex.compile(r"\{(\d+)[,}]")
-_TEXT_CHECKS = {"must_match", "must_not_match", "min_length", "max_length", "json_schema"}
+_CALL_AS_TEXT = "a reply holds a call as text, which may or may not have run"
+_UNKNOWN_ROLE = "a speaker whose role evalbot does not know may be the product; rename the role"
 
 
 class RuleJudge(LocalJudge):
+    """Reads a trace's replies and calls, and makes each check on them."""
+
     reads_shown_fields = False
 
     def __init__(self, declaration: Declaration, rule: Rule) -> None:
+        """`rule` holds its schemas themselves, and no paths."""
         super().__init__(declaration)
         for path, key in rule.named_fields().items():
-            if secret := self.why_hidden(path):
-                cause = f"The rule reads `{path}`, and {secret}"
+            reason = self.why_hidden(path)
+            if reason:
+                cause = f"The rule reads `{path}`, and {reason}"
                 raise declaration.error(f"rule.{key}", cause, "Name another.")
         self.checks = rule.checks()
         self._rule = rule
-        self._content = [*self.shown, *sources_of(rule), *rule.named_fields()]
-        self._wanted = [self._compile(pattern, "must_match") for pattern in rule.must_match]
-        self._unwanted = [self._compile(pattern, "must_not_match") for pattern in rule.must_not_match]
-        schema = rule.json_schema
-        self._schema = RuleSchema(schema, declaration, "json_schema") if isinstance(schema, dict) else None
+        self._reader = RuleReader(rule, self.name)
+        self._content = [*self.shown, *rule.call_fields, *rule.named_fields()]
+        self._patterns = PatternChecks(rule, declaration)
+        self._schema = None
+        if isinstance(rule.json_schema, dict):
+            self._schema = RuleSchema(rule.json_schema, declaration, "json_schema")
         self._call_checks = CallChecks(rule, declaration)
-        self._reads_text = any(key in _TEXT_CHECKS for key, _ in self.checks)
-        self._reads_calls = any(key not in _TEXT_CHECKS for key, _ in self.checks)
 
     @classmethod
     def load(cls, declaration: Declaration, sources: Sources) -> Self:
@@ -51,101 +56,90 @@ class RuleJudge(LocalJudge):
 
     def files_read(self) -> object:
         of_arguments = {tool: arguments.json_schema for tool, arguments in self._rule.arguments.items()}
-        return [self._rule.json_schema, of_arguments] if of_arguments else self._rule.json_schema
+        if of_arguments:
+            return [self._rule.json_schema, of_arguments]
+        return self._rule.json_schema
 
     def content(self, trace: Trace) -> Fields:
         return self.pick(trace, self._content)
 
     def require(self, trace: Trace) -> None:
-        self._read(trace)
+        self._reader.read(trace)
 
     def decide(self, trace: Trace) -> Verdict | Failure:
-        results = list(self._results(trace))
-        if breaches := [(r.check, r.breach) for r in results if r.breach and not r.obstacle]:
-            checks, reasons = map(dict.fromkeys, zip(*breaches, strict=True))
-            return Verdict("fail", " ".join(reasons), failed_checks=list(checks))
-        for check, _, _, obstacle in results:
-            if obstacle:
-                detail = f"{obstacle[0].upper()}{obstacle[1:]}."
-                return Failure(f"the rule cannot read what `{check}` needs", detail)
-        return Verdict("pass", "Every check holds.")
+        reading = self._reader.read(trace)
+        results = []
+        if self._reader.checks_calls:
+            results += self._call_results(reading, trace)
+        if self._reader.checks_text:
+            results += self._text_results(reading, trace)
+        return conclude(results)
 
-    def _read(self, trace: Trace) -> RepliesAndCalls:
-        return RepliesAndCalls(trace, self._rule, self.name, text=self._reads_text, calls=self._reads_calls)
+    def _call_results(self, reading: RuleReading, trace: Trace) -> list[CheckResult]:
+        results = despite_unread(reading.hides_calls, self._call_checks.results(reading.calls, trace.fields))
+        only_written = reading.calls_only_written()
+        if only_written:
+            if_they_ran = self._call_checks.results(only_written + reading.calls, trace.fields)
+            results += as_doubts(if_they_ran, _CALL_AS_TEXT)
+        return results
 
-    def _results(self, trace: Trace) -> Iterator[CheckResult]:
-        reading = self._read(trace)
-        if self._reads_calls:
-            calls, unread = reading.calls, reading.unread[0].kind if reading.unread else None
-            yield from _despite(unread, self._call_checks.results(calls, trace.fields))
-            if doubtful := reading.calls_only_written():
-                results = self._call_checks.results(doubtful + calls, trace.fields)
-                yield from _doubts(results, "a reply holds a call as text, which may or may not have run")
-        if self._reads_text:
-            yield from self._pattern_results(reading.replies, trace)
-            yield from self._last_reply_results(reading.replies[-1])
-            if (strangers := reading.strangers) and (replies := reading.said(strangers)):
-                why = "a speaker whose role evalbot does not know may be the product; rename the role"
-                yield from _doubts(self._pattern_results(replies, trace), why)
-                for reply in takewhile(lambda turn: turn.role in strangers, reversed(replies)):
-                    yield from _doubts(self._last_reply_results(reply), why)
+    def _text_results(self, reading: RuleReading, trace: Trace) -> list[CheckResult]:
+        results = self._pattern_results(reading.replies, reading, trace)
+        results += self._last_reply_results(reading.replies[-1])
+        if self._reader.checks_arguments:
+            written_calls = reading.texts_that_hold_calls()
+            if written_calls:
+                if_they_ran = self._pattern_results(reading.replies + written_calls, reading, trace)
+                results += as_doubts(if_they_ran, _CALL_AS_TEXT)
 
-    def _pattern_results(self, replies: list[Turn], trace: Trace) -> Iterable[CheckResult]:
-        texts, results = [reply.text for reply in replies], []
-        for pattern in self._wanted:
-            shown, found = f"/{pattern.pattern}/", self._find(pattern, texts, trace)
-            breach = f"Nothing matches {shown}." if found is None else None
-            results.append(wanted(f"must_match: {shown}", breach))
-        for pattern in self._unwanted:
-            shown, found = f"/{pattern.pattern}/", self._find(pattern, texts, trace)
-            breach = None if found is None else f"“{found[:200]}” matches {shown}."
-            results.append(unwanted(f"must_not_match: {shown}", breach))
-        return _despite(next(filter(None, map(unreadable_part, replies)), None), results)
+        unknown_roles = reading.unknown_roles()
+        if not unknown_roles:
+            return results
+        replies = reading.said(also_by=unknown_roles)
+        if not replies:
+            return results
+        results += as_doubts(self._pattern_results(replies, reading, trace), _UNKNOWN_ROLE)
+        # Each unknown speaker after the assistant's last reply may have given the real last one.
+        for reply in reversed(replies):
+            if reply.turn.role not in unknown_roles:
+                break
+            results += as_doubts(self._last_reply_results(reply), _UNKNOWN_ROLE)
+        return results
 
-    def _last_reply_results(self, reply: Turn) -> Iterable[CheckResult]:
-        least, most, text, results = self._rule.min_length, self._rule.max_length, reply.text, []
-        if least is not None:
-            breach = f"The reply has {len(text):,} characters, under {least:,}."
-            results.append(wanted(f"min_length: {least}", breach if len(text) < least else None))
-        if most is not None:
-            breach = f"The reply has {len(text):,} characters, over {most:,}."
-            results.append(unwanted(f"max_length: {most}", breach if len(text) > most else None))
+    def _pattern_results(
+        self, replies: list[PlacedReply], reading: RuleReading, trace: Trace
+    ) -> list[CheckResult]:
+        if self._reader.checks_arguments:
+            replies = replies + reading.arguments()
+        results = self._patterns.results(replies, trace.id)
+        for reply in replies:
+            results = despite_unread(unreadable_part(reply.turn), results)
+        if self._reader.checks_arguments:
+            results = despite_unread(reading.hides_arguments(), results)
+        return results
+
+    def _last_reply_results(self, reply: PlacedReply) -> list[CheckResult]:
+        """The checks of length and schema."""
+        shortest = self._rule.min_length
+        longest = self._rule.max_length
+        if shortest is None and longest is None and self._schema is None:
+            return []
+        text = reply.turn.text
+        results = []
+        if shortest is not None:
+            breach = None
+            if len(text) < shortest:
+                breach = Breach(f"The reply has {len(text):,} characters, under {shortest:,}.", reply.place)
+            results.append(wanted(f"min_length: {shortest}", breach))
+        if longest is not None:
+            breach = None
+            if len(text) > longest:
+                breach = Breach(f"The reply has {len(text):,} characters, over {longest:,}.", reply.place)
+            results.append(unwanted(f"max_length: {longest}", breach))
         if self._schema:
-            results.append(CheckResult("json_schema", self._schema.breach(text, "The reply"), is_final=False))
-        return results and _despite(unreadable_part(reply), results)
-
-    def _compile(self, pattern: str, key: str) -> "regex.Pattern[str]":
-        # The engine unrolls counted repeats as it compiles, where no timeout applies.
-        try:
-            counts = [max(int(count), 1) for count in _COUNTED_REPEAT.findall(pattern)]
-            if (math.prod(counts) if "){" in pattern else max(counts, default=1)) > MOST_REPEATS:
-                raise regex.error(f"its counted repeats multiply past {MOST_REPEATS:,}")
-            return regex.compile(pattern)
-        except (regex.error, RecursionError, ValueError) as error:
-            cause = f"`{pattern[:80]}` is not a usable regular expression: {error}."
-            fix = "Escape symbols that are meant as text."
-            raise self.declaration.error(f"rule.{key}", cause, fix) from None
-
-    def _find(self, pattern: "regex.Pattern[str]", replies: list[str], trace: Trace) -> str | None:
-        try:
-            for reply in replies:
-                if match := pattern.search(reply, timeout=PATTERN_SECONDS):
-                    return match[0]
-            return None
-        except (TimeoutError, MemoryError):
-            cause = f"The pattern `{pattern.pattern[:80]}` ran over {PATTERN_SECONDS} s on `{trace.id}`."
-            fix = "Remove its nested repeats, such as `(a+)+`."
-            raise self.declaration.error("rule", cause, fix) from None
-
-
-def _despite(unread: str | None, results: Iterable[CheckResult]) -> Iterable[CheckResult]:
-    """A part that could not be read stands in the way of each result that it might change."""
-    why = f"the trace holds {unread}, which evalbot cannot read"
-    return (
-        (r if r.is_final or r.obstacle else r._replace(obstacle=why) for r in results) if unread else results
-    )
-
-
-def _doubts(results: Iterable[CheckResult], why: str) -> Iterable[CheckResult]:
-    """A check that fails on another reading of the trace cannot pass."""
-    return (result._replace(obstacle=why) if result.breach else result for result in results)
+            breach = None
+            violation = self._schema.violation(text, "The reply")
+            if violation:
+                breach = Breach(violation, reply.place)
+            results.append(CheckResult("json_schema", breach))
+        return despite_unread(unreadable_part(reply.turn), results)

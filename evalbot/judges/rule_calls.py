@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
-from evalbot.config.kinds.rule import Rule
+from evalbot.config.kinds.rule import ALL_ARGUMENTS, ALL_TOOLS, Rule
 from evalbot.judges.base import Declaration
+from evalbot.judges.rule_results import Breach, CheckResult, PlacedCall, unwanted, wanted
 from evalbot.judges.rule_schema import RuleSchema
 from evalbot.traces.conversation import ToolCall, Unread
 from evalbot.traces.conversation.parts import calls_of, text_part
@@ -23,95 +24,59 @@ _CALLED_NAME = re.compile(
 )
 
 
-class CheckResult(NamedTuple):
-    """How one check came out on the part of a trace that could be read."""
-
-    check: str
-    """In the config's words alone, so that it may be shown where the trace may not."""
-    breach: str | None
-    is_final: bool
-    """Whether nothing in a part that could not be read would change it."""
-    obstacle: str | None = None
-    """Why the check could not be made at all."""
-
-
 class CallChecks:
     def __init__(self, rule: Rule, declaration: Declaration) -> None:
         self._rule = rule
-        self._schemas = {
-            tool: RuleSchema(arguments.json_schema, declaration, f"arguments.{tool}.json_schema")
-            for tool, arguments in rule.arguments.items()
-            if isinstance(arguments.json_schema, dict)
-        }
+        self._schemas: dict[str, RuleSchema] = {}
+        for tool, arguments in rule.arguments.items():
+            if isinstance(arguments.json_schema, dict):
+                key = f"arguments.{tool}.json_schema"
+                self._schemas[tool] = RuleSchema(arguments.json_schema, declaration, key)
 
-    def results(self, calls: list[ToolCall], fields: Fields) -> Iterator[CheckResult]:
-        rule, names = self._rule, [call.name for call in calls]
-        for tool in rule.must_call:
-            yield wanted(f"must_call: {tool}", None if tool in names else f"{tool} was not called.")
-        for tool in rule.must_not_call:
-            yield unwanted(f"must_not_call: {tool}", f"{tool} was called." if tool in names else None)
-        for tool, most in rule.call_limits.items():
-            count = names.count(tool) if tool else len(names)
-            breach = f"Calls{tool and f' of {tool}'}: {count:,}, over {most:,}." if count > most else None
-            yield unwanted(f"max_calls: {most}{tool and f' of {tool}'}", breach)
-        for earlier, later in rule.ordered_pairs:
-            is_early = later in names and earlier not in names[: names.index(later)]
-            breach = f"{later} was called with no {earlier} before it." if is_early else None
-            yield CheckResult(f"call_order: {earlier} before {later}", breach, is_final=False)
-        for call in calls:
-            if call.name in rule.arguments:
-                yield from self._argument_results(call, fields)
-        for tool in rule.arguments:
-            yield unwanted(f"arguments: {tool}", None)  # A part that could not be read may be one more call.
+    def results(self, calls: list[PlacedCall], fields: Fields) -> list[CheckResult]:
+        rule = self._rule
+        results = [_must_call(tool, calls) for tool in rule.must_call]
+        results += [_must_not_call(tool, calls) for tool in rule.must_not_call]
+        results += [_max_calls(tool, most, calls) for tool, most in rule.call_limits.items()]
+        results += [_call_order(earlier, later, calls) for earlier, later in rule.ordered_pairs]
+        for placed in calls:
+            if placed.call.name in rule.arguments:
+                results += self._argument_results(placed, fields)
+        # A part that could not be read may be one more call of these tools.
+        results += [unwanted(f"arguments: {tool}", None) for tool in rule.arguments]
         if rule.expected_calls:
-            yield self._expected(calls, listed_calls(lookup(fields, rule.expected_calls)) or [])
+            results.append(_expected_calls(rule.expected_calls, calls, fields))
+        return results
 
-    def _argument_results(self, call: ToolCall, fields: Fields) -> Iterator[CheckResult]:
-        tool, arguments = call.name, _arguments(call)
+    def _argument_results(self, placed: PlacedCall, fields: Fields) -> Iterator[CheckResult]:
+        tool = placed.call.name
+        arguments = _arguments(placed.call)
         if isinstance(arguments, str) and isinstance(text_part(arguments), Unread):
-            yield CheckResult(f"arguments: {tool}", None, False, f"the arguments of {tool} were redacted")
+            yield CheckResult(f"arguments: {tool}", None, obstacle=f"the arguments of {tool} were redacted")
             return
-        if schema := self._schemas.get(tool):
-            breach = schema.breach(as_string(arguments), "The text of the arguments")
-            yield unwanted(f"arguments: json_schema of {tool}", breach and f"In a call of {tool}: {breach}")
+        if tool in self._schemas:
+            violation = self._schemas[tool].violation(as_string(arguments), "The text of the arguments")
+            if violation:
+                breach = Breach(f"In a call of {tool}: {violation}", placed.place)
+                yield unwanted(f"arguments: json_schema of {tool}", breach)
+            else:
+                yield unwanted(f"arguments: json_schema of {tool}", None)
         for name, path in self._rule.arguments[tool].fields_by_argument.items():
             check = f"arguments: {name or 'all'} of {tool} equal to {path}"
             expected = lookup(fields, path)
-            given = (lookup(arguments, name) if isinstance(arguments, dict) else None) if name else arguments
+            given = _argument(arguments, name)
             if expected is None or expected == "":
-                yield CheckResult(check, None, False, f"the trace has nothing in `{path}`")
+                yield CheckResult(check, None, obstacle=f"the trace has nothing in `{path}`")
             elif not _same(given, expected):
-                what = f"{name} {_shown(given)}" if name else _shown(given)
-                yield unwanted(check, f"{tool} was called with {what}, and {path} is {_shown(expected)}.")
-
-    def _expected(self, calls: list[ToolCall], expected: list[ToolCall]) -> CheckResult:
-        unused, missing = list(calls), []
-        # One that gives no arguments takes any call of its tool, so it chooses last.
-        for each in sorted(expected, key=lambda call: call.arguments is None):
-            same_tool = (call for call in unused if call.name == each.name)
-            matches = (
-                c for c in same_tool if each.arguments is None or _same(_arguments(c), _arguments(each))
-            )
-            if match := next(matches, None):
-                unused.remove(match)
-            else:
-                given = "" if each.arguments is None else f" with {_shown(each.arguments)}"
-                missing.append(f"{each.name} was not called{given}.")
-        return wanted(f"expected_calls: {self._rule.expected_calls}", " ".join(missing) or None)
-
-
-def wanted(check: str, breach: str | None) -> CheckResult:
-    """A check that something is there. More of the trace can only mend it."""
-    return CheckResult(check, breach, is_final=breach is None)
-
-
-def unwanted(check: str, breach: str | None) -> CheckResult:
-    """A check that something is not there. More of the trace can only break it."""
-    return CheckResult(check, breach, is_final=breach is not None)
+                what = _shown(given)
+                if name != ALL_ARGUMENTS:
+                    what = f"{name} {what}"
+                reason = f"{tool} was called with {what}, and {path} is {_shown(expected)}."
+                yield unwanted(check, Breach(reason, placed.place))
 
 
 def listed_calls(value: Any) -> list[ToolCall] | None:
-    """None unless `value` holds calls and nothing else. A table's cell holds them as JSON."""
+    """The calls in `value`, or None unless it holds calls and nothing else. A cell holds them as JSON."""
     if not isinstance(unpacked(value), list | dict):
         return None
     pieces = calls_of(value)
@@ -122,17 +87,95 @@ def listed_calls(value: Any) -> list[ToolCall] | None:
 
 def calls_in_text(text: str) -> list[ToolCall]:
     """Calls that a model wrote among its words, whole or cut off. Their arguments are not read."""
-    return (
-        [ToolCall(name, None) for name in _CALLED_NAME.findall(text)] if _SIGN_OF_A_CALL.search(text) else []
-    )
+    if not _SIGN_OF_A_CALL.search(text):
+        return []
+    return [ToolCall(name, None) for name in _CALLED_NAME.findall(text)]
+
+
+def _calls_to(tool: str, calls: list[PlacedCall]) -> list[PlacedCall]:
+    return [placed for placed in calls if tool in (placed.call.name, ALL_TOOLS)]
+
+
+def _must_call(tool: str, calls: list[PlacedCall]) -> CheckResult:
+    check = f"must_call: {tool}"
+    if _calls_to(tool, calls):
+        return wanted(check, None)
+    return wanted(check, Breach(f"{tool} was not called."))
+
+
+def _must_not_call(tool: str, calls: list[PlacedCall]) -> CheckResult:
+    check = f"must_not_call: {tool}"
+    made = _calls_to(tool, calls)
+    if not made:
+        return unwanted(check, None)
+    return unwanted(check, Breach(f"{tool} was called.", made[0].place))
+
+
+def _max_calls(tool: str, most: int, calls: list[PlacedCall]) -> CheckResult:
+    of_tool = "" if tool == ALL_TOOLS else f" of {tool}"
+    check = f"max_calls: {most}{of_tool}"
+    made = _calls_to(tool, calls)
+    if len(made) <= most:
+        return unwanted(check, None)
+    first_too_many = made[most]
+    return unwanted(check, Breach(f"Calls{of_tool}: {len(made):,}, over {most:,}.", first_too_many.place))
+
+
+def _call_order(earlier: str, later: str, calls: list[PlacedCall]) -> CheckResult:
+    check = f"call_order: {earlier} before {later}"
+    for call, place in calls:
+        if call.name == earlier:
+            break
+        if call.name == later:
+            return CheckResult(check, Breach(f"{later} was called with no {earlier} before it.", place))
+    return CheckResult(check, None)
+
+
+def _expected_calls(path: str, calls: list[PlacedCall], fields: Fields) -> CheckResult:
+    expected = listed_calls(lookup(fields, path)) or []
+    unmatched = [placed.call for placed in calls]
+    missing = []
+    # One that gives no arguments takes any call of its tool, so it chooses last.
+    for wish in sorted(expected, key=lambda call: call.arguments is None):
+        match = next((call for call in unmatched if _fulfils(call, wish)), None)
+        if match:
+            unmatched.remove(match)
+        elif wish.arguments is None:
+            missing.append(f"{wish.name} was not called.")
+        else:
+            missing.append(f"{wish.name} was not called with {_shown(wish.arguments)}.")
+    check = f"expected_calls: {path}"
+    if not missing:
+        return wanted(check, None)
+    return wanted(check, Breach(" ".join(missing)))
+
+
+def _fulfils(call: ToolCall, expected: ToolCall) -> bool:
+    if call.name != expected.name:
+        return False
+    return expected.arguments is None or _same(_arguments(call), _arguments(expected))
 
 
 def _arguments(call: ToolCall) -> Any:
-    return {} if call.arguments is None else unpacked(call.arguments)
+    if call.arguments is None:
+        return {}
+    return unpacked(call.arguments)
+
+
+def _argument(arguments: Any, name: str) -> Any:
+    """One argument by its dotted name, or ALL_ARGUMENTS."""
+    if name == ALL_ARGUMENTS:
+        return arguments
+    if isinstance(arguments, dict):
+        return lookup(arguments, name)
+    return None
 
 
 def _same(given: Any, expected: Any) -> bool:
-    """A table keeps no types, so `7` is `"7"`. But `true` is not `1`, as it is to Python."""
+    """Whether an argument has the expected value.
+
+    A table keeps no types, so `7` is `"7"`. But `true` is not `1`, as it is to Python.
+    """
     if isinstance(given, dict | list) and isinstance(expected, str):
         expected = from_cell(expected)
     if isinstance(given, dict) and isinstance(expected, dict):
@@ -142,9 +185,13 @@ def _same(given: Any, expected: Any) -> bool:
     if given is None or expected is None:
         return given is expected
     if isinstance(expected, str) and not isinstance(given, str):
-        expected = expected if (typed := from_cell(expected.lower())) is None else typed
+        typed = from_cell(expected.lower())
+        if typed is not None:
+            expected = typed
     return as_text(given) == as_text(expected)
 
 
 def _shown(value: Any) -> str:
-    return "absent" if value is None else as_string(value)[:200]
+    if value is None:
+        return "absent"
+    return as_string(value)[:200]

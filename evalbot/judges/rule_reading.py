@@ -1,12 +1,13 @@
 """What the product said and called in one trace, as a rule reads it."""
 
 import json
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
 
-from evalbot.config.kinds.rule import Rule
+from evalbot.config.kinds.rule import CALL_ARGUMENTS, Rule
 from evalbot.core.errors import InputError, listed
 from evalbot.judges.rule_calls import calls_in_text, listed_calls
+from evalbot.judges.rule_results import NOWHERE, Place, PlacedCall, PlacedReply
 from evalbot.traces.conversation import ToolCall, Turn, Unread, as_turns
 from evalbot.traces.conversation.parts import text_part
 from evalbot.traces.conversation.payloads import is_response, turns_in
@@ -14,94 +15,199 @@ from evalbot.traces.fields import as_text, is_blank, lookup, with_lf
 from evalbot.traces.trace import Trace
 from evalbot.traces.values import as_string, objects, unpacked
 
-_OTHERS = ("system", "developer", "user", "customer", "tool")
+_NOT_THE_PRODUCT = ("system", "developer", "user", "customer", "tool")
+_TEXT_CHECKS = {"must_match", "must_not_match", "min_length", "max_length", "json_schema"}
+_NO_REPLY = PlacedReply(Turn("assistant"), NOWHERE)
 
 
-def sources_of(rule: Rule) -> tuple[str, ...]:
-    """The fields that may hold calls. Replies are in the first two."""
-    return (rule.field,) if rule.field else ("messages", "output", "tool_calls")
+class _Field(NamedTuple):
+    """A field of the trace that the rule reads."""
+
+    path: str
+    value: Any
+    turns: list[Turn] | None
+    """None unless the whole value is a conversation."""
+
+    def logged_turns(self) -> Iterator[PlacedReply]:
+        """Its turns, also where they lie inside a logged request or response. Those have no position."""
+        if self.turns:
+            for index, turn in enumerate(self.turns):
+                yield PlacedReply(turn, Place(self.path, index))
+        elif self.value:
+            for turn in turns_in(self.value, "assistant") or ():
+                yield PlacedReply(turn, Place(self.path))
 
 
-class RepliesAndCalls:
-    def __init__(self, trace: Trace, rule: Rule, judge: str, *, text: bool, calls: bool) -> None:
-        """Raises InputError if the trace lacks the `text` or the `calls` that the rule checks."""
-        self._trace, self._rule, self._judge = trace, rule, judge
-        self._fields = [
-            (path, value, as_turns(with_lf(value)))
-            for path in sources_of(rule)[: 3 if calls else 2]
-            if (value := lookup(trace.fields, path)) is not None
-        ]
-        self._spoken = [field for field in self._fields if rule.field or field[0] != "tool_calls"]
-        if (replies := self.said() if text else []) is None:
-            raise self._lacks(f"reply for the rule `{judge}` to check")
-        self.replies = replies or [Turn("assistant")]
-        self.calls, self.unread = self._calls() if calls else ([], [])
-        if (path := rule.expected_calls) and listed_calls(lookup(trace.fields, path)) is None:
-            raise self._lacks(f"list of named calls in `{path}`", "expected_calls")
+class RuleReader:
+    """Knows which parts of a trace a rule needs."""
 
-    @property
-    def strangers(self) -> set[str]:
-        """The roles that evalbot does not know."""
-        roles = {turn.role for _, _, turns in self._spoken for turn in turns or ()}
-        return roles.difference(_OTHERS, ["assistant"])
+    def __init__(self, rule: Rule, judge: str) -> None:
+        self.rule = rule
+        self.judge = judge
+        keys = {key for key, _ in rule.checks()}
+        self.checks_text = bool(keys & _TEXT_CHECKS)
+        self.checks_calls = bool(keys - _TEXT_CHECKS)
+        self.checks_arguments = self.checks_text and CALL_ARGUMENTS in rule.fields
+        self.reply_paths = rule.reply_fields
+        self.call_paths: tuple[str, ...] = ()
+        if self.checks_calls or self.checks_arguments:
+            self.call_paths = rule.call_fields
+        self.paths = tuple(dict.fromkeys(self.reply_paths + self.call_paths))
 
-    def said(self, also_by: Collection[str] = ()) -> list[Turn] | None:
-        """What the assistant said, and any speaker with a role in `also_by`, in order."""
-        replies: list[Turn] | None = None
-        for path, value, turns in self._spoken:
-            said = [turn for turn in turns or () if turn.role == "assistant" or turn.role in also_by]
-            # A product's own JSON may look like messages, and a schema is meant for all of it.
-            may_be_data = path != "messages" and (self._rule.json_schema is not None or not said)
-            if turns and (not may_be_data or _has_roles(value)):
-                spoken = [turn for turn in said if turn.text or unreadable_part(turn)]
-                replies = [*(replies or ()), *spoken] if said else replies
-            elif (self._rule.field or path == "output") and (value != "" or not replies):
-                value, is_json = with_lf(value), isinstance(value, dict | list)
-                text = json.dumps(value, ensure_ascii=False) if is_json else as_text(value)
-                part = text_part(text)
-                replies = [*(replies or ()), Turn("assistant", [part if isinstance(part, Unread) else text])]
-            elif path == "messages" and not _is_empty(value):
-                raise self._unreadable(path, "chat messages")
+    def read(self, trace: Trace) -> "RuleReading":
+        """Raises InputError if the trace lacks the replies or the calls that the rule checks."""
+        reading = RuleReading(trace, self)
+        replies = None
+        if self.checks_text:
+            replies = reading.said()
+        reading.replies = replies or [_NO_REPLY]
+        if self.checks_text and replies is None and not self.checks_arguments:
+            raise reading.lacks(f"reply for the rule `{self.judge}` to check")
+
+        if self.call_paths:
+            can_hold_calls = reading.read_calls()
+            if not can_hold_calls and (self.checks_calls or replies is None):
+                raise reading.lacks(f"messages in which `{self.judge}` could see a call")
+        expected = self.rule.expected_calls
+        if expected and listed_calls(lookup(trace.fields, expected)) is None:
+            raise reading.lacks(f"list of named calls in `{expected}`", "expected_calls")
+        return reading
+
+
+class RuleReading:
+    """One trace's replies and calls, each with its place."""
+
+    def __init__(self, trace: Trace, reader: RuleReader) -> None:
+        self._trace = trace
+        self._rule = reader.rule
+        self._judge = reader.judge
+        self._reply_fields: list[_Field] = []
+        self._call_fields: list[_Field] = []
+        for path in reader.paths:
+            value = lookup(trace.fields, path)
+            if value is None:
+                continue
+            field = _Field(path, value, as_turns(with_lf(value)))
+            if path in reader.reply_paths:
+                self._reply_fields.append(field)
+            if path in reader.call_paths:
+                self._call_fields.append(field)
+        self._has_only_results = False
+        self.replies: list[PlacedReply] = []
+        self.calls: list[PlacedCall] = []
+        self.hides_calls: str | None = None
+        """What a message calls the first part that cannot be read, and may be one more call."""
+
+    def unknown_roles(self) -> set[str]:
+        roles: set[str] = set()
+        for field in self._reply_fields:
+            roles.update(turn.role for turn in field.turns or ())
+        return roles.difference(_NOT_THE_PRODUCT, ["assistant"])
+
+    def said(self, also_by: Collection[str] = ()) -> list[PlacedReply] | None:
+        """What the assistant said, and any speaker with a role in `also_by`, in order.
+
+        The list is empty if they took turns without words, and None if they took none.
+        """
+        replies: list[PlacedReply] = []
+        took_a_turn = False
+        for field in self._reply_fields:
+            own_turns = []
+            for index, turn in enumerate(field.turns or ()):
+                if turn.role == "assistant" or turn.role in also_by:
+                    own_turns.append(PlacedReply(turn, Place(field.path, index)))
+            if self._is_conversation(field, has_own_turns=bool(own_turns)):
+                replies += [reply for reply in own_turns if reply.turn.text or unreadable_part(reply.turn)]
+                took_a_turn = took_a_turn or bool(own_turns)
+            elif field.path == "messages" and self._rule.field != "messages":
+                if not _is_empty(field.value):
+                    raise self._unreadable(field.path, "chat messages")
+            elif field.value != "" or not replies:
+                replies.append(_as_reply(field.value, Place(field.path)))
+                took_a_turn = True
+        if not took_a_turn:
+            return None
         return replies
 
-    def _calls(self) -> tuple[list[ToolCall], list[Unread]]:
-        """The calls in order, and the parts that may hide more."""
-        calls: list[ToolCall] | None = None
+    def read_calls(self) -> bool:
+        """Fills in `calls` and `hides_calls`. False if no field of the trace could hold a call."""
+        can_hold_calls = False
         unread: list[Unread] = []
-        results: list[Turn] = []
-        for path, value, turns in self._fields:
-            found = None
-            if value and (turns := turns or turns_in(value, "assistant")):
-                found = [call for turn in turns for call in turn.calls]
-                results += [turn for turn in turns if turn.role == "tool"]
-                unread += [part for turn in turns if turn.role not in _OTHERS for part in turn.unread]
-            elif path not in ("messages", "output"):
-                found = listed_calls(value)
-            if found is not None:
-                calls = [*(calls or ()), *_new_calls(found, calls or [])]
-            elif path != "output" and not _is_empty(value):
-                raise self._unreadable(path, "named tool calls or chat messages")
-        if calls is None:
-            raise self._lacks(f"messages in which `{self._judge}` could see a call")
-        if not calls:
-            # A result shows that a tool ran, also where the log left out every call.
-            calls = [ToolCall(result.name, None, result.call_id) for result in results if result.name]
-            unread += [Unread({"type": "tool_call"}) for result in results if not result.name]
-        return calls, unread
+        results: list[PlacedReply] = []
+        for field in self._call_fields:
+            logged = list(field.logged_turns())
+            calls = _calls_in(field, logged)
+            if calls is None:
+                if field.path != "output" and not _is_empty(field.value):
+                    raise self._unreadable(field.path, "named tool calls or chat messages")
+                continue
+            can_hold_calls = True
+            self.calls += _new_calls(calls, self.calls)
+            for entry in logged:
+                if entry.turn.role == "tool":
+                    results.append(entry)
+                elif entry.turn.role not in _NOT_THE_PRODUCT:
+                    unread += entry.turn.unread
 
-    def calls_only_written(self) -> list[ToolCall]:
-        """Those that the product wrote among its words, and that are not among `calls`."""
-        texts: list[str] = []
-        for _, value, turns in self._spoken:
-            turns = turns or (value and turns_in(value, "assistant"))
-            texts += (
-                [turn.text for turn in turns if turn.role not in _OTHERS] if turns else [as_string(value)]
-            )
-        return _new_calls([call for text in texts for call in calls_in_text(text)], self.calls)
+        # A result shows that a tool ran, also where the log left out every call.
+        if not self.calls:
+            self._has_only_results = bool(results)
+            for result, place in results:
+                if result.name:
+                    self.calls.append(PlacedCall(ToolCall(result.name, None, result.call_id), place))
+                else:
+                    unread.append(Unread({"type": "tool_call"}))
+        if unread:
+            self.hides_calls = unread[0].kind
+        return can_hold_calls
 
-    def _lacks(self, what: str, key: str = "field") -> InputError:
+    def arguments(self) -> list[PlacedReply]:
+        """The arguments of each call, as a text to search."""
+        return [_as_reply(call.arguments, place) for call, place in self.calls]
+
+    def hides_arguments(self) -> str | None:
+        """What a message calls the first thing that may keep a call's arguments from view."""
+        if self._has_only_results:
+            return "a tool's result without its call"
+        return self.hides_calls
+
+    def calls_only_written(self) -> list[PlacedCall]:
+        """The calls that the product wrote among its words, and that are not among `calls`."""
+        written = []
+        for reply in self._product_texts():
+            written += [PlacedCall(call, reply.place) for call in calls_in_text(reply.turn.text)]
+        return _new_calls(written, self.calls)
+
+    def texts_that_hold_calls(self) -> list[PlacedReply]:
+        """What the product wrote that has a call among its words."""
+        return [reply for reply in self._product_texts() if calls_in_text(reply.turn.text)]
+
+    def lacks(self, what: str, key: str = "field") -> InputError:
+        """The error for a trace without something that the rule's `key` could point at."""
         fix = f"Point `rule.{key}` at it. The trace has {listed(self._trace.fields, 12)}."
         return self._trace.error(f"The trace `{self._trace.id}` has no {what}.", fix)
+
+    def _product_texts(self) -> Iterator[PlacedReply]:
+        """All that the product may have written, in the fields that may hold calls."""
+        for field in self._call_fields:
+            if field.path == "tool_calls" and self._rule.field != "tool_calls":
+                continue
+            logged = list(field.logged_turns())
+            if logged:
+                yield from (entry for entry in logged if entry.turn.role not in _NOT_THE_PRODUCT)
+            else:
+                yield PlacedReply(Turn("assistant", [as_string(field.value)]), Place(field.path))
+
+    def _is_conversation(self, field: _Field, *, has_own_turns: bool) -> bool:
+        """Whether to read the field as turns. A product's own JSON may look like messages too."""
+        if not field.turns:
+            return False
+        if field.path == "messages":
+            return True
+        # A schema is meant for the whole value.
+        if has_own_turns and self._rule.json_schema is None:
+            return True
+        return _has_roles(field.value)
 
     def _unreadable(self, path: str, expected: str) -> InputError:
         return self._trace.error(
@@ -111,12 +217,40 @@ class RepliesAndCalls:
 
 
 def unreadable_part(reply: Turn) -> str | None:
+    """What a message calls the first part of a reply whose words cannot be read, if there is one."""
     if reply.is_only_words:
         return None
     if reply.unread:
         return reply.unread[0].kind
-    is_only_spoken = not reply.text and any(media.kind == "audio" for media in reply.media)
-    return "a spoken reply" if is_only_spoken else None
+    if not reply.text and any(media.kind == "audio" for media in reply.media):
+        return "a spoken reply"
+    return None
+
+
+def _as_reply(value: Any, place: Place) -> PlacedReply:
+    """Any value as a turn of one text. An object or a list is written as JSON."""
+    value = with_lf(value)
+    text = json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else as_text(value)
+    part = text_part(text)
+    if isinstance(part, Unread):
+        return PlacedReply(Turn("assistant", [part]), place)
+    return PlacedReply(Turn("assistant", [text]), place)
+
+
+def _calls_in(field: _Field, logged: list[PlacedReply]) -> list[PlacedCall] | None:
+    """The calls in a field's turns, or those that it lists. None if it holds neither turns nor calls."""
+    calls = []
+    if logged:
+        for turn, place in logged:
+            for index, call in enumerate(turn.calls):
+                calls.append(PlacedCall(call, place._replace(call=index)))
+        return calls
+    if field.path in ("messages", "output"):
+        return None
+    in_list = listed_calls(field.value)
+    if in_list is None:
+        return None
+    return [PlacedCall(call, Place(field.path, call=index)) for index, call in enumerate(in_list)]
 
 
 def _has_roles(value: Any) -> bool:
@@ -125,17 +259,19 @@ def _has_roles(value: Any) -> bool:
     return any("role" in item for item in objects(unpacked(value)))
 
 
-def _new_calls(more: list[ToolCall], calls: list[ToolCall]) -> list[ToolCall]:
-    """A field such as `tool_calls` often lists again the calls that the messages hold."""
-    unrepeated, new = list(calls), []
-    for call in more:
-        if repeated := next((known for known in unrepeated if known.may_be(call)), None):
-            unrepeated.remove(repeated)
+def _new_calls(more: list[PlacedCall], known: list[PlacedCall]) -> list[PlacedCall]:
+    """Those of `more` that repeat no known call. A field such as `tool_calls` often lists them again."""
+    unmatched = [placed.call for placed in known]
+    new = []
+    for placed in more:
+        repeated = next((call for call in unmatched if call.may_be(placed.call)), None)
+        if repeated:
+            unmatched.remove(repeated)
         else:
-            new.append(call)
+            new.append(placed)
     return new
 
 
 def _is_empty(value: Any) -> bool:
-    """A table's cell holds an empty list as JSON."""
+    """Whether it holds nothing. A table's cell holds an empty list as JSON."""
     return is_blank(value) or value in ("[]", "null")

@@ -9,6 +9,7 @@ from evalbot.judges.base import Declaration
 
 
 def read_schema(judge: str, files: ConfigFiles, key: str, relative: str) -> dict[str, Any]:
+    """The schema in the file that a rule's `key` names."""
     try:
         return dict(json.loads(files.named_text(judge, f"rule.{key}", relative)))
     except (ValueError, TypeError, RecursionError) as error:
@@ -27,14 +28,17 @@ class RuleSchema:
             cause = f"Not a usable JSON Schema: {str(error).splitlines()[0]}."
             raise declaration.error(f"rule.{key}", cause, "Correct it, and keep `$ref`s inside it.") from None
 
-    def breach(self, text: str, what: str) -> str | None:
+    def violation(self, text: str, what: str) -> str | None:
+        """The first way in which JSON text breaks the schema. `what` is the text's name in that sentence."""
         try:
-            error = next(self._validator.iter_errors(json.loads(text, parse_constant=_refuse)), None)
+            value = json.loads(text, parse_constant=_refuse)
+            error = next(self._validator.iter_errors(value), None)
         except (ValueError, RecursionError) as invalid:
             return f"{what} is not JSON: {invalid}."
         if error is None:
             return None
-        return f"At /{'/'.join(map(str, error.instance_path))}, {error.message[:300]}."
+        pointer = "/".join(map(str, error.instance_path))
+        return f"At /{pointer}, {error.message[:300]}."
 
 
 def _refuse(constant: str) -> NoReturn:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, WithJsonSchema, field_validator, model_validator
+from pydantic import BeforeValidator, Field, WithJsonSchema, field_validator, model_validator
 
 from evalbot.config.judge import JudgeConfig
 from evalbot.config.values import ConfigSection, Count, Text, Texts
@@ -17,6 +17,11 @@ Schema = dict[str, Any]
 # These stand where the name of a tool or of an argument would.
 ALL_TOOLS = ""
 ALL_ARGUMENTS = ""
+# In `field`, this names the arguments of every call, wherever the trace logs it.
+CALL_ARGUMENTS = "tool_calls.arguments"
+
+_REPLY_FIELDS = ("messages", "output")
+_CALL_FIELDS = ("messages", "output", "tool_calls")
 
 
 def _as_list_of_orders(value: Any) -> Any:
@@ -55,8 +60,9 @@ class Arguments(ConfigSection):
 
 
 class Rule(ConfigSection):
-    field: Text | None = None
-    """What to check. The default is `output`, or else the assistant's turns in `messages`."""
+    field: Text | Annotated[tuple[Text, ...], Field(min_length=1)] | None = None
+    """What to check, or a list. The default is `output` and the assistant's turns in `messages`.
+    `tool_calls.arguments` stands for the arguments of every call."""
     must_match: Texts = ()
     """Regular expressions that must all be found."""
     must_not_match: Texts = ()
@@ -81,6 +87,25 @@ class Rule(ConfigSection):
     """A field that lists calls, each of which must be made with the same arguments."""
 
     @property
+    def fields(self) -> tuple[str, ...]:
+        """What `field` names, if anything."""
+        if isinstance(self.field, str):
+            return (self.field,)
+        return self.field or ()
+
+    @property
+    def reply_fields(self) -> tuple[str, ...]:
+        """The fields in which it looks for replies."""
+        return self.fields or _REPLY_FIELDS
+
+    @property
+    def call_fields(self) -> tuple[str, ...]:
+        """The fields in which it looks for calls."""
+        if not self.fields or CALL_ARGUMENTS in self.fields:
+            return _CALL_FIELDS
+        return self.fields
+
+    @property
     def call_limits(self) -> dict[str, int]:
         """The most calls of each tool, or of ALL_TOOLS."""
         if isinstance(self.max_calls, int):
@@ -97,10 +122,12 @@ class Rule(ConfigSection):
 
     def named_fields(self) -> dict[str, str]:
         """Each field of a trace that the rule names, with the key that names it."""
-        named = {self.field: "field", self.expected_calls: "expected_calls"}
+        named = dict.fromkeys(self.fields, "field")
+        if self.expected_calls:
+            named[self.expected_calls] = "expected_calls"
         for tool, arguments in self.arguments.items():
             named |= dict.fromkeys(arguments.fields_by_argument.values(), f"arguments.{tool}.equal")
-        return {path: key for path, key in named.items() if path}
+        return named
 
     def schema_files(self) -> list[str]:
         """The schemas that are given as paths."""
@@ -151,6 +178,11 @@ class Rule(ConfigSection):
         if not self.checks():
             check_keys = [key for key in self.key_names() if key != "field"]
             raise ValueError(f"The rule checks nothing. Add one of {listed(check_keys, 12)}.")
+        checks_last_reply = (self.min_length, self.max_length, self.json_schema) != (None, None, None)
+        if checks_last_reply and self.fields == (CALL_ARGUMENTS,):
+            raise ValueError(
+                f"Only patterns search `{CALL_ARGUMENTS}`. Give a tool's schema under `arguments` instead."
+            )
         return self
 
 
@@ -162,7 +194,11 @@ class RuleConfig(JudgeConfig):
 
     @property
     def checked_field(self) -> str | None:
-        return self.rule.field
+        return ", ".join(self.rule.fields) or None
+
+    @property
+    def checked_fields(self) -> tuple[str, ...]:
+        return self.rule.fields
 
     @property
     def named_fields(self) -> list[str]:
