@@ -49,7 +49,7 @@ def recording(flips: float, repeats: object, wrong: int = 0, right: int = 0) -> 
 def stands(flips: float, fatal: bool, wrong: int = 0, right: int = 0) -> float:
     claim = Claim("", Verdict("fail"), fatal, (Verdict("pass"),) * wrong + (Verdict("fail"),) * right)
     if not claim.answers_needed:
-        return float(claim.finding == "stands")
+        return float(claim.state == "stands")
     return flips * stands(flips, fatal, wrong + 1, right) + (1 - flips) * stands(
         flips, fatal, wrong, right + 1
     )

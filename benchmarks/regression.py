@@ -91,7 +91,7 @@ def seconds_for_a_large_suite() -> float:
         Evidence("tone", config, [], {}, lambda t: t.fields), cases, lambda t: verdicts[t.id]
     )
     start = process_time()
-    assert compare_with_base([judged], lambda code: None)[0].blocks
+    assert compare_with_base([judged])[0].blocks
     return process_time() - start
 
 

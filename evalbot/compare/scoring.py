@@ -11,6 +11,7 @@ from evalbot.core.vocabulary import SEVERITIES, pluralize
 from evalbot.gate.alignment import assess
 from evalbot.gate.budgets import tally
 from evalbot.gate.cases import Detail
+from evalbot.gate.checks import breaches
 from evalbot.gate.comparison import compare
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.lineage import succession
@@ -97,12 +98,12 @@ def difference(current: Evidence, other: Evidence) -> Difference:
 
 def _breaches(trial: Trial) -> list[str]:
     """The gate goes by the record, so the current judge is held to that as far as it reaches."""
-    on_sample = tally(trial.evidence)
+    on_sample = breaches(trial.evidence)
     if (record := trial.record) is None:
-        return on_sample.breaches
-    if on_record := tally(record).breaches:
+        return on_sample
+    if on_record := breaches(record):
         return [f"{breach} in its record" for breach in on_record]
-    return [] if _is_whole(record) and not on_sample.severity["FATAL"] else on_sample.breaches
+    return [] if _is_whole(record) and not tally(trial.evidence).severity["FATAL"] else on_sample
 
 
 def _obstacles(trial: Trial, judged: JudgeResult) -> Iterator[str]:

@@ -9,6 +9,7 @@ from evalbot.compare.sample import JudgedSample
 from evalbot.compare.scoring import spend
 from evalbot.core.verdicts import Failure, Verdict
 from evalbot.gate.budgets import tally
+from evalbot.gate.checks import breaches
 from evalbot.judges.cascade import CascadeJudge, escalates
 
 CONFIDENCES = (0.0, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1.0)
@@ -27,7 +28,7 @@ def sweep(cascade: CascadeJudge, sample: JudgedSample, also: Sequence[float]) ->
             min_confidence=least,
             matrix=counts.matrix,
             severity=counts.severity,
-            within_budget=counts.matrix.total == len(outcomes) and not counts.breaches,
+            within_budget=counts.matrix.total == len(outcomes) and not breaches(evidence),
             unjudged=len(outcomes) - counts.matrix.total,
             escalated=escalated,
             share_escalated=escalated / len(outcomes),

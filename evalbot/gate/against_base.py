@@ -100,10 +100,7 @@ class JudgedCases:
         return self.evidence.config.gate and self.evidence.config.severity != "HARMLESS"
 
 
-def compare_with_base(
-    judges: Sequence[JudgedCases], acceptance: Callable[[str], str | None]
-) -> list[AgainstBase]:
-    """`acceptance` says who accepted a code, if anyone has."""
+def compare_with_base(judges: Sequence[JudgedCases]) -> list[AgainstBase]:
     ps = [permutation_p(list(judge.counts.values())) for judge in judges]
     family = [index for index, judge in enumerate(judges) if judge.can_block]
     levels = dict(zip(family, holm_levels([ps[index] for index in family], LEVEL), strict=True))
@@ -111,7 +108,6 @@ def compare_with_base(
     for judge, result in zip(judges, results, strict=True):
         if result.blocks:
             result.code = code_for("regression", judge.identity())
-            result.accepted_by = acceptance(result.code)
     return results
 
 

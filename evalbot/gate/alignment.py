@@ -1,18 +1,19 @@
-"""Whether one judge can be trusted, from its evidence."""
+"""One judge's figures on its golden traces, with the status that its findings give it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from operator import attrgetter
 
 from evalbot.core.digest import digest
-from evalbot.core.errors import listed
-from evalbot.core.verdicts import Failure, Stale
-from evalbot.core.vocabulary import Cell, Label, pluralize, worst_status
-from evalbot.gate.budgets import tally, too_wide
+from evalbot.core.verdicts import Failure
+from evalbot.core.vocabulary import Cell, Label, worst_status
+from evalbot.gate.budgets import tally
 from evalbot.gate.cases import Detail, agreements_of, case_of, problem_of, worst_first
+from evalbot.gate.checks import budget_width, check_judges, reference
+from evalbot.gate.checks.missing_verdicts import stale_causes
 from evalbot.gate.evidence import Evidence
-from evalbot.gate.leakage import QUOTED, leaks
-from evalbot.gate.result.judge import Ceiling, JudgeResult, Verification, Waiver
+from evalbot.gate.leakage import leaks
+from evalbot.gate.result.finding import Finding
+from evalbot.gate.result.judge import Ceiling, Comparison, JudgeResult, Verification, Waiver
 from evalbot.gate.result.parts import Matrix, Problem
 from evalbot.stats.alpha import ordinal_alpha
 
@@ -21,169 +22,184 @@ _WAVERING_SHARE = 0.2
 
 
 def assess(evidence: Evidence, detail: Detail) -> JudgeResult:
-    config, counts, leaked = evidence.config, tally(evidence), leaks(evidence)
-    matrix, verdicts, wide = counts.matrix, evidence.verdicts, list(too_wide(evidence))
-    # No verdict on a waived trace could change the outcome, so none is missing there.
-    gaps = evidence.outcomes.items() if len(verdicts) < len(evidence.outcomes) else ()
-    unjudged = {id: outcome for id, outcome in gaps if id not in verdicts and id not in config.waivers}
-    verification = _verification(evidence)
-    errors = {id: outcome for id, outcome in unjudged.items() if isinstance(outcome, Failure)}
-    problems = [problem_of(evidence.counted[id], error, detail) for id, error in errors.items()]
-    stale = Counter(_why(outcome) for outcome in unjudged.values() if isinstance(outcome, Stale))
-    blocking = [*counts.breaches, *wide, *_leak_reasons(leaked)]
-    missing = [f"{count:,} stale: {why}" for why, count in stale.items()]
-    missing += [
-        f"{pluralize(n, 'error')}: {cause}" for cause, n in Counter(p.cause for p in problems).items()
-    ]
-    if missing:
-        missing.append(f"judged {matrix.total:,} of {len(evidence.counted):,}")
-    overturned = verification.overturned if verification else []
-    uncommitted = bool(overturned or evidence.uncommitted.difference(config.waivers))
-    if verification and verification.unverified:
-        missing.append(f"{pluralize(verification.unverified, 'recorded verdict')} could not be verified")
-    if overturned:
-        missing.append(f"fresh answers overturned the record on {listed(overturned, 3)}")
-    elif uncommitted:
-        missing.append("the fresh verdicts are not committed")
+    """One judge by itself: with no base, and whatever the state of its reference."""
+    return judge_result(evidence, check_judges([evidence]), detail)
+
+
+def assess_together(judges: Sequence[Evidence], detail: Detail) -> list[JudgeResult]:
+    """Several judges with no base. One that is measured against another needs that one to pass."""
+    findings = check_judges(judges)
+    return [judge_result(judge, findings, detail) for judge in judges]
+
+
+def judge_result(
+    evidence: Evidence,
+    findings: Sequence[Finding],
+    detail: Detail,
+    changes: Sequence[str] = (),
+    comparison: Comparison | None = None,
+) -> JudgeResult:
+    """The judge's figures. Its status is the worst of its own among `findings`, excused or not."""
+    config = evidence.config
+    own = [finding for finding in findings if finding.judge == evidence.name]
+    counts = tally(evidence)
+    matrix = counts.matrix
+    problems = _problems(evidence, detail)
+    stale = stale_causes(evidence)
+    verdicts = evidence.verdicts
     votes = {id: verdict.votes for id, verdict in verdicts.items() if verdict.votes}
-    splits, files = _matrices(evidence)
+    places = _count_by_place(evidence)
     return JudgeResult(
         name=evidence.name,
-        status="blocked" if blocking else "undecided" if missing else "pass",
-        reasons=blocking + missing,
+        status=worst_status(finding.status for finding in own),
+        reasons=[reason for finding in own for reason in finding.reasons],
         matrix=matrix,
         errors=len(problems),
         stale=stale.total(),
-        unlabelled=sum(t.id not in evidence.outcomes for t in evidence.traces if not t.label),
+        unlabelled=sum(trace.id not in evidence.outcomes for trace in evidence.traces if not trace.label),
         disagreements=sorted((case_of(evidence, id, detail) for id in evidence.mistakes), key=worst_first),
         kind=config.kind,
         failure=config.failure,
         gate=config.gate,
+        inherited=evidence.inherited,
+        changes=list(changes),
         reference=config.reference,
         counted=len(evidence.counted),
         severity=counts.severity,
         missed=counts.missed,
         false_alarms=counts.false_alarms,
-        agreement=(matrix.caught + matrix.cleared) / matrix.total if matrix.total else None,
-        always_pass_agreement=matrix.passes / matrix.total if matrix.total else None,
-        splits=splits,
-        files=files,
+        agreement=_share(matrix.caught + matrix.cleared, matrix.total),
+        always_pass_agreement=_share(matrix.passes, matrix.total),
+        splits=_matrices((split or "none", cell, count) for (split, _, cell), count in places.items()),
+        files=_matrices((file or "", cell, count) for (_, file, cell), count in places.items()),
         waivers=[_waiver(evidence, id) for id in config.waivers],
         problems=problems,
         stale_causes=stale,
-        too_wide=bool(wide),
-        leaked=leaked,
+        too_wide=any(finding.kind == budget_width.KIND for finding in own),
+        leaked=leaks(evidence),
         partly_shown=list(evidence.partly_shown) or None,
-        uncommitted=uncommitted,
-        missing=_what_is_missing(evidence, unjudged) if missing else None,
-        verification=verification,
+        uncommitted=bool(evidence.overturned or evidence.uncommitted.difference(config.waivers)),
+        missing=_identify_missing(evidence, own),
+        verification=_verification(evidence),
         repeats=config.repeats if config.prompt else None,
         wavering=_wavering(evidence, votes),
         models=sorted({verdict.model for verdict in verdicts.values() if verdict.model}),
-        flip_rate=sum(len(vote) > 1 for vote in votes.values()) / len(votes) if votes else None,
-        escalated=config.stages and sum(v.stage != config.stages[0].judge for v in verdicts.values()),
+        flip_rate=_share(sum(len(vote) > 1 for vote in votes.values()), len(votes)),
+        escalated=_escalated(evidence),
         ceiling=_ceiling(evidence),
+        base=comparison,
         agreements=agreements_of(evidence, detail) if detail.every_trace else None,
     )
 
 
-def follow_chains(judges: dict[str, JudgeResult]) -> list[JudgeResult]:
-    """A link is trusted only while every link above it is current and passing."""
-
-    def followed(judge: JudgeResult) -> JudgeResult:
-        reference = followed(judges[judge.reference]) if judge.reference else None
-        if reference is None or not (doubt := unfit_as_reference(reference)):
-            return judge
-        excused = judge.inherited and reference.gate and reference.verdict_on_merge == "pass"
-        missing = judge.missing if excused else digest([judge.missing, doubt], 32)
-        status, reasons = worst_status([judge.status, "undecided"]), [*judge.reasons, doubt]
-        return judge.model_copy(update={"status": status, "reasons": reasons, "missing": missing})
-
-    return [followed(judge) for judge in judges.values()]
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
 
 
-def unfit_as_reference(judge: JudgeResult) -> str | None:
-    """Why a judge that is measured against this one cannot be trusted, if it cannot."""
-    if judge.gate and judge.status == "pass":
-        return None
-    state = judge.status if judge.gate else "a draft"
-    return f"its reference `{judge.name}` is {state}, so agreeing with it shows nothing"
+def _problems(evidence: Evidence, detail: Detail) -> list[Problem]:
+    """The traces on which the judge gave an error in place of a verdict."""
+    problems = []
+    for id, outcome in evidence.unjudged.items():
+        if isinstance(outcome, Failure):
+            problems.append(problem_of(evidence.counted[id], outcome, detail))
+    return problems
 
 
 def _verification(evidence: Evidence) -> Verification | None:
-    found = Verification()
-    for claim in evidence.claims:
-        if claim.finding == "stands":
-            found.confirmed += 1
-            found.unstable += [claim.id] if claim.contradicting else []
-        elif claim.finding == "overturned":
-            found.overturned.append(claim.id)
-        elif claim.id not in evidence.config.waivers:
-            found.unverified += 1
-    return found if found.confirmed or found.overturned or found.unverified else None
+    confirmed = [claim for claim in evidence.claims if claim.state == "stands"]
+    if not (confirmed or evidence.overturned or evidence.unverified):
+        return None
+    return Verification(
+        confirmed=len(confirmed),
+        unverified=len(evidence.unverified),
+        overturned=evidence.overturned,
+        unstable=[claim.id for claim in confirmed if claim.contradicting],
+    )
 
 
-def _what_is_missing(evidence: Evidence, unjudged: Iterable[str]) -> str | None:
-    """The same whether the committed record's gaps were left, tried in vain, or filled in this run."""
-    waived = evidence.config.waivers
-    gaps: dict[str, list[str]] = {id: [] for id in evidence.uncommitted.difference(waived).union(unjudged)}
-    for claim in evidence.claims:
-        if claim.finding == "overturned":
-            gaps.pop(claim.id, None)
-        elif claim.finding == "unverified" and claim.id not in waived:
-            gaps.setdefault(claim.id, []).append(claim.recorded.verdict)
+def _identify_missing(evidence: Evidence, findings: Sequence[Finding]) -> str | None:
+    """A digest of the evidence that the judge lacks, on its own traces and through its reference."""
+    missing = _identify_gaps(evidence)
+    for finding in findings:
+        if finding.kind in reference.KINDS and not (evidence.inherited and finding.inheritable):
+            missing = digest([missing, *finding.reasons], 32)
+    return missing
+
+
+def _identify_gaps(evidence: Evidence) -> str | None:
+    """A digest of the committed record's gaps, whether this run left them, tried in vain, or filled them."""
+    lacking = evidence.uncommitted.difference(evidence.config.waivers).union(evidence.unjudged)
+    # For each trace, the recorded verdicts that could not be verified.
+    gaps: dict[str, list[str]] = {id: [] for id in lacking.difference(evidence.overturned)}
+    for claim in evidence.unverified:
+        gaps.setdefault(claim.id, []).append(claim.recorded.verdict)
+    if not gaps:
+        return None
     traces = {id: [digest(evidence.content(evidence.counted[id]), 32), gap] for id, gap in gaps.items()}
-    return digest([evidence.definition, traces], 32) if traces else None
+    return digest([evidence.definition, traces], 32)
 
 
 def _waiver(evidence: Evidence, id: str) -> Waiver:
-    lapsed = "the judge gets it right" if evidence.cells.get(id) in ("caught", "cleared") else None
-    if id not in evidence.counted:
-        is_known = any(trace.id == id for trace in evidence.traces)
-        lapsed = "the trace is not counted" if is_known else "no trace has this id"
-    return Waiver(id=id, reason=evidence.config.waivers[id], lapsed=lapsed)
+    return Waiver(id=id, reason=evidence.config.waivers[id], lapsed=_why_lapsed(evidence, id))
+
+
+def _why_lapsed(evidence: Evidence, id: str) -> str | None:
+    """Why the waiver for this trace no longer applies, if it does not."""
+    if evidence.cells.get(id) in ("caught", "cleared"):
+        return "the judge gets it right"
+    if id in evidence.counted:
+        return None
+    if any(trace.id == id for trace in evidence.traces):
+        return "the trace is not counted"
+    return "no trace has this id"
 
 
 def _wavering(evidence: Evidence, votes: Mapping[str, Mapping[str, int]]) -> list[str]:
+    """The traces on which the model's answers differ, the most evenly split first."""
+    # For each trace, how many answers were a pass (True) and how many a fail (False).
     answers: defaultdict[str, Counter[bool]] = defaultdict(Counter)
-    # A unanimous vote matters only beside fresh answers.
     claimed = {claim.id for claim in evidence.claims}
-    for id in (id for id in votes if len(votes[id]) > 1 or id in claimed):
-        for choice, count in votes[id].items():
-            passes = int(choice) >= (evidence.config.cut or 0) if choice.isdecimal() else choice == "pass"
-            answers[id][passes] += count
+    for id, vote in votes.items():
+        # A unanimous vote matters only beside fresh answers.
+        if len(vote) > 1 or id in claimed:
+            for choice, count in vote.items():
+                answers[id][_is_pass(choice, evidence)] += count
     for claim in evidence.claims:
-        if claim.finding == "stands" or claim.agreeing:
+        if claim.agreeing:
             passes = claim.recorded.verdict == "pass"
             answers[claim.id].update({passes: claim.agreeing, not passes: len(claim.contradicting)})
     dissent = {id: min(sides[True], sides[False]) / (sides.total() or 1) for id, sides in answers.items()}
-    return sorted((id for id in dissent if dissent[id] >= _WAVERING_SHARE), key=lambda id: -dissent[id])
+    wavering = [id for id in dissent if dissent[id] >= _WAVERING_SHARE]
+    return sorted(wavering, key=lambda id: -dissent[id])
 
 
-def _why(stale: Stale) -> str:
-    if stale.set_aside:
-        return "`--fresh` has not asked again yet"
-    if not stale.changed:
-        return "no verdict is recorded"
-    return f"the {' and '.join(stale.changed)} changed"
+def _is_pass(choice: str, evidence: Evidence) -> bool:
+    """Whether a vote's choice, which is a verdict or a grade, stands for a pass."""
+    if choice.isdecimal():
+        return int(choice) >= (evidence.config.cut or 0)
+    return choice == "pass"
 
 
-def _leak_reasons(leaked: list[Problem]) -> list[str]:
-    quoted = [leak.id for leak in leaked if leak.cause == QUOTED]
-    twins = [leak.id for leak in leaked if leak.cause != QUOTED]
-    found = ((quoted, QUOTED), (twins, "duplicated in `train`"))
-    return [f"{pluralize(len(ids), 'counted trace')} {how}: {listed(ids, 3)}" for ids, how in found if ids]
+def _escalated(evidence: Evidence) -> int | None:
+    """How many of a cascade's verdicts came from a stage after the first."""
+    stages = evidence.config.stages
+    if not stages:
+        return None
+    return sum(verdict.stage != stages[0].judge for verdict in evidence.verdicts.values())
 
 
-def _matrices(evidence: Evidence) -> list[dict[str, Matrix]]:
-    """For each split, and for each file."""
-    places = map(attrgetter("split", "file"), map(evidence.counted.__getitem__, evidence.cells))
-    splits: defaultdict[str, Counter[Cell]] = defaultdict(Counter)
-    files: defaultdict[str, Counter[Cell]] = defaultdict(Counter)
-    for ((split, file), cell), count in Counter(zip(places, evidence.cells.values(), strict=True)).items():
-        splits[split or "none"][cell] += count
-        files[file or ""][cell] += count
-    return [{name: Matrix.model_validate(part[name]) for name in sorted(part)} for part in (splits, files)]
+def _count_by_place(evidence: Evidence) -> Counter[tuple[str | None, str | None, Cell]]:
+    """How many traces have each split, file and cell."""
+    counted = evidence.counted
+    return Counter([(counted[id].split, counted[id].file, cell) for id, cell in evidence.cells.items()])
+
+
+def _matrices(counts: Iterable[tuple[str, Cell, int]]) -> dict[str, Matrix]:
+    """A matrix for each name, from counts of a name and a cell."""
+    parts: defaultdict[str, Counter[Cell]] = defaultdict(Counter)
+    for name, cell, count in counts:
+        parts[name][cell] += count
+    return {name: Matrix.model_validate(parts[name]) for name in sorted(parts)}
 
 
 def _ceiling(evidence: Evidence) -> Ceiling | None:

@@ -1,11 +1,11 @@
 """The heart of the gate: off-diagonal counts against budgets, and FATAL against none."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from evalbot.core.vocabulary import Cell, Split, count_severities, pluralize
-from evalbot.gate.evidence import MISTAKES, Evidence
+from evalbot.core.vocabulary import Cell, Split, count_severities
+from evalbot.gate.evidence import Evidence
 from evalbot.gate.result.judge import Allowance
 from evalbot.gate.result.parts import Matrix, SeverityCounts
 from evalbot.stats.binomial import upper_bound
@@ -19,16 +19,6 @@ class BudgetUse:
     severity: SeverityCounts
     missed: Allowance
     false_alarms: Allowance
-
-    @property
-    def breaches(self) -> list[str]:
-        reasons = [pluralize(self.severity["FATAL"], "FATAL mistake")] if self.severity["FATAL"] else []
-        if self.missed.exceeded:
-            reasons.append(f"{self.missed.used} missed, budget {self.missed.budget}")
-        if self.false_alarms.exceeded:
-            used = pluralize(self.false_alarms.used, "false alarm")
-            reasons.append(f"{used}, budget {self.false_alarms.budget}")
-        return reasons
 
 
 @dataclass(frozen=True)
@@ -64,20 +54,6 @@ def tally(evidence: Evidence) -> BudgetUse:
     severity = count_severities(cost for id, cost in evidence.mistakes.items() if id not in waivers)
     missed, false_alarms = allowance("missed", fair.failures), allowance("false_alarms", fair.passes)
     return BudgetUse(matrix, severity, missed, false_alarms)
-
-
-def too_wide(evidence: Evidence) -> Iterator[str]:
-    """Budgets that a judge with only one answer would meet."""
-    labels = Counter([trace.label for trace in evidence.counted.values()])
-    waived = Counter(evidence.counted[id].label for id in evidence.config.waivers if id in evidence.counted)
-    for cell, label in MISTAKES.items() if labels and None not in labels else ():
-        if (allowed := getattr(evidence.config.budget, cell)) + waived[label] >= labels[label]:
-            with_waivers = f" with {pluralize(waived[label], 'waiver')}" if waived[label] else ""
-            traces, always = pluralize(labels[label], "trace"), "passes" if label == "fail" else "fails"
-            yield (
-                f"the `{cell}` budget of {allowed}{with_waivers} is too wide for {traces} "
-                f"labelled {label}: a judge that always {always} would meet it"
-            )
 
 
 def fair_sample(evidence: Evidence) -> FairSample:

@@ -1,15 +1,12 @@
 """What people may allow, each thing by a code that identifies exactly it."""
 
 from collections.abc import Collection, Sequence
-from typing import Literal
 
 from evalbot.core.digest import digest
-from evalbot.gate.result import Change
+from evalbot.gate.result.change import Change
+from evalbot.gate.result.finding import AuthorMay as AuthorMay
 from evalbot.gate.result.judge import JudgeResult
-from evalbot.gate.result.product import ProductResult
-
-# Whether the change's own author may give the consent.
-AuthorMay = Literal["no", "if admin", "yes"]
+from evalbot.gate.result.product import ProductFigures
 
 # An author chooses both sides of a collision, so half of these bits are the real strength.
 CODE_LENGTH = 24
@@ -23,7 +20,7 @@ def code_for_changes(changes: Sequence[Change]) -> str:
     return code_for("goalposts", sorted(digest(change.model_dump(), 64) for change in changes))
 
 
-def code_for_gaps(judges: Sequence[JudgeResult], product: ProductResult | None) -> str | None:
+def code_for_gaps(judges: Sequence[JudgeResult], product: ProductFigures | None) -> str | None:
     """The code for all that the gating judges lack."""
     on_golden = {judge.name: judge.missing for judge in judges if judge.gate and judge.missing}
     on_product = {judge.name: judge.missing for judge in product.judges if judge.missing} if product else {}

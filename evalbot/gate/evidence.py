@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import countOf
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from evalbot.config.judge import JudgeConfig
-from evalbot.core.verdicts import Fingerprint, Outcome, Verdict
-from evalbot.core.vocabulary import CELLS, Cell, Label, Severity, severity_rank
+from evalbot.core.verdicts import Failure, Fingerprint, Outcome, Stale, Verdict
+from evalbot.core.vocabulary import CELLS, Cell, Label, Quote, Severity, severity_rank
 from evalbot.traces.trace import Fields, GoldenTrace, Trace
 
 if TYPE_CHECKING:
@@ -42,14 +43,14 @@ class Claim:
     def answers_needed(self) -> int:
         """The fewest further answers that could settle it, so that they can be asked for at once."""
         agreeing, contradicting = self.agreeing, len(self.contradicting)
-        if agreeing + contradicting < len(self.answers) or self.finding != "unverified":
+        if agreeing + contradicting < len(self.answers) or self.state != "unverified":
             return 0
         if not self.fatal:
             return 1
         return min(FATAL_LEAD - abs(agreeing - contradicting), FATAL_MOST_ANSWERS - len(self.answers))
 
     @property
-    def finding(self) -> Literal["stands", "overturned", "unverified"]:
+    def state(self) -> Literal["stands", "overturned", "unverified"]:
         agreeing, contradicting = self.agreeing, len(self.contradicting)
         if self.fatal:
             lead = agreeing - contradicting
@@ -99,6 +100,10 @@ class Evidence:
     """The recorded verdicts that had to be verified, with the fresh answers."""
     partly_shown: Sequence[str] = ()
     """The counted traces that hold text which the model is not shown."""
+    inherited: bool = False
+    """The change leaves the judge, its golden traces and its verdicts as they are on the base."""
+    quote: Quote = "golden"
+    """Which traces' text a shared report may show."""
 
     @cached_property
     def counted(self) -> dict[str, GoldenTrace]:
@@ -107,6 +112,17 @@ class Evidence:
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
         return {id: outcome for id, outcome in self.outcomes.items() if isinstance(outcome, Verdict)}
+
+    @cached_property
+    def unjudged(self) -> dict[str, Failure | Stale]:
+        """The traces that lack a verdict. A waived one needs none, since none could change the outcome."""
+        if len(self.verdicts) == len(self.outcomes):
+            return {}
+        return {
+            id: outcome
+            for id, outcome in self.outcomes.items()
+            if not isinstance(outcome, Verdict) and id not in self.config.waivers
+        }
 
     @cached_property
     def cells(self) -> dict[str, Cell]:
@@ -118,6 +134,25 @@ class Evidence:
         """What each of the judge's mistakes costs."""
         wrong = [id for id, cell in self.cells.items() if cell in MISTAKES]
         return {id: mistake_severity(self.counted[id], self.config) for id in wrong}
+
+    @cached_property
+    def overturned(self) -> list[str]:
+        """The traces whose recorded verdicts fresh answers have contradicted."""
+        return [claim.id for claim in self.claims if claim.state == "overturned"]
+
+    @cached_property
+    def unverified(self) -> list[Claim]:
+        """The recorded verdicts that still have to be verified. A waived one does not."""
+        unsettled = (claim for claim in self.claims if claim.state == "unverified")
+        return [claim for claim in unsettled if claim.id not in self.config.waivers]
+
+    def unwaived_mistakes(self, cell: Cell) -> list[str]:
+        """The traces that count against this cell's budget."""
+        return [id for id in self.mistakes if self.cells[id] == cell and id not in self.config.waivers]
+
+    def count_in(self, cell: Cell) -> int:
+        """How many traces are in this cell of the matrix."""
+        return countOf(self.cells.values(), cell)
 
 
 def mistake_severity(trace: GoldenTrace, config: JudgeConfig) -> Severity:

@@ -13,7 +13,7 @@ from evalbot.core.errors import listed
 from evalbot.core.vocabulary import SEVERITIES, Severity, pluralize, severity_rank
 from evalbot.gate.evidence import MISTAKES, Evidence, is_softer, limit_of
 from evalbot.gate.lineage import JudgePair, succession, values_read
-from evalbot.gate.result import Change, Move
+from evalbot.gate.result.change import Change, Move
 from evalbot.gate.result.parts import by_reason
 from evalbot.traces.fields import lookup
 from evalbot.traces.trace import GoldenTrace

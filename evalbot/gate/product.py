@@ -1,21 +1,21 @@
 """The product gate: failures that aligned judges find in unlabelled traces, counted by severity."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from evalbot.core.digest import digest
 from evalbot.core.verdicts import Verdict
-from evalbot.core.vocabulary import Label, count_severities, pluralize, severity_rank
+from evalbot.core.vocabulary import Label, count_severities, severity_rank, worst_status
 from evalbot.gate.against_base import JudgedCases, Pairing, ProductCase, base_traces, compare_with_base
 from evalbot.gate.cases import quotation
 from evalbot.gate.consent import AuthorMay, Consent, code_for
 from evalbot.gate.evidence import Evidence, is_softer
+from evalbot.gate.result.finding import DecidedFinding
 from evalbot.gate.result.judge import JudgeResult
-from evalbot.gate.result.parts import SeverityCounts, by_reason, named, over_limits
+from evalbot.gate.result.parts import SeverityCounts
 from evalbot.gate.result.product import (
-    AgainstBase,
-    BaseTraces,
     ProductFailure,
+    ProductFigures,
     ProductJudge,
     ProductResult,
     Source,
@@ -25,7 +25,6 @@ from evalbot.traces.trace import GoldenTrace, Trace
 
 @dataclass(frozen=True)
 class JudgedProduct(JudgedCases):
-    on_golden: JudgeResult
     twins: Mapping[int, GoldenTrace]
 
     def ruling(self, trace: Trace) -> Label | None:
@@ -35,12 +34,33 @@ class JudgedProduct(JudgedCases):
         return outcome.verdict if isinstance(outcome := self.outcome(trace), Verdict) else None
 
 
+@dataclass(frozen=True)
+class GoldenJudge:
+    """A judge that is about to rule on the product, with what its golden traces say."""
+
+    evidence: Evidence
+    may_clear: Collection[str]
+    """The golden passes that may clear an identical trace of the product."""
+
+
+@dataclass(frozen=True)
+class ProductEvidence:
+    """The product's traces with every judge's outcomes on them, wherever they came from."""
+
+    sets: Mapping[str, Sequence[Trace]]
+    """The head's traces, by their source."""
+    judges: Sequence[JudgedProduct]
+    pairing: Pairing | None
+    """The cases with their trials on each side, where there is a base to compare with."""
+    limits: SeverityCounts
+
+
 def labelled_twins(
-    evidence: Evidence, traces: Sequence[Trace], may_clear: Collection[str] | None
+    evidence: Evidence, traces: Sequence[Trace], may_clear: Collection[str]
 ) -> dict[int, GoldenTrace]:
     """By each trace's `id()`, the golden trace that is identical to it. Where such labels differ, fail wins.
 
-    Only the passes in `may_clear` decide, unless it is None.
+    Only the passes in `may_clear` decide.
     """
 
     def decides(trace: GoldenTrace) -> bool:
@@ -48,7 +68,7 @@ def labelled_twins(
             return trace.label == "fail"
         # Another tool's verdict is no part of the content, so only its known false alarm is the same case.
         same_case = not evidence.config.verdict or evidence.cells.get(trace.id) == "false_alarms"
-        return same_case and (may_clear is None or trace.id in may_clear)
+        return same_case and trace.id in may_clear
 
     labelled = () if evidence.config.reference else filter(decides, evidence.traces)
     passes_first = sorted(labelled, key=lambda trace: (trace.label == "fail", -severity_rank(trace.severity)))
@@ -56,15 +76,13 @@ def labelled_twins(
     return {id(t): twin for t in traces if (twin := by_content.get(digest(evidence.content(t), 32)))}
 
 
-def assess_product(
-    sets: Mapping[str, Sequence[Trace]],
-    judges: Sequence[JudgedProduct],
-    pairing: Pairing | None,
-    limits: SeverityCounts,
-    consent: Consent,
-    author_may: AuthorMay,
-) -> ProductResult:
-    """`sets` are the traces, by the argument that named them."""
+def measure_product(
+    product: ProductEvidence, on_golden: Mapping[str, JudgeResult], consent: Consent, author_may: AuthorMay
+) -> ProductFigures:
+    """Counts the product's failures, and compares them with the base's. `consent` gives the dismissals."""
+    sets = product.sets
+    judges = product.judges
+    pairing = product.pairing
     traces = [trace for found in sets.values() for trace in found]
     # Traces have no hash, and two files may give them one id.
     cases = {id(trace): case for case in pairing.cases for trace in case.head} if pairing else {}
@@ -79,53 +97,44 @@ def assess_product(
         who = author_may if finding.severity == "FATAL" else "yes"
         finding.dismissed = consent.dismissal(finding.code, who)
     findings.sort(key=lambda found: (not found.counts, severity_rank(found.severity), bool(found.on_base)))
-    summaries = [_summary(judge, traces) for judge in judges]
-    base = base_traces(pairing, judges) if pairing else None
-    compared = compare_with_base(judges, lambda code: consent.acceptance(code, author_may)) if pairing else []
-
-    severity = count_severities(finding.severity for finding in findings if finding.counts)
-    limits = {**limits, "FATAL": 0}
-    worse = [judge.judge for judge in compared if judge.blocks]
-    blocking = over_limits(severity, limits) + ([f"worse than the base on {named(worse)}"] if worse else [])
-    doubts = list(_doubts([summary for summary in summaries if summary.gate], base, compared))
-    return ProductResult(
-        status="blocked" if blocking else "undecided" if doubts else "pass",
-        reasons=blocking + doubts,
+    gating = [judge for judge in judges if judge.evidence.config.gate]
+    return ProductFigures(
         total=len(traces),
-        severity=severity,
-        limits=limits,
+        severity=count_severities(finding.severity for finding in findings if finding.counts),
+        limits={**product.limits, "FATAL": 0},
         files=[
             Source(
                 path=source,
                 traces=len(found),
                 severity=count_severities(f.severity for f in findings if f.counts and f.source == source),
-                unjudged=sum(not j.ruling(trace) for j in judges if j.on_golden.gate for trace in found),
+                unjudged=sum(not j.ruling(trace) for j in gating for trace in found),
             )
             for source, found in sets.items()
         ],
-        judges=summaries,
+        judges=[_summary(judge, on_golden[judge.evidence.name], traces) for judge in judges],
         failures=findings,
-        base=base,
-        against_base=compared if pairing else None,
+        base=base_traces(pairing, judges) if pairing else None,
+        against_base=compare_with_base(judges) if pairing else None,
     )
 
 
-def _doubts(
-    gating: list[ProductJudge], base: BaseTraces | None, compared: list[AgainstBase]
-) -> Iterator[str]:
-    if unaligned := [judge.name for judge in gating if not judge.aligned]:
-        words = "are not aligned, so they clear" if unaligned[1:] else "is not aligned, so it clears"
-        yield f"{named(unaligned)} {words} nothing"
-    partial = ((j.name, f"judged {j.judged:,} of {j.judged + j.unjudged:,}") for j in gating if j.unjudged)
-    yield from (f"{names} {reason}" for names, reason in by_reason(partial))
-    if not gating:
-        yield "every judge is a draft, so nothing is cleared"
-    yield from base.gaps if base else ()
-    whole = {judge.name for judge in gating if not judge.unjudged}
-    lacking = (
-        (j.judge, pluralize(j.unjudged, "verdict")) for j in compared if j.unjudged and j.judge in whole
+def product_result(figures: ProductFigures, decided: Sequence[DecidedFinding]) -> ProductResult:
+    """The figures, with what the gate decided about them."""
+    findings = [finding for finding in decided if finding.about == "product"]
+    # Accepting that evidence is missing lets the run pass, but says nothing of the product.
+    standing = [finding for finding in findings if finding.is_open or finding.is_missing_evidence]
+    fields = dict(figures)
+    if figures.against_base:
+        accepted_by = {each.acceptance.code: each.accepted_by for each in findings if each.acceptance}
+        fields["against_base"] = [
+            judge.model_copy(update={"accepted_by": accepted_by.get(judge.code)})
+            for judge in figures.against_base
+        ]
+    return ProductResult(
+        status=worst_status(finding.status for finding in standing),
+        reasons=[reason for finding in standing for reason in finding.reasons],
+        **fields,
     )
-    yield from (f"{names} lacked {many} to compare with the base" for names, many in by_reason(lacking))
 
 
 def _finding(judge: JudgedProduct, source: str, trace: Trace, case: ProductCase | None) -> ProductFailure:
@@ -148,8 +157,9 @@ def _finding(judge: JudgedProduct, source: str, trace: Trace, case: ProductCase 
     )
 
 
-def _summary(judge: JudgedProduct, traces: Sequence[Trace]) -> ProductJudge:
-    evidence, result, matrix = judge.evidence, judge.on_golden, judge.on_golden.matrix
+def _summary(judge: JudgedProduct, result: JudgeResult, traces: Sequence[Trace]) -> ProductJudge:
+    evidence = judge.evidence
+    matrix = result.matrix
     gaps = sorted(digest(evidence.content(t) or t.id, 32) for t in traces if not judge.ruling(t))
     judged = len(traces) - len(gaps)
     asked = judged - len(judge.twins)

@@ -10,12 +10,10 @@ from typing import NoReturn, TypeVar
 from evalbot.core.errors import InputError
 from evalbot.files.git import LocalGit, Revisions
 from evalbot.files.tree import Folder, Snapshot, Unreachable
-from evalbot.gate.consent import Consent
 from evalbot.gate.result import Goalposts
 from evalbot.github.events import Pull
 from evalbot.github.job import Job
-from evalbot.pipeline.base import BaseSource
-from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.base import BaseSource, moved_goalposts
 from evalbot.pipeline.project import Project
 
 Answer = TypeVar("Answer")
@@ -43,9 +41,7 @@ class PullFiles:
 
     def moved_goalposts(self) -> Goalposts:
         """With no model call, and nobody's acceptance."""
-        project = self.project()
-        head = {name: Measurement(project, name) for name in project.select()}
-        return self.base().read(project, head).goalposts(head, Consent())
+        return moved_goalposts(self.base(), self.project())
 
 
 def base_of_checkout(job: Job, pull: Pull) -> BaseSource:

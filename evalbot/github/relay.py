@@ -10,8 +10,9 @@ from pydantic import ValidationError
 
 from evalbot.core.errors import InputError
 from evalbot.files.limits import MEGABYTE
+from evalbot.gate.decide import status_from
 from evalbot.gate.report import render_gate
-from evalbot.gate.result import overall_severity, overall_status
+from evalbot.gate.result import overall_severity
 from evalbot.github.api import Api, ApiError
 from evalbot.github.events import WorkflowRun
 from evalbot.github.job import Job
@@ -85,7 +86,7 @@ def _require_consistent(result: SavedResult, run: WorkflowRun) -> None:
     if run.conclusion != "success":
         raise InputError(f"The result says pass, but the run ended in `{run.conclusion}`.")
     with suppress(KeyError):
-        if overall_status(result) == "pass" and not overall_severity(result.judges)["FATAL"]:
+        if status_from(result.findings) == "pass" and not overall_severity(result.judges)["FATAL"]:
             return
     raise InputError("The result says pass, but its own findings do not.")
 

@@ -56,8 +56,8 @@ def outputs_for(result: GateResult) -> dict[str, object]:
 
 def _annotate(runner: Runner, result: GateResult) -> None:
     """Errors for what blocks, and warnings for what this change broke within budget."""
-    blocked = [judge for judge in result.judges if judge.verdict_on_merge == "blocked"]
-    others = [judge for judge in result.judges if judge.verdict_on_merge != "blocked"]
+    blocked = [judge for judge in result.judges if result.status_of(judge.name) == "blocked"]
+    others = [judge for judge in result.judges if result.status_of(judge.name) != "blocked"]
     errors = _marks([(judge, case) for judge in blocked for case in judge.disagreements])
     errors += [(k.cause, f"{j.name} was shown {k.id}", k.file, k.line) for j in blocked for k in j.leaked]
     for mark in errors[:_MOST_MARKS]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from evalbot.core.errors import InputError
-from evalbot.gate.alignment import assess, follow_chains
+from evalbot.gate.alignment import assess_together
 from evalbot.gate.budgets import fair_sample, matrix_of
 from evalbot.gate.cases import Detail
 from evalbot.gate.evidence import Evidence
@@ -25,7 +25,7 @@ def standings(project: Project, names: Sequence[str] = ()) -> list[Standing]:
     evidence = {name: measurement.evidence() for name, measurement in measurements.items()}
     # Nothing can be wrong with the evidence for a rule that nothing measures.
     measured = {name: each for name, each in evidence.items() if each.config.golden or each.config.reference}
-    assessed = follow_chains({name: assess(known, Detail()) for name, known in measured.items()})
+    assessed = assess_together(list(measured.values()), Detail())
     trusted = {judge.name for judge in assessed if judge.gate and judge.status == "pass"}
     doubts = {judge.name: _doubt(judge, trusted) for judge in assessed}
     chosen = (name for name in evidence if not names or name in names)

@@ -1,25 +1,20 @@
-"""A project beside its base: which judges the change touched, and which goalposts it moved."""
+"""Reads the base revision, and pairs its judges with the head's."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 
 from evalbot.config.schema import Config
 from evalbot.core.errors import InputError
-from evalbot.core.vocabulary import pluralize
 from evalbot.files.git import LocalGit
 from evalbot.files.tree import Snapshot, Unreachable
-from evalbot.gate.cases import Detail
-from evalbot.gate.comparison import compare, what_changed
-from evalbot.gate.consent import AuthorMay, Consent, code_for_changes
-from evalbot.gate.evidence import Evidence
-from evalbot.gate.goalposts import clears_fatal, in_words, loosenings, moved, pair_judges
+from evalbot.gate.base import BaseEvidence
+from evalbot.gate.goalposts import pair_judges
 from evalbot.gate.lineage import JudgePair
-from evalbot.gate.result import BaseRevision, Change, Goalposts
-from evalbot.gate.result.judge import Comparison
+from evalbot.gate.result import BaseRevision
+from evalbot.gate.result.change import Goalposts
 from evalbot.pipeline.measurement import Measurement
-from evalbot.pipeline.project import LOOKS, Project
+from evalbot.pipeline.project import Project
 
 # A config is small, and each candidate may cost a request.
 _MOST_CANDIDATE_BYTES = 1_000_000
@@ -27,124 +22,95 @@ _MOST_CANDIDATE_BYTES = 1_000_000
 
 @dataclass(frozen=True)
 class BaseSource:
+    """Where to get the base's files."""
+
     ref: str
     open: Callable[[], Snapshot]
     """Raises Unreachable."""
 
-    def read(self, project: Project, head: Mapping[str, Measurement]) -> "Base":
-        return Base(self, project, head)
+
+@dataclass(frozen=True)
+class Base:
+    """The base, as it was read."""
+
+    evidence: BaseEvidence
+    measurements: Sequence[Measurement] = ()
 
 
 def local_base(project: Project, ref: str) -> BaseSource:
+    """The commit at which the checked-out branch left `ref`."""
     return BaseSource(ref, lambda: LocalGit(project.tree.root).files_at_fork(ref))
 
 
-class Base:
-    def __init__(self, source: BaseSource, project: Project, head: Mapping[str, Measurement]) -> None:
-        """`head` is the project's judges as its files give them, before any model is asked."""
-        self._project, self._head = project, head
-        self.revision = BaseRevision(ref=source.ref)
-        self._config: Config | None = None
-        self.measurements: dict[str, Measurement] = {}
-        self.broken = False
-        """Its files could be fetched, and are at fault."""
-        try:
-            if old := _project_in(source.open(), project):
-                self._config, self._looks = old.config, old.looks()
-                wanted = {*head, *old.config.guarded.difference(project.select())}
-                names = (name for name in old.select() if name in wanted)
-                self.measurements = {name: Measurement(old, name, on_base=True) for name in names}
-            self.revision.first_run = old is None
-        except (Unreachable, InputError) as error:
-            self.revision.unreadable, self.broken = str(error), isinstance(error, InputError)
+def read_base(source: BaseSource, project: Project, head: Mapping[str, Measurement]) -> Base:
+    """Reads the base's judges. `head` is the project's as its files give them, before any model is asked.
 
-    @property
-    def author_may(self) -> AuthorMay:
-        """A lone maintainer must be able to mend a broken base."""
-        if self._config and self._config.self_accept:
-            return "yes"
-        return "if admin" if self.broken else "no"
+    A change cannot repair its base, so a fault there is reported in the evidence, and not raised.
+    """
+    config = None
+    try:
+        old = _project_in(source.open(), project)
+        if old is None:
+            return Base(BaseEvidence(BaseRevision(ref=source.ref, first_run=True)))
+        config = old.config
+        old_looks = old.looks()
+        # A judge that is gone from the head is read too, since removing it moves a goalpost.
+        wanted = {*head, *config.guarded.difference(project.select())}
+        measurements = [Measurement(old, name, on_base=True) for name in old.select() if name in wanted]
+    except (Unreachable, InputError) as error:
+        revision = BaseRevision(ref=source.ref, unreadable=str(error))
+        return Base(BaseEvidence(revision, config, is_broken=isinstance(error, InputError)))
 
-    def changes_to(self, name: str) -> list[str] | None:
-        """In words. None where there is nothing to compare with."""
-        if not self._config or self.revision.unreadable:
-            return None
-        return what_changed(self._successions[name]) if name in self._successions else ["new judge"]
-
-    def comparison(self, head: Evidence, detail: Detail) -> Comparison | None:
-        pair = self._successions.get(head.name)
-        return compare(replace(pair, head=head), detail) if pair else None
-
-    def passes(self, name: str) -> set[str]:
-        """The judge's traces that the base counts as a pass too."""
-        pair = self._successions.get(name)
-        return {now.id for old, now in pair.kept if old.label == "pass"} if pair else set()
-
-    def goalposts(self, head: Mapping[str, Measurement], consent: Consent) -> Goalposts:
-        if not (changes := list(self._changes({name: m.evidence() for name, m in head.items()}))):
-            return Goalposts(changes=[], code=None, reasons=[])
-        author_may = self.author_may
-        if author_may == "no" and {change.kind for change in changes} == {"self_accept_enabled"}:
-            author_may = "if admin"
-        # Whether a new pass needs acceptance rests on its verdict, so a run that skips the judge has no code.
-        skipped = (p for p in self._successions.values() if p.head.config.python and not self._project.code())
-        is_partial = any(clears_fatal(pair, trace) for pair in skipped for trace in pair.new)
-        return Goalposts(
-            changes=changes,
-            code=None if is_partial else code_for_changes(changes),
-            reasons=in_words(changes),
-            accepted_by=consent.acceptance_of(changes, author_may),
-        )
-
-    def _changes(self, head: Mapping[str, Evidence]) -> Iterator[Change]:
-        config = self._project.config
-        if self.revision.unreadable:
-            # Nothing can be compared, so the acceptance covers all that the head demands.
-            demands = [config.model_dump(mode="json"), *map(_all_of, head.values())]
-            yield moved("base_unreadable", "the base cannot be read, so any goalpost may have moved", demands)
-        elif self._config:
-            pairs = {name: p and replace(p, head=head[p.head.name]) for name, p in self._pairs.items()}
-            yield from loosenings(self._config, config, pairs)
-            # With fewer looks on record, `align` would ask less of the next edit.
-            now = self._project.looks()
-            if lost := [name for name, note in self._looks.items() if now.get(name) != note]:
-                looks = pluralize(len(lost), "look")
-                yield moved("look_removed", f"{looks} at `test` removed from `{LOOKS}/`, or changed", lost)
-
-    @cached_property
-    def _pairs(self) -> dict[str, JudgePair | None]:
-        """By the base's name."""
-        project, head, config = self._project, self._head, self._config
-        if not config or not self.measurements:
-            return {}
-        before = {name: measurement.evidence() for name, measurement in self.measurements.items()}
-        after = {name: measurement.evidence() for name, measurement in head.items()}
-        if before.keys() - after.keys():
-            # A judge that `--judge` leaves out may be one of the base's under a new name.
-            others = (name for name in project.select() if name not in head and name not in config.judges)
-            after |= {name: Measurement(project, name).evidence() for name in others}
-        pairs = pair_judges(before, after, config, project.config)
-        return {n: pairs.get(n) for n in before if n not in pairs or pairs[n].head.name in head}
-
-    @cached_property
-    def _successions(self) -> dict[str, JudgePair]:
-        """By the head's name."""
-        return {pair.head.name: pair for pair in self._pairs.values() if pair}
+    looks = project.looks()
+    evidence = BaseEvidence(
+        BaseRevision(ref=source.ref),
+        config,
+        pairs=_pairs(config, measurements, project, head),
+        lost_looks=[name for name, note in old_looks.items() if looks.get(name) != note],
+        runs_python=project.run_python,
+    )
+    return Base(evidence, measurements)
 
 
-def _all_of(evidence: Evidence) -> object:
-    content, cells = evidence.content, evidence.cells
-    traces = {id: [content(t), t.severity, cells.get(id), t.label] for id, t in evidence.counted.items()}
-    return evidence.definition, traces
+def moved_goalposts(source: BaseSource, project: Project) -> Goalposts:
+    """What the project's files move against this base, with no model call and nobody's acceptance."""
+    head = {name: Measurement(project, name) for name in project.select()}
+    base = read_base(source, project, head).evidence
+    return base.moved_goalposts(project.config, [measurement.evidence() for measurement in head.values()])
+
+
+def _pairs(
+    base_config: Config, base: Sequence[Measurement], project: Project, head: Mapping[str, Measurement]
+) -> dict[str, JudgePair | None]:
+    """Each of the base's judges beside its successor among `head`, or None where it was removed."""
+    before = {measurement.name: measurement.evidence() for measurement in base}
+    after = {name: measurement.evidence() for name, measurement in head.items()}
+    if before.keys() - after.keys():
+        # A judge that `--judge` leaves out may be one of the base's under a new name.
+        for name in project.select():
+            if name not in head and name not in base_config.judges:
+                after[name] = Measurement(project, name).evidence()
+    paired = pair_judges(before, after, base_config, project.config)
+    pairs: dict[str, JudgePair | None] = {}
+    for name in before:
+        is_removed = name not in paired
+        if is_removed or paired[name].head.name in head:
+            pairs[name] = paired.get(name)
+    return pairs
 
 
 def _project_in(files: Snapshot, head: Project) -> Project | None:
-    """The head's config, or else one that the head lacks, so that a move is no fresh start."""
+    """The base's config at the head's path, or else one that the head lacks: a move is no fresh start."""
     if files.exists(head.path):
         return head.in_revision(files, head.path)
-    gone, endings = [], (".yml", ".yaml", f".{head.path.rpartition('.')[2]}")
+    endings = (".yml", ".yaml", f".{head.path.rpartition('.')[2]}")
+    gone = []
     for path, blob in files.blobs.items():
         with suppress(InputError):
             if path.endswith(endings) and blob.size < _MOST_CANDIDATE_BYTES and not head.tree.exists(path):
                 gone.append(head.in_revision(files, path))
-    return max(gone, key=lambda old: len(old.config.judges.keys() & head.config.judges.keys()), default=None)
+
+    def shared_judges(old: Project) -> int:
+        return len(old.config.judges.keys() & head.config.judges.keys())
+
+    return max(gone, key=shared_judges, default=None)

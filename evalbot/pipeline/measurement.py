@@ -77,6 +77,7 @@ class Measurement:
             view.has_draws,
             claims=[claim for recorded in self.records for claim in recorded.claims],
             partly_shown=sorted(self._partly_shown),
+            quote=project.config.quote,
         )
 
     @property

@@ -8,9 +8,7 @@ from pathlib import Path
 from evalbot.core.errors import InputError, listed
 from evalbot.core.verdicts import Outcome
 from evalbot.gate.against_base import Pairing, ProductCase
-from evalbot.gate.evidence import Evidence
-from evalbot.gate.product import JudgedProduct, labelled_twins
-from evalbot.gate.result.judge import JudgeResult
+from evalbot.gate.product import GoldenJudge, JudgedProduct, ProductEvidence, labelled_twins
 from evalbot.judges.base import BaseJudge
 from evalbot.pipeline.admission import Admission, judge_traces
 from evalbot.pipeline.measurement import Measurement
@@ -21,8 +19,6 @@ from evalbot.traces.trace import CONTENT_FIELDS, Trace
 from evalbot.traces.values import as_string
 
 _LONGEST_NAME = 80
-# A judge, with the golden passes that may clear an identical trace. With None, all may.
-OnGolden = tuple[Evidence, JudgeResult, Collection[str] | None]
 
 
 class Product:
@@ -36,11 +32,15 @@ class Product:
         self._project, self._base_paths = project, base
         self.sets = {path: read(path) for path in head}
         self._head = [trace for traces in self.sets.values() for trace in traces]
+        self._pairing: Pairing | None = None
         self._fault: Exception | None = None
         try:
             self._base = [trace for path in base for trace in read(path)]
         except (InputError, OSError) as error:
             self._base, self._fault = [], error
+
+    def validate(self, judges: Collection[Measurement]) -> None:
+        self._pairing = self.pairing(judges)
 
     def pairing(self, judges: Collection[Measurement]) -> Pairing | None:
         """None with no base. Bad input is refused here, before anything is paid for."""
@@ -64,10 +64,10 @@ class Product:
             raise InputError(cause, fix=fix)
         return pairing
 
-    def judged(
-        self, judges: Sequence[OnGolden], pairing: Pairing | None, caller: ModelCaller | None, fresh: bool
-    ) -> list[JudgedProduct]:
-        paired = pairing.paired if pairing else []
+    def evidence(
+        self, judges: Sequence[GoldenJudge], caller: ModelCaller | None, fresh: bool
+    ) -> ProductEvidence:
+        paired = self._pairing.paired if self._pairing else []
         compared = [trace for case in paired for trace in (*case.base, *case.head)]
         outcomes: dict[tuple[str, int], Outcome] = {}
         work: dict[tuple[str, int], tuple[BaseJudge, Trace]] = {}
@@ -76,15 +76,16 @@ class Product:
         def outcome(judge: str, trace: Trace) -> Outcome:
             return outcomes[judge, id(trace)]
 
-        for evidence, result, may_clear in judges:
-            twins, judge = labelled_twins(evidence, self._head, may_clear), self._project.judge(evidence.name)
+        for golden in judges:
+            twins = labelled_twins(golden.evidence, self._head, golden.may_clear)
+            judge = self._project.judge(golden.evidence.name)
             traces = [*(trace for trace in self._head if id(trace) not in twins), *compared]
             work |= {(judge.name, id(trace)): (judge, trace) for trace in traces}
-            judged.append(JudgedProduct(evidence, paired, partial(outcome, judge.name), result, twins))
+            judged.append(JudgedProduct(golden.evidence, paired, partial(outcome, judge.name), twins))
         # Both sides go in one batch, so that a trace that did not change gets one verdict and one call.
         answers = judge_traces(self._project, list(work.values()), caller, fresh=fresh)
         outcomes.update(zip(work, answers, strict=True))
-        return judged
+        return ProductEvidence(self.sets, judged, self._pairing, self._project.config.limits)
 
     def _cases(self, base: Sequence[Trace], is_text: bool) -> list[ProductCase]:
         fields = self._project.config.case

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from evalbot.core.digest import digest
 from evalbot.core.verdicts import Outcome, Stale, Verdict
-from evalbot.gate.budgets import tally
+from evalbot.gate.checks import check_judges
+from evalbot.gate.decide import Acceptances, decide
 from evalbot.gate.evidence import Claim, Evidence, mistake_severity
 from evalbot.pipeline.measurement import Measurement
 from evalbot.pipeline.model_caller import ModelCaller, ModelJob
@@ -19,12 +20,12 @@ class FailFast:
     """Puts the gravest and likeliest mistakes first, and ends the asking once the gate is sure to block."""
 
     def __init__(self, measurements: Iterable[Measurement], inherited: Collection[str], fresh: bool) -> None:
-        self._inherited = inherited
         # For each job whose answer could block, by its cache scope: whether it is FATAL, and was wrong.
         self._watched: dict[str | None, tuple[bool, bool]] = {}
         self._evidence: dict[str, Evidence] = {}
         for measurement in (m for m in measurements if m.config.gate and not m.config.reference):
-            evidence, config = measurement.evidence(), measurement.config
+            evidence = replace(measurement.evidence(), inherited=measurement.name in inherited)
+            config = measurement.config
             for recorded in measurement.records:
                 lines = recorded.read()[0]
                 for trace in (trace for trace in measurement.counted if trace.id not in config.waivers):
@@ -52,8 +53,7 @@ class FailFast:
         return self.is_sure
 
     def _blocks(self, evidence: Evidence) -> bool:
-        used = tally(evidence)
-        return bool(used.severity["FATAL"] if evidence.name in self._inherited else used.breaches)
+        return decide(check_judges([evidence]), [evidence], Acceptances()).status == "blocked"
 
 
 def renew(
@@ -122,7 +122,7 @@ def _claims(measurement: Measurement, recorded: RecordedVerdicts, known: set[Cou
 
 
 def _settled(recorded: RecordedVerdicts, claims: list[Claim], caller: ModelCaller | None) -> RecordedVerdicts:
-    fresh = {claim.id: claim.contradicting[0] for claim in claims if claim.finding == "overturned"}
+    fresh = {claim.id: claim.contradicting[0] for claim in claims if claim.state == "overturned"}
     settled = recorded.updated(fresh, claims)
     if fresh and caller and caller.writes_record:
         with caller.cache.exclusive("records"):

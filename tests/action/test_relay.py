@@ -89,6 +89,7 @@ def bzipped(text):
 
 
 def test_a_bad_artifact_replaces_the_green_comment(scene, fork):
+    uncounted = [judge | {"severity": {}} for judge in fork.green["judges"]]
     for content, cause in [
         (None, "left no artifact"),
         (b"no zip", "not a zip file"),
@@ -97,12 +98,12 @@ def test_a_bad_artifact_replaces_the_green_comment(scene, fork):
         (zipped({"../../a.json": "[" * 100_000}), "no valid result"),
         (bzipped(json.dumps(fork.green)), "no valid result"),
         (fork.green | {"status": "<b>pass</b>"}, "no valid result"),
-        (fork.green | {"status": "blocked", "severity": {}}, "never writes"),
+        (fork.green | {"status": "blocked", "judges": uncounted}, "never writes"),
     ]:
         assert_refused(relay(scene, fork, content, "success"), fork, cause)
 
 
-ENUMS = {"status", "severity", "cell", "was", "kind", "split", "quote", "config", "head_sha"}
+ENUMS = {"about", "status", "severity", "cell", "was", "kind", "split", "quote", "config", "head_sha"}
 
 
 def poisoned(value, key=None):

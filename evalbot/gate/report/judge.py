@@ -4,9 +4,16 @@ import json
 from collections.abc import Iterator
 
 from evalbot.core.errors import listed
-from evalbot.core.vocabulary import CELL_NAMES, SEVERITY_MEANINGS, Cell, percent, pluralize
+from evalbot.core.vocabulary import (
+    CELL_NAMES,
+    PYTHON_SKIPPED,
+    SEVERITY_MEANINGS,
+    Cell,
+    Status,
+    percent,
+    pluralize,
+)
 from evalbot.gate.evidence import MISTAKES
-from evalbot.gate.report.headline import fatal_ids, is_skipped
 from evalbot.gate.report.items import case_item, problem_item
 from evalbot.gate.result.judge import Case, Ceiling, JudgeResult
 from evalbot.report import blocks as b
@@ -23,39 +30,40 @@ _GROUPS = {
 }
 
 
-def judge_section(judge: JudgeResult, destination: Destination, crowded: bool) -> b.Section:
+def judge_section(judge: JudgeResult, status: Status, destination: Destination, crowded: bool) -> b.Section:
+    """`status` is what the judge means for this change, which may be better than its own."""
     title = f"`{judge.name}`"
-    if is_skipped(judge):
+    if _is_skipped(judge):
         return b.Section(title, [], "unmeasured", "skipped: the bot runs no `python` judge", folded=True)
     groups = _groups(judge)
     is_touched = bool(judge.changes or groups.keys() - {"errors", "leaked"})
-    folded = crowded or (judge.verdict_on_merge == "pass" and not is_touched and not judge.partly_shown)
+    folded = crowded or (status == "pass" and not is_touched and not judge.partly_shown)
     blocks = [
         b.Paragraph(judge.failure and f"Looks for: {judge.failure}"),
-        b.Notice(list(_warnings(judge))),
-        *([_explorer(judge, groups, destination)] if judge.counted else []),
+        b.Notice(list(_warnings(judge, status))),
+        *([_explorer(judge, status, groups, destination)] if judge.counted else []),
         *_overruns(judge),
         b.Bullets(list(_waivers(judge))),
         *_parts(judge),
     ]
-    return b.Section(title, blocks, _tone(judge), " · ".join(_note(judge, folded)), folded)
+    return b.Section(title, blocks, _tone(judge, status), " · ".join(_note(judge, status, folded)), folded)
 
 
-def _tone(judge: JudgeResult) -> str:
+def _tone(judge: JudgeResult, status: Status) -> str:
     if not judge.gate or not judge.counted:
         return "unmeasured" if judge.gate else "draft"
-    return judge.status if judge.status == judge.verdict_on_merge else "undecided"
+    return judge.status if judge.status == status else "undecided"
 
 
-def _note(judge: JudgeResult, folded: bool) -> Iterator[str]:
+def _note(judge: JudgeResult, status: Status, folded: bool) -> Iterator[str]:
     """All that a reader sees of a folded judge."""
     matrix = judge.matrix
     if not judge.gate or not judge.counted:
         yield "no golden traces" if judge.gate else "draft"
-    elif judge.status != judge.verdict_on_merge == "pass":
+    elif judge.status != status == "pass":
         yield "over budget, as on the base"
     else:
-        yield judge.verdict_on_merge
+        yield status
     if judge.changes:
         yield ", ".join(judge.changes)
     if folded and matrix.total:
@@ -70,7 +78,7 @@ def _note(judge: JudgeResult, folded: bool) -> Iterator[str]:
         yield pluralize(len(judge.waivers), "waiver") + (f", {lapsed:,} to remove" if lapsed else "")
 
 
-def _warnings(judge: JudgeResult) -> Iterator[str]:
+def _warnings(judge: JudgeResult, status: Status) -> Iterator[str]:
     reasons = "; ".join(judge.reasons)
     if not judge.counted:
         yield "It has no golden traces, so nothing measured it."
@@ -85,7 +93,7 @@ def _warnings(judge: JudgeResult) -> Iterator[str]:
     if not judge.gate:
         would = f" As a gate it would be {judge.status}: {reasons}." if reasons else ""
         yield f"A draft neither blocks nor clears anything.{would}"
-    elif judge.status != judge.verdict_on_merge == "pass":
+    elif judge.status != status == "pass":
         yield f"This change leaves it as it is on the base, so its budgets do not block: {reasons}."
 
 
@@ -98,7 +106,9 @@ def _groups(judge: JudgeResult) -> dict[str, list[str]]:
     return {key: ids[key] for key in _GROUPS if ids.get(key)}
 
 
-def _explorer(judge: JudgeResult, groups: dict[str, list[str]], destination: Destination) -> b.Explorer:
+def _explorer(
+    judge: JudgeResult, status: Status, groups: dict[str, list[str]], destination: Destination
+) -> b.Explorer:
     counts = [b.Count(k, f"{len(ids):,}", _GROUPS[k][0], tone=_GROUPS[k][1]) for k, ids in groups.items()]
     others = len(judge.disagreements) - len(groups.get("broken", ()))
     # The small print names what was added and removed, and any mistake among them is a disagreement.
@@ -107,7 +117,7 @@ def _explorer(judge: JudgeResult, groups: dict[str, list[str]], destination: Des
     lists["mistakes"] = pluralize(others, "other disagreement" if "broken" in groups else "disagreement")
     severities = (f"{n:,} {name} ({SEVERITY_MEANINGS[name]})" for name, n in judge.severity.items() if n)
     # What blocks is in the report's own table of severities.
-    mistakes = ", ".join(severities) if judge.verdict_on_merge == "pass" else ""
+    mistakes = ", ".join(severities) if status == "pass" else ""
     blocks: list[b.Block] = [
         *([_matrix(judge)] if judge.matrix.total else []),
         b.Counts(counts, in_lists=True),
@@ -115,7 +125,7 @@ def _explorer(judge: JudgeResult, groups: dict[str, list[str]], destination: Des
         b.Paragraph(" ".join(_facts(judge)), small=True),
     ]
     worst = [cell for cell in MISTAKES if _is_over(judge, cell)]
-    worst.sort(key=lambda cell: not fatal_ids(judge, cell))
+    worst.sort(key=lambda cell: not _fatal_ids(judge, cell))
     worst += [key for key in ("leaked", "errors", "broken") if key in groups]  # type: ignore[misc]
     worst += [case.cell for case in judge.disagreements[:1]]
     items = list(_items(judge, groups, destination))
@@ -153,11 +163,11 @@ def _matrix(judge: JudgeResult) -> b.CountGrid:
 
 
 def _is_over(judge: JudgeResult, cell: Cell) -> bool:
-    return bool(fatal_ids(judge, cell) or getattr(judge, cell).exceeded)
+    return bool(_fatal_ids(judge, cell) or getattr(judge, cell).exceeded)
 
 
 def _budget(judge: JudgeResult, cell: Cell) -> str:
-    allowance, fatal = getattr(judge, cell), len(fatal_ids(judge, cell))
+    allowance, fatal = getattr(judge, cell), len(_fatal_ids(judge, cell))
     waived = f", {allowance.waived:,} waived" if allowance.waived else ""
     return f"{f'{fatal:,} FATAL, ' if fatal else ''}budget {allowance.budget:,}{waived}"
 
@@ -254,3 +264,12 @@ def _parts(judge: JudgeResult) -> Iterator[b.Block]:
     ]:
         header = ["part", *(cell.replace("_", " ") for cell in CELL_NAMES)]
         yield b.Fold("Counts by split and file", [b.Table(header, rows)])
+
+
+def _fatal_ids(judge: JudgeResult, cell: Cell) -> list[str]:
+    unwaived = (case for case in judge.disagreements if case.waiver is None)
+    return [case.id for case in unwaived if case.severity == "FATAL" and case.cell == cell]
+
+
+def _is_skipped(judge: JudgeResult) -> bool:
+    return judge.kind == "python" and any(problem.cause == PYTHON_SKIPPED for problem in judge.problems)

@@ -16,16 +16,17 @@ _ELEMENTS = {"blocked": "failure", "undecided": "error"}
 def render_junit(result: GateResult) -> str:
     suite = Element("testsuite", name=one_line(f"evalbot {result.config}"))
     for judge in result.judges:
-        case = _case(suite, judge.name, judge.verdict_on_merge, judge.reasons, _details(judge))
+        status = result.status_of(judge.name)
+        case = _case(suite, judge.name, status, judge.reasons, _details(judge))
         role = "draft" if not judge.gate else "fails as on the base" if judge.status != "pass" else ""
-        if judge.verdict_on_merge == "pass" and (role or not judge.counted):
+        if status == "pass" and (role or not judge.counted):
             case.insert(0, Element("skipped", message=role or "no golden traces"))
     if product := result.traces:
         failures = (f"{f.severity} {f.judge} {f.id}: {why(f)}" for f in product.failures if f.counts)
         _case(suite, "product traces", product.status, product.reasons, failures)
     if (goalposts := result.goalposts) and result.base and not result.base.unreadable:
         changes = (" ".join(filter(None, [c.judge, c.id, c.description])) for c in goalposts.changes)
-        status: Status = "blocked" if goalposts.awaits_acceptance else "pass"
+        status = "blocked" if goalposts.reasons and not goalposts.accepted_by else "pass"
         _case(suite, "goalposts", status, goalposts.reasons, changes)
     if result.status != "pass" and suite.find(f"*/{_ELEMENTS[result.status]}") is None:
         _case(suite, "run", result.status, [headline.headline(result)], headline.obstacles(result))

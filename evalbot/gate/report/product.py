@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import ceil, floor
 
@@ -24,15 +24,24 @@ from evalbot.report import blocks as b
 TRACES_ARTIFACT = "evalbot-traces"
 
 
-def comparisons(result: GateResult) -> list[AgainstBase]:
-    """Those that have figures, the most worrying first."""
+def ranked(judges: Sequence[AgainstBase]) -> list[AgainstBase]:
+    """The comparisons that have figures, the most worrying first."""
 
     def rank(judge: AgainstBase) -> tuple[bool, bool, bool, float]:
         assert judge.interval
         return not judge.blocks, not judge.can_block, not judge.worse, -judge.interval[1]
 
-    judges = (result.traces and result.traces.against_base) or []
     return sorted((judge for judge in judges if judge.interval), key=rank)
+
+
+def product_pass_headline(product: ProductResult) -> str:
+    """The title of a report that passes with nothing accepted."""
+    compared = ranked(product.against_base or [])
+    if not compared:
+        return f"Pass: nothing blocks in {pluralize(product.total, 'product trace')}"
+    if compared[0].worse:
+        return f"Pass, though {change_in_words(compared[0])}"
+    return f"Pass: {change_in_words(compared[0])}"
 
 
 def change_in_words(judge: AgainstBase) -> str:
@@ -49,7 +58,7 @@ def change_in_words(judge: AgainstBase) -> str:
 def against_base_section(result: GateResult) -> Iterator[b.Block]:
     if not (result.traces and (base := result.traces.base)):
         return
-    judges = comparisons(result)
+    judges = ranked(result.traces.against_base or [])
     rows: list[list[str | b.Toned]] = [
         [f"`{judge.judge}`", _finding(judge), _rates(judge), _interval(judge), _p(judge.p or 0)]
         for judge in judges
@@ -158,7 +167,7 @@ def product_section(result: GateResult, reader: Reader) -> Iterator[b.Block]:
         return
     errors = [replace(problem_item(p), badges=[j.name]) for j in product.judges for p in j.problems]
     # Beside a base, a dismissal changes nothing but FATAL and the limits.
-    dismissible = (product.limits if product.base else SEVERITIES) if reader.has_bot else ()
+    dismissible = (product.limits if product.base else SEVERITIES) if reader.on_pull_request else ()
     withheld = result.quote != "all" and product.failures and not any(f.text for f in product.failures)
     judged = [f"{names} {words}" for names, words in by_reason((j.name, _judged(j)) for j in product.judges)]
     explorer = b.Explorer(

@@ -5,58 +5,17 @@ from typing import Literal
 from pydantic import Field
 
 from evalbot.core.vocabulary import SEVERITIES, Quote, Status, worst_status
+from evalbot.gate.result.change import Change as Change
+from evalbot.gate.result.change import Goalposts as Goalposts
+from evalbot.gate.result.finding import DecidedFinding
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.gate.result.parts import Part, SeverityCounts, Usage, optional
 from evalbot.gate.result.product import ProductResult
 
-Move = Literal[
-    "key_changed",
-    "max_rate_raised",
-    "fields_changed",
-    "rule_edited",
-    "verdict_corrected",
-    "pass_added",
-    "look_removed",
-    "base_unreadable",
-    "self_accept_enabled",
-    "limit_raised",
-    "judge_removed",
-    "made_draft",
-    "kind_changed",
-    "budget_raised",
-    "severity_lowered",
-    "waived",
-    "deleted",
-    "rewritten",
-    "relabelled",
-    "blanked",
-    "moved_to_train",
-]
-
-
-class Change(Part):
-    kind: Move
-    judge: str | None = None
-    id: str | None = None
-    description: str
-    digest: str | None = None
-    """Pins the content, where the description cannot hold it."""
-
-
-class Goalposts(Part):
-    changes: list[Change]
-    code: str | None
-    """Identifies exactly these changes. None where there are none, or where some cannot be seen."""
-    reasons: list[str]
-    """The changes in words, grouped."""
-    accepted_by: str | None = None
-
-    @property
-    def awaits_acceptance(self) -> bool:
-        return bool(self.reasons) and self.accepted_by is None
-
 
 class BaseRevision(Part):
+    """The revision that the change was compared with."""
+
     ref: str
     first_run: bool = False
     """The base has no config, so there is nothing to compare with."""
@@ -64,16 +23,22 @@ class BaseRevision(Part):
 
 
 class MissingEvidence(Part):
+    """The one acceptance that covers all the evidence that a run lacks."""
+
     code: str
     """Identifies exactly what is missing."""
     accepted_by: str | None = None
 
 
 class GateResult(Part):
+    """Whether the change may merge, why not, and the figures behind that."""
+
     version: Literal[1] = Field(default=1, alias="schema")
     status: Status
     severity: SeverityCounts
     """The gating judges' mistakes on golden traces, less the waived ones."""
+    findings: list[DecidedFinding] = Field(default_factory=list)
+    """The most important first."""
     judges: list[JudgeResult]
     config: str
     quote: Quote = "golden"
@@ -86,24 +51,20 @@ class GateResult(Part):
     missing: MissingEvidence | None = optional()
     traces: ProductResult | None = optional()
 
+    def findings_on(self, judge: str) -> list[DecidedFinding]:
+        """What this change must answer for, on one judge's golden traces. Accepted findings are included."""
+        own = (finding for finding in self.findings if finding.about == "judge" and finding.judge == judge)
+        return [finding for finding in own if finding.concerns_change]
 
-def overall_status(result: GateResult) -> Status:
-    """From the result's findings alone."""
-    statuses: list[Status] = [judge.verdict_on_merge for judge in result.judges]
-    if result.traces:
-        statuses.append(result.traces.status)
-    if result.missing and result.missing.accepted_by:
-        statuses = [status for status in statuses if status != "undecided"]
-    # That evidence is not missing: it contradicts the record, which must be committed as it now stands.
-    if any(j.gate and j.verification and j.verification.overturned for j in result.judges):
-        statuses.append("undecided")
-    if result.goalposts and result.goalposts.awaits_acceptance:
-        statuses.append("undecided" if result.base and result.base.unreadable else "blocked")
-    return worst_status(statuses)
+    def status_of(self, judge: str) -> Status:
+        """What one judge means for this change. A draft passes, and so does an inherited overrun."""
+        return worst_status(finding.status for finding in self.findings_on(judge))
 
 
 def overall_severity(judges: list[JudgeResult]) -> SeverityCounts:
-    return {each: sum(judge.severity[each] for judge in judges if judge.gate) for each in SEVERITIES}
+    """The gating judges' unwaived mistakes, added up by severity."""
+    gating = [judge for judge in judges if judge.gate]
+    return {severity: sum(judge.severity[severity] for judge in gating) for severity in SEVERITIES}
 
 
 def judge_named(result: GateResult, name: str) -> JudgeResult:

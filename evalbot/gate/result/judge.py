@@ -160,15 +160,3 @@ class JudgeResult(Part):
     verification: Verification | None = optional()
     base: Comparison | None = optional()
     agreements: Agreements | None = Field(default=None, exclude=True, repr=False)
-
-    @property
-    def verdict_on_merge(self) -> Status:
-        """What this judge means for the whole run."""
-        if not self.gate:
-            return "pass"
-        if not self.inherited:
-            return self.status
-        # Inheritance excuses being over budget, and nothing else.
-        if self.severity["FATAL"] or self.leaked or self.too_wide:
-            return "blocked"
-        return "undecided" if self.missing or self.uncommitted else "pass"

@@ -118,9 +118,9 @@ class BaseTraces(Part):
         return ["the base's traces cannot be read"] if self.unreadable else []
 
 
-class ProductResult(Part):
-    status: Status
-    reasons: list[str]
+class ProductFigures(Part):
+    """What was measured of the product. The product's checks read it."""
+
     total: int
     severity: SeverityCounts
     limits: SeverityCounts
@@ -130,3 +130,12 @@ class ProductResult(Part):
     """In repair order."""
     base: BaseTraces | None = optional()
     against_base: list[AgainstBase] | None = optional()
+
+
+class _Outcome(Part):
+    status: Status
+    reasons: list[str]
+
+
+class ProductResult(ProductFigures, _Outcome):
+    """The product's figures, with the status and the reasons that its findings give."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from evalbot.core.errors import InputError, listed
 from evalbot.core.vocabulary import pluralize
+from evalbot.gate.checks import reference, uncommitted
 from evalbot.gate.report import render_gate
 from evalbot.gate.result import GateResult
 from evalbot.gate.result.judge import JudgeResult
@@ -77,13 +78,9 @@ def record(context: Context) -> Reply:
 
 def _holds(judge: JudgeResult, result: GateResult) -> bool:
     """It would pass, if the verdicts that were asked for now were committed."""
-    if judge.verdict_on_merge == "pass":
-        return True
-    if any(j.name == judge.reference and (not j.gate or j.status == "blocked") for j in result.judges):
-        return False
-    checked = judge.verification
-    lacks = judge.stale or judge.errors or (checked and (checked.unverified or checked.overturned))
-    return judge.verdict_on_merge != "blocked" and not lacks
+    return all(
+        finding.kind in (uncommitted.KIND, reference.UNDECIDED) for finding in result.findings_on(judge.name)
+    )
 
 
 def _recorded_judges(project: Project) -> list[str]:

@@ -1,0 +1,54 @@
+"""A judge may miss no more failures, and raise no more false alarms, than its budget allows."""
+
+from collections.abc import Iterator
+
+from evalbot.core.disclosure import may_quote
+from evalbot.core.vocabulary import pluralize
+from evalbot.gate.evidence import Evidence
+from evalbot.gate.result.finding import Advice, Finding
+
+
+def check(judge: Evidence) -> Iterator[Finding]:
+    budget = judge.config.budget
+    missed = len(judge.unwaived_mistakes("missed"))
+    if missed > budget.missed:
+        with_waived = judge.count_in("missed")
+        failures = pluralize(with_waived + judge.count_in("caught"), "failure")
+        what = f"missed {with_waived:,} of {failures}"
+        yield _over_budget(judge, what, f"{missed} missed, budget {budget.missed}")
+    false_alarms = len(judge.unwaived_mistakes("false_alarms"))
+    if false_alarms > budget.false_alarms:
+        what = f"raised {pluralize(judge.count_in('false_alarms'), 'false alarm')}"
+        reason = f"{pluralize(false_alarms, 'false alarm')}, budget {budget.false_alarms}"
+        yield _over_budget(judge, what, reason)
+
+
+def how_to_fix(judge: Evidence) -> list[Advice]:
+    """The steps for a judge that disagrees with its labels."""
+    steps = [Advice(text="Read the disagreements, then fix the judge, or the label if the judge was right.")]
+    if not judge.config.rubric_file:
+        return steps
+    if judge.config.repetitions == 1:
+        steps.append(Advice(text="If its answers vary from run to run, set `repeats: auto`."))
+    splits = {judge.counted[id].split for id in judge.cells}
+    if {"dev", "test"} <= splits:
+        purpose = "for a rubric edit that is measured on `test`."
+        by_bot = None
+        # The bot refuses to propose an edit where it may not quote the traces.
+        if may_quote(judge.quote, golden=True):
+            by_bot = f"Comment `/evalbot fix {judge.name}` {purpose}"
+        steps.append(Advice(text=f"Run `evalbot align {judge.name}` {purpose}", with_bot_push=by_bot))
+    return steps
+
+
+def _over_budget(judge: Evidence, what: str, reason: str) -> Finding:
+    return Finding(
+        kind="budget",
+        status="blocked",
+        about="judge",
+        judge=judge.name,
+        headline=f"`{judge.name}` {what}",
+        reasons=[reason],
+        advice=how_to_fix(judge),
+        inheritable=True,
+    )

@@ -1,0 +1,49 @@
+"""A judge that is measured against another judge is trusted only while that reference gates and passes."""
+
+from collections.abc import Sequence
+
+from evalbot.core.vocabulary import Status, worst_status
+from evalbot.gate.evidence import Evidence
+from evalbot.gate.result.finding import Finding
+
+UNDECIDED = "reference_undecided"
+UNTRUSTED = "reference_untrusted"
+KINDS = (UNDECIDED, UNTRUSTED)
+
+
+def check(judges: Sequence[Evidence], findings: Sequence[Finding]) -> list[Finding]:
+    """`findings` are those of every other check. A doubt passes down a whole chain of references."""
+    by_name = {judge.name: judge for judge in judges}
+
+    def doubts_about(judge: Evidence) -> list[Finding]:
+        reference = by_name.get(judge.config.reference or "")
+        if reference is None:
+            return []
+        on_reference = [finding for finding in findings if finding.judge == reference.name]
+        on_reference += doubts_about(reference)
+        if reference.config.gate and not on_reference:
+            return []
+        return [_doubt(judge, reference, on_reference)]
+
+    return [finding for judge in judges for finding in doubts_about(judge)]
+
+
+def unfit_reason(name: str, status: Status, *, gates: bool) -> str:
+    """Why agreeing with this reference shows nothing. Acceptance codes depend on these exact words."""
+    state = status if gates else "a draft"
+    return f"its reference `{name}` is {state}, so agreeing with it shows nothing"
+
+
+def _doubt(judge: Evidence, reference: Evidence, on_reference: list[Finding]) -> Finding:
+    gates = reference.config.gate
+    status = worst_status(finding.status for finding in on_reference)
+    return Finding(
+        kind=UNDECIDED if gates and status == "undecided" else UNTRUSTED,
+        status="undecided",
+        about="judge",
+        judge=judge.name,
+        headline=f"the reference of `{judge.name}` is not trusted",
+        reasons=[unfit_reason(reference.name, status, gates=gates)],
+        inheritable=gates and reference.inherited and all(finding.inheritable for finding in on_reference),
+        is_missing_evidence=True,
+    )

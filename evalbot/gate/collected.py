@@ -1,0 +1,30 @@
+"""All that one run of the gate collected. From here on, nothing reads a file or asks a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from evalbot.core.vocabulary import Quote
+from evalbot.gate.evidence import Evidence
+from evalbot.gate.result.change import Goalposts
+from evalbot.gate.result.parts import Usage
+
+if TYPE_CHECKING:  # A plain `check` loads neither.
+    from evalbot.gate.base import BaseEvidence
+    from evalbot.gate.product import ProductEvidence
+
+
+@dataclass(frozen=True)
+class GateEvidence:
+    config_path: str
+    judges: Sequence[Evidence]
+    quote: Quote = "golden"
+    base: "BaseEvidence | None" = None
+    goalposts: Goalposts | None = None
+    """What the change moved, where there is a base. Nobody's acceptance has been looked up yet."""
+    product: "ProductEvidence | None" = None
+    usage: Usage = field(default_factory=Usage)
+    stopped: str | None = None
+    """Why the model was not asked everything that it should have been."""
+    lacks_shards: bool = False
+    records_written: Sequence[str] = ()

@@ -1,0 +1,163 @@
+"""All of the gate's reading and asking: the judges, the base, the models and the product.
+
+What serves only a base or the product is imported when needed, to keep a plain `check` quick.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from evalbot.gate.collected import GateEvidence
+from evalbot.gate.evidence import Evidence
+from evalbot.gate.result.change import Goalposts
+from evalbot.gate.result.parts import Usage
+from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.model_caller import ModelCaller
+from evalbot.pipeline.project import Project
+from evalbot.pipeline.record import RecordedVerdicts
+from evalbot.pipeline.renewal import FailFast, renew, verify
+from evalbot.pipeline.request import GateRequest
+
+if TYPE_CHECKING:
+    from evalbot.gate.product import ProductEvidence
+    from evalbot.pipeline.base import Base, BaseSource
+
+Judges = dict[str, Measurement]
+
+
+@dataclass(frozen=True)
+class _Renewal:
+    """The judges with the verdicts that were asked for, and who may be asked for more."""
+
+    judges: Judges
+    caller: ModelCaller | None = None
+    stopped: str | None = None
+
+
+def collect(project: Project, request: GateRequest, caller: ModelCaller | None) -> GateEvidence:
+    """Gathers the evidence, and updates the records. Without a `caller`, it asks and writes nothing."""
+    brief = not request.detail.every_trace and request.base is None
+    committed = {name: Measurement(project, name, brief=brief) for name in project.select(request.judges)}
+    if request.product:
+        request.product.validate(committed.values())
+    base = _read_base(request.base, project, committed) if request.base else None
+    inherited = _inherited(committed, base, request)
+
+    if caller:
+        renewal = _renew(committed, inherited, request, caller)
+    else:
+        _refuse_conflicts(committed, inherited)
+        renewal = _Renewal(committed)
+    measured = renewal.judges
+    if _should_verify(measured, base, request):
+        trusted = _trusted(project, measured, base, request)
+        measured = _with_records(measured, verify(measured.values(), trusted, renewal.caller))
+
+    judges = [_evidence(judge, request, is_inherited=name in inherited) for name, judge in measured.items()]
+    product = _product_evidence(judges, base, request, renewal.caller)
+    return GateEvidence(
+        config_path=project.path,
+        judges=judges,
+        quote=project.config.quote,
+        base=base.evidence if base else None,
+        goalposts=_goalposts(project, base, committed if request.committed_only else measured),
+        product=product,
+        usage=caller.usage(project.config) if caller else Usage(),
+        stopped=renewal.stopped or (caller.stopped if caller else None),
+        lacks_shards=caller is not None and caller.is_partial,
+        records_written=[record.path for record in _records(measured.values()) if record.was_written],
+    )
+
+
+def _read_base(source: "BaseSource", project: Project, judges: Judges) -> "Base":
+    from evalbot.pipeline.base import read_base
+
+    return read_base(source, project, judges)
+
+
+def _inherited(judges: Judges, base: "Base | None", request: GateRequest) -> set[str]:
+    """The judges that the change leaves as they are on the base. `--fresh` changes them all."""
+    if base is None or request.fresh:
+        return set()
+    return {name for name in judges if base.evidence.is_unchanged(name)}
+
+
+def _refuse_conflicts(judges: Judges, inherited: Collection[str]) -> None:
+    """Only a run that writes the record can resolve a merge conflict in it."""
+    for record in _records(judge for name, judge in judges.items() if name not in inherited):
+        record.refuse_conflict()
+
+
+def _renew(judges: Judges, inherited: Collection[str], request: GateRequest, caller: ModelCaller) -> _Renewal:
+    """Asks for the verdicts that the records lack."""
+    fail_fast = FailFast(judges.values(), inherited, request.fresh) if request.fail_fast else None
+    due = [judge for name, judge in judges.items() if name not in inherited or judge.lacks_verdicts]
+    renewed = _with_records(judges, renew(_records(due), caller, request.fresh, fail_fast))
+    if fail_fast and fail_fast.is_sure:
+        return _Renewal(renewed, stopped="Stopped by `--fail-fast`, since the gate is sure to block.")
+    return _Renewal(renewed, caller)
+
+
+def _should_verify(judges: Judges, base: "Base | None", request: GateRequest) -> bool:
+    if request.verify != "changed":
+        return request.verify == "all"
+    if base:
+        # A base that could not be fetched leaves the run undecided, and the next try may cost nothing.
+        return not base.evidence.revision.unreadable or base.evidence.is_broken
+    return request.previous is not None and bool(_records(judges.values()))
+
+
+def _trusted(
+    project: Project, judges: Judges, base: "Base | None", request: GateRequest
+) -> Sequence[Measurement]:
+    """The earlier judges whose verdicts need no verifying."""
+    if request.verify == "all":
+        return []
+    if base:
+        return base.measurements
+    assert request.previous
+    return _read_base(request.previous, project, judges).measurements
+
+
+def _evidence(judge: Measurement, request: GateRequest, *, is_inherited: bool) -> Evidence:
+    # What the base lacks is not this change's to commit, so there the fresh answers decide.
+    if is_inherited:
+        return replace(judge.evidence(), inherited=True)
+    if request.committed_only:
+        return replace(judge.evidence(), uncommitted=judge.uncommitted)
+    return judge.evidence()
+
+
+def _goalposts(project: Project, base: "Base | None", judges: Judges) -> Goalposts | None:
+    if base is None:
+        return None
+    return base.evidence.moved_goalposts(project.config, [judge.evidence() for judge in judges.values()])
+
+
+def _product_evidence(
+    judges: Sequence[Evidence], base: "Base | None", request: GateRequest, caller: ModelCaller | None
+) -> "ProductEvidence | None":
+    if request.product is None:
+        return None
+    from evalbot.gate.product import GoldenJudge
+
+    on_golden = [GoldenJudge(judge, _clearing_passes(judge, base, request)) for judge in judges]
+    return request.product.evidence(on_golden, caller, request.fresh)
+
+
+def _clearing_passes(judge: Evidence, base: "Base | None", request: GateRequest) -> Collection[str]:
+    """The golden traces whose label of pass may clear an identical trace of the product."""
+    if base:
+        return base.evidence.passes(judge.name)
+    # A pass in `train` merges with nobody's acceptance, so on a branch's own run it clears nothing.
+    if request.committed_only:
+        return judge.counted.keys()
+    return {trace.id for trace in judge.traces}
+
+
+def _records(judges: Iterable[Measurement]) -> list[RecordedVerdicts]:
+    return [record for judge in judges for record in judge.records]
+
+
+def _with_records(judges: Judges, records: list[RecordedVerdicts]) -> Judges:
+    return {name: judge.with_records(records) for name, judge in judges.items()}

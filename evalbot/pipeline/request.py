@@ -1,0 +1,62 @@
+"""What a caller asks of the gate: which judges, against which base, and on which product."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Protocol
+
+from evalbot.core.vocabulary import Verify
+from evalbot.gate.cases import Detail
+from evalbot.gate.consent import Consent
+from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.model_caller import ModelCaller
+from evalbot.pipeline.project import Project
+
+if TYPE_CHECKING:  # A plain `check` loads neither.
+    from evalbot.gate.product import GoldenJudge, ProductEvidence
+    from evalbot.pipeline.base import BaseSource
+
+
+class ProductSource(Protocol):
+    """Where the product's traces and their verdicts come from: files, or trials that evalbot runs."""
+
+    def validate(self, judges: Collection[Measurement]) -> None:
+        """Raises InputError for bad input. It is called first, before anything is paid for."""
+
+    def evidence(
+        self, judges: "Sequence[GoldenJudge]", caller: ModelCaller | None, fresh: bool
+    ) -> "ProductEvidence":
+        """The traces, with these judges' outcomes. There is no `caller` where no model may be asked."""
+
+
+@dataclass(frozen=True)
+class GateRequest:
+    judges: Sequence[str] = ()
+    """The judges to gate. With none named, all."""
+    detail: Detail = field(default_factory=Detail)
+    fresh: bool = False
+    fail_fast: bool = False
+    committed_only: bool = False
+    """Pass only on the record as it was committed."""
+    base: "BaseSource | None" = None
+    previous: "BaseSource | None" = None
+    """Where there is no base, the commit since which a verdict counts as changed."""
+    consent: Consent = field(default_factory=Consent)
+    verify: Verify = "none"
+    product: ProductSource | None = None
+
+    def with_traces(
+        self,
+        project: Project,
+        head: Sequence[str],
+        base: Sequence[str],
+        warn: Callable[[str], None],
+        files_in: Callable[[str], Sequence[str]] = lambda path: [path],
+    ) -> "GateRequest":
+        """Reads the product's traces from these paths. `files_in` may narrow or refuse each."""
+        if not head and not base:
+            return self
+        from evalbot.pipeline.product import Product
+        from evalbot.pipeline.product_reader import read_trace_set
+
+        product = Product(project, head, base, lambda path: read_trace_set(project, files_in(path), warn))
+        return replace(self, product=product)
