@@ -1,0 +1,1 @@
+"""Runs the user's product: its files and cases, its command, and the store of its trials."""
