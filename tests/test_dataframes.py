@@ -45,7 +45,7 @@ def test_a_frame_is_judged_concurrently_and_keeps_its_index(tone, model):
         return verdict("fail" if "BAD" in request.text else "pass")
 
     model.reply = reply
-    traces = pandas.DataFrame({"output": ["BAD", "Fine", "Good"]}, index=["x", "y", "x"])
+    traces = pandas.DataFrame({"input": "Hi", "output": ["BAD", "Fine", "Good"]}, index=["x", "y", "x"])
     judged = tone.judge_frame(traces)
     assert list(judged.index) == ["x", "y", "x"]
     assert (judged["verdict"].tolist(), judged["passed"].tolist()) == (
@@ -56,15 +56,15 @@ def test_a_frame_is_judged_concurrently_and_keeps_its_index(tone, model):
 
 def test_a_row_is_the_trace_that_its_mapping_is(tone, model):
     messages = [{"role": "assistant", "content": "BAD"}]
-    traces = [{"messages": numpy.array(messages), "n": 1}, {"output": "Fine"}]
+    traces = [{"messages": numpy.array(messages), "n": 1}, {"input": "Hi", "output": "Fine"}]
     tone.judge_frame(pandas.DataFrame(traces))
-    assert not tone.judge({"messages": messages}) and tone.judge({"output": "Fine"})
+    assert not tone.judge({"messages": messages}) and tone.judge({"input": "Hi", "output": "Fine"})
     assert len(model.requests) == 2
 
 
 def test_a_row_without_a_verdict_has_not_passed(tone, model):
     model.reply = lambda request: Completion("no idea") if "odd" in request.text else verdict("pass")
-    judged = tone.judge_frame(pandas.DataFrame({"output": ["Fine", "odd", None]}))
+    judged = tone.judge_frame(pandas.DataFrame({"input": "Hi", "output": ["Fine", "odd", None]}))
     assert (judged["passed"].tolist(), judged["error"].notna().tolist()) == (
         [True, False, False],
         [False, True, True],
@@ -81,10 +81,12 @@ def test_a_message_says_that_pandas_is_missing(project, monkeypatch):
 
 def test_a_row_that_lacks_its_reply_has_not_passed(tone):
     judged = tone.judge_frame(pandas.DataFrame({"input": ["Hi", "Ho"], "output": ["Fine", pandas.NA]}))
-    assert (judged["passed"].tolist(), "no reply" in judged["error"][1]) == ([True, False], True)
+    assert (judged["passed"].tolist(), "never replied" in judged["error"][1]) == ([True, False], True)
 
 
 def test_a_column_of_any_of_pandass_types_may_stand_beside_the_text(tone):
     month, band = pandas.period_range("2026-01", periods=1, freq="M"), pandas.cut([3], 2)
-    traces = pandas.DataFrame({"output": ["Fine"], "month": month, "band": band, "digest": [b"\xff"]})
+    traces = pandas.DataFrame(
+        {"input": "Hi", "output": ["Fine"], "month": month, "band": band, "digest": [b"\xff"]}
+    )
     assert tone.judge_frame(traces)["passed"].all()

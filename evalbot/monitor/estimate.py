@@ -72,9 +72,7 @@ def estimate(
 
     blocking, doubts = [], []
     if tally.unfinished >= finished:
-        doubts.append(
-            f"{tally.unfinished:,} of {sampled:,} traces are unfinished, so find out why they broke off"
-        )
+        doubts.append(f"the product left {tally.unfinished:,} of {sampled:,} conversations unfinished")
     if errors:
         doubts.append(f"judged {judged:,} of {finished:,}")
     if judge.max_rate is not None and rate is None:

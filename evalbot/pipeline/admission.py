@@ -13,7 +13,7 @@ from evalbot.core.verdicts import Failure, Outcome, Unfinished
 from evalbot.judges.base import BaseJudge
 from evalbot.judges.unshown_reply import REPLY_FIELDS
 from evalbot.pipeline.judging import Step, complete, first_step
-from evalbot.pipeline.model_caller import ModelCaller
+from evalbot.pipeline.model_caller import ModelCaller, ModelJob
 from evalbot.pipeline.project import Project
 from evalbot.traces.fields import lookup, without
 from evalbot.traces.trace import GoldenTrace, Trace
@@ -96,6 +96,9 @@ def judge_traces(
     """One outcome for each pair of a judge and a trace."""
     admissions = {judge: admission_to(project, judge) for judge in {judge for judge, _ in work}}
     steps = [admissions[judge].first_step(trace, fresh=fresh) for judge, trace in work]
+    jobs = [step for step in steps if isinstance(step, ModelJob)]
+    for judge in admissions:
+        judge.require_reply_shown([job.trace for job in jobs if job.judge is judge])
     return complete(steps, caller)
 
 

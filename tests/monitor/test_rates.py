@@ -158,7 +158,7 @@ def test_a_trace_with_no_reply_gets_no_verdict_and_no_call(project, model):
     set_up(project, LLM)
     project.cli("run")
     project.traces("live.jsonl", [*traffic(), {"id": "crashed", "input": "Hello?", "output": None}])
-    assert first_judge(project, exit_code=3)["error_causes"] == {"the trace has no reply": 1}
+    assert first_judge(project)["unfinished"] == 1
     assert not any("Hello?" in request.last for request in model.requests)
 
 

@@ -19,11 +19,11 @@ def config(project, model):
 
 def test_a_judge_judges_and_caches(config, model):
     tone = evalbot.load_judge("tone", config)
-    assert tone.judge({"output": "BAD"}) == evalbot.Judgement(
+    assert tone.judge({"input": "Hi", "output": "BAD"}) == evalbot.Judgement(
         "tone", "fail", "The trace should fail.", "FATAL"
     )
-    assert not tone.judge({"output": "BAD"})
-    assert tone.judge({"output": "Fine"}).severity is None
+    assert not tone.judge({"input": "Hi", "output": "BAD"})
+    assert tone.judge({"input": "Hi", "output": "Fine"}).severity is None
     assert len(model.requests) == 2
 
 
@@ -31,7 +31,9 @@ def test_async_judgements_run_side_by_side(config):
     tone = evalbot.load_judge("tone", config)
 
     async def both():
-        return await asyncio.gather(*(tone.judge_async({"output": text}) for text in ("BAD", "Fine")))
+        return await asyncio.gather(
+            *(tone.judge_async({"input": "Hi", "output": text}) for text in ("BAD", "Fine"))
+        )
 
     assert [judgement.passed for judgement in asyncio.run(both())] == [False, True]
 
@@ -40,10 +42,10 @@ def test_no_verdict_is_an_exception(config, model, monkeypatch):
     tone = evalbot.load_judge("tone", config)
     model.reply = lambda request: Completion(refusal="No.")
     with pytest.raises(evalbot.NoVerdict, match="refused"):
-        tone.judge({"output": "Fine"})
+        tone.judge({"input": "Hi", "output": "Fine"})
     monkeypatch.delenv("OPENAI_API_KEY")
     with pytest.raises(evalbot.NoVerdict, match="OPENAI_API_KEY"):
-        tone.judge({"output": "Fine"})
+        tone.judge({"input": "Hi", "output": "Fine"})
     with pytest.raises(evalbot.InputError, match="nothing in"):
         tone.judge({"text": "Fine"})
     with pytest.raises(evalbot.InputError, match="traces with `output`"):
@@ -69,8 +71,8 @@ def test_a_judge_that_is_not_aligned_is_refused(project, rows, keys, words):
 def test_the_pytest_fixture(project, model, config):
     project.write(
         "test_app.py",
-        "def test_kind(evalbot): evalbot.assert_passes('tone', {'output': 'Fine'})\n"
-        "def test_rude(evalbot): evalbot.assert_passes('tone', {'output': 'BAD'})\n",
+        "def test_kind(evalbot): evalbot.assert_passes('tone', {'input': 'Hi', 'output': 'Fine'})\n"
+        "def test_rude(evalbot): evalbot.assert_passes('tone', {'input': 'Hi', 'output': 'BAD'})\n",
     )
 
     def run_pytest():
@@ -93,7 +95,7 @@ def test_the_pytest_fixture(project, model, config):
 def test_the_blocking_calls_work_inside_a_running_loop(config):
     async def notebook():
         tone = evalbot.load_judge("tone", config)
-        return tone.judge({"output": "BAD"}).verdict, evalbot.run(config, fresh=True).status
+        return tone.judge({"input": "Hi", "output": "BAD"}).verdict, evalbot.run(config, fresh=True).status
 
     assert asyncio.run(notebook()) == ("fail", "pass")
 
@@ -102,7 +104,9 @@ def test_many_async_judgements_keep_to_the_default_concurrency(config, model):
     tone, model.delay = evalbot.load_judge("tone", config), 0.2
 
     async def many():
-        return await asyncio.gather(*(tone.judge_async({"output": f"Fine {n}"}) for n in range(24)))
+        return await asyncio.gather(
+            *(tone.judge_async({"input": "Hi", "output": f"Fine {n}"}) for n in range(24))
+        )
 
     assert all(asyncio.run(many()))
     assert model.peak_concurrency <= 16
@@ -112,7 +116,7 @@ def test_the_timeout_comes_from_the_environment(config, model, monkeypatch):
     monkeypatch.setenv("EVALBOT_TIMEOUT", "0.1")
     model.reply = lambda request: HANG
     with pytest.raises(evalbot.NoVerdict, match=r"nothing for 0\.1 s"):
-        evalbot.load_judge("tone", config).judge({"output": "Fine"})
+        evalbot.load_judge("tone", config).judge({"input": "Hi", "output": "Fine"})
 
 
 @pytest.mark.parametrize("trace", ["Fine", {"output": object()}])
@@ -126,8 +130,8 @@ def test_quote_governs_what_pytest_logs_on_github(project, model, config, monkey
     project.write("evalbot.yml", project.read("evalbot.yml") + f"quote: {quote}\n")
     project.write(
         "test_app.py",
-        "def test_rude(evalbot): evalbot.assert_passes('tone', {'output': 'BAD secret'.upper()})\n"
-        "def test_error(evalbot): evalbot.assert_passes('tone', {'output': 'secret'.upper()})\n",
+        "def test_rude(evalbot): evalbot.assert_passes('tone', {'input': 'Hi', 'output': 'BAD secret'.upper()})\n"
+        "def test_error(evalbot): evalbot.assert_passes('tone', {'input': 'Hi', 'output': 'secret'.upper()})\n",
     )
     model.reply = lambda r: verdict("fail", r.last) if "BAD" in r.last else Completion(r.last)
     monkeypatch.setenv("GITHUB_ACTIONS", "true")

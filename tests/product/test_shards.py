@@ -12,7 +12,9 @@ FILES = [f"shard-{number}.json" for number in (1, 2, 3)]
 @pytest.fixture
 def sharded(project, model):
     set_up(project, golden(caught=10, missed=1, cleared=10), budget={"missed": 1})
-    project.traces("live.jsonl", [{"output": f"{word} {n}"} for word in ("BAD", "Fine") for n in range(6)])
+    project.traces(
+        "live.jsonl", [{"input": "Hi", "output": f"{word} {n}"} for word in ("BAD", "Fine") for n in range(6)]
+    )
 
     def run_shards(**options):
         for number, file in enumerate(FILES, 1):
@@ -43,7 +45,7 @@ def test_a_missing_shard_is_undecided_even_if_it_had_no_work(project, model):
 
 def test_shards_of_other_traces_clear_nothing(project, sharded):
     sharded()
-    project.traces("live.jsonl", [{"output": "Something else"}])
+    project.traces("live.jsonl", [{"input": "Hi", "output": "Something else"}])
     assert report(project, "merge", *FILES)["status"] == "undecided"
 
 

@@ -149,7 +149,6 @@ def test_what_was_never_a_conversation_is_only_mentioned(project):
     ("keys", "row", "lacking"),
     [
         ({}, {"input": "Hi", "answer": "BAD"}, "output"),
-        ({}, {"input": "Hi", "output": ""}, "output"),
         ({"show": ["input", "output"]}, {"question": "Hi", "output": "Fine"}, "input"),
         ({}, {"messages": CHAT}, None),
     ],
@@ -183,18 +182,3 @@ def test_a_runaway_pattern_is_refused_at_the_first_trace(project):
     set_up(project, kind=None, rule={"must_not_match": "^(a|aa|a?)+$|BAD"})
     project.traces("live.jsonl", [{"id": n, "output": "a" * (80 + n) + "!"} for n in range(50)])
     assert "ran over 2 s on `0`" in refusal(project, *RUN)
-
-
-@pytest.mark.parametrize("rest", [{}, {"output": None, "error": "timeout"}, {"response": "BAD"}])
-def test_one_trace_that_the_product_did_not_answer_is_never_a_pass(project, model, rest):
-    set_up(project)
-    project.traces(
-        "new.jsonl",
-        [
-            {"id": "a", "input": "Hi", "output": ""},
-            {"id": "b", "input": "Ho", **rest},
-            {"id": "c", "input": "Hey", "output": "Fine"},
-        ],
-    )
-    assert "new.jsonl:2: The trace `b` has no reply" in refusal(project, "run", "--traces", "new.jsonl")
-    assert model.requests == []
