@@ -130,8 +130,8 @@ def test_quote_governs_what_pytest_logs_on_github(project, model, config, monkey
     project.write("evalbot.yml", project.read("evalbot.yml") + f"quote: {quote}\n")
     project.write(
         "test_app.py",
-        "def test_rude(evalbot): evalbot.assert_passes('tone', {'input': 'Hi', 'output': 'BAD secret'.upper()})\n"
-        "def test_error(evalbot): evalbot.assert_passes('tone', {'input': 'Hi', 'output': 'secret'.upper()})\n",
+        "def test_a(evalbot): evalbot.assert_passes('tone', {'input': '', 'output': 'BAD secret'.upper()})\n"
+        "def test_b(evalbot): evalbot.assert_passes('tone', {'input': '', 'output': 'secret'.upper()})\n",
     )
     model.reply = lambda r: verdict("fail", r.last) if "BAD" in r.last else Completion(r.last)
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
