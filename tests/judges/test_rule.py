@@ -32,7 +32,7 @@ def called(name):
         ),
         ({"field": "a.b", "must_match": "x"}, {"a": {"b": "x"}}, {"a": {"b": "y"}, "output": "x"}),
         ({"max_length": 3}, {"output": "año"}, {"output": "años"}),
-        ({"min_length": 1}, {"output": "a"}, {"output": ""}),
+        ({"min_length": 2}, {"output": "ab"}, {"output": "a"}),
         ({"json_schema": SCHEMA}, {"output": '{"total": 3}'}, {"output": '{"total": "3"}'}),
         ({"json_schema": "reply.json"}, {"output": {"total": 3}}, {"output": "Sure! {}"}),
         (
