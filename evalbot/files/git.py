@@ -48,15 +48,21 @@ class LocalGit:
     def merge_base(self, one: str, other: str) -> str:
         return self.run("merge-base", "--end-of-options", one, other).decode().strip()
 
-    def files_at_fork(self, ref: str) -> Snapshot:
-        """The files of the commit at which HEAD left `ref`, or of `ref` if git cannot tell.
+    def commit_of(self, ref: str) -> str:
+        return self.run("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}").decode().strip()
+
+    def fork_point(self, ref: str) -> str:
+        """The commit at which HEAD left `ref`, or `ref` itself if git cannot tell.
 
         What has landed on `ref` since then must not look undone by HEAD.
         """
         try:
-            return self.files(self.merge_base(ref, "HEAD"))
+            return self.merge_base(ref, "HEAD")
         except Unreachable:
-            return self.files(ref)
+            return ref
+
+    def files_at_fork(self, ref: str) -> Snapshot:
+        return self.files(self.fork_point(ref))
 
     def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         """What a git command prints."""

@@ -29,6 +29,8 @@ class BaseEvidence:
     """Each of its judges, by name, beside the head's as committed. None for one that the head removed."""
     lost_looks: Sequence[str] = ()
     """The notes of `align`'s looks at `test` that the head removed or changed."""
+    product_changes: Sequence[Change] = ()
+    """The goalposts that the head moved in `product` and its cases."""
     runs_python: bool = True
     """Whether this run may run `python` judges. The bot may not."""
 
@@ -91,6 +93,7 @@ class BaseEvidence:
             return
         pairs = {name: pair and replace(pair, head=head[pair.head.name]) for name, pair in self.pairs.items()}
         yield from loosenings(self.config, config, pairs)
+        yield from self.product_changes
         # With fewer looks on record, `align` would ask less of the next edit.
         if self.lost_looks:
             looks = pluralize(len(self.lost_looks), "look")

@@ -8,6 +8,7 @@ from evalbot.core.vocabulary import Quote
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.result.change import Goalposts
 from evalbot.gate.result.parts import Usage
+from evalbot.gate.result.trial import TrialSummary
 
 if TYPE_CHECKING:  # A plain `check` loads neither.
     from evalbot.gate.base import BaseEvidence
@@ -23,6 +24,8 @@ class GateEvidence:
     goalposts: Goalposts | None = None
     """What the change moved, where there is a base. Nobody's acceptance has been looked up yet."""
     product: "ProductEvidence | None" = None
+    trial: TrialSummary | None = None
+    """Where evalbot runs the product itself. An unchanged one gives no other evidence."""
     usage: Usage = field(default_factory=Usage)
     stopped: str | None = None
     """Why the model was not asked everything that it should have been."""

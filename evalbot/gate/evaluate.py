@@ -38,6 +38,7 @@ def evaluate(evidence: GateEvidence, consent: Consent, detail: Detail) -> GateRe
         base=evidence.base.revision if evidence.base else None,
         goalposts=_goalposts(evidence, decision),
         missing=_missing_evidence(acceptances),
+        trial=evidence.trial,
         traces=_product_result(product, decision),
     )
 

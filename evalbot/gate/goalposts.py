@@ -26,6 +26,7 @@ HOW_IT_DECIDES = {
 # These only say where things are. What they lead to is compared.
 SPELLING = {"judges", "golden", "id", "label", "show", "verdict", "rule", "reference"}
 _COMPARED_BELOW = {
+    "product",  # In product/goalposts.py, which also has the cases.
     *("limits", "self_accept", "gate", "budget", "waivers", "max_rate", "severity", "false_alarm_severity"),
 }
 

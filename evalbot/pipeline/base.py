@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from evalbot.config.schema import Config
 from evalbot.core.errors import InputError
@@ -12,9 +13,12 @@ from evalbot.gate.base import BaseEvidence
 from evalbot.gate.goalposts import pair_judges
 from evalbot.gate.lineage import JudgePair
 from evalbot.gate.result import BaseRevision
-from evalbot.gate.result.change import Goalposts
+from evalbot.gate.result.change import Change, Goalposts
 from evalbot.pipeline.measurement import Measurement
 from evalbot.pipeline.project import Project
+
+if TYPE_CHECKING:  # Only a config with a `product` loads it.
+    from evalbot.product.version import ProductDefinition
 
 # A config is small, and each candidate may cost a request.
 _MOST_CANDIDATE_BYTES = 1_000_000
@@ -49,7 +53,7 @@ def read_base(source: BaseSource, project: Project, head: Mapping[str, Measureme
     """
     config = None
     try:
-        old = _project_in(source.open(), project)
+        old = project_in(source.open(), project)
         if old is None:
             return Base(BaseEvidence(BaseRevision(ref=source.ref, first_run=True)))
         config = old.config
@@ -57,6 +61,7 @@ def read_base(source: BaseSource, project: Project, head: Mapping[str, Measureme
         # A judge that is gone from the head is read too, since removing it moves a goalpost.
         wanted = {*head, *config.guarded.difference(project.select())}
         measurements = [Measurement(old, name, on_base=True) for name in old.select() if name in wanted]
+        old_product = _product_of(old)
     except (Unreachable, InputError) as error:
         revision = BaseRevision(ref=source.ref, unreadable=str(error))
         return Base(BaseEvidence(revision, config, is_broken=isinstance(error, InputError)))
@@ -67,6 +72,7 @@ def read_base(source: BaseSource, project: Project, head: Mapping[str, Measureme
         config,
         pairs=_pairs(config, measurements, project, head),
         lost_looks=[name for name, note in old_looks.items() if looks.get(name) != note],
+        product_changes=_product_changes(old_product, old, project) if old_product else (),
         runs_python=project.run_python,
     )
     return Base(evidence, measurements)
@@ -77,6 +83,20 @@ def moved_goalposts(source: BaseSource, project: Project) -> Goalposts:
     head = {name: Measurement(project, name) for name in project.select()}
     base = read_base(source, project, head).evidence
     return base.moved_goalposts(project.config, [measurement.evidence() for measurement in head.values()])
+
+
+def _product_of(project: Project) -> "ProductDefinition | None":
+    if project.config.product is None:
+        return None
+    from evalbot.pipeline.product_definition import read_definition
+
+    return read_definition(project)
+
+
+def _product_changes(before: "ProductDefinition", base: Project, head: Project) -> list[Change]:
+    from evalbot.product.goalposts import product_loosenings
+
+    return list(product_loosenings(before, _product_of(head), base.tree.exists))
 
 
 def _pairs(
@@ -99,7 +119,7 @@ def _pairs(
     return pairs
 
 
-def _project_in(files: Snapshot, head: Project) -> Project | None:
+def project_in(files: Snapshot, head: Project) -> Project | None:
     """The base's config at the head's path, or else one that the head lacks: a move is no fresh start."""
     if files.exists(head.path):
         return head.in_revision(files, head.path)

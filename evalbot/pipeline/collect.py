@@ -62,6 +62,7 @@ def collect(project: Project, request: GateRequest, caller: ModelCaller | None) 
         base=base.evidence if base else None,
         goalposts=_goalposts(project, base, committed if request.committed_only else measured),
         product=product,
+        trial=request.trial,
         usage=caller.usage(project.config) if caller else Usage(),
         stopped=renewal.stopped or (caller.stopped if caller else None),
         lacks_shards=caller is not None and caller.is_partial,

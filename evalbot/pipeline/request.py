@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 from evalbot.core.vocabulary import Verify
 from evalbot.gate.cases import Detail
 from evalbot.gate.consent import Consent
+from evalbot.gate.result.trial import TrialSummary
 from evalbot.pipeline.measurement import Measurement
 from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
@@ -43,6 +44,8 @@ class GateRequest:
     consent: Consent = field(default_factory=Consent)
     verify: Verify = "none"
     product: ProductSource | None = None
+    trial: TrialSummary | None = None
+    """What was run, where evalbot runs the product itself."""
 
     def with_traces(
         self,

@@ -7,6 +7,7 @@ order gives the report its headline.
 from collections.abc import Callable, Iterable, Sequence
 
 from evalbot.gate.checks import (
+    broken_case,
     budget,
     budget_width,
     fatal,
@@ -45,6 +46,7 @@ PRODUCT_CHECKS: list[Callable[[ProductFigures], Iterable[Finding]]] = [
     product_gaps.check,
 ]
 CHANGE_CHECKS: list[Callable[[GateEvidence], Iterable[Finding]]] = [
+    broken_case.check,
     goalposts.check,
     shards.check,
 ]

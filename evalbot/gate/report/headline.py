@@ -3,6 +3,7 @@
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import SEVERITIES, STATUSES, pluralize
 from evalbot.gate.report.product import product_pass_headline
+from evalbot.gate.report.trial import unchanged_in_words, unsure_cases_in_words
 from evalbot.gate.result import GateResult
 from evalbot.gate.result.finding import DecidedFinding
 from evalbot.gate.result.judge import JudgeResult
@@ -12,7 +13,7 @@ from evalbot.gate.result.parts import by_reason
 def headline(result: GateResult) -> str:
     """The status, with the most important finding as its cause. It claims only what was measured."""
     if result.status == "pass":
-        return _why_pass(result)
+        return _why_pass(result) + unsure_cases_in_words(result.trial)
     status = result.status.capitalize()
     causes = [finding for finding in result.findings if finding.is_open and finding.status == result.status]
     if not causes:  # A result that an earlier version saved has no findings.
@@ -82,11 +83,14 @@ def _why_pass(result: GateResult) -> str:
         return product_pass_headline(result.traces)
 
     gating = [judge for judge in result.judges if judge.gate and judge.counted]
+    product = unchanged_in_words(result.trial) if result.trial else "product outputs not judged"
+    if not gating and result.trial:
+        return f"Pass: {product}"
     if not gating:
         return "Nothing was gated: every judge is a draft or has no golden traces"
     failing = [judge for judge in gating if judge.status != "pass"]
     if failing:
         names = f"`{failing[0].name}`" if len(failing) == 1 else f"{len(failing)} judges"
-        return f"Pass: this change leaves {names} failing as on the base; product outputs not judged"
+        return f"Pass: this change leaves {names} failing as on the base; {product}"
     judges = pluralize(len(gating), "judge is", "judges are")
-    return f"Pass: {judges} within budget; product outputs not judged"
+    return f"Pass: {judges} within budget; {product}"

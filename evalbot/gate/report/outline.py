@@ -9,6 +9,7 @@ from evalbot.gate.report.headline import headline, obstacles, worst_first
 from evalbot.gate.report.items import Reader
 from evalbot.gate.report.judge import judge_section
 from evalbot.gate.report.product import against_base_section, product_section
+from evalbot.gate.report.trial import trial_in_words
 from evalbot.gate.result import GateResult, overall_severity
 from evalbot.report.blocks import Block, Bullets, Code, Notice, Outline, Section, Table, Toned
 from evalbot.report.destination import Destination
@@ -63,7 +64,9 @@ def _goalposts(result: GateResult) -> Iterator[Block]:
 
 def _small_print(result: GateResult) -> Iterator[str]:
     yield f"`{result.config}`."
-    if result.status != "pass" and not result.traces:
+    if result.trial and (result.traces or result.status != "pass"):
+        yield trial_in_words(result.trial)
+    elif result.status != "pass" and not result.traces:
         yield "The product's own outputs were not judged."
     if result.base and result.base.first_run:
         yield "The base has no config, so this is a first run."

@@ -11,6 +11,7 @@ from evalbot.gate.result.finding import DecidedFinding
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.gate.result.parts import Part, SeverityCounts, Usage, optional
 from evalbot.gate.result.product import ProductResult
+from evalbot.gate.result.trial import TrialSummary
 
 
 class BaseRevision(Part):
@@ -49,6 +50,7 @@ class GateResult(Part):
     base: BaseRevision | None = optional()
     goalposts: Goalposts | None = optional()
     missing: MissingEvidence | None = optional()
+    trial: TrialSummary | None = optional()
     traces: ProductResult | None = optional()
 
     def findings_on(self, judge: str) -> list[DecidedFinding]:

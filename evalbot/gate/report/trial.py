@@ -1,0 +1,59 @@
+"""What a report says of the product's runs."""
+
+from evalbot.core.errors import listed
+from evalbot.core.vocabulary import pluralize
+from evalbot.gate.result.trial import TrialSummary
+
+_BASE_USED = {
+    "pooled": "The stored base was run again, and both runs count.",
+    "fresh": "The stored base was run again and had changed, so only the fresh run counts.",
+}
+
+
+def unchanged_in_words(trial: TrialSummary) -> str:
+    """For a product that was not run at all."""
+    words = "the product is unchanged, so it was not run"
+    if trial.changed_outside:
+        files = pluralize(trial.changed_outside, "changed file is", "changed files are")
+        return f"{words} ({files} outside `paths`)"
+    return words
+
+
+def unsure_cases_in_words(trial: TrialSummary | None) -> str:
+    """Ends a headline, where a case now fails and that could be one mistake of the model."""
+    if trial is None:
+        return ""
+    cases = list(dict.fromkeys(case.case for case in trial.broken if not case.is_sure))
+    if not cases:
+        return ""
+    fail = "fails" if len(cases) == 1 else "fail"
+    return f"; read {listed(cases, 3)}, which now {fail} with the same words each time"
+
+
+def trial_in_words(trial: TrialSummary) -> str:
+    """What was run, and what was reused."""
+    if trial.unchanged and not trial.new_cases:
+        return f"{unchanged_in_words(trial).capitalize()}."
+    sentences = [_what_was_tried(trial), _BASE_USED.get(trial.base_used)]
+    if trial.runs or trial.reused:
+        reused = f", and {pluralize(trial.reused, 'stored trial was', 'stored trials were')} reused"
+        sentences.append(f"The product ran {pluralize(trial.runs, 'time')}{reused if trial.reused else ''}.")
+    if trial.usage and trial.usage.calls:
+        sentences.append(f"Judging the trials: {trial.usage.in_words}")
+    return " ".join(filter(None, sentences))
+
+
+def _what_was_tried(trial: TrialSummary) -> str | None:
+    if trial.not_run:
+        return None
+    new_cases = pluralize(trial.new_cases, "new case")
+    if trial.unchanged:
+        return f"The product is unchanged, so it was tried only on {new_cases}."
+    if trial.compared_cases:
+        compared = f"Compared with `{trial.ref}` on {pluralize(trial.compared_cases, 'case')}"
+        beside = f", and tried on {new_cases}" if trial.new_cases else ""
+        return f"{compared}, in {trial.rounds} of at most {pluralize(trial.most_rounds, 'round')}{beside}."
+    alone = f"tried alone, in {pluralize(trial.rounds, 'round')} of {pluralize(trial.new_cases, 'case')}."
+    if trial.base_has_no_product:
+        return f"`{trial.ref}` has no `product` to compare with, so this one was {alone}"
+    return f"The product was {alone}"

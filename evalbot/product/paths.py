@@ -1,0 +1,109 @@
+"""Which of a repository's files are the product, by the patterns in `paths`."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from wcmatch import glob
+
+_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
+_EVERYTHING = "**"
+
+
+@dataclass(frozen=True)
+class PathPattern:
+    """One entry of `paths`. It matches a file, or a folder with all that is in it."""
+
+    glob: str
+    """From the repository's root."""
+    excludes: bool
+    written: str
+
+    def matches(self, paths: Iterable[str]) -> set[str]:
+        # In a large repository, most paths are ruled out faster by their start than by a pattern.
+        start = self._literal_start
+        candidates = [path for path in paths if path.startswith(start)]
+        if self.glob == f"{start}{_EVERYTHING}" and start[-1:] in ("", "/"):
+            return set(candidates)
+        return set(filter(self._expression.match, candidates))
+
+    def covers(self, other: "PathPattern") -> bool:
+        """Whether it is sure to match all that the other does."""
+        folder = self.glob.removesuffix(f"/{_EVERYTHING}")
+        return self.glob in (_EVERYTHING, other.glob) or f"{other.glob}/".startswith(f"{folder}/")
+
+    @property
+    def _literal_start(self) -> str:
+        return re.split(r"[*?\[{\\]", self.glob)[0]
+
+    @cached_property
+    def _expression(self) -> re.Pattern[str]:
+        # A folder may have brackets in its name, as `app/[id]` has.
+        spellings = [self.glob, glob.escape(self.glob)]
+        inside = [f"{spelling}/{_EVERYTHING}" for spelling in spellings]
+        expressions, _ = glob.translate([*spellings, *inside], flags=_FLAGS)
+        return re.compile("|".join(expressions))
+
+
+class ProductPaths:
+    """The patterns of one config. As in `.gitignore`, the last that matches a file decides."""
+
+    def __init__(self, written: Sequence[str], folder: str, own_files: Iterable[str]) -> None:
+        """`folder` is the config's. `own_files` are the config, cases, golden files and rubrics."""
+        self.patterns = [_parse(text, folder) for text in written]
+        if not self.patterns or self.patterns[0].excludes:
+            self.patterns.insert(0, PathPattern(_EVERYTHING, excludes=False, written=_EVERYTHING))
+        named = {pattern.glob for pattern in self.patterns if not pattern.excludes}
+        self.own_files = set(own_files) - named
+        self._own_folder = posixpath.join(folder, ".evalbot", "")
+
+    def select(self, paths: Iterable[str]) -> set[str]:
+        """Those of the paths that are the product's."""
+        candidates = [path for path in paths if not path.startswith(self._own_folder)]
+        selected: set[str] = set()
+        for pattern in self.patterns:
+            if pattern.excludes:
+                selected -= pattern.matches(selected)
+            else:
+                selected |= pattern.matches(candidates)
+        return selected - self.own_files
+
+    def unmatched(self, paths: Iterable[str]) -> list[str]:
+        """The patterns that include no file. A mistyped one would hide every change to what it meant."""
+        listing = list(paths)
+        including = [pattern for pattern in self.patterns if not pattern.excludes]
+        return [pattern.written for pattern in including if not pattern.matches(listing)]
+
+    def covers(self, other: "ProductPaths") -> bool:
+        """Whether these patterns are sure to select all that the other's do, also in files to come."""
+        for wanted, exceptions in other._inclusions():
+            if not any(_covers(pattern, own, wanted, exceptions) for pattern, own in self._inclusions()):
+                return False
+        return True
+
+    def _inclusions(self) -> Iterable[tuple[PathPattern, list[PathPattern]]]:
+        """Each including pattern, with the excluding ones that follow it."""
+        for index, pattern in enumerate(self.patterns):
+            if not pattern.excludes:
+                yield pattern, [later for later in self.patterns[index:] if later.excludes]
+
+
+def _covers(
+    pattern: PathPattern,
+    exceptions: Sequence[PathPattern],
+    other: PathPattern,
+    other_exceptions: Sequence[PathPattern],
+) -> bool:
+    if not pattern.covers(other):
+        return False
+    return all(any(old.covers(new) for old in other_exceptions) for new in exceptions)
+
+
+def _parse(text: str, folder: str) -> PathPattern:
+    relative = text.removeprefix("!").lstrip("/")
+    from_root = posixpath.normpath(posixpath.join(folder, relative))
+    if from_root == ".":
+        from_root = _EVERYTHING
+    return PathPattern(from_root, excludes=text.startswith("!"), written=text)

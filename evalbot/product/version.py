@@ -1,0 +1,110 @@
+"""The product as one commit, or the work tree, has it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from evalbot.config.product import ProductConfig
+from evalbot.core.digest import digest
+from evalbot.files.tree import Snapshot
+from evalbot.product.cases import Case
+from evalbot.product.paths import ProductPaths
+
+SUBMODULE_MODE = "160000"
+
+Listing = Mapping[str, str]
+"""Each file's git mode and object name, as in `100644 3b18e5...`, by its path."""
+
+
+@dataclass(frozen=True)
+class ProductDefinition:
+    """What a config says of the product."""
+
+    config: ProductConfig
+    folder: str
+    """The config's folder, in which the commands run."""
+    paths: ProductPaths
+    cases: Sequence[Case]
+
+    @property
+    def settings(self) -> object:
+        """What, besides its files, decides how the product behaves."""
+        config = self.config
+        return [self.folder, config.command, config.setup, config.timeout, sorted(set(config.env))]
+
+
+@dataclass(frozen=True, eq=False)
+class ProductVersion:
+    definition: ProductDefinition
+    listing: Listing
+    """All the repository's files, not only the product's."""
+
+    @property
+    def config(self) -> ProductConfig:
+        return self.definition.config
+
+    @property
+    def cases(self) -> Sequence[Case]:
+        return self.definition.cases
+
+    @cached_property
+    def files(self) -> Listing:
+        return {path: self.listing[path] for path in self.definition.paths.select(self.listing)}
+
+    @cached_property
+    def content_key(self) -> str:
+        """Equal for the same product, on any machine."""
+        return digest([self.definition.settings, self.files], 32)
+
+    def store_key(self, environ: Mapping[str, str]) -> str:
+        """Equal for the same product with the same values in `env`."""
+        values = {name: environ.get(name) for name in self.config.env}
+        return digest([self.content_key, values], 32)
+
+
+@dataclass(frozen=True)
+class ProductChange:
+    """The head beside an earlier version of the product."""
+
+    before: ProductVersion
+    after: ProductVersion
+
+    @cached_property
+    def changed_files(self) -> list[str]:
+        """Those that were added, removed or edited, anywhere in the repository."""
+        before = self.before.listing
+        after = self.after.listing
+        changed = [path for path, entry in after.items() if before.get(path) != entry]
+        return sorted([*changed, *before.keys() - after.keys()])
+
+    @cached_property
+    def changed_product_files(self) -> set[str]:
+        """Those that either side counts as the product's, so that narrowing `paths` hides no edit."""
+        sides = (self.before, self.after)
+        return set().union(*(side.definition.paths.select(self.changed_files) for side in sides))
+
+    @property
+    def changes_product(self) -> bool:
+        return (
+            bool(self.changed_product_files)
+            or self.before.definition.settings != self.after.definition.settings
+        )
+
+    @cached_property
+    def shared_cases(self) -> list[Case]:
+        """The head's cases that were there before, word for word."""
+        earlier = {case.key for case in self.before.cases}
+        return [case for case in self.after.cases if case.key in earlier]
+
+    @cached_property
+    def new_cases(self) -> list[Case]:
+        """The head's cases that are new or reworded."""
+        earlier = {case.key for case in self.before.cases}
+        return [case for case in self.after.cases if case.key not in earlier]
+
+
+def listing_of(commit: Snapshot) -> Listing:
+    listing = {path: f"{blob.mode} {blob.sha}" for path, blob in commit.blobs.items()}
+    for path, sha in commit.submodules.items():
+        listing[path] = f"{SUBMODULE_MODE} {sha}"
+    return listing
