@@ -2,20 +2,26 @@
 
 import sys
 from collections import Counter
-from typing import Any
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from evalbot.cli import models, options
 from evalbot.cli.output import say
 from evalbot.core.errors import InputError
-from evalbot.core.verdicts import Failure, Stale
+from evalbot.core.verdicts import Failure, Outcome, Stale
 from evalbot.core.vocabulary import EXIT_CODES, pluralize
 
+if TYPE_CHECKING:
+    from evalbot.review.drawing import Marks
+    from evalbot.review.items import LabelSlot
+
 _REASONS = {
-    "flagged": "flagged",
-    "split": "with a split verdict or none",
-    "new kind": "of a new kind",
+    "flagged": "flagged by a judge",
+    "split": "on which a judge was unsure",
+    "new kind": "unlike any that has a label",
     "uniform": "drawn uniformly",
     "rest": "left for last",
 }
@@ -37,41 +43,58 @@ def command(size: int | None, seed: int, calls: models.CallOptions, **choices: A
     """
     from evalbot.pipeline.admission import judge_traces
     from evalbot.review import drawing
-    from evalbot.review.scope import Choices
+    from evalbot.review.options import ReviewOptions
     from evalbot.review.store import TraceStore
 
-    store = TraceStore(Choices(**choices, is_drawing=True))
+    store = TraceStore(ReviewOptions(**choices, is_drawing=True))
     snapshot = store.snapshot()
     project = snapshot.scope.project
-    if project is None or not snapshot.scope.subjects[0].name:
+    if project is None or not snapshot.scope.judges:
         fix = "Label some in `evalbot review`, and draft a judge there."
         raise InputError("There is no judge to order the traces by.", fix=fix)
     pool = drawing.take_pool(snapshot, size, seed)
     if not pool:
-        say("There is nothing to draw: each trace has a label or a mark. For a new judge, give `--judge`.")
+        say("There is nothing to draw: every trace has a label, or was drawn before.")
+        say("To draw for a new judge, name it with `--judge`.")
         return
-    slots = [slot for reading in drawing.to_judge(snapshot, pool) for slot in reading.slots if slot.judge]
+
+    slots = [slot for item in drawing.to_judge(snapshot, pool) for slot in item.main_slots]
     with calls.caller(project) as caller:
-        outcomes = judge_traces(project, [(slot.subject.judge, slot.trace) for slot in slots], caller)
+        outcomes = judge_traces(project, [(slot.criterion.judge, slot.trace) for slot in slots], caller)
     if calls.dry_run:
         planned = caller.usage(project.config).planned_calls or 0
         say(f"Dry run: {pluralize(len(pool), 'trace')} take at least {pluralize(planned, 'call')}.")
         return
-    if unasked := sum(isinstance(outcome, Stale) for outcome in outcomes):
-        say(f"Nothing was written, as {pluralize(unasked, 'verdict')} could not be had: {caller.stopped}")
+    unasked = sum(isinstance(outcome, Stale) for outcome in outcomes)
+    if unasked:
+        missing = pluralize(unasked, "verdict is", "verdicts are")
+        say(f"Nothing was written, because {missing} missing: {caller.stopped}")
         sys.exit(EXIT_CODES["undecided"])
+    for judge in snapshot.scope.judges:
+        _report_failures(judge, slots, outcomes)
+
     by_slot = {slot.key: outcome for slot, outcome in zip(slots, outcomes, strict=True)}
-    for name, asked in Counter(name for name, _ in by_slot).items():
-        failed = [(id, o) for (judge, id), o in by_slot.items() if judge == name and isinstance(o, Failure)]
-        if failed:
-            id, first = failed[0]
-            say(f"`{name}` gave no verdict on {len(failed):,} of {asked:,}, such as `{id}`: {first.cause}.")
-        if len(failed) == asked:
-            say("Nothing was written. Mend that judge, or choose others with `--judge`.")
-            sys.exit(EXIT_CODES["undecided"])
     marks = drawing.ranked(snapshot, pool, by_slot, seed)
-    store.save(lambda now: {(slot.key, "drawn"): marks[id] for id in marks for slot in now.reading(id).slots})
-    reasons = Counter(mark.get("why", "uniform") for mark in marks.values())
-    tally = ", ".join(f"{reasons[why]:,} {words}" for why, words in _REASONS.items() if reasons[why])
-    click.echo(f"Ordered {pluralize(len(marks), 'trace')}: {tally}.")
+    store.save(partial(drawing.mark_edits, marks))
+    click.echo(f"Ordered {pluralize(len(marks), 'trace')}: {_tally(marks)}.")
     say('Label them in the "Worth a label" queue of `evalbot review`, which also says how many it takes.')
+
+
+def _report_failures(judge: str, slots: "Sequence[LabelSlot]", outcomes: Sequence[Outcome]) -> None:
+    """Says where the judge gave no verdict, and exits if it gave none at all."""
+    asked = {
+        slot.trace.id: outcome for slot, outcome in zip(slots, outcomes, strict=True) if slot.judge == judge
+    }
+    failures = {id: outcome for id, outcome in asked.items() if isinstance(outcome, Failure)}
+    if not failures:
+        return
+    id, first = next(iter(failures.items()))
+    say(f"`{judge}` gave no verdict on {len(failures):,} of {len(asked):,}, such as `{id}`: {first.cause}.")
+    if len(failures) == len(asked):
+        say("Nothing was written. Fix that judge, or choose others with `--judge`.")
+        sys.exit(EXIT_CODES["undecided"])
+
+
+def _tally(marks: "Marks") -> str:
+    counts = Counter(mark.get("why", "uniform") for mark in marks.values())
+    return ", ".join(f"{counts[reason]:,} {words}" for reason, words in _REASONS.items() if counts[reason])

@@ -1,12 +1,15 @@
 """Writes that leave either the old file or the new one, whatever happens."""
 
 import errno
+import io
 import os
 import secrets
 import shutil
 import stat
 from contextlib import suppress
 from pathlib import Path
+
+_BLOCK = 256 * 1024
 
 
 def write_atomically(path: Path, data: bytes, *, only_over: bytes | None = None) -> bool:
@@ -32,7 +35,7 @@ def write_atomically(path: Path, data: bytes, *, only_over: bytes | None = None)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        if only_over is not None and (target.read_bytes() if target.exists() else b"") != only_over:
+        if only_over is not None and not _holds(target, only_over):
             return False
         temporary.replace(target)
         return True
@@ -40,6 +43,20 @@ def write_atomically(path: Path, data: bytes, *, only_over: bytes | None = None)
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    """Whether the file holds just that. It is read in blocks, so that memory holds no further copy."""
+    if not path.exists():
+        return not data
+    expected = io.BytesIO(data)
+    with path.open("rb") as file:
+        while True:
+            block = file.read(_BLOCK)
+            if block != expected.read(_BLOCK):
+                return False
+            if not block:
+                return True
 
 
 def make_folders(folder: Path) -> None:

@@ -1,5 +1,9 @@
 """`evalbot review`: a local page on which people label traces, straight into their files.
 
-`server` calls a `TraceStore`, which saves changes and keeps a `TraceSnapshot` of the files. `overview`,
-`trace_view` and `modes` read a snapshot, and decide all that the page may know.
+One rule holds throughout: a label is written only for a question that this rater was asked about this
+trace and answered, and no action touches another rater's fields.
+
+`scope` decides what is asked, and of which files. A `TraceStore` saves changes, and keeps a `TraceSnapshot`
+of the files. `queues`, `trace_view` and `modes` read a snapshot, and decide all that the page may know.
+`server` puts those behind HTTP, and `export` into one file.
 """

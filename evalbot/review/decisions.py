@@ -1,16 +1,20 @@
-"""What a person decided about a trace, as new values for its fields."""
+"""What a rater decided about a trace, as new values for its fields."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
 from evalbot.core.errors import InputError
 from evalbot.core.vocabulary import Label, Severity
 from evalbot.files.rewriting import Conflict
-from evalbot.review.snapshot import Edits, LabelSlot, Reading, TraceSnapshot
+from evalbot.review.items import Edits, LabelSlot, ReviewItem, SlotKey
+from evalbot.review.scope import Scope
+from evalbot.review.snapshot import TraceSnapshot
 from evalbot.traces.golden import RaterFields
 
-Words = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
+TypedText = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
+
+_OPPOSITE: dict[Label | None, Label] = {"fail": "pass", "pass": "fail"}
 
 
 class PageRequest(BaseModel):
@@ -18,37 +22,42 @@ class PageRequest(BaseModel):
 
 
 class Response(PageRequest):
-    """To one judge's question. None leaves a field alone, and a blank removes it."""
+    """The answer to one question. None leaves a field alone, and a blank removes it."""
 
     label: Label | None = None
     severity: Severity | Literal[""] | None = None
-    note: Words | None = None
+    note: TypedText | None = None
     settle: Literal["judge wrong", "label wrong", "new failure"] | None = None
-    mode: Words | None = None
+    mode: TypedText | None = None
+    """The name of a new failure."""
 
     def label_for(self, slot: LabelSlot) -> Label | None:
         if self.settle == "label wrong":
-            return "pass" if slot.label == "fail" else "fail"
+            return _OPPOSITE[slot.label]
         # Another kind of failure is not this judge's, so for this judge the trace passes.
-        return "pass" if self.settle == "new failure" else self.label or slot.label
+        if self.settle == "new failure":
+            return "pass"
+        return self.label or slot.label
 
     def edits(self, snapshot: TraceSnapshot, slot: LabelSlot) -> Edits:
-        me, trace, label = slot.me, slot.trace, self.label_for(slot)
-        wanted = snapshot.labelling(slot, label) | {me.settled: ""} if label and label != slot.label else {}
+        label = self.label_for(slot)
+        values: dict[str, Any] = {}
+        if label and label != slot.label:
+            values |= snapshot.label_values(slot, label)
+            values[slot.rater.settled] = ""
         if self.settle == "new failure":
-            wanted |= {"failure_mode": self.mode, me.settled: self.settle}
+            values[snapshot.scope.mode_field] = self.mode
+            values[slot.rater.settled] = self.settle
         elif self.settle == "judge wrong" and slot.is_disputed:
-            wanted[me.settled] = self.settle
-        severity = me.severity.field(trace)
+            values[slot.rater.settled] = self.settle
+        severity_field = slot.rater.severity.field(slot.trace)
         if label == "pass" and (self.label or self.settle):
-            wanted[severity] = ""
+            values[severity_field] = ""
         elif label == "fail" and self.severity is not None:
-            # With no severity of its own, the judge would fall back to one that was meant for another.
-            falls_back = slot.judge and severity != me.severity.shared and slot.text(me.severity.shared)
-            wanted[severity] = self.severity or (slot.subject.config.severity if falls_back else "")
+            values[severity_field] = self.severity or _usual_severity(slot)
         if self.note not in (None, slot.note):
-            wanted[me.note.field(trace)] = self.note
-        return slot.setting(wanted)
+            values[slot.rater.note.field(slot.trace)] = self.note
+        return slot.edits(values)
 
 
 class Decision(PageRequest):
@@ -59,45 +68,84 @@ class Decision(PageRequest):
     responses: dict[str, Response] = {}
     """By question."""
     confirms: bool = False
-    """The person has read the trace as it is now, and stands by its labels."""
+    """The rater has read the trace as it is now, and stands by its labels."""
 
     def edits(self, snapshot: TraceSnapshot) -> Edits:
-        reading = snapshot.reading(self.id, self.judge)
-        questions = reading.questions()
-        if snapshot.version(reading) != self.version or not self.responses.keys() <= questions.keys():
+        item = snapshot.item(self.id, self.judge)
+        questions = item.questions()
+        if snapshot.version(item) != self.version or not self.responses.keys() <= questions.keys():
             raise Conflict(f"`{self.id}` was changed elsewhere since you saw it.", fix="Look at it again.")
         edits: Edits = {}
-        labels = {slot.key: slot.label for slot in snapshot.reading(self.id).slots}
+        new_labels = {slot.key: slot.label for slot in snapshot.item(self.id).slots}
         for name, response in self.responses.items():
-            if response.settle and not any(slot.is_disputed for slot in questions[name]):
-                raise Conflict(f"There is no disagreement about `{self.id}` to settle.")
-            if response.settle == "new failure" and not response.mode:
-                raise InputError("The new kind of failure has no name.", fix="Give it one.")
+            self._check(response, questions[name], snapshot.scope)
             for slot in questions[name]:
                 edits |= response.edits(snapshot, slot)
-                labels[slot.key] = response.label_for(slot)
-        names_a_mode = any(response.mode for response in self.responses.values())
-        for slot in reading.slots:
-            is_corrected = slot.label == "fail" and labels[slot.key] == "pass" and not slot.me.suffix
-            is_its_mode = slug(slot.text("failure_mode")) == slug(slot.judge)
-            if is_corrected and not names_a_mode and (is_its_mode or "fail" not in labels.values()):
-                edits[slot.key, "failure_mode"] = ""
-            if self.confirms and slot.was_rewritten and _asks_every_judge(reading, slot):
-                edits[slot.key, "second_look"] = ""
+                new_labels[slot.key] = response.label_for(slot)
+        names_a_mode = any(response.settle == "new failure" for response in self.responses.values())
+        if not names_a_mode and _contradicts_mode(snapshot, item, new_labels):
+            for slot in snapshot.item(self.id).slots:
+                edits |= slot.edits({snapshot.scope.mode_field: ""})
+        for slot in item.slots:
+            if self.confirms and slot.was_rewritten and _asks_every_judge(item, slot):
+                edits |= slot.edits({"second_look": ""})
         return edits
 
+    def _check(self, response: Response, slots: list[LabelSlot], scope: Scope) -> None:
+        if response.settle and not any(slot.is_disputed for slot in slots):
+            raise Conflict(f"There is no disagreement about `{self.id}` to settle.")
+        if response.settle != "new failure":
+            return
+        if not response.mode:
+            raise InputError("The new kind of failure has no name.", fix="Give it one.")
+        judge = judge_of_mode(scope, response.mode)
+        if judge:
+            cause = f"`{response.mode}` is not a new kind of failure: the judge `{judge}` looks for it."
+            raise InputError(cause, fix=f"Fail the trace for `{judge}`, or choose another name.")
 
-def slug(name: str) -> str:
-    """A failure mode belongs to the judge that has its name, whatever the spacing and letter case."""
-    return "".join(filter(str.isalnum, name.casefold()))
+
+def judge_of_mode(scope: Scope, mode: str) -> str:
+    """The judge that has this failure mode's name, or a blank."""
+    return next((judge for judge in scope.declared.configs if is_same_name(judge, mode)), "")
 
 
-def _asks_every_judge(reading: Reading, slot: LabelSlot) -> bool:
-    """The mark is the trace's, so one judge's labels do not answer for another's."""
-    readers = slot.subject.scope.readers(slot.path)
-    names, asked = {each.judge for each in reading.slots}, {each.label_field for each in reading.slots}
-    return all(
-        name in names or RaterFields.of(name, judge, [*readers.values()]).label.field(slot.trace) in asked
-        for name, judge in readers.items()
-        if judge.is_binary and not judge.reference
-    )
+def is_same_name(one: str, other: str) -> bool:
+    """Whether two names are equal, whatever their spacing, punctuation and letter case."""
+    letters = [list(filter(str.isalnum, name.casefold())) for name in (one, other)]
+    return bool(letters[0]) and letters[0] == letters[1]
+
+
+def _usual_severity(slot: LabelSlot) -> str:
+    """What stands for the judge's own severity. A blank would fall back to one that is meant for another."""
+    severity = slot.rater.severity
+    if slot.judge and severity.field(slot.trace) != severity.shared and slot.text(severity.shared):
+        return slot.criterion.config.severity
+    return ""
+
+
+def _contradicts_mode(
+    snapshot: TraceSnapshot, item: ReviewItem, new_labels: dict[SlotKey, Label | None]
+) -> bool:
+    """Whether a new pass says that the trace does not show the failure mode that it is grouped in."""
+    for slot in item.slots:
+        if slot.label == "pass" or new_labels[slot.key] != "pass":
+            continue
+        if is_same_name(snapshot.mode(item), slot.judge):
+            return True
+        if slot.label == "fail" and "fail" not in new_labels.values():
+            return True
+    return False
+
+
+def _asks_every_judge(item: ReviewItem, slot: LabelSlot) -> bool:
+    """Whether the page asked about all the file's judges. The `second_look` mark is for all of them."""
+    readers = slot.criterion.declared.reading(slot.path)
+    asked_judges = {each.judge for each in item.slots}
+    asked_fields = {each.label_field for each in item.slots}
+    for name, judge in readers.items():
+        if name in asked_judges or judge.reference or not judge.is_binary:
+            continue
+        rater = RaterFields.of(name, judge, list(readers.values()))
+        if rater.label.field(slot.trace) not in asked_fields:
+            return False
+    return True

@@ -1,73 +1,105 @@
-"""Free notes, grouped and counted as failure modes. A trace's mode is its `failure_mode` field."""
+"""Free notes, grouped and counted as failure modes. Each rater has their own grouping."""
 
 from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
 
-from evalbot.core.vocabulary import SEVERITIES
+from evalbot.core.errors import InputError
+from evalbot.core.vocabulary import Severity, severity_rank
 from evalbot.files.rewriting import Conflict
-from evalbot.review.decisions import PageRequest, Words, slug
-from evalbot.review.snapshot import Edits, LabelSlot, Reading, TraceSnapshot
+from evalbot.review.decisions import PageRequest, TypedText, judge_of_mode
+from evalbot.review.items import Edits, LabelSlot, ReviewItem
+from evalbot.review.snapshot import TraceSnapshot
 from evalbot.traces.golden import RaterFields
 
 
-def noted_traces(snapshot: TraceSnapshot, judge: str = "") -> dict[str, list[dict[str, str]]]:
-    """By mode, the commonest first. Last, under a blank name, come the failures and notes that have none."""
-    modes = defaultdict(list)
-    for reading in snapshot.readings(judge).values():
-        noted = _noted(reading)
-        is_remarked = _visible(reading) and (noted["note"] or reading.mode)
-        if reading.is_failed or (is_remarked and not is_cleared(reading)):
-            modes[reading.mode].append(noted)
-    order = sorted(modes, key=lambda mode: (not mode, -len(modes[mode]), mode))
-    return {mode: sorted(modes[mode], key=lambda t: (not t["note"], t["note"].casefold())) for mode in order}
+@dataclass(frozen=True)
+class NotedTrace:
+    id: str
+    note: str
+    severity: Severity | None
+    """The worst that this rater gave it."""
 
 
-def is_cleared(reading: Reading) -> bool:
-    """The person found nothing wrong with it at all, so it shows no failure mode."""
-    if reading.is_failed or any(slot.settled == "new failure" for slot in reading.slots):
+def noted_traces(snapshot: TraceSnapshot, judge: str = "") -> dict[str, list[NotedTrace]]:
+    """The failures and notes by mode, the commonest first. Those with none come last, under a blank name."""
+    by_mode = defaultdict(list)
+    for item in snapshot.items(judge).values():
+        if not item.is_failed and (is_cleared(item) or not _visible_slots(item)):
+            continue
+        noted = noted_trace(item)
+        mode = snapshot.mode(item)
+        if item.is_failed or noted.note or mode:
+            by_mode[mode].append(noted)
+    for traces in by_mode.values():
+        traces.sort(key=lambda trace: (not trace.note, trace.note.casefold()))
+    order = sorted(by_mode, key=lambda mode: (not mode, -len(by_mode[mode]), mode))
+    return {mode: by_mode[mode] for mode in order}
+
+
+def noted_trace(item: ReviewItem) -> NotedTrace:
+    notes = dict.fromkeys(slot.note for slot in _visible_slots(item) if slot.note)
+    worst = min((slot.severity for slot in item.slots), key=severity_rank)
+    return NotedTrace(item.id, " | ".join(notes), worst)
+
+
+def is_cleared(item: ReviewItem) -> bool:
+    """Whether this rater was asked if anything at all is wrong with it, and said no.
+
+    A pass for a judge says nothing about any other failure, so it clears nothing.
+    """
+    if item.is_failed or any(slot.settled_as == "new failure" for slot in item.slots):
         return False
-    return any(slot.label == "pass" and not slot.judge for slot in reading.slots)
+    return any(slot.label == "pass" and not slot.judge for slot in item.slots)
 
 
-def judge_of(snapshot: TraceSnapshot, mode: str) -> str:
-    names = (subject.name for subject in snapshot.scope.subjects)
-    return next((name for name in names if slug(mode) and slug(name) == slug(mode)), "")
-
-
-def carried_over(reading: Reading, slot: LabelSlot, rater: RaterFields) -> dict[str, str]:
+def carried_over(item: ReviewItem, slot: LabelSlot, rater: RaterFields) -> dict[str, Any]:
     """The note and severity that a judge takes on with a grouped trace, where it would read none."""
-    noted = _noted(reading)
-    wanted = ((rater.note, noted["note"]), (rater.severity, noted["severity"]))
-    return {place.field(slot.trace): new for place, new in wanted if new and not place.read(slot.trace)}
+    noted = noted_trace(item)
+    values: dict[str, Any] = {}
+    if noted.note and not rater.note.read(slot.trace):
+        values[rater.note.field(slot.trace)] = noted.note
+    if noted.severity and not rater.severity.read(slot.trace):
+        values[rater.severity.field(slot.trace)] = noted.severity
+    return values
 
 
 class Grouping(PageRequest):
     traces: dict[str, str]
     """Each id, with the mode that the page saw it in."""
-    mode: Words
+    mode: TypedText
 
     def edits(self, snapshot: TraceSnapshot) -> Edits:
-        """A mode that has a judge is that judge's failure, so joining or leaving it changes that label."""
         edits: Edits = {}
-        for id, seen in self.traces.items():
-            reading = snapshot.reading(id)
-            if reading.mode != seen:
+        for id, old_mode in self.traces.items():
+            item = snapshot.item(id)
+            if snapshot.mode(item) != old_mode:
                 raise Conflict(f"`{id}` was regrouped elsewhere since you saw it.", fix="Look at it again.")
-            for slot in reading.slots if seen != self.mode else ():
-                wanted = {"failure_mode": self.mode}
-                if slot.judge and slot.judge == judge_of(snapshot, self.mode):
-                    wanted |= carried_over(reading, slot, slot.me) | snapshot.labelling(slot, "fail")
-                elif slot.judge and slot.judge == judge_of(snapshot, seen) and slot.label == "fail":
-                    wanted[slot.label_field] = ""
-                edits |= slot.setting(wanted)
+            if old_mode != self.mode:
+                edits |= self._move(snapshot, item, old_mode)
+        return edits
+
+    def _move(self, snapshot: TraceSnapshot, item: ReviewItem, old_mode: str) -> Edits:
+        """A mode that has a judge is that judge's failure, so joining or leaving it changes that label."""
+        new_judge = judge_of_mode(snapshot.scope, self.mode)
+        old_judge = judge_of_mode(snapshot.scope, old_mode)
+        if new_judge and not item.for_judge(new_judge):
+            cause = (
+                f"`{self.mode}` is the judge `{new_judge}`, which this page does not ask about `{item.id}`."
+            )
+            raise InputError(cause, fix="Choose another name.")
+        edits: Edits = {}
+        for slot in item.slots:
+            values: dict[str, Any] = {snapshot.scope.mode_field: self.mode}
+            if slot.judge and slot.judge == new_judge:
+                values |= carried_over(item, slot, slot.rater)
+                values |= snapshot.label_values(slot, "fail")
+            elif slot.judge and slot.judge == old_judge and slot.label == "fail":
+                values[slot.label_field] = ""
+            edits |= slot.edits(values)
         return edits
 
 
-def _noted(reading: Reading) -> dict[str, str]:
-    notes = dict.fromkeys(slot.note for slot in _visible(reading) if slot.note)
-    worst = next((s for s in SEVERITIES if any(slot.severity == s for slot in reading.slots)), "")
-    return {"id": reading.id, "note": " | ".join(notes), "severity": worst}
-
-
-def _visible(reading: Reading) -> list[LabelSlot]:
-    """Beside a judge or another rater, an unlabelled trace's note and mode would give its label away."""
-    return [slot for slot in reading.slots if slot.label or not (slot.judge or slot.others)]
+def _visible_slots(item: ReviewItem) -> list[LabelSlot]:
+    """The slots whose notes may be listed. Beside a judge or a rater, a note would give a label away."""
+    return [slot for slot in item.slots if slot.label or not (slot.judge or slot.other_raters)]

@@ -3,8 +3,7 @@
 import logging
 import secrets
 import socket
-from functools import partial
-from typing import Any
+from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from flask import Flask, Response, abort, request
@@ -12,94 +11,149 @@ from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, make_server
 
-from evalbot.core.errors import InputError
-from evalbot.core.vocabulary import SEVERITY_MEANINGS
+from evalbot.core.errors import InputError, describe_invalid
 from evalbot.files.rewriting import Conflict
-from evalbot.report.html import asset, render_page
-from evalbot.review.decisions import Decision
-from evalbot.review.draft import Draft
-from evalbot.review.modes import Grouping, judge_of, noted_traces
-from evalbot.review.overview import overview
+from evalbot.llm.endpoints import DEFAULT_MODEL
+from evalbot.review.decisions import Decision, judge_of_mode
+from evalbot.review.draft import Draft, draft_labels
+from evalbot.review.modes import Grouping, noted_traces
+from evalbot.review.page import labelling_page
+from evalbot.review.progress import progress
+from evalbot.review.queues import queue, queue_sizes
+from evalbot.review.scope import Scope
 from evalbot.review.store import TraceStore
 from evalbot.review.suggestions import Suggestions
-from evalbot.review.trace_view import labels_view, search, trace_view
+from evalbot.review.trace_view import Json, PagePosition, labels_view, search, trace_view
 
 LOOPBACK = "127.0.0.1"
-_SCRIPTS = ("api.js", "conversation.js", "panel.js", "navigation.js", "labelling.js", "modes.js", "app.js")
-Json = dict[str, Any]
 
 
-def listen(store: TraceStore, suggestions: Suggestions, port: int, trace: str) -> tuple[BaseWSGIServer, str]:
-    """The server, and the page's address. The token is its fragment, which no log or referrer holds."""
+@dataclass(frozen=True)
+class ReviewServer:
+    server: BaseWSGIServer
+    url: str
+    """The token is its fragment, which no log or referrer holds."""
+
+
+def listen(store: TraceStore, suggestions: Suggestions, port: int, first_trace: str) -> ReviewServer:
     token = secrets.token_urlsafe(24)
     app = Flask(__name__, static_folder=None)
     _guard(app, token)
-    _route(app, store, suggestions)
+    _explain_errors(app)
+    _route_labelling(app, store, has_suggestions=bool(suggestions))
+    _route_modes(app, store, suggestions)
     logging.getLogger("werkzeug").setLevel(logging.WARNING)
     # Bound here, since Werkzeug answers a port that is taken by exiting 1.
     with socket.create_server((LOOPBACK, port)) as listener:
         port = listener.getsockname()[1]
         server = make_server(LOOPBACK, port, app, threaded=True, fd=listener.fileno())
-    query = f"?{urlencode({'trace': trace})}" if trace else ""
-    return server, f"http://{LOOPBACK}:{port}/{query}#{token}"
+    url = f"http://{LOOPBACK}:{port}/"
+    if first_trace:
+        url += "?" + urlencode({"trace": first_trace})
+    return ReviewServer(server, f"{url}#{token}")
 
 
-def _route(app: Flask, store: TraceStore, suggestions: Suggestions) -> None:
-    def judge() -> str:
-        """Blank when the page shows all judges."""
-        return request.args.get("judge", "")
+def _position() -> PagePosition:
+    return PagePosition(request.args.get("judge", ""), request.args.get("queue", ""))
 
+
+def _route_labelling(app: Flask, store: TraceStore, has_suggestions: bool) -> None:
     @app.get("/")
     def page() -> str:
-        styles, scripts = [asset(__package__, "review.css")], [asset(__package__, name) for name in _SCRIPTS]
-        draw = partial(render_page, title="Review", styles=styles, scripts=scripts, connects=True)
-        return draw(__package__, "review.html.j2", meanings=SEVERITY_MEANINGS)
+        return labelling_page("served.html.j2", ["server.js", "modes.js", "draft.js"], connects=True)
 
     @app.get("/api/overview")
-    def queues() -> Json:
-        return overview(store.snapshot(), judge()) | {"has_suggestions": bool(suggestions)}
+    def overview() -> Json:
+        snapshot = store.snapshot()
+        scope = snapshot.scope
+        return {
+            "rater": scope.options.rater,
+            "judges": scope.judges,
+            "has_open_question": len(scope.judges) < len(scope.criteria),
+            "uncounted": _uncounted_fields(scope),
+            "progress": progress(snapshot, _position().judge),
+            "queues": queue_sizes(snapshot, _position().judge) | {"modes": None},
+            "has_suggestions": has_suggestions,
+        }
+
+    @app.get("/api/queue")
+    def queue_ids() -> Json:
+        items = queue(store.snapshot(), _position().queue, _position().judge)
+        return {"ids": [item.id for item in items]}
 
     @app.get("/api/trace")
     def trace() -> Json:
-        return trace_view(store.snapshot(), request.args["id"], judge())
+        return trace_view(store.snapshot(), request.args["id"], _position())
 
     @app.get("/api/search")
     def found() -> Json:
-        return {"ids": search(store.snapshot(), judge(), request.args["words"])}
+        return {"ids": search(store.snapshot(), _position().judge, request.args["words"])}
 
     @app.post("/api/decide")
     def decide() -> Json:
         decision = Decision.model_validate(request.json)
-        undo = store.save(decision.edits)
-        return {"undo": undo, "trace": labels_view(store.snapshot(), decision.id, decision.judge)}
+        token = store.undo_token(store.save(decision.edits))
+        position = PagePosition(decision.judge, _position().queue)
+        return {"undo": token, "trace": labels_view(store.snapshot(), decision.id, position)}
 
-    @app.post("/api/undo/<change>")
-    def undo(change: str) -> Json:
-        store.undo(change)
+    @app.post("/api/undo")
+    def undo() -> Json:
+        store.undo(request.args["token"])
         return {}
 
+
+def _route_modes(app: Flask, store: TraceStore, suggestions: Suggestions) -> None:
     @app.get("/api/modes")
     def modes() -> Json:
         snapshot = store.snapshot()
-        modes = noted_traces(snapshot, judge())
-        waiting = {trace["id"]: trace for trace in modes.get("", ())}
-        proposed = {name: [waiting[id] for id in ids if id in waiting] for name, ids in suggestions.items()}
-        return {
-            "modes": [{"name": m, "judge": judge_of(snapshot, m), "traces": modes[m]} for m in modes],
-            "suggestions": [{"name": name, "traces": traces} for name, traces in proposed.items() if traces],
-        }
+        by_mode = noted_traces(snapshot, _position().judge)
+        listed = []
+        for mode, traces in by_mode.items():
+            listed.append({"name": mode, "judge": judge_of_mode(snapshot.scope, mode), "traces": traces})
+        ungrouped = {trace.id: trace for trace in by_mode.get("", ())}
+        suggested = []
+        for mode, ids in suggestions.items():
+            traces = [ungrouped[id] for id in ids if id in ungrouped]
+            if traces:
+                suggested.append({"name": mode, "traces": traces})
+        return {"modes": listed, "suggestions": suggested}
 
     @app.post("/api/group")
     def group() -> Json:
-        before = store.snapshot().slots
-        undo = store.save(Grouping.model_validate(request.json).edits)
-        after = store.snapshot().slots
-        relabelled = [key[0] for key in after if key in before and after[key].label != before[key].label]
-        return {"undo": undo, "relabelled": relabelled}
+        grouping = Grouping.model_validate(request.json)
+        with store.lock:
+            before = store.snapshot().slots
+            token = store.undo_token(store.save(grouping.edits))
+            after = store.snapshot().slots
+        relabelled = [key.judge for key in after if key in before and after[key].label != before[key].label]
+        return {"undo": token, "relabelled": relabelled}
+
+    @app.get("/api/draft")
+    def preview_draft() -> Json:
+        snapshot = store.snapshot()
+        labels = draft_labels(snapshot, request.args["mode"])
+        model = _usual_model(snapshot.scope)
+        return {"failures": len(labels.failures), "passes": len(labels.passes), "model": model}
 
     @app.post("/api/draft")
     def draft() -> Json:
-        return {"shown": Draft.model_validate(request.json).create(store)}
+        with store.lock:
+            created = Draft.model_validate(request.json).create(store)
+        return {"shown": created.shown_fields, "undo": store.undo_token(created.revert)}
+
+
+def _uncounted_fields(scope: Scope) -> list[str]:
+    """This rater's label fields that their judges do not list, and that the gate therefore ignores."""
+    fields = []
+    for criterion in scope.criteria:
+        if criterion.name and criterion.label_field not in criterion.config.label.field:
+            fields.append(criterion.label_field)
+    return list(dict.fromkeys(fields))
+
+
+def _usual_model(scope: Scope) -> str:
+    models = [scope.model, *(criterion.config.own_model for criterion in scope.criteria)]
+    return next(filter(None, models), DEFAULT_MODEL)
 
 
 def _guard(app: Flask, token: str) -> None:
@@ -122,15 +176,20 @@ def _guard(app: Flask, token: str) -> None:
         response.headers["Cache-Control"] = "no-store"
         return response
 
+
+def _explain_errors(app: Flask) -> None:
+    @app.errorhandler(Conflict)
+    def changed_meanwhile(error: Conflict) -> tuple[Json, int]:
+        return {"error": str(error)}, 409
+
     @app.errorhandler(InputError)
     @app.errorhandler(OSError)
     def refused(error: Exception) -> tuple[Json, int]:
-        return {"error": str(error)}, 409 if isinstance(error, Conflict) else 400
+        return {"error": str(error)}, 400
 
     @app.errorhandler(ValidationError)
     def invalid(error: ValidationError) -> tuple[Json, int]:
-        first = error.errors()[0]
-        return {"error": f"`{'.'.join(map(str, first['loc'])) or 'request'}`: {first['msg']}."}, 400
+        return {"error": describe_invalid(error)}, 400
 
     @app.errorhandler(HTTPException)
     def failed(error: HTTPException) -> tuple[Json, int]:

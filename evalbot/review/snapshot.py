@@ -1,258 +1,207 @@
 """The traces under review as they were at one moment. It never changes, so reading it takes no lock."""
 
-import io
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from evalbot.core.digest import digest
-from evalbot.core.disclosure import is_held_out
 from evalbot.core.errors import InputError, suggest
-from evalbot.core.vocabulary import Label, Severity
+from evalbot.core.vocabulary import Label
 from evalbot.files.rewriting import Conflict
-from evalbot.files.rows import Row, read_rows
-from evalbot.gate.evidence import mistake_severity
+from evalbot.files.rows import Row
 from evalbot.judges.base import fields_hint
-from evalbot.review.scope import Scope, Subject
+from evalbot.review.criterion import Criterion
+from evalbot.review.items import LabelSlot, ReviewItem, SlotKey
+from evalbot.review.scope import Scope
+from evalbot.review.trace_file import EditedFile, TraceFile
 from evalbot.traces.conversation import as_turns
 from evalbot.traces.drawn import mark_of
-from evalbot.traces.fields import without
-from evalbot.traces.golden import RaterFields, golden_traces, spelling, text_at
-from evalbot.traces.trace import Fields, GoldenTrace, Trace, without_bookkeeping
-
-# A judge's name and a trace's id. Unlike a row's number, it survives other people's edits.
-SlotKey = tuple[str, str]
-# New values, by slot and field. A blank removes its field.
-Edits = dict[tuple[SlotKey, str], Any]
+from evalbot.traces.fields import as_text, without
+from evalbot.traces.golden import golden_traces, spelling
+from evalbot.traces.trace import Fields, Trace, without_bookkeeping
 
 
-@dataclass
-class LabelSlot:
-    """The place for this rater's answer on one trace, for one judge."""
+@dataclass(frozen=True)
+class OfferedTraces:
+    """Product traces that are in no golden file yet. Each is added to its file by its first label."""
 
-    subject: Subject
-    path: Path
-    trace: GoldenTrace
-    me: RaterFields
-    others: Sequence[RaterFields]
-
-    def __post_init__(self) -> None:
-        self.judge, self.label = self.subject.name, self.label_by(self.me)
-        self.key: SlotKey = self.judge, self.trace.id
-
-    def label_by(self, rater: RaterFields) -> Label | None:
-        return self.subject.labels.rating(self.trace, rater.label.source(self.trace))
-
-    def text(self, field: str) -> str:
-        return text_at(self.trace, field)
-
-    def setting(self, values: Mapping[str, Any]) -> Edits:
-        return {(self.key, field): value for field, value in values.items()}
-
-    @property
-    def label_field(self) -> str:
-        return self.me.label.field(self.trace)
-
-    @property
-    def note(self) -> str:
-        return self.me.note.read(self.trace)
-
-    @property
-    def severity(self) -> str:
-        return self.me.severity.choice(self.trace) if self.label == "fail" else ""
-
-    @property
-    def settled(self) -> str:
-        return self.text(self.me.settled)
-
-    @property
-    def was_rewritten(self) -> bool:
-        """`import --update` changed its text, and it is for the first rater to answer for that."""
-        return self.text("second_look").lower() not in ("", "false") and not self.me.suffix
-
-    @property
-    def cost(self) -> Severity | None:
-        """Of the judge's mistake, if it differs from the label that counts."""
-        verdict = self.trace.label and self.subject.verdict(self.trace)
-        is_mistake = verdict and verdict.verdict != self.trace.label
-        return mistake_severity(self.trace, self.subject.config) if is_mistake else None
-
-    @property
-    def is_held_out(self) -> bool:
-        return is_held_out(self.trace.split, self.cost, show_test=self.subject.scope.choices.show_test)
-
-    @property
-    def is_disputed(self) -> bool:
-        """The judge differs from this rater and from the label that counts, and nobody has settled it."""
-        counts = self.label == self.trace.label and self.trace.counts
-        return bool(counts and self.cost and not self.is_held_out and not self.settled)
+    rows: Mapping[Path, Sequence[Fields]] = field(default_factory=dict)
+    ranks: Mapping[str, int] = field(default_factory=dict)
+    """The place of each in the queue, by its `product_key`."""
 
 
-@dataclass
-class Reading:
-    """One trace as a person meets it, with a slot for each judge, in whichever file that judge keeps it.
-
-    The queues ask about every reading after every save, so the answers are kept.
-    """
-
-    id: str
-    slots: list[LabelSlot]
-
-    @property
-    def trace(self) -> GoldenTrace:
-        return self.slots[0].trace
-
-    @cached_property
-    def mark(self) -> Fields:
-        """How it was drawn."""
-        return mark_of(self.trace)
-
-    @cached_property
-    def is_labelled(self) -> bool:
-        """Beside judges, the question whether anything else is wrong may stay open."""
-        return all(slot.label for slot in self.slots if slot.judge or len(self.slots) == 1)
-
-    @cached_property
-    def is_failed(self) -> bool:
-        return any(slot.label == "fail" for slot in self.slots)
-
-    @cached_property
-    def needs_second_look(self) -> bool:
-        return any(slot.label and slot.was_rewritten for slot in self.slots)
-
-    @cached_property
-    def disputed(self) -> list[LabelSlot]:
-        return [slot for slot in self.slots if self.is_labelled and slot.is_disputed]
-
-    @cached_property
-    def raters_split(self) -> bool:
-        labels = ((slot.label, slot.label_by(rater)) for slot in self.slots for rater in slot.others)
-        return self.is_labelled and any(mine and theirs and mine != theirs for mine, theirs in labels)
-
-    @property
-    def mode(self) -> str:
-        return next(filter(None, (slot.text("failure_mode") for slot in self.slots)), "")
-
-    def questions(self) -> dict[str, list[LabelSlot]]:
-        """Judges that share one label ask one question, which goes by the first one's name."""
-        by_place: dict[object, list[LabelSlot]] = {}
-        for slot in self.slots:
-            by_place.setdefault((slot.path, slot.label_field), []).append(slot)
-        return {slots[0].judge: slots for slots in by_place.values()}
+def product_key(trace: Trace) -> str:
+    """What identifies a product trace in every golden file. It is blank for any other trace."""
+    return as_text(mark_of(trace).get("trace"))
 
 
 class TraceSnapshot:
-    def __init__(self, scope: Scope, data: Mapping[Path, bytes]) -> None:
-        self.scope, self.data = scope, data
-        self._rows = {path: self._parse(path, data[path]) for path in scope.files}
-        self._unseen = {"verdict"}
+    def __init__(self, scope: Scope, files: Mapping[Path, TraceFile], offered: OfferedTraces) -> None:
+        self.scope = scope
+        self.files = files
+        self.offered = offered
+        self._hidden_fields = {"verdict"}
         self._spellings: dict[tuple[str, Label], Any] = {}
-        self.slots = {slot.key: slot for subject in scope.subjects for slot in self._slots(subject)}
-        self._readings = self._gather()
+        self.slots: dict[SlotKey, LabelSlot] = {}
+        for criterion in scope.criteria:
+            self.slots.update((slot.key, slot) for slot in self._read_slots(criterion))
+        self._items_by_judge = {"": self._gather_items()}
 
-    def after_saving(self, path: Path, data: bytes) -> "TraceSnapshot":
-        """A save adds no trace and changes no id, so only the rows that differ need new slots."""
-        new = copy(self)
-        new.data, new._rows = {**self.data, path: data}, {**self._rows, path: self._parse(path, data)}
-        new.slots, new._readings = dict(self.slots), dict(self._readings)
-        rows = [row for row, old in zip(new._rows[path], self._rows[path], strict=True) if row != old]
-        for subject in (subject for subject in self.scope.subjects if rows and path in subject.files):
-            for trace in golden_traces({subject.files[path]: rows}, subject.config, subject.name):
-                new.slots[subject.name, trace.id] = replace(self.slots[subject.name, trace.id], trace=trace)
-        edited = {row.index for row in rows}
-        for id, reading in self._readings.items():
-            if any(slot.trace.index in edited for slot in reading.slots):
-                new._readings[id] = Reading(id, [new.slots[slot.key] for slot in reading.slots])
-        return new
+    def after_saving(self, path: Path, edited: EditedFile) -> "TraceSnapshot":
+        """The snapshot after an edit that added no row. Only the rows that changed are read again."""
+        saved = copy(self)
+        saved.files = {**self.files, path: self.files[path].after(edited)}
+        saved.slots = dict(self.slots)
+        saved._items_by_judge = {judge: dict(items) for judge, items in dict(self._items_by_judge).items()}
+        for criterion in self.scope.criteria:
+            if path not in criterion.files or not edited.changed_rows:
+                continue
+            rows = {criterion.files[path]: edited.changed_rows}
+            for trace in golden_traces(rows, criterion.config, criterion.name):
+                saved._replace_slot(replace(self.slots[SlotKey(criterion.name, trace.id)], trace=trace))
+        return saved
 
-    def readings(self, judge: str = "") -> dict[str, Reading]:
-        """With one judge's slots only, or by default with all."""
-        if not judge:
-            return self._readings
-        if judge not in (names := [subject.name for subject in self.scope.subjects]):
-            raise InputError(f"There is no judge `{judge}` to review.", fix=suggest(judge, names))
-        return {
-            id: Reading(id, slots)
-            for id, reading in self._readings.items()
-            if (slots := [slot for slot in reading.slots if slot.judge == judge])
-        }
+    def items(self, judge: str = "") -> dict[str, ReviewItem]:
+        """The items by id, with one judge's slots only, or by default with all."""
+        if judge not in self._items_by_judge:
+            if judge not in self.scope.judges:
+                fix = suggest(judge, self.scope.judges)
+                raise InputError(f"There is no judge `{judge}` to review.", fix=fix)
+            narrowed = (item.for_judge(judge) for item in self.items().values())
+            self._items_by_judge[judge] = {item.id: item for item in narrowed if item}
+        return self._items_by_judge[judge]
 
-    def reading(self, id: str, judge: str = "") -> Reading:
-        known = self._readings[id].slots if id in self._readings else []
-        if not (slots := [slot for slot in known if judge in ("", slot.judge)]):
-            raise Conflict(f"There is no trace `{id}` in the files{f' of `{judge}`' if judge else ''}.")
-        return Reading(id, slots)
+    def item(self, id: str, judge: str = "") -> ReviewItem:
+        if id not in self.items(judge):
+            raise Conflict(f"There is no trace `{id}` in the files under review.")
+        return self.items(judge)[id]
+
+    def item_of(self, slot: LabelSlot) -> ReviewItem:
+        return self.items()[self._item_ids.get(slot.key, slot.trace.id)]
 
     def slot(self, key: SlotKey) -> LabelSlot:
         if key not in self.slots:
-            raise Conflict(f"The trace `{key[1]}` is no longer in the file.")
+            raise Conflict(f"The trace `{key.trace_id}` is no longer in the file.")
         return self.slots[key]
 
-    def content(self, reading: Reading) -> Fields:
+    def is_in_file(self, slot: LabelSlot) -> bool:
+        """False for a product trace that has no label yet."""
+        return slot.trace.index < len(self.files[slot.path].rows)
+
+    def mode(self, item: ReviewItem) -> str:
+        """The failure mode in which this rater has grouped it, or a blank."""
+        modes = (slot.text(self.scope.mode_field) for slot in item.slots)
+        return next(filter(None, modes), "")
+
+    def content(self, item: ReviewItem) -> Fields:
         """What a person may read before labelling: all that its judges see, and no verdict or label."""
         shown: Fields = {}
-        for slot in [slot for slot in reading.slots if slot.judge] or reading.slots:
-            blind, judge = Trace(reading.id, self._blind(slot.trace)), slot.subject.judge
-            if chosen := self.scope.choices.show:
-                shown |= judge.pick(blind, chosen)
-            else:
-                shown |= judge.pick(blind, judge.shown) or _talk_first(blind.fields)
+        for slot in item.main_slots:
+            shown |= self.content_for(slot, self.scope.options.show)
         return shown
 
+    def content_for(self, slot: LabelSlot, show: Sequence[str]) -> Fields:
+        """The fields in `show`, or else those that the slot's judge sees."""
+        blind = Trace(slot.trace.id, self._blind_fields(slot.trace))
+        judge = slot.criterion.judge
+        if show:
+            return judge.pick(blind, show)
+        return judge.pick(blind, judge.shown) or _conversations_first(blind.fields)
+
     def require_shown_fields(self) -> None:
-        for path in self.scope.choices.show:
-            if not any(path in self.content(reading) for reading in self._readings.values()):
+        for path in self.scope.options.show:
+            if not any(path in self.content(item) for item in self.items().values()):
                 hint = fields_hint([slot.trace for slot in self.slots.values()])
                 raise InputError(f"No trace has a field `{path}` that may be shown.", fix=hint)
 
-    def version(self, reading: Reading) -> str:
-        """Changes with what was read and what may be overwritten, and not with another rater's work."""
-        mine = [[s.label, s.note, s.me.severity.read(s.trace), s.settled] for s in reading.slots]
-        return digest([self.content(reading), mine, reading.mode])
+    def version(self, item: ReviewItem) -> str:
+        """A digest of what this rater read and may overwrite. Another rater's work does not change it."""
+        own_work = [
+            [slot.label, slot.note, slot.rater.severity.read(slot.trace), slot.settled_as]
+            for slot in item.slots
+        ]
+        return digest([self.content(item), own_work, self.mode(item)])
 
-    def labelling(self, slot: LabelSlot, label: Label) -> dict[str, Any]:
-        """The value that gives the slot this label, spelled as the judge's files do."""
-        if (key := (slot.judge, label)) not in self._spellings:
-            traces = (each.trace for each in self.slots.values() if each.judge == slot.judge)
-            self._spellings[key] = spelling(label, slot.subject.config, traces)
-        return {} if slot.label == label else {slot.label_field: self._spellings[key]}
+    def label_values(self, slot: LabelSlot, label: Label) -> dict[str, Any]:
+        """The field and value that give the slot this label, spelled as the judge's files do."""
+        if slot.label == label:
+            return {}
+        if (slot.judge, label) not in self._spellings:
+            traces = (other.trace for other in self.slots.values() if other.judge == slot.judge)
+            self._spellings[slot.judge, label] = spelling(label, slot.criterion.config, traces)
+        return {slot.label_field: self._spellings[slot.judge, label]}
 
-    def _parse(self, path: Path, data: bytes) -> list[Row]:
-        return list(read_rows(io.BytesIO(data), self.scope.files[path], self.scope.columns))
+    def _replace_slot(self, slot: LabelSlot) -> None:
+        self.slots[slot.key] = slot
+        old = self.item_of(slot)
+        new = ReviewItem(old.id, [self.slots[each.key] for each in old.slots])
+        for judge, items in self._items_by_judge.items():
+            narrowed = new.for_judge(judge)
+            if narrowed:
+                items[new.id] = narrowed
 
-    def _slots(self, subject: Subject) -> Iterator[LabelSlot]:
-        rows = {name: self._rows[path] for path, name in subject.files.items()}
-        traces = golden_traces(rows, subject.config, subject.name)
-        for path, name in subject.files.items():
-            here = [trace for trace in traces if trace.file == name]
-            me, others = subject.rater(path), subject.other_raters(path, here)
-            self._unseen.update(subject.config.id, subject.foreign_fields)
-            self._unseen.update(rater.label.shared for rater in (me, *others))
-            for_samples = subject.rater(path, is_sample=True)
-            is_apart = for_samples.label.writes_own and not me.label.writes_own
-            for trace in here:
-                is_sample = is_apart and (mark := mark_of(trace)) and "pool" not in mark
-                yield LabelSlot(subject, path, trace, for_samples if is_sample else me, others)
+    def _rows_with_offered(self, path: Path) -> list[Row]:
+        rows = list(self.files[path].rows)
+        if path not in self.offered.rows:
+            return rows
+        added = {product_key(Trace("", row.fields)) for row in rows}
+        for fields in self.offered.rows[path]:
+            if product_key(Trace("", fields)) not in added:
+                rows.append(Row(fields, line=0, index=len(rows)))
+        return rows
 
-    def _gather(self) -> dict[str, Reading]:
-        readings: dict[str, Reading] = {}
-        by_row: dict[tuple[Path, int], Reading] = {}
+    def _read_slots(self, criterion: Criterion) -> Iterator[LabelSlot]:
+        rows = {name: self._rows_with_offered(path) for path, name in criterion.files.items()}
+        all_traces = golden_traces(rows, criterion.config, criterion.name)
+        self._hidden_fields.update(criterion.config.id, criterion.foreign_fields)
+        for path, name in criterion.files.items():
+            traces = [trace for trace in all_traces if trace.file == name]
+            rater = criterion.rater(path)
+            rater_of_samples = criterion.rater(path, is_sample=True)
+            others = criterion.other_raters(path, traces)
+            self._hidden_fields.update(each.label.shared for each in (rater, *others))
+            samples_differ = rater_of_samples.label != rater.label
+            for trace in traces:
+                if samples_differ and _is_monitor_sample(trace):
+                    yield LabelSlot(criterion, path, trace, rater_of_samples, others)
+                else:
+                    yield LabelSlot(criterion, path, trace, rater, others)
+
+    def _gather_items(self) -> dict[str, ReviewItem]:
+        items: dict[str, ReviewItem] = {}
+        by_row: dict[Path, dict[int, ReviewItem]] = {path: {} for path in self.files}
+        self._item_ids: dict[SlotKey, str] = {}
+        """For the few slots whose item does not have their trace's id."""
         for slot in self.slots.values():
-            row, id = (slot.path, slot.trace.index), slot.trace.id
-            if row not in by_row:
-                # The same id in another judge's file is the same trace only if the rest is the same too.
-                if id in readings and self._blind(readings[id].trace) != self._blind(slot.trace):
+            item = by_row[slot.path].get(slot.trace.index)
+            if item is None:
+                id = slot.trace.id
+                if id in items and not self._is_same_trace(items[id].trace, slot.trace):
                     id = f"{slot.judge}:{id}"
-                by_row[row] = readings.setdefault(id, Reading(id, []))
-            by_row[row].slots.append(slot)
-        return readings
+                item = items.setdefault(id, ReviewItem(id, []))
+                by_row[slot.path][slot.trace.index] = item
+            item.slots.append(slot)
+            if item.id != slot.trace.id:
+                self._item_ids[slot.key] = item.id
+        return items
 
-    def _blind(self, trace: Trace) -> Fields:
-        return without(without_bookkeeping(trace.fields), self._unseen)
+    def _is_same_trace(self, one: Trace, other: Trace) -> bool:
+        """For two traces with one id, in two judges' files."""
+        if product_key(one):
+            return product_key(one) == product_key(other)
+        return self._blind_fields(one) == self._blind_fields(other)
+
+    def _blind_fields(self, trace: Trace) -> Fields:
+        return without(without_bookkeeping(trace.fields), self._hidden_fields)
 
 
-def _talk_first(fields: Fields) -> Fields:
-    return dict(sorted(fields.items(), key=lambda field: as_turns(field[1]) is None))
+def _is_monitor_sample(trace: Trace) -> bool:
+    mark = mark_of(trace)
+    return bool(mark) and "pool" not in mark and "trace" not in mark
+
+
+def _conversations_first(fields: Fields) -> Fields:
+    conversations = {name: value for name, value in fields.items() if as_turns(value) is not None}
+    return conversations | fields

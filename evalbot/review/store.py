@@ -1,116 +1,231 @@
-"""Saving to the files under review, and noticing when something else has."""
+"""Saves to the files under review, undoes saves, and notices when something else has changed a file."""
 
 import secrets
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from threading import RLock
-from typing import Any
+from typing import Any, NamedTuple
 
-from evalbot.files.editing import REMOVE, set_fields
+from evalbot.files.editing import REMOVE, append_rows, set_fields
 from evalbot.files.formats import format_of
 from evalbot.files.limits import read_whole
-from evalbot.files.rewriting import Conflict, rewrite
-from evalbot.review.scope import Choices, Scope
-from evalbot.review.snapshot import Edits, LabelSlot, TraceSnapshot
+from evalbot.files.rewriting import Conflict, replace_unchanged, rewrite
+from evalbot.review.items import Edits, LabelSlot
+from evalbot.review.options import ReviewOptions
+from evalbot.review.scope import Scope
+from evalbot.review.snapshot import OfferedTraces, TraceSnapshot
+from evalbot.review.trace_file import EditedFile, TraceFile
 from evalbot.traces.fields import as_text, lookup
+
+# Works out edits from the files as they are at the moment of saving.
+Plan = Callable[[TraceSnapshot], Edits]
+# Takes one change back, or raises Conflict.
+Revert = Callable[[], object]
+
+
+class _FileStamp(NamedTuple):
+    inode: int
+    modified: int
+    size: int
+
+
+@dataclass
+class _Write:
+    """What one attempt to rewrite a file found, and made of it."""
+
+    old_data: bytes = b""
+    edited: EditedFile | None = None
+    """None where it added a row."""
 
 
 class TraceStore:
-    def __init__(self, choices: Choices) -> None:
-        self._choices = choices
-        self._lock = RLock()
-        self._undoable: dict[str, tuple[Edits, Edits]] = {}
+    def __init__(self, options: ReviewOptions) -> None:
+        self.options = options
+        self.lock = RLock()
+        self._offered = OfferedTraces()
+        self._reverts: dict[str, Revert | None] = {}
+        """By token. None stands for a change that has been undone."""
         self._load()
 
-    def _load(self, known: dict[Path, bytes] | None = None) -> None:
-        scope = Scope(self._choices)
-        seen = _stamps(scope.sources) | dict.fromkeys(known or ())
-        data = {path: read_whole(path, name) for path, name in scope.files.items()}
-        self._snapshot, self._stamps = TraceSnapshot(scope, data | (known or {})), seen
-
     def snapshot(self) -> TraceSnapshot:
-        """It waits for a save only if the files have changed, so reading on is never held up."""
-        if self._stamps != _stamps(self._stamps):
-            with self._lock:
-                if self._stamps != _stamps(self._stamps):
+        """The files as they are. It waits for a save only if they have changed, so reading is not held up."""
+        if self._has_changed():
+            with self.lock:
+                if self._has_changed():
                     self._load()
         return self._snapshot
 
-    def include(self, judge: str) -> None:
-        """Adds a new judge to a review that was limited to some."""
-        with self._lock:
-            if self._choices.judges:
-                self._choices = replace(self._choices, judges=[*self._choices.judges, judge])
+    def offer(self, offered: OfferedTraces) -> None:
+        """Puts product traces under review, beside those in the files."""
+        with self.lock:
+            self._offered = offered
             self._load()
 
-    def save(self, plan: Callable[[TraceSnapshot], Edits]) -> str | None:
-        """Applies `plan` to the files as they are now. Returns what `undo` takes, if anything changed."""
-        with self._lock:
-            now = self.snapshot()
-            edits = {
-                (key, field): REMOVE if new == "" else new
-                for (key, field), new in plan(now).items()
-                if new != now.slot(key).text(field)
-            }
-            if not edits:
+    def reopen(self, options: ReviewOptions) -> None:
+        with self.lock:
+            self.options = options
+            self._load()
+
+    def save(self, plan: Plan) -> Revert | None:
+        """Applies `plan`, and returns what takes it back. That is None if nothing changed."""
+        with self.lock:
+            snapshot = self.snapshot()
+            old: Edits = {}
+            new: Edits = {}
+            for place, value in plan(snapshot).items():
+                slot = snapshot.slot(place.slot)
+                if value != slot.text(place.field):
+                    old[place] = _stored_value(slot, place.field)
+                    new[place] = REMOVE if value == "" else value
+            if not new:
                 return None
-            old = {(key, field): _as_saved(now.slot(key), field) for key, field in edits}
-            self._replace(old, edits)
-            token = secrets.token_hex(8)
-            self._undoable[token] = edits, old
-            return token
+            return self._write_files(old, new)
+
+    def undo_token(self, revert: Revert | None) -> str | None:
+        """Keeps a way back, and returns the token that `undo` takes."""
+        if revert is None:
+            return None
+        token = secrets.token_hex(8)
+        self._reverts[token] = revert
+        return token
 
     def undo(self, token: str) -> None:
-        with self._lock:
-            if token not in self._undoable:
-                raise Conflict("That change can no longer be undone.")
-            self._replace(*self._undoable[token])
-            del self._undoable[token]
+        """Takes a change back. Asking twice does no harm, since the page may not have heard the answer."""
+        with self.lock:
+            if token not in self._reverts:
+                cause = "That change cannot be undone, because `evalbot review` was restarted after it."
+                raise Conflict(cause, fix="Open the trace, and label it again.")
+            revert = self._reverts[token]
+            if revert:
+                revert()
+            self._reverts[token] = None
 
-    def _replace(self, old: Edits, new: Edits) -> None:
+    def _has_changed(self) -> bool:
+        stamps = self._stamps
+        return stamps != _stamps(stamps)
+
+    def _load(self, known_data: Mapping[Path, bytes] | None = None) -> None:
+        """Reads everything again. `known_data` is what some files held when the caller locked them."""
+        known_data = known_data or {}
+        scope = Scope(self.options)
+        stamps = _stamps(scope.source_files()) | dict.fromkeys(known_data)
+        files = {}
+        for path, name in scope.files.items():
+            data = known_data.get(path) or read_whole(path, name)
+            files[path] = TraceFile.parse(data, name, scope.columns)
+        self._snapshot = TraceSnapshot(scope, files, self._offered)
+        self._stamps = stamps
+
+    def _write_files(self, old: Edits, new: Edits) -> Revert:
+        """Replaces the values in `old` with those in `new`, in all the files or in none."""
         snapshot = self.snapshot()
-        _require(snapshot, old)
-        for path in dict.fromkeys(snapshot.slot(key).path for key, _ in new):
-            places = [place for place in new if snapshot.slot(place[0]).path == path]
-            self._write(path, {place: old[place] for place in places}, new)
+        _require_unchanged(snapshot, old)
+        by_path: dict[Path, Edits] = {}
+        for place, value in old.items():
+            by_path.setdefault(snapshot.slot(place.slot).path, {})[place] = value
+        reverts: list[Revert] = []
 
-    def _write(self, path: Path, old: Edits, new: Edits) -> None:
+        def revert_all() -> None:
+            while reverts:
+                reverts[-1]()
+                reverts.pop()
+
+        try:
+            for path, old_here in by_path.items():
+                reverts.append(self._write_file(path, old_here, {place: new[place] for place in old_here}))
+        except Exception:
+            revert_all()
+            raise
+        return revert_all
+
+    def _write_file(self, path: Path, old: Edits, new: Edits) -> Revert:
+        write = _Write()
+
         def change(data: bytes) -> bytes:
             # The file may have been saved since the edits were planned.
-            if data != self._snapshot.data[path]:
+            if not self._snapshot.files[path].was_read_from(data):
                 self._load({path: data})
-            snapshot = self._snapshot
-            _require(snapshot, old)
-            rows: dict[int, dict[str, Any]] = {}
-            for key, field in old:
-                rows.setdefault(snapshot.slot(key).trace.index, {})[field] = new[key, field]
-            return set_fields(data, snapshot.scope.files[path], rows, snapshot.scope.columns)
+            _require_unchanged(self._snapshot, old)
+            write.old_data = data
+            write.edited = None
+            if not all(self._snapshot.is_in_file(self._snapshot.slot(place.slot)) for place in new):
+                return self._with_added_rows(path, data, new)
+            write.edited = self._snapshot.files[path].edit(data, self._by_row(new, {}))
+            return write.edited.data
 
-        data = rewrite(path, change)
+        new_data = rewrite(path, change)
+        if write.edited is None:
+            self._load()
+            return partial(self._remove_added_rows, path, new_data, write.old_data)
+        self._snapshot = self._snapshot.after_saving(path, write.edited)
         stamp = _stamps([path])
-        if read_whole(path) == data:
+        del new_data, write.old_data, write.edited
+        # Unless somebody else saved in that instant, there is no need to read the file again.
+        if self._snapshot.files[path].was_read_from(read_whole(path)):
             self._stamps = self._stamps | stamp
-        self._snapshot = self._snapshot.after_saving(path, data)
+        return partial(self._write_files, new, old)
+
+    def _with_added_rows(self, path: Path, data: bytes, edits: Edits) -> bytes:
+        """The file with these edits, and with the product traces that they are the first to touch."""
+        file = self._snapshot.files[path]
+        slots = (self._snapshot.slot(place.slot) for place in edits)
+        added = {slot.trace.index: slot.trace.fields for slot in slots if not self._snapshot.is_in_file(slot)}
+        new_indexes = {index: new_index for new_index, index in enumerate(added, len(file.rows))}
+        longer = append_rows(data, file.name, added.values(), file.columns)
+        return set_fields(longer, file.name, self._by_row(edits, new_indexes), file.columns)
+
+    def _remove_added_rows(self, path: Path, saved: bytes, before: bytes) -> None:
+        name = self._snapshot.files[path].name
+        try:
+            replace_unchanged(path, name, saved, before)
+        except Conflict:
+            cause = "The file has changed since this trace was added, so the trace is still in it."
+            raise Conflict(cause, fix="Label it again, or delete its row.", file=name) from None
+
+    def _by_row(self, edits: Edits, new_indexes: Mapping[int, int]) -> dict[int, dict[str, Any]]:
+        rows: dict[int, dict[str, Any]] = {}
+        for place, value in edits.items():
+            index = self._snapshot.slot(place.slot).trace.index
+            rows.setdefault(new_indexes.get(index, index), {})[place.field] = value
+        return rows
 
 
-def _stamps(paths: Iterable[Path]) -> dict[Path, tuple[int, int, int] | None]:
-    stats = {path: path.stat() if path.exists() else None for path in paths}
-    return {path: stat and (stat.st_ino, stat.st_mtime_ns, stat.st_size) for path, stat in stats.items()}
+def with_judge_included(options: ReviewOptions, judge: str) -> ReviewOptions:
+    """The options with a new judge, where `--judge` limited the review to some."""
+    if not options.judges:
+        return options
+    return replace(options, judges=[*options.judges, judge])
 
 
-def _require(snapshot: TraceSnapshot, expected: Edits) -> None:
-    for (key, field), value in expected.items():
-        if snapshot.slot(key).text(field) != ("" if value is REMOVE else as_text(value).strip()):
-            raise Conflict(f"`{field}` of `{key[1]}` was changed elsewhere, so it was left alone.")
+def _stamps(paths: Iterable[Path]) -> dict[Path, _FileStamp | None]:
+    stamps: dict[Path, _FileStamp | None] = dict.fromkeys(paths)
+    for path in stamps:
+        if path.exists():
+            status = path.stat()
+            stamps[path] = _FileStamp(status.st_ino, status.st_mtime_ns, status.st_size)
+    return stamps
 
 
-def _as_saved(slot: LabelSlot, field: str) -> Any:
-    """The value that puts the field back as it is. JSON tells null, blank and absent apart."""
+def _require_unchanged(snapshot: TraceSnapshot, expected: Edits) -> None:
+    for place, value in expected.items():
+        text = "" if value is REMOVE else as_text(value).strip()
+        if snapshot.slot(place.slot).text(place.field) != text:
+            cause = f"`{place.field}` of `{place.slot.trace_id}` was changed elsewhere, so it was left alone."
+            raise Conflict(cause, fix="Look at the trace again.")
+
+
+def _stored_value(slot: LabelSlot, field: str) -> Any:
+    """The value that puts the field back as it is now. JSON tells null, blank and absent apart."""
     fields = slot.trace.fields
-    if (value := lookup(fields, field)) not in (None, ""):
+    value = lookup(fields, field)
+    if value not in (None, ""):
         return value
+    if format_of(slot.trace.file or "") not in ("json", "jsonl"):
+        return REMOVE
     parent, _, key = field.rpartition(".")
-    holder = lookup(fields, parent) if parent else None
-    is_present = field in fields or (isinstance(holder, dict) and key in holder)
-    return value if is_present and format_of(slot.trace.file or "") in ("json", "jsonl") else REMOVE
+    holder = lookup(fields, parent)
+    if field in fields or (isinstance(holder, dict) and key in holder):
+        return value
+    return REMOVE

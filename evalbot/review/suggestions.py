@@ -37,32 +37,39 @@ class _ProposedModes(BaseModel, extra="forbid"):
 
 
 def suggested_modes(snapshot: TraceSnapshot, model: str) -> Suggestions:
-    """Only the notes that have no mode are sent, and none of the traces."""
+    """Asks the model to group the notes that have no mode. It is sent none of the traces."""
     modes = noted_traces(snapshot)
-    noted = [trace for trace in modes.pop("", []) if trace["note"]]
-    if not noted:
+    ungrouped = [trace for trace in modes.pop("", []) if trace.note]
+    if not ungrouped:
         raise InputError("There are no ungrouped notes.", fix="Fail some traces and note what went wrong.")
-    noted = sorted(noted, key=lambda trace: digest(trace["id"]))[:MOST_NOTES]
-    notes = [{"number": number, "note": trace["note"]} for number, trace in enumerate(noted, 1)]
-    text = json.dumps({"existing_modes": list(modes), "notes": notes}, ensure_ascii=False, indent=1)
-    messages = [Message("system", _INSTRUCTIONS), Message("user", text)]
+    ungrouped.sort(key=lambda trace: digest(trace.id))
+    by_number = dict(enumerate(ungrouped[:MOST_NOTES], 1))
+    notes = [{"number": number, "note": trace.note} for number, trace in by_number.items()]
+    request = json.dumps({"existing_modes": list(modes), "notes": notes}, ensure_ascii=False, indent=1)
+    suggestions: Suggestions = {}
+    for mode in _ask(model, request).modes:
+        name = " ".join(mode.name.split())[:100]
+        for number in mode.notes:
+            # A note that the model lists twice stays in its first mode.
+            if name and number in by_number:
+                suggestions.setdefault(name, []).append(by_number.pop(number).id)
+    return suggestions
+
+
+def _ask(model: str, request: str) -> _ProposedModes:
+    messages = [Message("system", _INSTRUCTIONS), Message("user", request)]
     reply_format = ReplyFormat("json_schema", "failure_modes", _ProposedModes.model_json_schema())
     question = Question(digest([model, messages]), None, model, messages, reply_format, free_text=True)
     with ModelCaller(os.environ, Cache(None)) as caller:
         (answer,) = caller.write([question])
-    if answer is None or isinstance(answer, Failure):
-        cause = answer.cause if answer else caller.stopped
-        raise InputError(f"`{model}` proposed no failure modes: {cause}")
+    if answer is None:
+        raise InputError(f"`{model}` could not be asked for failure modes: {caller.stopped}")
+    if isinstance(answer, Failure):
+        raise InputError(f"`{model}` proposed no failure modes: {answer.cause}")
     reply = answer.reasoning.rpartition("</think>")[2]
+    json_object = reply[reply.find("{") : reply.rfind("}") + 1]
     try:
-        proposed = _ProposedModes.model_validate_json(reply[reply.find("{") : reply.rfind("}") + 1])
+        return _ProposedModes.model_validate_json(json_object)
     except ValidationError:
         cause = f"`{model}` did not reply with failure modes."
         raise InputError(cause, fix="Try another `--model`.") from None
-    ids = {number: trace["id"] for number, trace in enumerate(noted, 1)}
-    suggestions: Suggestions = {}
-    for mode in proposed.modes:
-        name = " ".join(mode.name.split())[:100]
-        if name and (members := [ids.pop(number) for number in mode.notes if number in ids]):
-            suggestions.setdefault(name, []).extend(members)
-    return suggestions

@@ -1,87 +1,131 @@
 """One trace as the page gets it. Until it has all this rater's labels, nothing in it hints at an answer."""
 
+from collections import Counter
+from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
-from evalbot.review.layout import section, texts
-from evalbot.review.snapshot import LabelSlot, Reading, TraceSnapshot
-from evalbot.traces.conversation import as_turns
+from evalbot.report.html.conversation import message_blocks, readable_texts, system_prompts
+from evalbot.review.items import LabelSlot, ReviewItem
+from evalbot.review.modes import noted_trace
+from evalbot.review.snapshot import TraceSnapshot
 
-# How many other traces are looked at to tell whether a system prompt repeats.
-_COMPARED = 20
+Json = dict[str, Any]
 
-
-def trace_view(snapshot: TraceSnapshot, id: str, judge: str) -> dict[str, object]:
-    reading = snapshot.reading(id, judge)
-
-    def repeats(prompt: str) -> bool:
-        others = (other for other in snapshot.readings().values() if other.id != id)
-        values = (value for other in islice(others, _COMPARED) for value in snapshot.content(other).values())
-        return any(v == prompt or any(turn.text == prompt for turn in as_turns(v) or ()) for v in values)
-
-    content = [section(name, value, repeats) for name, value in snapshot.content(reading).items()]
-    return labels_view(snapshot, id, judge) | {"content": content}
+# How many traces are looked at to tell whether a system prompt repeats.
+_COMPARED_TRACES = 20
 
 
-def labels_view(snapshot: TraceSnapshot, id: str, judge: str) -> dict[str, object]:
-    """All but the text, which a save leaves as it is."""
-    reading = snapshot.reading(id, judge)
-    return {
+@dataclass(frozen=True)
+class PagePosition:
+    """Where on the page a trace is shown."""
+
+    judge: str = ""
+    """Blank when the page shows all judges."""
+    queue: str = ""
+
+
+def trace_view(snapshot: TraceSnapshot, id: str, position: PagePosition) -> Json:
+    item = snapshot.item(id, position.judge)
+
+    def is_repeated(prompt: str) -> bool:
+        others = (other for other in snapshot.items().values() if other.id != id)
+        compared = islice(others, _COMPARED_TRACES)
+        return any(prompt in system_prompts(snapshot.content(other)) for other in compared)
+
+    blocks = message_blocks(snapshot.content(item), is_repeated)
+    return labels_view(snapshot, id, position) | {"blocks": blocks}
+
+
+def labels_view(snapshot: TraceSnapshot, id: str, position: PagePosition) -> Json:
+    """All but the trace's text, which a save leaves as it is."""
+    item = snapshot.item(id, position.judge)
+    # Anywhere else, a rater could read the others' labels and then undo their own to copy them.
+    shows_raters = position.queue == "raters" and item.raters_split
+    questions = []
+    for slots in item.questions().values():
+        questions.append(question_view(slots) | _answer(item, slots, shows_raters))
+    new_in_files = [slot.trace.file for slot in item.slots if not snapshot.is_in_file(slot)]
+    view = {
         "id": id,
-        "version": snapshot.version(reading),
-        "file": reading.trace.file,
-        "line": reading.trace.line,
-        "split": reading.trace.split,
-        "second_look": reading.needs_second_look,
-        "mode": reading.mode if reading.is_labelled else "",
-        "questions": [_question(reading, slots) for slots in reading.questions().values()],
+        "version": snapshot.version(item),
+        "place": "",
+        "split": None,
+        "added_to": list(dict.fromkeys(new_in_files)),
+        "second_look": item.needs_second_look,
+        "mode": "",
+        "questions": questions,
+    }
+    if snapshot.is_in_file(item.slots[0]):
+        view |= {"place": f"{item.trace.file}:{item.trace.line}", "split": item.trace.split}
+    if item.is_labelled:
+        view["mode"] = snapshot.mode(item)
+    return view
+
+
+def question_view(slots: list[LabelSlot]) -> Json:
+    """What is asked, without any answer."""
+    failures = dict.fromkeys(slot.criterion.config.failure for slot in slots)
+    return {
+        "judge": slots[0].judge,
+        "names": [slot.judge for slot in slots],
+        "failure": " Or: ".join(filter(None, failures)),
     }
 
 
 def search(snapshot: TraceSnapshot, judge: str, words: str) -> list[str]:
-    """The trace with that id, then those whose id or visible text holds the words."""
+    """The trace with that id, then those that have the words in their id, text or this rater's notes."""
     wanted = words.strip().casefold()
-    found = [
-        reading.id
-        for reading in snapshot.readings(judge).values()
-        if any(wanted in text.casefold() for text in texts([reading.id, snapshot.content(reading)]))
-    ]
+    found = []
+    for item in snapshot.items(judge).values():
+        searched = [item.id, noted_trace(item).note, snapshot.content(item)]
+        if any(wanted in text.casefold() for text in readable_texts(searched)):
+            found.append(item.id)
     return sorted(found, key=lambda id: id.casefold() != wanted)
 
 
-def _question(reading: Reading, slots: list[LabelSlot]) -> dict[str, object]:
+def repeated_prompts(snapshot: TraceSnapshot, items: list[ReviewItem]) -> set[str]:
+    """The system prompts that several of these traces have."""
+    counts = Counter(prompt for item in items for prompt in system_prompts(snapshot.content(item)))
+    return {prompt for prompt, count in counts.items() if count > 1}
+
+
+def _answer(item: ReviewItem, slots: list[LabelSlot], shows_raters: bool) -> Json:
     first = slots[0]
-    return {
-        "judge": first.judge,
-        "names": [slot.judge for slot in slots],
-        "failure": " Or: ".join(dict.fromkeys(filter(None, (slot.subject.config.failure for slot in slots)))),
+    answer: Json = {
         "field": first.label_field,
         "label": first.label,
-        "severity": first.severity,
+        "severity": first.severity or "",
+        "note": first.note,
+        "revealed": None,
+    }
+    if not first.label:
         # A note that this judge only falls back to was written about another.
-        "note": first.note if first.label else first.text(first.me.note.field(first.trace)),
-        "revealed": _revealed(slots) if reading.is_labelled and first.label else None,
-    }
+        answer["note"] = first.text(first.rater.note.field(first.trace))
+    elif item.is_labelled:
+        answer["revealed"] = {
+            "verdicts": [_verdict(slot) for slot in slots if slot.judge],
+            "disputed": any(slot.is_disputed for slot in slots),
+            "raters": _other_raters(first) if shows_raters else [],
+        }
+    return answer
 
 
-def _revealed(slots: list[LabelSlot]) -> dict[str, object]:
-    trace = slots[0].trace
-    return {
-        "verdicts": [_verdict(slot) for slot in slots if slot.judge],
-        "disputed": any(slot.is_disputed for slot in slots),
-        "raters": [
-            {"name": rater.label.source(trace), "label": label, "note": rater.note.read(trace)}
-            for rater in slots[0].others
-            if (label := slots[0].label_by(rater))
-        ],
-    }
+def _other_raters(slot: LabelSlot) -> list[Json]:
+    raters = []
+    for rater in slot.other_raters:
+        label = slot.label_by(rater)
+        if label:
+            name = rater.label.source(slot.trace)
+            raters.append({"name": name, "label": label, "note": rater.note.read(slot.trace)})
+    return raters
 
 
-def _verdict(slot: LabelSlot) -> dict[str, object]:
-    verdict = None if slot.is_held_out else slot.subject.verdict(slot.trace)
-    return {
-        "judge": slot.judge,
-        "verdict": verdict and verdict.verdict,
-        "reasoning": verdict and verdict.reasoning,
-        "held_out": slot.is_held_out,
-        "settled": "" if slot.is_held_out else slot.settled,
-    }
+def _verdict(slot: LabelSlot) -> Json:
+    view = {"judge": slot.judge, "verdict": None, "reasoning": None, "settled": ""}
+    if slot.is_held_out:
+        return view | {"held_out": True}
+    verdict = slot.criterion.verdict(slot.trace)
+    if verdict:
+        view |= {"verdict": verdict.verdict, "reasoning": verdict.reasoning}
+    return view | {"held_out": False, "settled": slot.settled_as}

@@ -23,7 +23,7 @@ def is_bookkeeping(path: str, value: Any = None) -> bool:
     head, _, inside = loose(path).partition(".")
     if head in ("labels", "severities", "notes"):
         return not inside.partition(".")[0].isdecimal() if inside else isinstance(value, dict)
-    return head in BOOKKEEPING_FIELDS or head.startswith(("label_", "note_", "severity_"))
+    return head in BOOKKEEPING_FIELDS or head.startswith(("label_", "note_", "severity_", "failure_mode_"))
 
 
 def bookkeeping(fields: Fields) -> Fields:

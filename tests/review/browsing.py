@@ -23,6 +23,12 @@ def press(page, key, then):
     at(page, then)
 
 
+def fail_and_go_on(page, then, key="f"):
+    """With one question, a fail stays on the trace, and `f` then moves on."""
+    page.keyboard.press(key)
+    press(page, "f", then)
+
+
 def saved(page):
     expect(page.locator("#saving")).to_have_text("Saved")
 

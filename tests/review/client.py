@@ -63,7 +63,15 @@ class Review:
         return json.loads(text)
 
     def queue(self, name, **query):
-        return self.call("overview", **query)["queues"][name]
+        return self.call("queue", queue=name, **query)["ids"]
+
+    def text(self, id):
+        """The page's blocks for a trace, by title."""
+        return {
+            block["title"]: block["values"]
+            for block in self.call("trace", id=id)["blocks"]
+            if "title" in block
+        }
 
     def question(self, id, **query):
         return self.call("trace", id=id, **query)["questions"][0]
@@ -82,4 +90,4 @@ class Review:
         return self.call("decide", {"id": id, "version": version, "responses": responses, **more}, status)
 
     def undo(self, saved, status=200):
-        return self.call(f"undo/{saved['undo']}", {}, status)
+        return self.call("undo", {}, status, token=saved["undo"])

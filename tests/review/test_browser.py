@@ -25,8 +25,9 @@ def test_label_undo_and_settle_by_keyboard(project, review, page):
     page.keyboard.press("n")
     page.keyboard.type("Snaps, fully")
     page.keyboard.press("Enter")
-    press(page, "2", then="d")
-    press(page, "f", then=END)
+    page.keyboard.press("2")
+    press(page, "f", then="d")
+    press(page, "p", then=END)
     press(page, "u", then="d")
     press(page, "q", then="e")
     expect(page.locator("#standing")).to_contain_text("Reason e")
@@ -50,7 +51,7 @@ def test_a_trace_full_of_html_stays_text_with_its_tool_calls_folded(project, rev
     expect(page.locator(".step .body")).to_be_hidden()
     page.keyboard.press("t")
     expect(page.locator(".step .body")).to_be_visible()
-    page.keyboard.press("f")
+    page.keyboard.type("ff")
     expect(page.locator("#previous .reasoning")).to_have_text(MARKUP)
     page.get_by_role("button", name="Failure modes").click()
     expect(page.locator(".note-row .grow")).to_have_text(MARKUP)
@@ -101,7 +102,7 @@ def test_one_reading_labels_for_three_judges(project, review, page):
     page.keyboard.press("Enter")
     press(page, "p", then="c")
     press(page, "s", then=END)
-    expect(page.locator("#trace")).to_contain_text("You skipped 1 trace.")
+    expect(page.locator("#trace")).to_contain_text("This queue still has 1 trace.")
     assert project.read_jsonl("golden.jsonl") == [
         trace("a", labels={"curt": "pass", "lies": "pass", "slow": "pass"}),
         trace(

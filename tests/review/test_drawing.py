@@ -12,7 +12,7 @@ from evalbot.files.editing import append_rows
 from evalbot.gate.budgets import fair_sample, matrix_of
 from evalbot.gate.evidence import Evidence
 from evalbot.review import drawing
-from evalbot.review.scope import Choices
+from evalbot.review.options import ReviewOptions
 from evalbot.review.store import TraceStore
 from evalbot.stats.binomial import upper_bound
 from evalbot.stats.prevalence import Accuracy, beats_chance, corrected_interval
@@ -174,8 +174,8 @@ def simulate(project, rows, readings, trials):
     judge = {"severity": "RISKY", "golden": "golden.jsonl"}
     project.config({"judges": {name: judge | {"verdict": name} for name in ("first", "second")}})
     project.traces("golden.jsonl", rows)
-    snapshot = TraceStore(Choices(project / "evalbot.yml")).snapshot()
-    outcomes = {key: slot.subject.verdict(slot.trace) for key, slot in snapshot.slots.items()}
+    snapshot = TraceStore(ReviewOptions(project / "evalbot.yml")).snapshot()
+    outcomes = {key: slot.criterion.verdict(slot.trace) for key, slot in snapshot.slots.items()}
     truth = {row["id"]: row["truth"] for row in rows}
     failures = [id for id in truth if truth[id] == "fail"]
     figures = {}
@@ -188,25 +188,25 @@ def simulate(project, rows, readings, trials):
         queue = drawing.ranked(snapshot, drawing.take_pool(snapshot, None, seed), outcomes, seed)
         for name, order in {"queue": list(queue), "random": random.sample(list(truth), len(truth))}.items():
             note(f"readings, {name}", [at for at, id in enumerate(order, 1) if truth[id] == "fail"][19])
-        for subject in snapshot.scope.subjects:
-            verdicts = {id: outcomes[subject.name, id] for id in truth}
-            read = [(snapshot.slot((subject.name, id)).trace, queue[id]) for id in list(queue)[:readings]]
+        for criterion in snapshot.scope.criteria:
+            verdicts = {id: outcomes[criterion.name, id] for id in truth}
+            read = [(snapshot.slot((criterion.name, id)).trace, queue[id]) for id in list(queue)[:readings]]
             traces = [replace(t, label=truth[t.id], fields={"drawn": mark}) for t, mark in read]
             evidence = Evidence(
-                subject.name, subject.config, traces, {t.id: verdicts[t.id] for t in traces}, dict
+                criterion.name, criterion.config, traces, {t.id: verdicts[t.id] for t in traces}, dict
             )
             miss_rate = mean(verdicts[id].verdict == "pass" for id in failures)
             flagged = sum(verdicts[id].verdict == "fail" for id in random.choices(list(truth), k=1000))
             for how, cells in {"": fair_sample(evidence).cells, "naive ": evidence.cells.values()}.items():
                 matrix = matrix_of(cells)
                 note(
-                    f"{how}bound covers, {subject.name}",
+                    f"{how}bound covers, {criterion.name}",
                     (upper_bound(matrix.missed, matrix.failures) or 1) >= miss_rate,
                 )
                 accuracy = Accuracy(**matrix.model_dump())
                 if matrix.failures and beats_chance(accuracy):
                     low, high = corrected_interval(flagged, 1000, accuracy)
-                    note(f"{how}interval covers, {subject.name}", low <= len(failures) / len(truth) <= high)
+                    note(f"{how}interval covers, {criterion.name}", low <= len(failures) / len(truth) <= high)
     for name, values in figures.items():
         print(
             f"{name}: mean {mean(values):.3f}, from {min(values)} to {max(values)}, in {len(values)} trials"

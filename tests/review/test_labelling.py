@@ -10,7 +10,7 @@ OTHER = "  other: {severity: RISKY, golden: golden.jsonl, prompt: other.md, mode
 def test_raw_traces_need_no_config(project, review):
     project.traces("traces.jsonl", [{"id": "a", "question": "Why?"}, {"id": "b", "question": "How?"}])
     before, app = project.read("traces.jsonl"), review("traces.jsonl")
-    assert app.call("trace", id="b")["content"] == [{"name": "question", "value": "How?"}]
+    assert app.text("b") == {"question": ["How?"]}
     app.decide("b", label="fail", severity="FATAL", note="Never answers")
     assert changed_lines(before, project.read("traces.jsonl")) == [
         {"id": "b", "question": "How?", "label": "fail", "severity": "FATAL", "note": "Never answers"}

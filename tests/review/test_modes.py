@@ -89,8 +89,8 @@ def test_the_conversation_comes_first_and_a_draft_sees_what_the_person_saw(proje
     chat = [{"role": "user", "content": "Hello"}]
     project.traces("t.jsonl", [{"id": "a", "reward": 0, "chat": chat, "failure_mode": "Lies"}])
     app = review("t.jsonl", *args)
-    assert [section["name"] for section in app.call("trace", id="a")["content"]] == fields
-    assert app.call("draft", DRAFT | {"with_passes": True}) == {"shown": fields}
+    assert list(dict.fromkeys(block["field"] for block in app.call("trace", id="a")["blocks"])) == fields
+    assert app.call("draft", DRAFT | {"with_passes": True})["shown"] == fields
     assert YAML().load(project.read("evalbot.yml"))["judges"]["lies"]["show"] == fields
 
 
@@ -99,7 +99,7 @@ def test_a_note_on_a_skipped_trace_can_be_grouped(project, review):
     app = review("t.jsonl")
     app.decide("a", note="Odd")
     assert app.call("modes")["modes"] == [
-        {"name": "", "judge": "", "traces": [{"id": "a", "note": "Odd", "severity": ""}]}
+        {"name": "", "judge": "", "traces": [{"id": "a", "note": "Odd", "severity": None}]}
     ]
 
 

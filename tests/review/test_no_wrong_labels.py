@@ -6,7 +6,19 @@ import io
 import pytest
 from playwright.sync_api import expect
 
-from tests.review.browsing import END, at, button, draft, group, open_tab, press, saved, visit, write_note
+from tests.review.browsing import (
+    END,
+    at,
+    button,
+    draft,
+    fail_and_go_on,
+    group,
+    open_tab,
+    press,
+    saved,
+    visit,
+    write_note,
+)
 from tests.review.client import THREE, declare, trace
 
 pytestmark = pytest.mark.browser
@@ -25,7 +37,7 @@ def test_a_sample_labelled_for_one_judge_is_unlabelled_for_the_other(project, re
     visit(page, review("sample.jsonl"), "new")
     page.select_option("#judge", "curt")
     expect(button(page, "Fail f$")).to_be_visible()
-    press(page, "f", then=END)
+    fail_and_go_on(page, then=END)
     page.select_option("#judge", "lies")
     at(page, "new")
     expect(page.locator("#progress")).to_contain_text("0 of 1 labelled")
@@ -43,7 +55,7 @@ def test_a_double_click_gives_one_label(project, review, page, name, before, aft
     declare(project, trace("a", before), trace("b", before))
     visit(page, review(), "a")
     button(page, name).dblclick(delay=60)
-    at(page, "b")
+    at(page, "a" if after == "fail" else "b")
     saved(page)
     assert project.read_jsonl("golden.jsonl") == [trace("a", after), trace("b", before)]
 
@@ -52,7 +64,7 @@ def test_a_trace_that_was_corrected_to_pass_passes_the_draft(project, review, pa
     project.traces("t.jsonl", [trace("a"), trace("b", "fail", note="Second", failure_mode="lies")])
     visit(page, review("t.jsonl"), "a")
     write_note(page, "First", then="Enter")
-    press(page, "f", then=END)
+    fail_and_go_on(page, then=END)
     group(page, "First", "lies")
     page.locator(".note-row", has_text="First").get_by_role("button").click()
     at(page, "a")
@@ -143,7 +155,7 @@ def test_undo_keeps_a_typed_note_and_escape_cancels_one(project, review, page):
     at(page, "a")
     press(page, "s", then="b")
     expect(page.locator("#note")).to_have_value("Keep me")
-    press(page, "f", then="c")
+    fail_and_go_on(page, then="c")
     write_note(page, "Forget me", then="Escape")
     press(page, "p", then=END)
     assert project.read_jsonl("golden.jsonl") == [
@@ -171,7 +183,7 @@ def test_the_page_says_when_grouping_changes_a_label(project, review, page):
 def test_a_pass_keeps_no_severity(project, review, page):
     declare(project, trace("a"), trace("b"))
     visit(page, review(), "a")
-    press(page, "1", then="b")
+    fail_and_go_on(page, then="b", key="1")
     press(page, "b", then="a")
     press(page, "p", then="b")
     saved(page)
@@ -181,7 +193,7 @@ def test_a_pass_keeps_no_severity(project, review, page):
 def test_a_new_label_column_leaves_no_row_short(project, review, page):
     project.write("t.csv", "id,input\na,x\nb,y\nc,z\n")
     visit(page, review("t.csv"), "a")
-    press(page, "2", then="b")
+    fail_and_go_on(page, then="b", key="2")
     saved(page)
     header, *rows = csv.reader(io.StringIO(project.read("t.csv")))
     assert header == ["id", "input", "label", "severity"]

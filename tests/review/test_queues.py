@@ -12,7 +12,7 @@ def everything_sent(app, id):
 def test_the_server_withholds_the_verdict_until_the_label(project, review):
     declare(project, {"id": "a", "text": "Go away.", "judged": "fail", "why": "Secret reasoning"})
     app = review()
-    assert app.call("trace", id="a")["content"] == [{"name": "text", "value": "Go away."}]
+    assert app.text("a") == {"text": ["Go away."]}
     assert "Secret" not in everything_sent(app, "a")
     assert app.decide("a", note="Hm")["trace"]["questions"][0]["revealed"] is None
     revealed = app.decide("a", label="pass")["trace"]["questions"][0]["revealed"]
@@ -26,7 +26,9 @@ def test_a_second_rater_is_blind_to_the_first_and_to_the_judge(project, review):
     app = review("--rater", "second")
     assert "Secret" not in everything_sent(app, "a")
     assert (app.queue("unlabelled"), app.queue("disagreements")) == (["a"], [])
-    revealed = app.decide("a", label="pass")["trace"]["questions"][0]["revealed"]
+    assert "Secret" not in json.dumps(app.decide("a", label="pass")) + everything_sent(app, "a")
+    assert app.call("overview")["queues"]["raters"] is None
+    revealed = app.question("a", queue="raters")["revealed"]
     assert revealed["raters"] == [{"name": "label", "label": "fail", "note": "Secret"}]
     assert app.queue("raters") == review().queue("raters") == ["a"]
 

@@ -51,23 +51,34 @@ def edit_json(saved: SavedText, names: Names, edits: Edits, added: Sequence[Valu
     needed = islice(json_objects(saved.blocks(), names), None if added else max(edits) + 2)
     places = [(offset, line) for _, line, offset in needed]
     starts = [start for start, _ in places]
-    # A file that escapes every accent goes on doing so.
-    encoding = "ascii" if saved.data.isascii() and _ESCAPED_NON_ASCII.search(saved.data) else saved.encoding
+    encoding = output_encoding(saved)
     if added:
         text = _after_last(saved, starts, added) if starts else _first(saved, added)
         return saved.encode(_encodable(text, encoding))
 
     def edited(index: int, text: str) -> str:
-        for field, value in edits[index].items():
-            try:
-                text = _set(text, 0, _path(text, field, names.file), value)
-            except InputError as error:
-                raise InputError(error.cause, fix=error.fix, file=names.file, line=places[index][1]) from None
-        return _encodable(text, encoding)
+        return edited_row(text, edits[index], names.file, places[index][1], encoding)
 
     check_indexes(edits, len(starts), names.file)
     ends = [*starts[1:], len(saved.data)]
     return saved.changed((starts[index], ends[index], partial(edited, index)) for index in sorted(edits))
+
+
+def output_encoding(saved: SavedText) -> str:
+    """The encoding that new text must fit. A file that escapes every accent goes on doing so."""
+    if saved.data.isascii() and _ESCAPED_NON_ASCII.search(saved.data):
+        return "ascii"
+    return saved.encoding
+
+
+def edited_row(text: str, values: Values, name: str, line: int, encoding: str) -> str:
+    """`text`, which starts with the row on that line of the file `name`, with the row's new values."""
+    for field, value in values.items():
+        try:
+            text = _set(text, 0, _path(text, field, name), value)
+        except InputError as error:
+            raise InputError(error.cause, fix=error.fix, file=name, line=line) from None
+    return _encodable(text, encoding)
 
 
 def _after_last(saved: SavedText, starts: list[int], rows: Sequence[Values]) -> str:

@@ -39,7 +39,7 @@ def draw_html(outline: Outline) -> str:
         outline=outline,
         summary=summary,
         body=body,
-        strings=_script_json(list(page.strings)),
+        strings=script_json(list(page.strings)),
     )
 
 
@@ -69,7 +69,7 @@ class _Page:
     def packed(self, explorer: Explorer) -> Markup:
         """Many judges list the same traces, so each value is stored once, and referred to by its index."""
         strings, items = self.strings, chain(explorer.items, explorer.page_items())
-        return _script_json([[strings.setdefault(v, len(strings)) for v in _values(item)] for item in items])
+        return script_json([[strings.setdefault(v, len(strings)) for v in _values(item)] for item in items])
 
 
 def _values(item: Item) -> Iterator[Hashable]:
@@ -79,7 +79,7 @@ def _values(item: Item) -> Iterator[Hashable]:
     yield from ((name, text) for name, text in item.texts if text)
 
 
-def _script_json(value: object) -> Markup:
+def script_json(value: object) -> Markup:
     """Without a `<`, nothing can close the script element."""
     return Markup(json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
 
@@ -109,6 +109,11 @@ def render_page(
 def asset(package: str, name: str) -> str:
     """The text of a file in a package's `static/` folder."""
     return (files(package) / "static" / name).read_text(encoding="utf-8")
+
+
+def shared_asset(name: str) -> str:
+    """The text of a file in this package's `static/` folder."""
+    return asset(_HOME, name)
 
 
 def _hash(source: str) -> str:

@@ -1,68 +1,109 @@
+// The tab on which notes are grouped into failure modes.
+
+/** The rater's choices that are not saved yet. They outlast a search, a redraw and a visit to a trace. */
+const grouping = {
+  /** The mode in which the page last saw each listed trace, by id. */
+  modeOf: new Map(),
+  ticked: new Set(),
+  /** By the name that the model suggested: the `name` as edited, the `unticked` ids, and `isClosed`. */
+  suggestions: new Map(),
+};
+
 const noteRows = () => [...byId("mode-list").querySelectorAll(".note-row")];
-const ticked = (within) => [...within.querySelectorAll(".note-row:not([hidden]) input:checked")];
-const dismissed = new Set();
+
+function setMember(set, member, isMember) {
+  if (isMember) set.add(member);
+  else set.delete(member);
+}
 
 async function showModes() {
   const { modes, suggestions } = await call("modes");
+  grouping.modeOf = new Map(modes.flatMap(({ name, traces }) => traces.map(({ id }) => [id, name])));
+  for (const id of grouping.ticked) setMember(grouping.ticked, id, grouping.modeOf.has(id));
   const empty = element("p", { class: "card muted" }, "Traces that you fail appear here, with their notes.");
-  byId("suggestions").replaceChildren(...suggestions.filter(({ name }) => !dismissed.has(name)).map(suggestionElement));
+  byId("suggestions").replaceChildren(...suggestions.map(suggestionElement).filter(Boolean));
   byId("mode-list").replaceChildren(...(modes.length ? modes.map(modeElement) : [empty]));
   redraw("mode-names", modes.map(({ name }) => element("option", { value: name })));
   filterNotes();
 }
 
-function notesElement(traces, mode, checked = false) {
-  const row = ({ id, note, severity }) =>
-    element("label", { class: "note-row" },
-      element("input", { type: "checkbox", value: id, "data-mode": mode, checked }),
-      element("span", { class: note ? "grow text" : "grow muted", dir: "auto" }, note || "No note"),
-      severity && badge(severity),
-      button(id, () => inTurn(() => open("all", id)), { class: "link" }));
-  return element("div", { class: "notes" }, traces.map(row));
+function noteRow({ id, note, severity }, checked, onTick) {
+  return element("label", { class: "note-row" },
+    element("input", { type: "checkbox", value: id, checked, input: ({ target }) => onTick(target.checked) }),
+    element("span", { class: note ? "grow text" : "grow muted", dir: direction(note) }, note || "No note"),
+    severity && badge(severity),
+    button(id, () => inTurn(() => openTab("all", id)), { class: "link" }));
 }
 
 function modeElement(mode) {
+  const row = (trace) => noteRow(trace, grouping.ticked.has(trace.id), (isTicked) => setMember(grouping.ticked, trace.id, isTicked));
+  let action = null;
+  if (mode.judge) {
+    action = element("small", { class: "end" }, prose(`A trace grouped here fails \`${mode.judge}\`, and loses that label if it leaves.`));
+  } else if (mode.name) {
+    action = button("Draft a judge", () => inTurn(() => offerDraft(mode)), { class: "end" });
+  }
+  const heading = element("h2", { dir: direction(mode.name) }, mode.name || "Not grouped yet");
   return element("section", { class: "card" },
-    element("div", { class: "row" },
-      element("h2", { dir: "auto" }, mode.name || "Not grouped yet"),
-      badge(counted(mode.traces.length, "trace")),
-      mode.judge
-        ? element("small", { class: "end" }, prose(`A trace grouped here fails \`${mode.judge}\`, and loses that label if it leaves.`))
-        : mode.name && button("Draft a judge", () => offerDraft(mode), { class: "end" })),
-    notesElement(mode.traces, mode.name));
+    element("div", { class: "row" }, heading, badge(pluralize(mode.traces.length, "trace")), action),
+    element("div", { class: "notes" }, mode.traces.map(row)));
 }
 
+/** A model's suggestion, as the rater has edited it. It is null once they have confirmed or dismissed it. */
 function suggestionElement({ name, traces }) {
-  const input = element("input", { value: name, "aria-label": "Suggested name", dir: "auto", required: true, pattern: ".*\\S.*" });
-  const dismiss = () => dismissed.add(name) && form.remove();
+  if (!grouping.suggestions.has(name)) grouping.suggestions.set(name, { name, unticked: new Set(), isClosed: false });
+  const edited = grouping.suggestions.get(name);
+  if (edited.isClosed) return null;
+
+  const close = () => {
+    edited.isClosed = true;
+    form.remove();
+  };
   const submit = (event) => {
     event.preventDefault();
-    group(ticked(form), input.value, () => dismissed.add(name));
+    const ids = traces.map(({ id }) => id).filter((id) => !edited.unticked.has(id));
+    if (ids.length) group(ids, edited.name, close);
+    else hint("Nothing was grouped, because none of its notes is ticked.");
   };
+  const rename = ({ target }) => { edited.name = target.value; };
+  const nameInput = element("input", {
+    value: edited.name, input: rename, "aria-label": "Suggested name", dir: "auto", required: true, pattern: ".*\\S.*",
+  });
+  const row = (trace) => noteRow(trace, !edited.unticked.has(trace.id), (isTicked) => setMember(edited.unticked, trace.id, !isTicked));
   const form = element("form", { class: "card suggestion", "data-tone": "warn", submit },
     element("div", { class: "row" },
-      badge("Suggested by a model", "warn"), input,
-      button("Dismiss", dismiss, { class: "end" }), element("button", { type: "submit" }, "Confirm")),
-    notesElement(traces, "", true));
+      badge("Suggested by a model", "warn"),
+      nameInput,
+      button("Dismiss", close, { class: "end" }),
+      element("button", { type: "submit" }, "Confirm")),
+    element("div", { class: "notes" }, traces.map(row)));
   return form;
 }
 
+/** Hides the notes that do not match the search. A ticked note stays, since it is about to be grouped. */
 function filterNotes() {
   const wanted = byId("mode-search").value.toLowerCase();
-  for (const row of noteRows()) row.hidden = !row.textContent.toLowerCase().includes(wanted);
-  const boxes = ticked(byId("mode-list"));
-  Object.assign(byId("group"), { disabled: !boxes.length, textContent: boxes.length ? `Group ${boxes.length}` : "Group" });
-  byId("ungroup").disabled = !boxes.some((box) => box.dataset.mode);
+  for (const row of noteRows()) {
+    row.hidden = !row.querySelector("input").checked && !row.textContent.toLowerCase().includes(wanted);
+  }
+  const ticked = [...grouping.ticked];
+  byId("group").disabled = !ticked.length;
+  byId("group").textContent = ticked.length ? `Group ${number(ticked.length)}` : "Group";
+  byId("ungroup").disabled = !ticked.some((id) => grouping.modeOf.get(id));
 }
 
-function group(boxes, mode, done) {
-  const traces = Object.fromEntries(boxes.map((box) => [box.value, box.dataset.mode]));
+/** Moves the traces into `mode`, or out of any for a blank one, and calls `done` if that was saved. */
+function group(ids, mode, done) {
+  const traces = Object.fromEntries(ids.map((id) => [id, grouping.modeOf.get(id)]));
   inTurn(async () => {
     try {
-      const { undo, relabelled } = await call("group", { body: { traces, mode } });
-      if (undo) state.history.push({ undo, place: currentPlace() });
-      const judges = [...new Set(relabelled)].join("`, `");
-      if (judges) announce(`That changed ${counted(relabelled.length, "label")} for \`${judges}\`. Undo takes it back.`, "warn");
+      const { undo: token, relabelled } = await call("group", { body: { traces, mode } });
+      rememberForUndo(token, `the grouping of ${pluralize(ids.length, "trace")}`, currentPlace());
+      if (relabelled.length) {
+        const judges = [...new Set(relabelled)].join("`, `");
+        announce(`That changed ${pluralize(relabelled.length, "label")} for \`${judges}\`. Undo takes it back.`, "warn");
+      }
+      for (const id of ids) grouping.ticked.delete(id);
       done?.();
     } finally {
       await showModes();
@@ -70,52 +111,25 @@ function group(boxes, mode, done) {
   });
 }
 
-byId("modes").addEventListener("input", filterNotes);
-byId("tick-shown").addEventListener("click", () => {
-  for (const row of noteRows()) row.querySelector("input").checked = !row.hidden;
+function tickShownNotes() {
+  for (const row of noteRows().filter((each) => !each.hidden)) {
+    const box = row.querySelector("input");
+    box.checked = true;
+    grouping.ticked.add(box.value);
+  }
   filterNotes();
-});
-byId("ungroup").addEventListener("click", () => group(ticked(byId("mode-list")), ""));
-byId("grouping").addEventListener("submit", (event) => {
-  event.preventDefault();
-  group(ticked(byId("mode-list")), byId("mode-name").value, () => {
-    byId("mode-name").value = byId("mode-search").value = "";
-    byId("mode-name").blur();
-  });
-});
-
-const draftForm = byId("drafting").querySelector("form");
-const draftError = draftForm.querySelector(".notice");
-
-function offerDraft({ name, traces }) {
-  const values = {
-    mode: name,
-    name: name.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-").replace(/^-|-$/g, ""),
-    failure: name,
-    severity: SEVERITIES.find((worst) => traces.some(({ severity }) => severity === worst)) ?? "RISKY",
-    model: state.overview.model,
-  };
-  for (const [field, value] of Object.entries(values)) draftForm.elements[field].value = value;
-  // A pass with no judge in mind clears every failure. One judge's pass says nothing of the others.
-  draftForm.elements.with_passes.checked = !state.overview.judges.length || state.overview.has_open_question;
-  draftError.hidden = true;
-  byId("drafting").showModal();
 }
 
-draftForm.querySelector("button").addEventListener("click", () => byId("drafting").close());
-draftForm.addEventListener("submit", (event) => {
+function clearGroupingInputs() {
+  byId("mode-name").value = "";
+  byId("mode-search").value = "";
+  byId("mode-name").blur();
+}
+
+byId("modes").addEventListener("input", filterNotes);
+byId("tick-shown").addEventListener("click", tickShownNotes);
+byId("ungroup").addEventListener("click", () => group([...grouping.ticked], ""));
+byId("grouping").addEventListener("submit", (event) => {
   event.preventDefault();
-  const body = { ...Object.fromEntries(new FormData(draftForm)), with_passes: draftForm.elements.with_passes.checked };
-  inTurn(async () => {
-    try {
-      const { shown } = await call("draft", { body });
-      byId("drafting").close();
-      const next = `Write its rubric in \`judges/${body.name}.md\`, then \`evalbot run\`.`;
-      announce(`Drafted \`${body.name}\`, which sees \`${shown.join("`, `")}\`. ${next}`, "good");
-      await showModes();
-    } catch (error) {
-      draftError.replaceChildren(...prose(error.message));
-      draftError.hidden = false;
-    }
-  });
+  group([...grouping.ticked], byId("mode-name").value, clearGroupingInputs);
 });

@@ -1,9 +1,12 @@
+// Moves between traces and queues, and keeps the address in step.
+
 const FETCHED_AHEAD = 4;
 const USUAL_TURN_PX = 60;
 const NARROW = matchMedia("(max-width: 820px)");
 /** The queues that a trace leaves once it is dealt with. */
-const WORK_QUEUES = ["second_look", "drawn", "unlabelled", "disagreements"];
+const WORK_QUEUES = ["product", "second_look", "drawn", "unlabelled", "disagreements"];
 const TABS = {
+  product: "From the product",
   second_look: "Second look",
   drawn: "Worth a label",
   unlabelled: "Unlabelled",
@@ -16,132 +19,258 @@ const TABS = {
 
 /** Promises of the traces near the one on screen, by id. A label changes its trace here before it is saved. */
 const fetched = new Map();
+/** Counts the moves, so that one that had to wait can tell that it was overtaken. */
 let moves = 0;
 
-const currentPlace = () => (({ judge, tab, words, ids, position }) => ({ judge, tab, words, ids, position }))(state);
+function currentPlace() {
+  const { judge, tab, words, ids, position } = state;
+  return { judge, tab, words, ids, position };
+}
 
 function fetchTrace(id) {
-  if (id !== undefined && !fetched.has(id)) {
-    fetched.set(id, call("trace", { id }));
-    fetched.get(id).catch(() => fetched.delete(id));
+  if (!fetched.has(id)) {
+    const promise = call("trace", { id });
+    promise.catch(() => fetched.delete(id));
+    fetched.set(id, promise);
   }
   return fetched.get(id);
 }
 
+/** The trace, or null at the end of the queue and where it cannot be had. */
+async function traceOrNull(id) {
+  if (id === undefined) return null;
+  try {
+    return await fetchTrace(id);
+  } catch (error) {
+    // The message about a failed save matters more, and has the same cause.
+    if (!tasks.notSaved.size) announce(error.message);
+    return null;
+  }
+}
+
+const searchPattern = () => patternFor(state.tab === "found" ? [state.words] : []);
+
+/** The trace's blocks as elements. They are kept, so that the next traces are built while this one is read. */
+function blockElementsOf(trace) {
+  if (trace.drawn?.raw !== state.showsRawText) {
+    const view = { pattern: searchPattern(), raw: state.showsRawText };
+    trace.drawn = { raw: view.raw, elements: trace.blocks.map((block) => blockElement(block, view)) };
+  }
+  return trace.drawn.elements;
+}
+
+const foldsOf = (trace) => blockElementsOf(trace).filter((block) => block.matches("details"));
+const keyButton = (key, words) => element("button", { type: "button", "data-key": key }, element("span", {}, words), keyElement(key));
+
+function traceElements(trace) {
+  const place = [trace.place, `${number(state.position + 1)} of ${number(state.ids.length)}`].filter(Boolean);
+  const heading = element("div", { class: "row" },
+    element("h2", {}, element("code", { id: "trace-id" }, trace.id)),
+    trace.split && badge(trace.split),
+    element("small", { class: "grow" }, place.join(" · ")),
+    hasMarkdown(trace.blocks) && keyButton("r", state.showsRawText ? "Formatted" : "Raw text"),
+    foldsOf(trace).length && keyButton("t", "Unfold all"));
+  return [heading, ...noticesOf(trace), ...blockElementsOf(trace)];
+}
+
+function noticesOf(trace) {
+  const notices = [];
+  const notice = (...words) => notices.push(element("p", { class: "notice small", "data-tone": "warn" }, words));
+  if (trace.second_look) notice("This trace's text has changed since it was labelled. Read it again.");
+  if (trace.added_to.length) {
+    const files = `\`${trace.added_to.join("`, `")}\``;
+    notice(prose(`A label or a note adds this trace to ${files}, so its text will be committed. Keys and contact details have been replaced, but names have not.`));
+  }
+  const pattern = searchPattern();
+  for (const { note } of trace.questions) {
+    if (pattern?.test(note)) notice("Your note: ", isolated(note, pattern));
+  }
+  return notices;
+}
+
+function toggleFolds() {
+  const folds = foldsOf(state.shown);
+  if (!folds.length) return hint("This trace has nothing to unfold.");
+  const open = folds.some((fold) => !fold.open);
+  for (const fold of folds) fold.open = open;
+  byId("trace").querySelector("[data-key=t] span").replaceChildren(open ? "Fold all" : "Unfold all");
+}
+
+function toggleRawText() {
+  if (!hasMarkdown(state.shown.blocks)) return hint("This trace has no Markdown, so its text is shown as it is.");
+  const hadFocus = document.activeElement.dataset.key === "r";
+  state.showsRawText = !state.showsRawText;
+  byId("trace").replaceChildren(...traceElements(state.shown));
+  if (hadFocus) byId("trace").querySelector("[data-key=r]").focus();
+}
+
 async function goTo(wanted) {
-  const [ids, position] = [state.ids, Math.max(0, Math.min(wanted, state.ids.length))];
+  const { ids } = state;
+  const position = Math.max(0, Math.min(wanted, ids.length));
   const move = ++moves;
-  const hasMovedOn = () => move !== moves || state.ids !== ids;
-  // Until the trace is on screen no key may label it.
-  Object.assign(state, { position, shown: null });
-  const trace = await fetchTrace(ids[position])?.catch((error) => (notSaved.size ? undefined : announce(error.message)));
-  if (hasMovedOn()) return;
-  state.shown = trace ?? null;
-  state.selected = trace?.questions.find((question) => question.revealed?.disputed)?.judge ?? null;
+  const wasOvertaken = () => move !== moves || state.ids !== ids;
+  if (state.lastSaved?.id !== ids[state.position]) state.lastSaved = null;
+  Object.assign(state, { position, shown: null, awaitsJudge: false, newFailure: null });
+  const trace = await traceOrNull(ids[position]);
+  if (wasOvertaken()) return;
+
+  const wasBuilt = trace?.drawn;
+  const belowTheFold = showTrace(trace);
+  const place = currentPlace();
+  // A trace that had to be fetched is late already, and gets its address at once.
+  if (wasBuilt) await afterPaint();
+  writeAddress(place);
+  if (wasOvertaken()) return;
+  if (trace?.drawn.raw === state.showsRawText) byId("trace").append(...belowTheFold.filter((block) => trace.drawn.elements.includes(block)));
+  byId("trace").querySelector("mark")?.scrollIntoView();
+  fetchNeighbours();
+}
+
+/** Paints about a screenful of the trace, since a long one takes long to lay out. Returns the other elements. */
+function showTrace(trace) {
+  state.shown = trace;
+  state.isBlind = !trace?.questions.some((question) => question.revealed);
+  state.selected = trace?.questions.find(isDisputed)?.judge ?? null;
   // On a phone the questions stand above the trace, and need not be scrolled past again.
   if (NARROW.matches && scrollY) byId("trace").scrollIntoView();
   else scrollTo(0, 0);
-  const isBuilt = trace?.sections;
-  // A long trace takes long to lay out, so about a screenful is painted first.
   const elements = trace ? traceElements(trace) : [];
-  byId("trace").replaceChildren(...elements.splice(0, innerHeight / USUAL_TURN_PX));
-  redraw("previous");
+  byId("trace").replaceChildren(...elements.splice(0, Math.max(8, innerHeight / USUAL_TURN_PX)));
+  showPrevious();
   showEndOfQueue();
   showControls();
-  const place = currentPlace();
-  // A trace that had to be fetched is late already, and gets its address at once.
-  if (isBuilt) await afterPaint();
-  writeAddress(place);
-  if (hasMovedOn()) return;
-  byId("trace").append(...elements);
-  const near = ids.slice(Math.max(0, position - 1), position + FETCHED_AHEAD + 1);
-  for (const id of fetched.keys()) if (!unfinished && !near.includes(id)) fetched.delete(id);
-  for (const id of near) fetchTrace(id).then(sectionsOf, () => {});
+  return elements;
 }
 
-/** The queue is not called finished while a save may yet fail. */
+function fetchNeighbours() {
+  const near = state.ids.slice(Math.max(0, state.position - 1), state.position + FETCHED_AHEAD + 1);
+  for (const id of fetched.keys()) {
+    if (!tasks.unfinished && !near.includes(id)) fetched.delete(id);
+  }
+  // A failure here is reported when the rater gets to that trace.
+  for (const id of near) fetchTrace(id).then(blockElementsOf, () => {});
+}
+
+const isAtEndOfQueue = () => state.tab && state.tab !== "modes" && state.position >= state.ids.length;
+
+/** Says that the queue has ended, but not while a save may yet fail. */
 function showEndOfQueue() {
-  if (!state.tab || state.tab === "modes" || state.position < state.ids.length) return;
-  const waiting = new Set(WORK_QUEUES.includes(state.tab) ? state.overview.queues[state.tab] : []);
-  const skipped = state.ids.filter((id) => waiting.has(id)).length;
+  if (!isAtEndOfQueue()) return;
+  const summary = tasks.unfinished ? "Saving…" : endOfQueueElements();
+  redraw("trace", element("div", { class: "finished" }, summary));
+}
+
+function endOfQueueElements() {
+  const waiting = WORK_QUEUES.includes(state.tab) && state.overview.queues[state.tab];
   const empty = state.tab === "found" ? "No trace has those words" : "Nothing is waiting here";
-  const summary = [
-    element("h2", {}, state.ids.length ? "That was the last one" : empty),
-    element("p", { class: "muted" }, skipped ? `You skipped ${counted(skipped, "trace")}.` : "Choose a queue above."),
-    skipped && button("Go through the skipped ones", () => leave(() => open(state.tab))),
+  const heading = element("h2", {}, state.ids.length ? "That was the last one" : empty);
+  if (!waiting) return [heading, element("p", { class: "muted" }, state.overview.when_done ?? "Choose a queue above.")];
+  return [
+    heading,
+    element("p", { class: "muted" }, `This queue still has ${pluralize(waiting, "trace")}.`),
+    button("Go through it again", () => leave(() => openTab(state.tab))),
   ];
-  byId("trace").replaceChildren(element("div", { class: "finished" }, unfinished ? "Saving…" : summary));
 }
 
 async function returnTo(place) {
   Object.assign(state, place);
   showTabs();
   if (place.tab !== "modes") return goTo(place.position);
+  state.shown = null;
   await showModes();
   writeAddress(state);
 }
 
-/** Opens a queue afresh, at the trace `id` if given. With no `tab`, it is the first that has work in it. */
-async function open(tab, id) {
-  await refreshOverview();
+/** The tab to start at: the first that has work in it. */
+function firstTab() {
   const { queues, has_suggestions } = state.overview;
-  tab ??= id ? "all" : has_suggestions ? "modes" : Object.keys(TABS).find((name) => queues[name]?.length);
-  const members = tab === "found" ? (await call("search", { words: state.words })).ids : queues[tab] ?? [];
+  if (has_suggestions) return "modes";
+  return Object.keys(TABS).find((tab) => queues[tab]);
+}
+
+async function membersOf(tab) {
+  if (tab === "modes") return [];
+  const { ids } = await (tab === "found" ? call("search", { words: state.words }) : call("queue", { queue: tab }));
+  return ids;
+}
+
+/** Opens a queue afresh, at the trace `id` if one is given. */
+async function openTab(tab, id) {
+  await refreshOverview();
+  tab ??= id ? "all" : firstTab();
+  const ids = await membersOf(tab);
   // A trace that has left its queue still opens by its address, in front of the others.
-  const ids = id && !members.includes(id) ? [id, ...members] : members;
+  if (id && !ids.includes(id)) ids.unshift(id);
   fetched.clear();
+  state.lastSaved = null;
   await returnTo({ tab, ids, position: Math.max(0, ids.indexOf(id)) });
+}
+
+/** Goes to a trace in a queue, and keeps the open queue as it is if that is the one. */
+function openAt({ judge, tab, words, id }) {
+  const isOpen = tab === state.tab && judge === state.judge && (tab !== "found" || words === state.words);
+  Object.assign(state, { judge, words });
+  byId("words").value = words;
+  if (isOpen && state.ids.includes(id)) return goTo(state.ids.indexOf(id));
+  return openTab(tab, id);
 }
 
 /** An address that the page has only followed is replaced, so that Back still leads out of it. */
 function writeAddress({ judge, tab, words, ids, position }) {
   const parts = { trace: ids[position], queue: tab, judge, words: tab === "found" && words };
-  const address = `/?${new URLSearchParams(Object.entries(parts).filter(([, value]) => value))}`;
-  if (address !== history.state) history[history.state ? "pushState" : "replaceState"](address, "", address);
+  const address = `?${new URLSearchParams(Object.entries(parts).filter(([, value]) => value))}`;
+  if (!history.state) history.replaceState(address, "", address);
+  else if (address !== history.state) history.pushState(address, "", address);
 }
 
-/** Moves the token out of the address, so that a trace's address can be shared, and opened in another tab. */
+/** Reads the address, and moves the token out of it, so that it can be shared and opened in another tab. */
 function readAddress() {
   if (location.hash) localStorage.setItem("token", location.hash.slice(1));
   history.replaceState(null, "", location.pathname + location.search);
-  return new URLSearchParams(location.search);
-}
-
-function follow(query) {
-  const [id, judge, words] = [query.get("trace"), query.get("judge") ?? "", query.get("words") ?? ""];
-  const tab = Object.hasOwn(TABS, query.get("queue")) ? query.get("queue") : undefined;
-  const isHere = tab === state.tab && judge === state.judge && words === (tab === "found" ? state.words : "");
-  Object.assign(state, { judge, words });
-  byId("words").value = words;
-  return isHere && state.ids.includes(id) ? goTo(state.ids.indexOf(id)) : open(tab, id);
+  const query = new URLSearchParams(location.search);
+  return {
+    id: query.get("trace"),
+    judge: query.get("judge") ?? "",
+    words: query.get("words") ?? "",
+    tab: Object.keys(TABS).find((tab) => tab === query.get("queue")),
+  };
 }
 
 async function refreshOverview() {
   state.overview = await call("overview");
-  const { judges, has_open_question } = state.overview;
+  const { judges, has_open_question, rater } = state.overview;
   redraw("judge", ["", ...judges].map((name) => element("option", { value: name }, name || "All judges")));
-  Object.assign(byId("judge"), { value: state.judge, hidden: judges.length + has_open_question < 2 });
+  byId("judge").value = state.judge;
+  byId("judge").hidden = judges.length + has_open_question < 2;
+  byId("rater").textContent = `Rating as ${rater ?? "the first rater"}`;
+  byId("rater").hidden = !rater && !("raters" in state.overview.queues);
   showProgress(state.overview);
   showTabs();
 }
 
+/** The tabs that have something in them, that tell no size, or that a rater expects to see even when empty. */
 function offeredTabs() {
-  const always = ["unlabelled", "all", "modes", state.tab, state.overview.judges.length && "disagreements"];
-  return Object.keys(TABS).filter((tab) => always.includes(tab) || state.overview.queues[tab]?.length);
+  const { queues, judges } = state.overview;
+  const expected = ["unlabelled", "all", judges.length && "disagreements"];
+  const isOffered = (tab) => tab in queues && (queues[tab] !== 0 || expected.includes(tab));
+  return Object.keys(TABS).filter((tab) => tab === state.tab || isOffered(tab));
 }
 
 function showTabs() {
   const tabElement = (tab) => {
-    const size = (tab === "found" ? state.ids : state.overview.queues[tab])?.length;
-    const words = [TABS[tab], size !== undefined && element("small", {}, number(size))];
-    return button(words, () => leave(() => open(tab)), { "aria-current": tab === state.tab });
+    const size = tab === "found" ? state.ids.length : state.overview.queues[tab];
+    const words = [TABS[tab], size != null && element("small", {}, number(size))];
+    return button(words, () => leave(() => openTab(tab)), { "aria-current": tab === state.tab });
   };
   redraw("tabs", offeredTabs().map(tabElement));
-  byId("labelling").hidden = state.tab === "modes";
-  byId("modes").hidden = state.tab !== "modes";
+  const current = byId("tabs").querySelector("[aria-current]");
+  if (current) byId("tabs").scrollLeft = current.offsetLeft - innerWidth / 3;
+  for (const section of document.querySelectorAll("#labelling, #modes")) {
+    section.hidden = (section.id === "modes") !== (state.tab === "modes");
+  }
 }
 
-function nextTab() {
+function openNextTab() {
   const tabs = offeredTabs();
-  return open(tabs[(tabs.indexOf(state.tab) + 1) % tabs.length]);
+  return openTab(tabs[(tabs.indexOf(state.tab) + 1) % tabs.length]);
 }

@@ -1,121 +1,166 @@
-/** The letters that no other action has. With Shift, a judge's key passes the trace for it. */
-const JUDGE_KEYS = [..."acdeghijkorvxyz"];
+// Draws the controls beside the trace, and what is known about its labels.
 
-const says = (who, label, ...rest) =>
-  element("div", { class: "row" }, element("span", { class: "grow" }, who), rest, badge(label));
-const aside = (text) => text && element("p", { class: "muted small" }, prose(text));
-const quoted = (text) => text && element("p", { class: "muted small reasoning", tabindex: 0, dir: "auto" }, text);
+/** The letters that no other action has. With Shift, a judge's key passes the trace for it. */
+const JUDGE_KEYS = [..."acdeghijkovxyz"];
+/** Stands in for a question, as the owner of a note that was typed before any judge was chosen. */
+const UNCHOSEN = { judge: null, note: "" };
 
 const nameOf = (question) => question.names.filter(Boolean).join(", ") || "Something else";
 const failureOf = (question) => question.failure || (question.judge ? "" : "Something is wrong that no judge looks for.");
 const hasSeveralQuestions = () => state.shown?.questions.length > 1;
-const selectedQuestion = () =>
-  state.shown?.questions.find((question) => !hasSeveralQuestions() || question.judge === state.selected);
-/** Holds a note that was typed before any judge was chosen. */
-const UNCHOSEN = { judge: null, note: "" };
+const questionOf = (judge) => state.shown?.questions.find((question) => question.judge === judge);
+const selectedQuestion = () => (hasSeveralQuestions() ? questionOf(state.selected) : state.shown?.questions[0]);
 const noteOwner = () => selectedQuestion() ?? UNCHOSEN;
+const isDisputed = (question) => !state.isBlind && Boolean(question?.revealed?.disputed);
 
 /** A judge keeps its key from trace to trace, also where some judges are not asked. */
 function keyOf(question) {
-  const { judges } = state.overview;
-  return question.judge ? JUDGE_KEYS[judges.indexOf(question.judge)] : "f";
+  if (!question.judge) return "f";
+  return JUDGE_KEYS[state.overview.judges.indexOf(question.judge)];
 }
 
-function verdictElements({ judge, verdict, reasoning, held_out, settled }, { label, names }) {
-  const who = names.length > 1 ? judge : "The judge";
-  const absent = held_out ? "Verdicts on the `test` split stay hidden." : `${who} has no current verdict.`;
-  return [
-    verdict ? says(who, verdict, verdict !== label && badge("disagrees", "warn")) : aside(absent),
-    quoted(reasoning),
-    quoted(settled && `Settled: ${settled}`),
-  ];
+const keyElement = (key) => key && element("kbd", {}, key);
+const remark = (text) => text && element("p", { class: "muted small" }, prose(text));
+const labelRow = (who, ...badges) => element("div", { class: "row" }, element("span", { class: "grow" }, who), badges);
+
+/** A person's or a model's words, after an optional `lead` of evalbot's. */
+function quotation(text, lead = "") {
+  if (!text) return null;
+  const attributes = { class: "muted small reasoning", tabindex: 0, dir: lead ? "ltr" : direction(text) };
+  return element("p", attributes, lead, isolated(text));
 }
 
-/** The server sends `revealed` only once this rater has given the trace all its labels. */
+function verdictElements({ judge, verdict, reasoning, held_out, settled }, question) {
+  if (held_out) return remark("Verdicts on the `test` split stay hidden, so that nobody tunes a judge on them.");
+  const who = question.names.length > 1 ? judge : "The judge";
+  if (!verdict) return remark(`${who} has not judged this text yet. The next \`evalbot run\` will ask it.`);
+  const disagrees = verdict !== question.label && badge("disagrees", "warn");
+  return [labelRow(who, disagrees, badge(verdict)), quotation(reasoning), quotation(settled, "Settled: ")];
+}
+
+/** This rater's labels beside the verdicts. The server sends `revealed` only once the trace has all its labels. */
 function standingElements({ questions, mode }) {
   const several = questions.length > 1;
-  const answers = questions.filter((question) => question.revealed).map((question) => {
-    const { label, severity, note, revealed } = question;
+  const raterElements = (rater) => [labelRow(element("code", {}, rater.name), badge(rater.label)), quotation(rater.note)];
+  const answerElement = (question) => {
+    const who = several ? element("b", {}, nameOf(question)) : "Your label";
     return element("div", { class: "answer" },
-      says(several ? element("b", {}, nameOf(question)) : "Your label", label, severity && badge(severity)),
-      several && quoted(note),
-      revealed.raters.flatMap((rater) => [says(element("code", {}, rater.name), rater.label), quoted(rater.note)]),
-      revealed.verdicts.flatMap((verdict) => verdictElements(verdict, question)));
-  });
-  return [...answers, quoted(mode && `Failure mode: ${mode}`)].filter(Boolean);
+      labelRow(who, question.severity && badge(question.severity), badge(question.label)),
+      several && quotation(question.note),
+      question.revealed.raters.map(raterElements),
+      question.revealed.verdicts.map((verdict) => verdictElements(verdict, question)));
+  };
+  const answers = questions.filter((question) => question.revealed).map(answerElement);
+  return [...answers, quotation(mode, "Failure mode: ")].filter(Boolean);
 }
 
-function questionButton(question) {
+/** A tile fails the trace for a judge that has no label yet. For any other it only selects the question. */
+function questionTile(question) {
   const { judge, label, severity } = question;
   const words = [
-    element("b", {}, nameOf(question)), label && badge(severity || label),
-    keyOf(question) && element("kbd", {}, keyOf(question)), element("small", { dir: "auto" }, failureOf(question)),
+    element("b", {}, nameOf(question)),
+    isDisputed(question) && badge("disagrees", "warn"),
+    label && badge(severity || label),
+    keyElement(keyOf(question)),
+    element("small", { dir: direction(failureOf(question)) }, failureOf(question)),
   ];
-  return button(words, () => answerFor(judge, "fail"), {
-    "data-judge": judge, "data-tone": label ?? "", "aria-current": judge === state.selected,
-    "aria-label": `Fail for ${nameOf(question)}${label ? ` (now ${label})` : ""}`,
+  const choose = () => (questionOf(judge)?.label ? select(judge) : answerFor(judge, "fail"));
+  return button(words, choose, {
+    "data-judge": judge,
+    "data-tone": label ?? "",
+    "aria-current": judge === state.selected,
+    "aria-label": label ? `Select ${nameOf(question)} (now ${label})` : `Fail for ${nameOf(question)}`,
   });
 }
 
-function passWords({ questions }) {
-  const open = questions.filter((question) => question.judge && !question.label).length;
+function taskElement(questions) {
+  const [first] = questions;
+  if (questions.length > 1) return element("p", {}, "Choose each failure, then pass the rest.");
+  if (first.failure) return element("p", {}, "Fail if: ", isolated(first.failure));
+  return element("p", {}, first.judge ? `Does it pass ${nameOf(first)}?` : "Is this trace acceptable?");
+}
+
+function passWords(questions) {
   if (questions.length === 1) return "Pass";
-  return !open ? "Keep these labels" : questions.some((question) => question.label) ? "Pass the rest" : "Pass for all";
+  if (questions.every((question) => question.label || !question.judge)) return "Keep these labels";
+  return questions.some((question) => question.label) ? "Pass the rest" : "Pass for all";
 }
 
 function showControls() {
-  const [trace, question, several] = [state.shown, selectedQuestion(), hasSeveralQuestions()];
-  const focused = document.activeElement.dataset.judge;
+  const trace = state.shown;
+  const question = selectedQuestion();
   byId("labelling").classList.toggle("idle", !trace);
-  redraw("standing", trace && standingElements(trace));
-  byId("settling").hidden = !question?.revealed?.disputed;
-  byId("new-mode").hidden = true;
+  byId("labelling").classList.toggle("disputed", Boolean(trace?.questions.some(isDisputed)));
+  redraw("standing", trace && !state.isBlind && standingElements(trace));
+  showDispute(question);
   if (!trace) return;
-
-  const [first] = trace.questions;
-  const alone = first.failure ? `Fail if: ${first.failure}` : first.judge ? `Does it pass ${nameOf(first)}?` : "Is this trace acceptable?";
-  const line = (...words) => element("p", { dir: "auto" }, words);
-  const task = several ? "Choose each failure, then pass the rest." : alone;
-  const asked = (each) => line(element("b", {}, nameOf(each)), failureOf(each) && `: ${failureOf(each)}`);
-  redraw("question", line(task));
-  redraw("asked", line(task), several && trace.questions.map(asked));
-  redraw("questions", several && trace.questions.map(questionButton));
-  [...byId("questions").children].find((each) => each.dataset.judge === focused)?.focus();
-  redraw("pass", element("span", {}, passWords(trace)), element("kbd", {}, "p"));
-  byId("fail").hidden = several;
-  byId("severities").hidden = byId("selected").hidden = !question;
-  if (question) showSelected(question, several);
+  showQuestions(trace.questions);
+  showSelected(question);
   const note = typedNotes.get(trace, noteOwner()) ?? noteOwner().note;
   if (byId("note").value !== note) byId("note").value = note;
   byId("note").placeholder = question ? "Note what went wrong" : "Note, then choose its failure";
 }
 
-function showSelected(question, several) {
-  const against = question.revealed?.verdicts.find(({ verdict }) => verdict && verdict !== question.label);
-  redraw("dispute", against && [element("p", {}, prose(`You said ${question.label}, and \`${against.judge}\` says ${against.verdict}.`)), quoted(against.reasoning)]);
-  const shifted = keyOf(question) && element("kbd", {}, `⇧${keyOf(question)}`);
-  const pass = button([element("span", {}, "It passes this"), shifted], () => answerFor(state.selected, "pass"));
-  redraw("selected", several && [element("span", { class: "grow small" }, "For ", element("b", {}, nameOf(question))), pass]);
-  for (const each of byId("severities").children) {
-    each.setAttribute("aria-pressed", question.label === "fail" && each.dataset.severity === question.severity);
+function showQuestions(questions) {
+  const several = questions.length > 1;
+  const legendLine = (question) => {
+    const failure = failureOf(question);
+    return element("p", {}, element("b", {}, nameOf(question)), failure && [": ", isolated(failure)]);
+  };
+  redraw("question", taskElement(questions));
+  redraw("asked", taskElement(questions), several && questions.map(legendLine));
+  redraw("questions", several && questions.map(questionTile));
+  redraw("pass", element("span", {}, passWords(questions)), keyElement("p"));
+  redraw("fail", element("span", {}, questions[0].label === "fail" ? "Failed. Next" : "Fail"), keyElement("f"));
+  byId("fail").hidden = several;
+}
+
+function showDispute(question) {
+  byId("settling").hidden = !isDisputed(question);
+  byId("new-mode").hidden = !state.newFailure || state.newFailure.judge !== question?.judge;
+  const name = state.newFailure?.name ?? "";
+  if (byId("new-mode").value !== name) byId("new-mode").value = name;
+  if (!isDisputed(question)) return;
+  const { judge, verdict, reasoning } = question.revealed.verdicts.find((each) => each.verdict && each.verdict !== question.label);
+  const sentence = `You said ${question.label}, and \`${judge}\` says ${verdict}.`;
+  redraw("dispute", element("p", {}, prose(sentence)), quotation(reasoning));
+}
+
+function showSelected(question) {
+  byId("severities").hidden = !question;
+  redraw("selected", question && hasSeveralQuestions() && selectedElements(question));
+  for (const choice of byId("severities").children) {
+    choice.setAttribute("aria-pressed", question?.label === "fail" && choice.dataset.severity === question.severity);
   }
 }
 
-function showPrevious(trace) {
-  const standing = standingElements(trace);
-  const isLeft = standing.length && trace.id !== state.ids[state.position];
-  redraw("previous", isLeft && [element("h3", {}, "Just saved: ", element("code", {}, trace.id)), standing]);
+/** Says which judge is selected, with a button that gives it the other label. */
+function selectedElements(question) {
+  const heading = element("span", { class: "grow small" }, "For ", element("b", {}, nameOf(question)));
+  if (question.label === "pass") return [heading, button("It fails this", () => answerFor(state.selected, "fail"))];
+  const words = [element("span", {}, "It passes this"), keyOf(question) && keyElement(`⇧${keyOf(question)}`)];
+  return [heading, button(words, () => answerFor(state.selected, "pass"))];
+}
+
+/** Shows the verdicts on the trace that the rater has just labelled and left. */
+function showPrevious() {
+  const trace = state.lastSaved;
+  const standing = trace && trace.id !== state.ids[state.position] ? standingElements(trace) : [];
+  redraw("previous", standing.length && [element("h3", {}, "Just saved: ", element("code", {}, trace.id)), standing]);
 }
 
 function showProgress({ progress, uncounted }) {
   const done = progress.fail + progress.pass;
-  const alike = [...Map.groupBy(progress.bounds, ({ text }) => text)];
-  const bound = ([text, bounds]) => aside(alike.length > 1 ? `\`${bounds.map(({ judge }) => judge).join("`, `")}\`: ${text}` : text);
+  const boundsByText = [...Map.groupBy(progress.bounds, ({ text }) => text)];
+  const boundElement = ([text, bounds]) => {
+    if (boundsByText.length === 1) return remark(text);
+    return remark(`\`${bounds.map(({ judge }) => judge).join("`, `")}\`: ${text}`);
+  };
   redraw("progress",
     element("div", { class: "row" },
       element("b", {}, `${number(done)} of ${number(progress.total)} labelled`),
       element("small", {}, `${number(progress.fail)} fail · ${number(progress.pass)} pass`)),
     element("progress", { max: progress.total, value: done, "aria-label": "Labelled" }),
-    alike.map(bound),
-    [...new Set(uncounted)].map((field) => aside(`The gate counts your labels once the judge's \`label\` lists \`${field}\`.`)));
+    boundsByText.map(boundElement),
+    uncounted.map((field) => remark(`The gate will count your labels once you add \`${field}\` to the judge's \`label\` in the config.`)));
 }

@@ -10,24 +10,11 @@ function unpack(packed) {
   return { id, place, url, keys, badges, remarks, texts };
 }
 
-/** The text, with each of the words marked. */
-function marked(text, words) {
-  if (!words.length) return [text];
-  const pattern = new RegExp(`(${words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|")})`, "iu");
-  return text.split(pattern).map((part, index) => (index % 2 ? element("mark", {}, part) : part));
-}
-
 /** Each line takes its own direction. */
 function lines(text, words) {
   return text.split("\n").map((line) => element("div", { dir: direction(withoutImages(line)) },
     line.split(IMAGE).flatMap((part, index) =>
-      index % 2 ? element("img", { src: part, alt: "An image in the trace" }) : marked(part, words))));
-}
-
-/** By most of the letters: the first one misleads where a Hebrew sentence opens with an English name. */
-function direction(text) {
-  const rightToLeft = text.match(/[\p{sc=Hebrew}\p{sc=Arabic}\p{sc=Syriac}\p{sc=Thaana}]+/gu)?.length ?? 0;
-  return rightToLeft && rightToLeft * 2 >= text.match(/[\p{L}\p{M}]+/gu)?.length ? "rtl" : "ltr";
+      index % 2 ? element("img", { src: part, alt: "An image in the trace" }) : marked(part, patternFor(words)))));
 }
 
 const withoutImages = (text) => text.split(IMAGE).map((part, index) => (index % 2 ? "[image]" : part)).join("");
@@ -39,15 +26,15 @@ function preview(item, words) {
   const found = words.length ? text.toLowerCase().indexOf(words[0]) : -1;
   const start = found >= 0 ? Math.max(0, found - 20) : text.startsWith("[") ? text.lastIndexOf("\n\n[") + 1 : 0;
   const shown = (start ? "…" : "") + text.slice(start, start + 300);
-  return element("div", { class: "preview", dir: direction(shown) }, marked(shown, words));
+  return element("div", { class: "preview", dir: direction(shown) }, marked(shown, patternFor(words)));
 }
 
 function itemElement(item, words) {
   const place = item.url ? element("a", { href: item.url }, item.place) : item.place;
   const head = element("div", { class: "row" },
-    element("code", { class: "entry-id" }, marked(item.id, words)),
+    element("code", { class: "entry-id" }, marked(item.id, patternFor(words))),
     item.badges.map((text) => badge(text)),
-    element("small", {}, marked(item.remarks.join(" · "), words)),
+    element("small", {}, marked(item.remarks.join(" · "), patternFor(words))),
     element("small", { class: "end" }, place));
   if (!item.texts.length) return element("div", { class: "entry bare", tabindex: -1 }, head);
   const fields = item.texts.flatMap(([name, text]) => [element("dt", {}, name), element("dd", {}, lines(text, words))]);
@@ -85,7 +72,7 @@ function explore(root) {
     const inCell = items.filter((item) => !chosen || item.keys.includes(chosen.dataset.cell));
     found = inCell.filter((item) => words.every((word) => haystack(item).includes(word)));
     const name = chosen ? `${chosen.dataset.name || chosen.dataset.cell}: ` : "";
-    status.textContent = name + (words.length ? `${number(found.length)} of ` : "") + counted(inCell.length, noun);
+    status.textContent = name + (words.length ? `${number(found.length)} of ` : "") + pluralize(inCell.length, noun);
     showMore();
   }
 
