@@ -20,7 +20,7 @@ FROM ${BASE}
 COPY --from=build /opt/evalbot /opt/evalbot
 ENV PATH=/opt/evalbot/bin:$PATH
 # Slim images ship the standard library without bytecode. This compiles the part in use, once for all jobs.
-RUN python -I -c "import evalbot.cli, github, jinja2, openai, pydantic, rich.console, ruamel.yaml"
+RUN python -I -c "import evalbot.cli, anthropic, dulwich.repo, github, jinja2, openai, pydantic, rich.console, ruamel.yaml"
 # No shell, which would drop variables such as INPUT_GITHUB-TOKEN. -I keeps the checkout off the import path.
 ENTRYPOINT ["/opt/evalbot/bin/python", "-I", "-m", "evalbot"]
 CMD ["action"]

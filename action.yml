@@ -16,9 +16,15 @@ inputs:
       A GitHub App or personal token for the commits that /evalbot commands make. Without it they use
       github-token, and the checks on such a commit wait for a maintainer's approval.
   api-key:
-    description: The model endpoint's key. With no key, the committed record decides, and a changed verdict is undecided.
+    description: >-
+      The key for OpenAI, or for the endpoint in base-url. With no key at all, the committed record decides,
+      and a changed verdict is undecided.
   base-url:
     description: An OpenAI-compatible endpoint. Defaults to OPENAI_BASE_URL, then to OpenAI's.
+  anthropic-api-key:
+    description: The key for Anthropic's own API, which serves a Claude model unless base-url is set.
+  anthropic-base-url:
+    description: Another address for Anthropic's API. Defaults to ANTHROPIC_BASE_URL, then to Anthropic's.
   traces:
     description: The product's own traces, to hold against the config's limits. One path or glob a line.
   base-traces:
@@ -28,7 +34,7 @@ inputs:
   concurrency:
     description: The most model calls in flight at once.
   max-calls:
-    description: The most model calls that one run may make. A bot command makes at most 500 unless this is set.
+    description: The most model calls that one run may make. Unless this is set, a bot command makes at most 500, and fix or apply 2,000.
   comment:
     description: Whether to keep a comment on the pull request, true or false.
     default: "true"

@@ -16,11 +16,20 @@ if TYPE_CHECKING:  # A plain `check` loads neither.
 
 
 @dataclass(frozen=True)
+class BaseBranches:
+    """The branch that a run compares a pull request with, and the one that it merges into by now."""
+
+    compared: str
+    current: str
+
+
+@dataclass(frozen=True)
 class GateEvidence:
     config_path: str
     judges: Sequence[Evidence]
     quote: Quote = "golden"
     base: "BaseEvidence | None" = None
+    base_branches: BaseBranches | None = None
     goalposts: Goalposts | None = None
     """What the change moved, where there is a base. Nobody's acceptance has been looked up yet."""
     product: "ProductEvidence | None" = None

@@ -1,4 +1,4 @@
-"""The files of a pull request and of its base, in as few requests as will do."""
+"""Finds the commit that a pull request is compared with, and reads it in as few requests as will do."""
 
 import hashlib
 from collections.abc import Callable, Iterator
@@ -8,15 +8,16 @@ from functools import cached_property, partial
 from typing import NoReturn, TypeVar
 
 from evalbot.core.errors import InputError
-from evalbot.files.git import LocalGit, Revisions
+from evalbot.files.git import LocalGit, Revisions, checked_out
 from evalbot.files.tree import Folder, Snapshot, Unreachable
 from evalbot.gate.result import Goalposts
 from evalbot.github.events import Pull
 from evalbot.github.job import Job
+from evalbot.github.revisions import LFS_POINTER_START, blob_sha
 from evalbot.pipeline.base import BaseSource, moved_goalposts
 from evalbot.pipeline.project import Project
 
-Answer = TypeVar("Answer")
+Found = TypeVar("Found")
 
 
 @dataclass
@@ -28,84 +29,110 @@ class PullFiles:
 
     @cached_property
     def files(self) -> Snapshot:
-        return self.job.api.files(self.pull.head.sha)
+        return self.job.revisions.files(self.pull.head.sha)
 
     def project(self, files: Snapshot | None = None) -> Project:
-        """Each call reads the files anew, with what has been written to them."""
+        """The project in `files`, by default the head's. Each call sees what was written to them since."""
         return Project.load(files or self.files, self.job.inputs.config, run_python=False)
 
     def base(self) -> BaseSource:
-        """The head is not merged with the base here, so it is compared with where it left it."""
-        api, base, head = self.job.api, self.pull.base, self.pull.head
-        return BaseSource(base.ref, lambda: api.files(api.merge_base(base.sha, head.sha)))
+        """The commit where the head left its base. The head is not merged with the base here."""
+
+        def open_files() -> Snapshot:
+            revisions = self.job.revisions
+            return revisions.files(revisions.merge_base(self.pull.base.sha, self.pull.head.sha))
+
+        return BaseSource(self.pull.base.ref, open_files)
 
     def moved_goalposts(self) -> Goalposts:
-        """With no model call, and nobody's acceptance."""
+        """The goalposts that the pull request moves. It calls no model, and looks up no acceptance."""
         return moved_goalposts(self.base(), self.project())
 
 
 def base_of_checkout(job: Job, pull: Pull) -> BaseSource:
-    """The payload's `base.sha` can lag, and then what landed since would look like the author's change."""
-    commit = _checked_out_commit(job)
+    """The base of the checked-out pull request. If it cannot be found, opening it says why."""
     try:
-        if commit == pull.head.sha:
-            return base_at(job, _ask(job, lambda revisions: revisions.merge_base(pull.base.sha, commit)))
-        if (parents := _ask(job, lambda revisions: revisions.parents(commit)))[1:] == [pull.head.sha]:
-            return base_at(job, parents[0])
+        return base_at(job, base_commit(job, pull))
+    except Unreachable as error:
+        return BaseSource(pull.base.ref, partial(_raise, error))
+
+
+def base_commit(job: Job, pull: Pull) -> str:
+    """The test merge's first parent, or the merge base if the head is checked out. Raises Unreachable.
+
+    The payload's `base.sha` can lag, and then what landed since would look like the author's change.
+    """
+    commit = checked_out_commit(job)
+    if commit == pull.head.sha:
+        return _ask(job, lambda revisions: revisions.merge_base(pull.base.sha, commit))
+    parents = _ask(job, lambda revisions: revisions.parents(commit))
+    if parents[1:] != [pull.head.sha]:
         raise Unreachable(
             f"The checkout, {commit[:7]}, is neither this pull request's head nor its test merge. "
             "Leave `ref` out of the checkout step."
         )
-    except Unreachable as error:
-        return BaseSource(pull.base.ref, partial(_fail, error))
+    base = parents[0]
+    # Just after a pull request gets another base branch, GitHub may still hand out the old test merge.
+    if base != pull.base.sha and job.revisions.merge_base(pull.base.ref, base) != base:
+        raise Unreachable(
+            f"GitHub's test merge is built on {base[:7]}, which is not on `{pull.base.ref}`. "
+            "Push to the pull request for a new one. An empty commit will do."
+        )
+    return base
 
 
 def base_at(job: Job, commit: str) -> BaseSource:
-    def open_files() -> Snapshot:
-        files = _ask(job, lambda revisions: revisions.files(commit))
-        return replace(files, fetch=partial(_fetch, files, job.workspace))
-
-    return BaseSource(commit, open_files)
+    return BaseSource(commit, partial(files_at, job, commit))
 
 
-def _ask(job: Job, question: Callable[[Revisions], Answer]) -> Answer:
-    """Local git answers if it can, and otherwise GitHub."""
+def files_at(job: Job, commit: str) -> Snapshot:
+    """A commit's or a tag's files. One that the checkout has too is read from there."""
+    files = _ask(job, lambda revisions: revisions.files(commit))
+    return replace(files, fetch=partial(_read, files, job.workspace))
+
+
+def checked_out_commit(job: Job) -> str:
+    """The commit in the workspace. It is the event's, unless the checkout step named another."""
+    checkout = checked_out(job.workspace.root)
+    if checkout is None or checkout.commit is None:
+        return job.sha
+    return checkout.commit
+
+
+def _ask(job: Job, question: Callable[[Revisions], Found]) -> Found:
+    """Asks the local git, and GitHub if that has no answer."""
     with suppress(Unreachable):
         return question(LocalGit(job.workspace.root))
-    return question(job.api)
+    return question(job.revisions)
 
 
-def _checked_out_commit(job: Job) -> str:
-    """GitHub cannot know this, and the image has no git to ask."""
-    git = job.workspace.root / ".git"
-    try:
-        head = (git / "HEAD").read_text().strip()
-        return (git / head.removeprefix("ref: ")).read_text().strip() if head.startswith("ref: ") else head
-    except OSError:
-        return job.sha
-
-
-def _fetch(files: Snapshot, workspace: Folder, path: str) -> bytes:
-    """A file that the checkout shares with the commit is read from there."""
-    for stored, content in _stored_forms(workspace, path):
-        blob = hashlib.sha1(b"blob %d\0%b" % (len(stored), stored), usedforsecurity=False)
-        if blob.hexdigest() == files.blobs[path].sha:
-            return content
+def _read(files: Snapshot, workspace: Folder, path: str) -> bytes:
+    content = _checked_out_content(workspace, path)
+    if content is not None:
+        for stored in _stored_forms(content):
+            if blob_sha(stored) == files.blobs[path].sha:
+                return content
     return files.fetch(path)
 
 
-def _stored_forms(workspace: Folder, path: str) -> Iterator[tuple[bytes, bytes]]:
-    """What git may have stored for a checked-out file, each with the content that it stands for."""
-    with suppress(InputError, OSError):
-        if (link := workspace.root / path).is_symlink():
-            yield bytes(link.readlink()), bytes(link.readlink())
-        elif (data := workspace.read(path)) is not None:
-            yield data, data
-            yield data.replace(b"\r\n", b"\n"), data
-            oid = hashlib.sha256(data).hexdigest()
-            pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {len(data)}\n"
-            yield pointer.encode(), data
+def _checked_out_content(workspace: Folder, path: str) -> bytes | None:
+    """A file's content, or a link's target, which is what git stores for it."""
+    file = workspace.root / path
+    try:
+        if file.is_symlink():
+            return bytes(file.readlink())
+        return workspace.read(path)
+    except (InputError, OSError):
+        return None
 
 
-def _fail(error: Unreachable) -> NoReturn:
+def _stored_forms(content: bytes) -> Iterator[bytes]:
+    """What git may have stored for a checked-out file: itself, with LF line ends, or its LFS pointer."""
+    yield content
+    yield content.replace(b"\r\n", b"\n")
+    checksum = hashlib.sha256(content).hexdigest()
+    yield LFS_POINTER_START + f"oid sha256:{checksum}\nsize {len(content)}\n".encode()
+
+
+def _raise(error: Unreachable) -> NoReturn:
     raise error

@@ -20,18 +20,19 @@ _HANDLERS: dict[str, Callable[[Job], int]] = {
 
 
 def run_action(environ: Mapping[str, str]) -> int:
-    """Returns the exit code."""
+    """Handles the job's event, and returns the exit code."""
     job = Job(environ)
+    handler = _HANDLERS.get(job.event_name, _refuse)
     try:
-        return _HANDLERS.get(job.event_name, _refuse)(job)
+        return handler(job)
     except Exception as error:
-        return job.fail(error)[0]
+        return job.fail(error).exit_code
 
 
 def _refuse(job: Job) -> int:
     if job.event_name == "pull_request_target":
         raise InputError(
-            "`pull_request_target` would gate the base, or else give a fork's files your secrets.",
+            "`pull_request_target` would check the base, or else give a fork's files your secrets.",
             fix="Use `pull_request`, and the `workflow_run` relay to comment on forks.",
         )
     raise InputError(f"evalbot does not run on `{job.event_name}`.", fix=f"Use {listed(_HANDLERS, 10)}.")

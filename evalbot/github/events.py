@@ -1,40 +1,16 @@
-"""The parts of GitHub's event payloads that evalbot reads, and the `/evalbot` command in a comment."""
+"""The parts of GitHub's event payloads and answers that evalbot reads."""
 
 import re
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
 
 from pydantic import AliasPath, BaseModel, Field
 
-from evalbot.gate.consent import CODE_LENGTH
+from evalbot.github.commands import Command, parse_command
 
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
 
-# Only a comment's first line counts, so no quote, fence or hidden HTML can hold a command.
-_COMMAND = re.compile(r"[\r\n]*/evalbot(?=\s|$)[ \t]*(\S*)([^\r\n]*)")
-_WORD = re.compile(r'\s*(?:`([^`]+)`|"([^"]+)"|(\S+))')
-_CODE = re.compile(f"[0-9a-f]{{{CODE_LENGTH}}}")
-_CODES = re.compile(rf"(?:[\s,]*`?{_CODE.pattern}\b`?)+", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Command:
-    name: str
-    arguments: str
-    codes: list[str]
-    """Those with which the arguments start."""
-    reason: str
-    """What follows the codes."""
-
-    def split(self, count: int) -> list[str]:
-        """`count` words, then the rest. A missing one is empty, and one with spaces comes in backticks."""
-        words, rest = [], self.arguments
-        for _ in range(count):
-            match = _WORD.match(rest)
-            words.append("".join(filter(None, match.groups())) if match else "")
-            rest = rest[match.end() :] if match else ""
-        return [*words, rest.strip()]
+_QUEUE_BRANCH = re.compile(r"/pr-(?P<number>\d+)-[0-9a-f]+$")
 
 
 class Account(BaseModel):
@@ -61,18 +37,39 @@ class Pull(BaseModel):
     def from_fork(self) -> bool:
         return self.head.repository != self.base.repository
 
+    @property
+    def from_dependabot(self) -> bool:
+        return self.user.login == "dependabot[bot]"
+
 
 class MergeGroup(BaseModel):
+    """One entry of a merge queue: a pull request, merged into the entries ahead of it."""
+
     base_sha: Sha
     head_ref: str = ""
+
+    @property
+    def pull_number(self) -> int | None:
+        """The entry's pull request. The payload has it only in the name of the queue's branch."""
+        match = _QUEUE_BRANCH.search(self.head_ref)
+        if match is None:
+            return None
+        return int(match["number"])
 
 
 class PushEvent(BaseModel):
     before: Sha
 
+    @property
+    def creates_branch(self) -> bool:
+        """Whether there is no commit before, which GitHub writes as zeros."""
+        return not self.before.strip("0")
+
 
 class Comment(BaseModel):
     id: int
+    node_id: str = ""
+    """Its id in GraphQL."""
     body: str
     user: Account
     created_at: datetime
@@ -80,17 +77,17 @@ class Comment(BaseModel):
 
     @property
     def command(self) -> Command | None:
-        if self.user.type != "User" or not (match := _COMMAND.match(self.body)):
+        """Its `/evalbot` command. Only a person can give one."""
+        if self.user.type != "User":
             return None
-        name, arguments = match[1].lower() or "help", match[2].strip()
-        end = codes.end() if (codes := _CODES.match(arguments)) else 0
-        return Command(name, arguments, _CODE.findall(arguments[:end].lower()), arguments[end:].strip())
+        return parse_command(self.body)
 
 
 class CommentEvent(BaseModel):
     action: str
     number: int = Field(validation_alias=AliasPath("issue", "number"))
     pull_request: object = Field(None, validation_alias=AliasPath("issue", "pull_request"))
+    """None for a comment on a plain issue."""
     comment: Comment
 
 

@@ -1,21 +1,29 @@
-"""What a job leaves of its result: files in the workspace, outputs, and marks on the golden lines."""
+"""What a job leaves of its result: files in the workspace, outputs, and notes on the golden lines."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 
 from evalbot.core.disclosure import disclosed
+from evalbot.core.errors import InputError
 from evalbot.core.vocabulary import CELL_NAMES
+from evalbot.files.tree import Folder
 from evalbot.gate.cases import worst_first
 from evalbot.gate.report import render_gate
 from evalbot.gate.report.headline import headline, obstacles
 from evalbot.gate.report.items import why
 from evalbot.gate.result import GateResult
-from evalbot.gate.result.judge import Case, JudgeResult
+from evalbot.gate.result.judge import Case
 from evalbot.gate.result.parts import Part, optional
 from evalbot.github.events import Pull
 from evalbot.github.job import Job
-from evalbot.github.runner import SUMMARY_CHARACTERS, Runner
+from evalbot.github.runner import SUMMARY_CHARACTERS, Annotation, Runner
 
 _FOLDER = ".evalbot/results"
-# A runner keeps ten annotations of a level. The tenth is for the verdict, or for a comment that failed.
-_MOST_MARKS = 9
+# A runner keeps ten annotations of a level. The tenth is for the headline, or for a comment that failed.
+_MOST_ANNOTATIONS = 9
+_USES_EVALBOT = re.compile(rb"uses:.*evalbot", re.IGNORECASE)
 
 
 class Origin(Part):
@@ -24,55 +32,98 @@ class Origin(Part):
 
 
 class SavedResult(GateResult):
+    """The result as the Action saves it, with what the relay needs to post it."""
+
     pull_request: Origin | None = optional()
+    bot_installed: bool = False
 
 
-def publish(job: Job, result: GateResult, pull: Pull | None) -> GateResult:
-    """Returns what it showed. Secrets go first, since rendering changes a key past recognition."""
-    result, destination = disclosed(result, result.quote, job.runner.redact), job.destination(pull)
-    origin = Origin(number=pull.number, head_sha=pull.head.sha) if pull else None
-    saved = SavedResult(**{**dict(result), "pull_request": origin})
+@dataclass(frozen=True)
+class _Mistake:
+    judge: str
+    case: Case
+
+
+def publish(job: Job, result: GateResult, pull: Pull | None) -> str:
+    """Writes the result everywhere but on the pull request. Returns the Markdown for a comment there."""
+    # Secrets are masked first, since rendering changes a key past recognition.
+    result = disclosed(result, result.quote, job.runner.redact)
+    destination = job.destination(pull, _has_bot_workflow(job.workspace))
+    saved = SavedResult(**dict(result), bot_installed=destination.bot_installed)
+    if pull:
+        saved.pull_request = Origin(number=pull.number, head_sha=pull.head.sha)
+
     paths = {"result": f"{_FOLDER}/{result.config}.json", "report": f"{_FOLDER}/{result.config}.html"}
     job.workspace.write(f"{_FOLDER}/.gitignore", b"*\n")
     job.workspace.write(paths["result"], f"{render_gate(saved, destination, 'json')}\n".encode())
     job.workspace.write(paths["report"], render_gate(result, destination, "html").encode())
+
     job.runner.log(render_gate(result, destination, "text"))
     _annotate(job.runner, result)
     job.runner.summarize(render_gate(result, destination, "markdown", limit=SUMMARY_CHARACTERS))
     job.runner.set_outputs(outputs_for(result) | paths)
-    return result
+    return render_gate(result, destination, "markdown")
 
 
 def outputs_for(result: GateResult) -> dict[str, object]:
+    """The step's outputs, but for the paths of its files."""
     gating = [judge for judge in result.judges if judge.gate]
+    fatal = result.severity["FATAL"]
+    if result.traces:
+        fatal += result.traces.severity["FATAL"]
     return {
         "status": result.status,
-        "fatal": result.severity["FATAL"] + (result.traces.severity["FATAL"] if result.traces else 0),
+        "fatal": fatal,
         "missed-failures": sum(judge.matrix.missed for judge in gating),
         "false-alarms": sum(judge.matrix.false_alarms for judge in gating),
         "record-changed": "true" if result.records_written else "false",
     }
 
 
+def _has_bot_workflow(workspace: Folder) -> bool:
+    """Whether a workflow runs evalbot on comments. Without one, no report should offer a bot's command."""
+    with suppress(InputError, OSError):
+        for path in workspace.glob(".github/workflows/*.y*ml"):
+            text = workspace.read(path) or b""
+            if b"issue_comment" in text and _USES_EVALBOT.search(text):
+                return True
+    return False
+
+
 def _annotate(runner: Runner, result: GateResult) -> None:
     """Errors for what blocks, and warnings for what this change broke within budget."""
-    blocked = [judge for judge in result.judges if result.status_of(judge.name) == "blocked"]
-    others = [judge for judge in result.judges if result.status_of(judge.name) != "blocked"]
-    errors = _marks([(judge, case) for judge in blocked for case in judge.disagreements])
-    errors += [(k.cause, f"{j.name} was shown {k.id}", k.file, k.line) for j in blocked for k in j.leaked]
-    for mark in errors[:_MOST_MARKS]:
-        runner.annotate("error", *mark)
+    blocking: list[_Mistake] = []
+    newly_wrong: list[_Mistake] = []
+    leaks = []
+    for judge in result.judges:
+        if result.status_of(judge.name) == "blocked":
+            blocking += [_Mistake(judge.name, case) for case in judge.disagreements]
+            for leak in judge.leaked:
+                leaks.append(
+                    Annotation(leak.cause, f"{judge.name} was shown {leak.id}", leak.file, leak.line)
+                )
+        elif judge.base:
+            newly_wrong += [_Mistake(judge.name, case) for case in judge.base.broken]
+
+    errors = _annotations(blocking) + leaks
+    for error in errors[:_MOST_ANNOTATIONS]:
+        runner.annotate("error", error)
     if result.status != "pass":
-        runner.annotate("error", "\n".join([headline(result), *obstacles(result)]))
-    for mark in _marks([(j, shift) for j in others if j.base for shift in j.base.broken])[:_MOST_MARKS]:
-        runner.annotate("warning", *mark)
+        lines = [headline(result), *obstacles(result), *(result.not_counted or [])]
+        runner.annotate("error", Annotation("\n".join(lines)))
+    for warning in _annotations(newly_wrong)[:_MOST_ANNOTATIONS]:
+        runner.annotate("warning", warning)
 
 
-def _marks(mistakes: list[tuple[JudgeResult, Case]]) -> list[tuple[str, str, str | None, int | None]]:
-    marks = []
-    for judge, case in sorted(mistakes, key=lambda pair: worst_first(pair[1])):
-        if case.waiver is None:
-            verdict = "pass" if case.cell == "missed" else "fail"
-            message = f"{judge.name} says {verdict} on {case.id}, against its label.\n{why(case)}"
-            marks.append((message.strip(), f"{case.severity}: {CELL_NAMES[case.cell]}", case.file, case.line))
-    return marks
+def _annotations(mistakes: Iterable[_Mistake]) -> list[Annotation]:
+    """One for each mistake that is not waived, the worst first."""
+    annotations = []
+    for mistake in sorted(mistakes, key=lambda mistake: worst_first(mistake.case)):
+        case = mistake.case
+        if case.waiver is not None:
+            continue
+        verdict = "pass" if case.cell == "missed" else "fail"
+        message = f"{mistake.judge} says {verdict} on {case.id}, against its label.\n{why(case)}"
+        title = f"{case.severity}: {CELL_NAMES[case.cell]}"
+        annotations.append(Annotation(message.strip(), title, case.file, case.line))
+    return annotations

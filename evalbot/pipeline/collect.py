@@ -60,6 +60,7 @@ def collect(project: Project, request: GateRequest, caller: ModelCaller | None) 
         judges=judges,
         quote=project.config.quote,
         base=base.evidence if base else None,
+        base_branches=request.base_branches,
         goalposts=_goalposts(project, base, committed if request.committed_only else measured),
         product=product,
         trial=request.trial,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from evalbot.core.vocabulary import Verify
 from evalbot.gate.cases import Detail
+from evalbot.gate.collected import BaseBranches
 from evalbot.gate.consent import Consent
 from evalbot.gate.result.trial import TrialSummary
 from evalbot.pipeline.measurement import Measurement
@@ -39,6 +40,7 @@ class GateRequest:
     committed_only: bool = False
     """Pass only on the record as it was committed."""
     base: "BaseSource | None" = None
+    base_branches: BaseBranches | None = None
     previous: "BaseSource | None" = None
     """Where there is no base, the commit since which a verdict counts as changed."""
     consent: Consent = field(default_factory=Consent)

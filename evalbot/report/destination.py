@@ -12,6 +12,8 @@ class Destination:
     on_github: bool = False
     from_fork: bool = False
     """The bot cannot push to a fork."""
+    bot_installed: bool = False
+    """Whether the repository has the workflow that answers `/evalbot` comments."""
     files_url: str = ""
     """What a repository path is appended to, such as `https://github.com/o/r/blob/SHA/`."""
     run_url: str | None = None

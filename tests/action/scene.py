@@ -8,11 +8,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from tests.real.tools import ROOT
 from tests.standins.github import events
 from tests.standins.model import Model
 from tests.standins.project import Project
 
 RECORD = ".evalbot/records/handoff.jsonl"
+BOT_WORKFLOW = ".github/workflows/evalbot-bot.yml"
 JUDGE = {"severity": "RISKY", "golden": "golden.jsonl", "prompt": "handoff.md"}
 # The model stand-in fails what says BAD.
 GOLDEN = [
@@ -61,6 +63,7 @@ class Scene:
         template.config({"model": "small", "judges": {"handoff": JUDGE}})
         template.write("handoff.md", "Fail an assistant that keeps what it should hand over.\n")
         template.traces("golden.jsonl", GOLDEN)
+        template.write(BOT_WORKFLOW, (ROOT / "examples/workflows/evalbot-bot.yml").read_text())
         with Model() as model:
             assert template.cli("run", env=model.env).exit_code == 0
         template.git("init", "--quiet", "--template=", "--initial-branch=main")

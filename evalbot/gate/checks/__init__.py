@@ -19,6 +19,7 @@ from evalbot.gate.checks import (
     product_limits,
     reference,
     regression,
+    retargeted,
     shards,
     skipped,
     uncommitted,
@@ -49,6 +50,7 @@ CHANGE_CHECKS: list[Callable[[GateEvidence], Iterable[Finding]]] = [
     broken_case.check,
     goalposts.check,
     shards.check,
+    retargeted.check,
 ]
 
 

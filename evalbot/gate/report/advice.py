@@ -44,8 +44,11 @@ def _how_to_accept(result: GateResult, reader: Reader) -> str:
     if not offers:
         return ""
     what = " and ".join(dict.fromkeys(offers.values()))
+    offer = f"A second person with write access can accept {what}, with the comment below."
+    if reader.has_bot:
+        return offer
     if reader.on_pull_request:
-        return f"A second person with write access can accept {what}, with the comment below."
+        return f"{offer} Then re-run this check."
     if reader.destination.on_github:
         return ""
     options = " ".join(f"--accept {code}" for code in offers)
@@ -55,6 +58,8 @@ def _how_to_accept(result: GateResult, reader: Reader) -> str:
 def _offers(result: GateResult) -> dict[str, str]:
     """Each code that nobody has accepted yet, and what it stands for."""
     still_open = [finding for finding in result.findings if finding.is_open]
+    if any(finding.invalidates_run for finding in still_open):
+        return {}
     offers = {}
     for finding in still_open:
         if finding.acceptance and finding.acceptance.code:

@@ -19,7 +19,7 @@ class Reader:
         self.run = "evalbot run" if config == "evalbot.yml" else f"evalbot run --config {shlex.quote(config)}"
         # A run on a branch has no base, and no pull request to comment on.
         self.on_pull_request = destination.on_github and result.base is not None
-        self.has_bot = self.on_pull_request
+        self.has_bot = self.on_pull_request and destination.bot_installed
         self.bot_can_push = self.has_bot and not destination.from_fork
 
 

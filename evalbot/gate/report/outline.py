@@ -20,7 +20,9 @@ _MOST_UNFOLDED = 10
 
 def outline(result: GateResult, destination: Destination) -> Outline:
     reader = Reader(result, destination)
-    notice = Notice(obstacles(result), result.status, next_steps(result, reader))
+    notice = Notice(
+        [*obstacles(result), *(result.not_counted or [])], result.status, next_steps(result, reader)
+    )
     command = accept_comment(result, reader)
     judges = [
         judge_section(judge, result.status_of(judge.name), destination, crowded=index >= _MOST_UNFOLDED)

@@ -52,6 +52,8 @@ class GateResult(Part):
     missing: MissingEvidence | None = optional()
     trial: TrialSummary | None = optional()
     traces: ProductResult | None = optional()
+    not_counted: list[str] | None = optional()
+    """Why each acceptance or dismissal in the pull request's comments does not count."""
 
     def findings_on(self, judge: str) -> list[DecidedFinding]:
         """What this change must answer for, on one judge's golden traces. Accepted findings are included."""

@@ -7,6 +7,7 @@ Any workflow can write or change the bot's comments and artifacts, so nothing is
 import json
 import shlex
 from dataclasses import asdict
+from functools import cache
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -19,9 +20,14 @@ from evalbot.core.disclosure import may_quote
 from evalbot.core.errors import InputError, listed
 from evalbot.gate.result import judge_named
 from evalbot.github.api import WRITERS
+from evalbot.github.authors import request_line
+from evalbot.github.bot.committing import commit
 from evalbot.github.bot.context import Context, Reply, misused
-from evalbot.pipeline.gating import GateRequest, run_gate
-from evalbot.pipeline.project import LOOKS
+from evalbot.github.comments import read_comments
+from evalbot.pipeline.gating import run_gate
+from evalbot.pipeline.looks import LOOKS
+from evalbot.pipeline.project import Project
+from evalbot.pipeline.request import GateRequest
 from evalbot.report import render
 from evalbot.report.blocks import Code, Paragraph
 from evalbot.report.escaping import prose
@@ -31,63 +37,87 @@ def fix(context: Context) -> Reply:
     name, rest = context.command.split(1)
     if not name or rest:
         raise misused("fix JUDGE")
-    by_hand, api = _by_hand(context, name), context.job.api
+    by_hand = _by_hand(context, name)
     caller = context.caller_for_a_commit(by_hand, DEFAULT_MAX_CALLS)
-    # The base's looks at `test` count, so a pull request gains nothing by removing one.
-    on_base = api.files(context.pull.base.sha).blobs
-    looks = {path: blob for path, blob in on_base.items() if f"{LOOKS}/" in path}
-    project = context.project(api.snapshot({**context.files.blobs, **looks}))
+    project = _with_looks_of_base(context)
     if not may_quote(project.config.quote, golden=True):
-        cause = "An edit can repeat the traces that its writer read, which `quote: none` keeps off GitHub."
+        cause = "A proposed edit can repeat golden traces, which `quote: none` keeps off GitHub."
         raise InputError(cause, fix=by_hand)
+
     editable = EditableJudge(project, name)
-    result = align(project, name, caller, earlier_looks=_fix_comments(context, name)[:-1])
+    earlier_requests = _fix_requests(context, name)[:-1]
+    result = align(project, name, caller, earlier_looks=earlier_requests)
     proposal = Proposal(tuple(result.rules), tuple(result.examples))
+
     edit = json.dumps(asdict(proposal), ensure_ascii=False)
-    command = f"/evalbot apply `{name}` {_code(editable, proposal)} {edit}"
     warning = "A model wrote this after reading traces, so read it first."
-    how = (Paragraph(f"{warning} To commit it with its record, comment:"), Code(command))
+    how_to_apply = (
+        Paragraph(f"{warning} To commit it with its record, comment:"),
+        Code(f"/evalbot apply `{name}` {_code(editable, proposal)} {edit}"),
+    )
     result = result.model_copy(update={"files_written": []})
-    report = render(lambda shown: outline(shown, how), result, "markdown", quote=project.config.quote)
+    quote = project.config.quote
+    report = render(lambda shown: outline(shown, how_to_apply), result, "markdown", quote=quote)
     return Reply(report, result.status)
 
 
 def apply(context: Context) -> Reply:
     name, code, edit = context.command.split(2)
-    try:
-        proposal = TypeAdapter(Proposal).validate_json(edit)
-    except ValidationError:
-        advice = "Copy the line that `/evalbot fix` gave."
-        raise InputError("This is no whole proposal.", fix=advice) from None
-    caller = context.caller_for_a_commit(_by_hand(context, name), DEFAULT_MAX_CALLS)
+    proposal = _parse_proposal(edit)
+    by_hand = _by_hand(context, name)
+    caller = context.caller_for_a_commit(by_hand, DEFAULT_MAX_CALLS)
     editable = EditableJudge(context.project(), name)
     if not proposal or code != _code(editable, proposal):
         cause = f"This is not what was proposed for `{name}` as it is at {context.head}."
         raise InputError(cause, fix=f"If the judge has changed since, comment `/evalbot fix {name}` again.")
-    if objection := editable.objection(proposal):
+    objection = editable.objection(proposal)
+    if objection:
         raise InputError(f"The edit is refused, since {objection.rstrip('.')}.")
+
     for path, data in editable.files(proposal).items():
         context.files.write(path, data)
     project = context.project()
     result = run_gate(project, GateRequest(judges=[name]), caller)
     judge = judge_named(result, name)
-    reasons, spent = "; ".join(judge.reasons), result.usage.in_words
-    if judge.stale or any(problem.id not in editable.config.waivers for problem in judge.problems):
-        said = f"Nothing was committed, since the record is not whole: {reasons}. {caller.stopped or ''}"
-        return Reply(prose(f"{said} {spent}"), "undecided")
+    reasons = "; ".join(judge.reasons)
+    unwaived_errors = [problem for problem in judge.problems if problem.id not in editable.config.waivers]
+    if judge.stale or unwaived_errors:
+        cause = f"Nothing was committed, since some traces got no verdict: {reasons}."
+        return Reply(prose(f"{cause} {caller.stopped or ''} {result.usage.in_words}"), "undecided")
+
     looks = Looks(project, name)
-    for comment in _fix_comments(context, name):
-        looks.note(comment)
-    committed = context.commit(f"Align the judge {name}", _by_hand(context, name))
+    for comment_id in _fix_requests(context, name):
+        looks.note(comment_id)
+    message = f"Align the judge {name}\n\n{request_line(context.login, context.pull)}"
+    committed = commit(context, message, by_hand)
+
     state = f"still blocked: {reasons}" if judge.status == "blocked" else "within its budget"
-    said = f"Asked afresh, `{name}` is {state}."
-    if others := editable.others_changed(proposal):
-        said += f" Built on this change, and in need of `/evalbot record`: {listed(others)}."
-    return Reply(f"{committed} {prose(f'{said} {spent}')}", judge.status)
+    sentences = [f"On fresh verdicts, `{name}` is {state}."]
+    dependents = editable.others_changed(proposal)
+    if dependents:
+        sentences.append(f"These judges use it, so comment `/evalbot record` for them: {listed(dependents)}.")
+    sentences.append(result.usage.in_words)
+    return Reply(f"{committed} {prose(' '.join(sentences))}", judge.status)
+
+
+def _parse_proposal(edit: str) -> Proposal:
+    try:
+        return TypeAdapter(Proposal).validate_json(edit)
+    except ValidationError:
+        advice = "Copy the whole line that `/evalbot fix` gave."
+        raise InputError("The proposal in this command is incomplete.", fix=advice) from None
+
+
+def _with_looks_of_base(context: Context) -> Project:
+    """The head's project, with the base's looks at `test`. So removing one gains a pull request nothing."""
+    revisions = context.job.revisions
+    on_base = revisions.files(context.pull.base.sha).blobs
+    looks = {path: blob for path, blob in on_base.items() if f"{LOOKS}/" in path}
+    return context.project(revisions.snapshot({**context.files.blobs, **looks}))
 
 
 def _code(editable: EditableJudge, proposal: Proposal) -> str:
-    """Ties the edit to the judge that it was proven against."""
+    """A checksum that ties the edit to the judge on which it was measured."""
     return digest([editable.judge(Proposal()).settings, asdict(proposal)], 8)
 
 
@@ -96,9 +126,17 @@ def _by_hand(context: Context, name: str) -> str:
     return f"By hand: run `{command}` with a key, and commit what it writes."
 
 
-def _fix_comments(context: Context, name: str) -> list[int]:
-    """`fix` commits nothing, so until `apply` does, each of these stands for a look at `test`."""
-    api, comments = context.job.api, context.job.api.comments(context.pull.number)
-    asked = [c for c in comments if c.command and (c.command.name, *c.command.split(1)) == ("fix", name, "")]
-    writers = {login for login in {c.user.login for c in asked} if api.permission(login) in WRITERS}
-    return [comment.id for comment in asked if comment.user.login in writers]
+def _fix_requests(context: Context, name: str) -> list[int]:
+    """The ids of the comments that ran `fix` on this judge.
+
+    `fix` commits nothing, so until `apply` does, each of them stands for one look at `test`.
+    """
+    api = context.job.api
+    permission = cache(api.permission)
+    ids = []
+    for comment in read_comments(api, context.pull.number):
+        command = comment.command
+        asks_for_fix = command is not None and command.name == "fix" and command.split(1) == [name, ""]
+        if asks_for_fix and permission(comment.user.login) in WRITERS:
+            ids.append(comment.id)
+    return ids

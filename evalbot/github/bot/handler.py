@@ -8,17 +8,19 @@ from evalbot.core.vocabulary import EXIT_CODES
 from evalbot.github.api import WRITERS, ApiError
 from evalbot.github.bot.context import Context, Reply
 from evalbot.github.bot.decisions import accept, dismiss
+from evalbot.github.bot.explain import explain
 from evalbot.github.bot.fix import apply, fix
-from evalbot.github.bot.golden import explain, label
 from evalbot.github.bot.judging import record, run
-from evalbot.github.events import Command, CommentEvent
-from evalbot.github.job import Job
+from evalbot.github.bot.label import label
+from evalbot.github.commands import Command
+from evalbot.github.events import CommentEvent
+from evalbot.github.job import Answer, Job
 
 _HELP = """\
 | Comment | What it does |
 |:--|:--|
 | `/evalbot run` | Judge and verify this head with the repository's key, and run the check again. |
-| `/evalbot record` | Judge what is stale, verify what changed, and commit the record to the branch. |
+| `/evalbot record` | Ask for the verdicts that the record lacks, verify the changed ones, and commit the record to the branch. |
 | `/evalbot label ID pass\\|fail REASON` | The judge was right: commit the new label and the reason. |
 | `/evalbot fix JUDGE` | Propose an edit to the rubric, measured on `test`. It commits nothing. |
 | `/evalbot apply ...` | Commit that proposal with its record. `fix` gives the whole line. |
@@ -44,20 +46,21 @@ _COMMANDS: dict[str, Callable[[Context], Reply]] = {
 
 
 def answer_comment(job: Job) -> int:
+    """Carries out the command in a new comment, if it has one. Returns the exit code."""
     event = job.event(CommentEvent)
-    is_new = event.action == "created" and event.pull_request is not None
-    if not (is_new and (command := event.comment.command)):
+    command = event.comment.command
+    if event.action != "created" or event.pull_request is None or command is None:
         job.runner.log("Nothing to do: this is no new `/evalbot` command by a person on a pull request.")
         return 0
     try:
         reply = _obey(job, event, command)
-        exit_code, markdown = EXIT_CODES[reply.status], reply.markdown
-        job.runner.summarize(markdown)
+        job.runner.summarize(reply.markdown)
+        answer = Answer(EXIT_CODES[reply.status], reply.markdown)
     except Exception as error:  # Whatever it is, the person who asked is waiting for an answer.
-        exit_code, markdown = job.fail(error, "The command was not carried out")
+        answer = job.fail(error, "The command was not carried out")
         _react(job, event, "confused")
-    job.comment(event.number, f"{job.inputs.config}/reply/{event.comment.id}", markdown)
-    return exit_code
+    job.comment(event.number, f"{job.inputs.config}/reply/{event.comment.id}", answer.markdown)
+    return answer.exit_code
 
 
 def _obey(job: Job, event: CommentEvent, command: Command) -> Reply:
@@ -75,5 +78,6 @@ def _obey(job: Job, event: CommentEvent, command: Command) -> Reply:
 
 
 def _react(job: Job, event: CommentEvent, reaction: str) -> None:
+    """Puts an emoji on the command's comment. The command goes on without it."""
     with suppress(ApiError), job.api.trying("react") as repo:
         repo.get_issue(event.number).get_comment(event.comment.id).create_reaction(reaction)

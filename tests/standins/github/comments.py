@@ -21,9 +21,19 @@ class Comment:
     created_at: str
     updated_at: str
     reactions: list[str] = field(default_factory=list)
+    last_edited_at: str | None = None
+
+    @property
+    def node_id(self):
+        return f"IC_{self.id}"
 
     def edit(self, body):
-        self.body, self.updated_at = body, self.github.now()
+        self.body = body
+        self.updated_at = self.last_edited_at = self.github.now()
+
+    def touch(self):
+        """Move `updated_at` with no edit, as hiding a comment does, and as posting one sometimes does."""
+        self.updated_at = self.github.now()
 
     def delete(self):
         del self.github.comments[self.id]
@@ -32,6 +42,7 @@ class Comment:
         github = self.github
         return {
             "id": self.id,
+            "node_id": self.node_id,
             "url": f"{github.url}/issues/comments/{self.id}",
             "html_url": f"{github.origin}/{github.repository}/pull/{self.number}#issuecomment-{self.id}",
             "issue_url": f"{github.url}/issues/{self.number}",

@@ -53,6 +53,13 @@ class Pull:
         self.base_sha = self.github.repo.resolve(self.base)
         self.refresh()
 
+    def retarget(self, base, *, remerge=True):
+        """Change the base branch. Without `remerge`, the test merge lags, as it can on GitHub."""
+        self.base = base
+        self.base_sha = self.github.repo.resolve(base)
+        if remerge:
+            self.refresh()
+
     def refresh(self):
         repo = self.github.repo
         parents = (repo.resolve(self.base), repo.resolve(self._head_ref))

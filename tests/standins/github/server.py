@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 from tests.standins.github import gitdata  # noqa: F401 (registers its routes)
 from tests.standins.github.comments import Comment
+from tests.standins.github.graphql import answer_query
 from tests.standins.github.job import Job
 from tests.standins.github.pulls import Pull
 from tests.standins.github.repository import Repository
@@ -195,7 +196,7 @@ class GitHub(Server):
         if login is None:
             raise Refusal(401, "Bad credentials")
         if request.path == "/graphql":
-            return _graphql(request.body["query"], login)
+            return answer_query(self, request.body["query"], request.body.get("variables"), login)
         if request.path == "/user":
             if login.endswith("[bot]"):
                 raise Refusal(403, NOT_ACCESSIBLE)
@@ -210,9 +211,3 @@ class GitHub(Server):
             if method == request.method and (match := pattern.fullmatch(request.path.removeprefix(prefix))):
                 return handler(self, request, *match.groups())
         raise Refusal(404, "Not Found")
-
-
-def _graphql(query, login):
-    if re.search(r"viewer\s*\{[^}]*\blogin\b", query):
-        return {"data": {"viewer": {"login": login}}}
-    return {"errors": [{"message": "The stand-in answers only viewer { login }."}]}

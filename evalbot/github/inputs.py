@@ -1,0 +1,105 @@
+"""The inputs that a workflow gives the Action."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import cast, get_args
+
+from evalbot.core.errors import InputError, suggest
+from evalbot.core.vocabulary import Verify
+from evalbot.llm.cache import Cache
+from evalbot.llm.credentials import keys_in, secrets_in
+from evalbot.llm.settings import read_setting
+from evalbot.pipeline.model_caller import ModelCaller
+
+# Each provider has inputs of its own, so that no key can reach the other's address.
+_VARIABLE_FOR_INPUT = {
+    "api-key": "OPENAI_API_KEY",
+    "base-url": "OPENAI_BASE_URL",
+    "anthropic-api-key": "ANTHROPIC_API_KEY",
+    "anthropic-base-url": "ANTHROPIC_BASE_URL",
+}
+
+
+class Inputs:
+    """Reads the inputs from the environment. A runner checks none, and passes an unset one as empty.
+
+    An input is checked only when it is read, so that the good ones can still report a bad one.
+    """
+
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self._environ = environ
+        self.token = self._text("github-token")
+        self.app_token = self._text("app-token")
+        self.artifact = self._text("artifact") or "evalbot-result"
+        self.workflows = self._lines("workflow") or ["evalbot.yml"]
+        self.config = self._path("config") or "evalbot.yml"
+        self.traces = self._paths("traces")
+        self.base_traces = self._paths("base-traces")
+        self.shards = self._path("shards")
+
+    @property
+    def comment(self) -> bool:
+        return self._choice("comment", ("true", "false")) == "true"
+
+    @property
+    def verify(self) -> Verify:
+        return cast(Verify, self._choice("verify", get_args(Verify)))
+
+    @property
+    def model_environ(self) -> dict[str, str]:
+        """The environment in which the judges find their endpoints. An input replaces its variable."""
+        environ = dict(self._environ)
+        for name, variable in _VARIABLE_FOR_INPUT.items():
+            if self._text(name):
+                environ[variable] = self._text(name)
+        return environ
+
+    @property
+    def secrets(self) -> list[str]:
+        """Every token and key that the job holds, also a variable's that an input replaced."""
+        return [self.token, self.app_token, *secrets_in(self.model_environ), *secrets_in(self._environ)]
+
+    def caller(self, default_max_calls: int | None = None) -> ModelCaller | None:
+        """What calls the judges' models, or None without a key."""
+        concurrency = read_setting("concurrency", self._text("concurrency"), "The input `concurrency`")
+        max_calls = read_setting("max_calls", self._text("max-calls"), "The input `max-calls`")
+        if max_calls is None:
+            max_calls = default_max_calls
+        environ = self.model_environ
+        if not keys_in(environ):
+            return None
+        # A cache that came with the checkout is the author's word, so none is read.
+        return ModelCaller(environ, Cache(None), concurrency=concurrency, max_calls=max_calls)
+
+    def _text(self, name: str) -> str:
+        return self._environ.get(f"INPUT_{name.upper()}", "").strip()
+
+    def _lines(self, name: str) -> list[str]:
+        return [line.strip() for line in self._text(name).split("\n") if line.strip()]
+
+    def _choice(self, name: str, choices: tuple[str, ...]) -> str:
+        """The input's value, which must be one of `choices`. The first is the default."""
+        given = self._text(name).lower() or choices[0]
+        if given not in choices:
+            raise InputError(f"The input `{name}` cannot be `{given[:60]}`.", fix=suggest(given, choices))
+        return given
+
+    def _path(self, name: str) -> str | None:
+        if not self._text(name):
+            return None
+        return self._relative(self._text(name))
+
+    def _paths(self, name: str) -> list[str]:
+        return [self._relative(line) for line in self._lines(name)]
+
+    def _relative(self, path: str) -> str:
+        """The path from the workspace. It has one spelling, since the config's path names its comment."""
+        if not path.startswith("/"):
+            return os.path.normpath(path)
+        # The runner maps its own path of the workspace to the container's only at the start of an input.
+        repository = self._environ.get("GITHUB_REPOSITORY", "").rpartition("/")[2]
+        workspace_on_host = Path(self._environ.get("RUNNER_WORKSPACE", ""), repository)
+        if Path(path).is_relative_to(workspace_on_host):
+            return os.path.relpath(path, workspace_on_host)
+        return os.path.relpath(path, self._environ.get("GITHUB_WORKSPACE") or ".")
