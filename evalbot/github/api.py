@@ -9,6 +9,7 @@ from typing import Any
 
 from github import Auth, Github, GithubException, GithubRetry
 from github.Repository import Repository
+from pydantic import ValidationError
 
 from evalbot.files.tree import Unreachable
 from evalbot.github.events import Pull
@@ -62,7 +63,11 @@ class Api:
     def pull(self, number: int) -> Pull:
         """The pull request as it is now. An event's payload shows it as it was."""
         with self.trying("read the pull request") as repo:
-            return Pull.model_validate(repo.get_pull(number).raw_data)
+            answer = repo.get_pull(number).raw_data
+        try:
+            return Pull.model_validate(answer)
+        except ValidationError:
+            raise ApiError("Could not read the pull request: the answer is not GitHub's.") from None
 
     def permission(self, login: str) -> str:
         """A person's access: `admin`, `write`, `read` or `none`.

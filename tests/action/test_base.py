@@ -15,7 +15,7 @@ def test_touching_no_judge_costs_no_call_and_few_requests(scene, options):
     pull = scene.open_pull()
     for _ in range(2):
         assert scene.check(pull, **options).exit_code == 0
-        assert len(scene.github.log) <= 6, scene.github.log
+        assert len(scene.github.log) <= 7, scene.github.log
         assert not any("/git/blobs" in request for request in scene.github.log)
     assert scene.model.requests == []
 
@@ -105,9 +105,55 @@ def test_an_lfs_pointer_stands_for_the_checked_out_file(scene):
     assert (ran.exit_code, ran.result["judges"][0]["inherited"]) == (0, True)
 
 
-def test_a_merge_group_has_a_base_and_no_comment(scene):
+def test_a_block_in_the_merge_queue_is_posted_on_the_pull_request(scene):
+    pull = scene.open_pull()
+    assert scene.act(events.merge_group(pull)).exit_code == 0
+    assert pull.comments == []
+
     scene.add(MISSED)
     scene.record()
-    pull = scene.open_pull()
+    scene.push(pull)
     ran = scene.act(events.merge_group(pull))
-    assert (ran.exit_code, ran.result["judges"][0]["base"]["added"], pull.comments) == (1, ["hard"], [])
+    assert (ran.exit_code, ran.result["judges"][0]["base"]["added"]) == (1, ["hard"])
+    [comment] = reports(pull)
+    assert "did not pass in the merge queue" in comment and "Blocked" in comment
+
+    scene.add()
+    scene.record()
+    scene.push(pull)
+    assert scene.act(events.merge_group(pull)).exit_code == 0
+    [comment] = reports(pull)
+    assert "The latest one" in comment and "Blocked" not in comment
+
+
+@pytest.fixture
+def stacked(scene):
+    """A green pull request into a branch that raised a budget, which nobody has accepted."""
+    scene.configure(budget={"missed": 1})
+    scene.open_pull("loosening")
+    scene.project.write("README.md", "Unrelated.\n")
+    pull = scene.open_pull(base="loosening")
+    assert scene.check(pull).exit_code == 0
+    return pull
+
+
+def test_a_retargeted_pull_request_answers_for_what_it_was_stacked_on(scene, stacked):
+    stacked.retarget("main")
+    assert scene.act(events.pull_request(stacked, "edited")).exit_code == 1
+
+
+def test_a_run_from_before_the_retargeting_is_undecided(scene, stacked):
+    earlier = events.pull_request(stacked)
+    stacked.retarget("main")
+    ran = scene.act(earlier)
+    assert (ran.exit_code, ran.result["findings"][0]["kind"]) == (3, "retargeted")
+    assert "it now merges into `main`" in reports(stacked)[0]
+
+    scene.github.fail("GET", r"/pulls/\d+$", 403, times=99)
+    assert scene.act(earlier, env={"GITHUB_RUN_ATTEMPT": "2"}).exit_code == 3
+
+
+def test_a_test_merge_with_the_old_base_is_undecided(scene, stacked):
+    stacked.retarget("main", remerge=False)
+    assert scene.act(events.pull_request(stacked, "edited")).exit_code == 3
+    assert "which is not on `main`" in reports(stacked)[0]

@@ -271,3 +271,27 @@ def test_the_bots_code_never_covers_a_pass_that_a_python_judge_fails(scene):
     ran = scene.check(other)
     assert ran.exit_code == 1
     assert [change["kind"] for change in ran.result["goalposts"]["changes"]] == ["relabelled", "pass_added"]
+
+
+def test_many_golden_files_take_few_requests(scene):
+    for number in range(600):
+        scene.project.traces(f"golden/{number}/trace.jsonl", [GOLDEN[number % 6] | {"id": f"t{number}"}])
+    # GraphQL cannot carry these two whole.
+    row = json.dumps(GOLDEN[0] | {"id": "wide", "output": "BAD in UTF-16"})
+    scene.project.write("golden/7/wide.jsonl", row.encode("utf-16"))
+    scene.project.write(
+        "golden/7/latin.jsonl", '{"id": "latin", "output": "é", "label": "pass"}'.encode("cp1252")
+    )
+    scene.configure(golden="golden/*/*.jsonl", prompt=None, rule={"must_not_match": "BAD"})
+    pull = scene.open_pull()
+    assert scene.command(pull, "/evalbot explain wide").exit_code == 0, reply(pull)
+    assert "BAD in UTF-16" in reply(pull)
+    assert len(scene.github.log) <= 25
+
+
+def test_a_golden_file_in_git_lfs_gets_advice_that_needs_no_checkout(scene):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n"
+    scene.project.write("golden.jsonl", pointer)
+    pull = scene.open_pull()
+    assert scene.command(pull, "/evalbot explain f1").exit_code == 2
+    assert "on your own machine" in reply(pull) and "actions/checkout" not in reply(pull)

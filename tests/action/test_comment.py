@@ -81,6 +81,7 @@ def test_a_read_only_token_changes_no_exit_code(scene, traces, exit_code):
 def test_an_answer_that_is_not_githubs_changes_no_exit_code(scene):
     pull = scene.open_pull()
     scene.github.fail("GET", "/pulls/", 200, "Sign in to the proxy", times=99)
+    scene.github.fail("GET", "/comments", 200, "Sign in to the proxy", times=99)
     ran = scene.check(pull)
     assert ran.exit_code == 0 and "job summary" in ran.runner_commands[-1]
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.action.scene import GOLDEN, JUDGE, MISSED, reports
+from tests.action.scene import BOT_WORKFLOW, FATAL, GOLDEN, JUDGE, MISSED, reports
 from tests.standins.github import events
 
 TRACES = {"traces": "product.jsonl"}
@@ -58,7 +58,7 @@ def test_an_access_that_cannot_be_checked_is_none(scene):
     pull.comment(accept)
     scene.github.fail("GET", "/permission", 403)
     ran = scene.check(pull)
-    assert ran.exit_code == 1 and "No acceptance or dismissal" in ran.log
+    assert ran.exit_code == 1 and "Could not check the access of `maintainer`" in reports(pull)[0]
 
 
 @pytest.mark.parametrize(("on_the_base", "exit_code"), [(True, 0), (False, 1)])
@@ -111,8 +111,74 @@ def test_the_reply_to_label_gives_the_command_to_accept(scene):
     scene.command(pull, "/evalbot label hard pass It was fine.")
     command = re.search(r"/evalbot accept \w+", reports(pull)[-1])[0]
     assert scene.check(pull).exit_code == 1
-    pull.comment(command)
+    pull.comment(command, "admin")
     assert scene.check(pull).exit_code == 0
+
+
+def test_whoever_asked_the_bot_for_a_label_cannot_accept_it(scene):
+    scene.add(FATAL)
+    scene.record()
+    scene.project.commit()
+    pull = scene.open_pull()
+    scene.command(pull, "/evalbot label hard pass It was fine.", "maintainer")
+    accept = re.search(r"/evalbot accept \w+", reports(pull)[-1])[0]
+    pull.comments[0].delete()
+    assert scene.command(pull, accept, "maintainer").exit_code == 2
+    assert "you are an author too" in reports(pull)[-1]
+    assert scene.check(pull).exit_code == 1
+    assert "asked the bot for one of its commits" in reports(pull)[-1]
+    assert scene.act(events.merge_group(pull)).exit_code == 1
+    pull.comment(accept, "admin")
+    assert scene.check(pull).exit_code == 0
+
+
+def test_whoever_asked_the_bot_for_the_record_can_still_accept(scene):
+    scene.add({"id": "new", "output": "Good day.", "label": "pass"})
+    pull, accept = move_goalposts(scene)
+    assert scene.command(pull, "/evalbot record", "maintainer").exit_code == 0
+    assert scene.command(pull, accept, "maintainer").exit_code == 0
+    assert scene.check(pull).exit_code == 0
+
+
+def test_an_acceptance_counts_though_its_timestamps_differ(scene):
+    pull, accept = move_goalposts(scene)
+    pull.comment(accept).touch()
+    assert scene.check(pull).exit_code == 0
+
+
+def test_without_graphql_only_a_comment_with_equal_timestamps_counts(scene):
+    pull, accept = move_goalposts(scene)
+    scene.github.fail("POST", "/graphql", 403, times=99)
+    pull.comment("Thanks").edit(accept)
+    assert scene.check(pull).exit_code == 1
+    pull.comment(accept)
+    assert scene.check(pull).exit_code == 0
+
+
+def test_the_report_says_why_each_acceptance_does_not_count(scene):
+    pull, accept = move_goalposts(scene)
+    for user in ("author", "outsider", "helper[bot]"):
+        pull.comment(accept, user)
+    pull.comment("Thanks", "admin").edit(accept)
+    pull.comment(f"/evalbot accept {'0' * 24}")
+    ran = scene.check(pull)
+    causes = ["opened this pull request", "no write access", "an app", "was edited", "not a code of this run"]
+    for cause, sentence in zip(causes, ran.result["not_counted"], strict=True):
+        assert cause in sentence and cause in reports(pull)[0]
+    pull.comment(accept)
+    assert "not_counted" not in scene.check(pull).result
+
+
+@pytest.mark.parametrize("installed", [True, False])
+def test_a_bots_command_is_offered_only_where_the_bot_is_installed(scene, installed):
+    if not installed:
+        (scene.project / BOT_WORKFLOW).unlink()
+    scene.add({"id": "new", "output": "Good day.", "label": "pass"})
+    pull, accept = move_goalposts(scene)
+    [comment] = reports(pull)
+    assert accept in comment
+    assert ("/evalbot record" in comment) == installed
+    assert ("Then re-run this check." in comment) != installed
 
 
 def test_the_merge_queue_passes_only_what_was_accepted_on_the_pull_request(scene):

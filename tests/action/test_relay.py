@@ -139,3 +139,25 @@ def test_every_string_stays_text(scene, judges):
     assert live.count("<details") == live.count("</details>")
     for link in re.findall(r'href="([^"]*)"', live):
         assert link.startswith(f"{scene.github.origin}/acme/assistant/") and "/../" not in link
+
+
+def test_dependabots_own_comment_is_left_alone(scene):
+    pull = scene.open_pull("dependabot/pip/click-9", user="dependabot[bot]")
+    scene.check(pull, key=False)
+    before = reports(pull)
+    assert relay(scene, pull, None).exit_code == 0
+    assert reports(pull) == before
+
+
+def test_after_an_acceptance_the_relayed_comment_does_not_stay_undecided(scene, fork):
+    scene.add({"id": "new", "output": "Good day.", "label": "pass"})
+    scene.record()
+    scene.push(fork)
+    undecided = scene.check(fork).result
+    relay(scene, fork, undecided)
+    assert "Undecided" in reports(fork)[0]
+
+    assert scene.command(fork, f"/evalbot accept {undecided['missing']['code']}").exit_code == 0
+    assert "Undecided" not in reports(fork)[0] and "acceptance by `maintainer`" in reports(fork)[0]
+    relay(scene, fork, scene.check(fork).result, "success")
+    assert "Pass" in reports(fork)[0]

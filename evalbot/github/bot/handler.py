@@ -20,7 +20,7 @@ _HELP = """\
 | Comment | What it does |
 |:--|:--|
 | `/evalbot run` | Judge and verify this head with the repository's key, and run the check again. |
-| `/evalbot record` | Ask for the verdicts that the record lacks, verify the changed ones, and commit the record to the branch. |
+| `/evalbot record` | Get the verdicts that the record lacks, verify the changed ones, and commit it. |
 | `/evalbot label ID pass\\|fail REASON` | The judge was right: commit the new label and the reason. |
 | `/evalbot fix JUDGE` | Propose an edit to the rubric, measured on `test`. It commits nothing. |
 | `/evalbot apply ...` | Commit that proposal with its record. `fix` gives the whole line. |
