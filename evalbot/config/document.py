@@ -25,32 +25,30 @@ KeyPath = tuple[str | int, ...]
 
 @dataclass
 class Document:
+    """A YAML file's data, and the line on which each key or item stands."""
+
     file: str
     data: Any = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
 
     def error(self, path: KeyPath, cause: str, fix: str = "") -> InputError:
         """An error on the line of `path`, or of the nearest key above it."""
-        known = (path[:length] for length in range(len(path), 0, -1))
-        line = next((self.lines[above] for above in known if above in self.lines), 1)
-        return InputError(cause, fix=fix, file=self.file, line=line)
+        while path and path not in self.lines:
+            path = path[:-1]
+        return InputError(cause, fix=fix, file=self.file, line=self.lines.get(path, 1))
 
 
 def parse_yaml(text: str, file: str) -> Document:
+    """Parses the text, within limits on its size. Values stay text, but under `params` and schemas."""
     if len(text) > MOST_CHARACTERS:
         raise InputError(f"The config is over {MOST_CHARACTERS:,} characters.", fix="Split it.", file=file)
     builder = _Builder(Document(file))
     try:
         root = builder.yaml.compose(text)
-        builder.document.data = None if root is None else builder.build(root, (), typed=False)
+        if root is not None:
+            builder.document.data = builder.build(root, (), typed=False)
     except MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
-        fix = "Check the indentation and brackets, and quote text that holds `: ` or starts with a symbol."
-        if unseen := _UNSEEN_SPACE.search(text):
-            line = text.count("\n", 0, unseen.start()) + 1
-            fix = f"Line {line} has a tab or a non-breaking space where YAML needs plain spaces. {fix}"
-        cause = ", ".join(filter(None, [error.context, error.problem]))
-        raise InputError(f"Not valid YAML: {cause}.", fix=fix, file=file, line=mark.line + 1) from None
+        raise _explain(error, text, file) from None
     except (YAMLError, ValueError, LookupError) as error:
         raise InputError(f"Not valid YAML: {error}", file=file) from None
     except RecursionError:
@@ -60,7 +58,20 @@ def parse_yaml(text: str, file: str) -> Document:
     return builder.document
 
 
+def _explain(error: MarkedYAMLError, text: str, file: str) -> InputError:
+    fix = "Check the indentation and brackets, and quote text that holds `: ` or starts with a symbol."
+    unseen = _UNSEEN_SPACE.search(text)
+    if unseen:
+        line = text.count("\n", 0, unseen.start()) + 1
+        fix = f"Line {line} has a tab or a non-breaking space where YAML needs plain spaces. {fix}"
+    cause = ", ".join(filter(None, [error.context, error.problem]))
+    mark = error.problem_mark or error.context_mark
+    return InputError(f"Not valid YAML: {cause}.", fix=fix, file=file, line=mark.line + 1)
+
+
 class _Builder:
+    """Turns YAML's nodes into plain data, and notes their lines."""
+
     def __init__(self, document: Document) -> None:
         self.document = document
         self.yaml = YAML(typ="safe", pure=True)
@@ -68,6 +79,7 @@ class _Builder:
         self.characters = 0
 
     def build(self, node: Node, path: KeyPath, typed: bool) -> Any:
+        """The node's data. Only where it is `typed` do numbers, booleans and nulls get their types."""
         self._spend(node, path)
         if isinstance(node, MappingNode):
             return self._mapping(node, path, typed)
@@ -88,11 +100,7 @@ class _Builder:
         for key_node, value_node in node.value:
             key = key_node.value
             if _tag(key_node) == "merge":
-                sources = value_node.value if isinstance(value_node, SequenceNode) else [value_node]
-                if not all(isinstance(source, MappingNode) for source in sources):
-                    raise self.document.error(path, "`<<` merges only mappings.", "Point it at one.")
-                for source in reversed(sources):
-                    merged |= self.build(source, path, typed)
+                merged |= self._merged(value_node, path, typed)
                 continue
             if not isinstance(key, str):
                 raise self.document.error(path, "A key must be text.", "Quote it.")
@@ -102,11 +110,24 @@ class _Builder:
             if key in own:
                 raise self.document.error((*path, key), f"`{key}` appears twice.", "Keep one.")
             free_form = typed or (len(path) > 1 and key in _FREE_FORM_KEYS and path[-1] != "waivers")
-            blank = not typed and _tag(value_node) == "null"
-            own[key] = None if blank else self.build(value_node, (*path, key), free_form)
+            if not typed and _tag(value_node) == "null":
+                own[key] = None
+            else:
+                own[key] = self.build(value_node, (*path, key), free_form)
         return merged | own
 
+    def _merged(self, node: Node, path: KeyPath, typed: bool) -> dict[str, Any]:
+        """The keys that a `<<` brings in. Of several mappings, the first wins."""
+        sources = node.value if isinstance(node, SequenceNode) else [node]
+        if not all(isinstance(source, MappingNode) for source in sources):
+            raise self.document.error(path, "`<<` merges only mappings.", "Point it at one.")
+        merged: dict[str, Any] = {}
+        for source in reversed(sources):
+            merged |= self.build(source, path, typed)
+        return merged
+
     def _spend(self, node: Node, path: KeyPath) -> None:
+        """Counts a node towards the limits, which aliases could otherwise multiply past any memory."""
         self.values += 1
         self.characters += len(node.value)
         if len(path) > MOST_DEPTH:
@@ -121,5 +142,5 @@ def _tag(node: Node) -> str:
 
 
 def _whole_characters(text: str) -> str:
-    """A JSON writer escapes an emoji as two halves, which YAML does not join."""
+    """Joins surrogate pairs. A JSON writer escapes an emoji as two halves, which YAML leaves apart."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

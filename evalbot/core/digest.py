@@ -1,3 +1,5 @@
+"""Hashes of JSON data, on which fingerprints and acceptance codes rest."""
+
 import hashlib
 import json
 

@@ -31,6 +31,7 @@ def in_ci() -> bool:
 
 
 def may_quote(quote: Quote, *, golden: bool) -> bool:
+    """Whether `quote` lets a golden trace's text, or else the product's, appear in shared places."""
     return quote == "all" or (quote == "golden" and golden)
 
 
@@ -40,7 +41,7 @@ def withholds_product_text(quote: Quote) -> bool:
 
 @contextmanager
 def quoting_golden_text(quote: Quote) -> Iterator[None]:
-    """An error raised inside loses what it quotes, where `quote` keeps golden text out of a log."""
+    """Takes the quotation out of an error raised inside, where `quote` keeps golden text out of a log."""
     try:
         yield
     except InputError as error:
@@ -50,7 +51,10 @@ def quoting_golden_text(quote: Quote) -> Iterator[None]:
 
 
 def is_held_out(split: Split | None, severity: Severity | None = None, *, show_test: bool = False) -> bool:
-    """Such text never enters a result, so that nobody tunes on it. A FATAL mistake has to be read."""
+    """Whether a trace's text is kept out of results, so that nobody tunes on it.
+
+    That is the `test` split, but for a FATAL mistake, which has to be read.
+    """
     return split == "test" and severity != "FATAL" and not show_test
 
 
@@ -59,43 +63,76 @@ def disclosed(result: T, quote: Quote, redact: Callable[[str], str] | None = Non
 
     The original stays whole. What needs no change is not copied, and what several parts share stays shared.
     """
-    done: dict[tuple[int, bool], Any] = {}
+    return cast(T, _Discloser(quote, redact).visit(result, golden=False))
 
-    def visit(value: Any, golden: bool) -> Any:
+
+class _Discloser:
+    """Walks a result. Each method returns the very object that it was given, if nothing in it changes."""
+
+    def __init__(self, quote: Quote, redact: Callable[[str], str] | None) -> None:
+        self._quote = quote
+        self._redact = redact
+        self._visited: dict[tuple[int, bool], Any] = {}
+        """What became of each part, by its identity and whether its text is golden."""
+
+    def visit(self, value: Any, golden: bool) -> Any:
         if isinstance(value, str):
-            return redact(value) if redact else value
+            return self._redact(value) if self._redact else value
         if isinstance(value, list | tuple):
-            items = [visit(item, golden) for item in value]
-            return value if all(map(is_, items, value)) else getattr(value, "_make", type(value))(items)
+            return self._sequence(value, golden)
         if isinstance(value, dict):
-            entries = {key: visit(item, golden) for key, item in value.items()}
-            return value if all(map(is_, entries.values(), value.values())) else entries
+            return self._mapping(value, golden)
         if not _fields(value.__class__):
             return value
-        key = id(value), getattr(value, "is_golden", golden)
-        if key not in done:
-            done[key] = part(value, key[1])
-        return done[key]
+        golden = getattr(value, "is_golden", golden)
+        key = (id(value), golden)
+        if key not in self._visited:
+            self._visited[key] = self._part(value, golden)
+        return self._visited[key]
 
-    def part(value: Any, golden: bool) -> Any:
-        allowed, update = may_quote(quote, golden=golden), {}
-        if allowed and not redact:
+    def _sequence(self, value: Any, golden: bool) -> Any:
+        items = [self.visit(item, golden) for item in value]
+        if all(map(is_, items, value)):
             return value
-        for name, quotable in _fields(value.__class__).items():
-            held = getattr(value, name)
-            empty = type(held)() if isinstance(held, list | tuple | dict) else None
-            if (shown := empty if quotable and not allowed else visit(held, golden)) is not held:
-                update[name] = shown
-        if hasattr(value, "model_copy"):
-            return value.model_copy(update=update) if update else value
-        return dataclasses.replace(value, **update) if update else value
+        if hasattr(value, "_make"):  # A NamedTuple.
+            return value._make(items)
+        return type(value)(items)
 
-    return cast(T, visit(result, golden=False))
+    def _mapping(self, value: dict[Any, Any], golden: bool) -> dict[Any, Any]:
+        entries = {key: self.visit(item, golden) for key, item in value.items()}
+        if all(map(is_, entries.values(), value.values())):
+            return value
+        return entries
+
+    def _part(self, part: Any, golden: bool) -> Any:
+        """Visits a Pydantic model or a dataclass."""
+        is_allowed = may_quote(self._quote, golden=golden)
+        if is_allowed and not self._redact:
+            return part
+        update = {}
+        for name, is_quotable in _fields(part.__class__).items():
+            held = getattr(part, name)
+            shown = _emptied(held) if is_quotable and not is_allowed else self.visit(held, golden)
+            if shown is not held:
+                update[name] = shown
+        if not update:
+            return part
+        if hasattr(part, "model_copy"):
+            return part.model_copy(update=update)
+        return dataclasses.replace(part, **update)
+
+
+def _emptied(value: Any) -> Any:
+    if isinstance(value, list | tuple | dict):
+        return type(value)()
+    return None
 
 
 @cache
 def _fields(kind: Any) -> dict[str, bool]:
     """Whether each field of a model or a dataclass is `Quotable`."""
     names = getattr(kind, "model_fields", None) or getattr(kind, "__dataclass_fields__", ())
-    hints = get_type_hints(kind, include_extras=True) if names else {}
+    if not names:
+        return {}
+    hints = get_type_hints(kind, include_extras=True)
     return {name: "quotable" in getattr(hints[name], "__metadata__", ()) for name in names}

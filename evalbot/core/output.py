@@ -10,14 +10,14 @@ _MOST_CHARACTERS = 100_000
 
 @contextmanager
 def printing_to_stderr() -> Iterator[None]:
-    """Standard output is the report's."""
+    """Sends what is printed inside to standard error, since standard output is the report's."""
     with _redirected(1, to=2), redirect_stdout(sys.stderr):
         yield
 
 
 @contextmanager
 def captured_output(receive: Callable[[str], None]) -> Iterator[None]:
-    """Holds it back, since a runner obeys commands in a job's output."""
+    """Hands what is printed inside to `receive`, since a runner obeys commands in a job's output."""
     import tempfile
 
     with tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace") as held:
@@ -26,7 +26,8 @@ def captured_output(receive: Callable[[str], None]) -> Iterator[None]:
                 yield
         finally:
             held.seek(0)
-            if text := held.read(_MOST_CHARACTERS):
+            text = held.read(_MOST_CHARACTERS)
+            if text:
                 receive(text)
 
 

@@ -60,9 +60,10 @@ class Unfinished(Failure):
 
 @dataclass(frozen=True, slots=True)
 class Stale:
-    """No current verdict: these parts of the fingerprint changed, or none when there never was one."""
+    """The record holds no current verdict."""
 
     changed: tuple[str, ...] = ()
+    """The parts of the fingerprint that changed. It is empty if the trace was never judged."""
     set_aside: bool = False
     """The record has a current one, but a fresh one was wanted."""
 

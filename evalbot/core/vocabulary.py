@@ -52,8 +52,10 @@ def count_severities(severities: Iterable[Severity | None]) -> dict[Severity, in
 
 
 def severity_rank(severity: Severity | None) -> int:
-    """Sorts the worst first, and none last."""
-    return SEVERITIES.index(severity) if severity else len(SEVERITIES)
+    """A sort key that puts the worst first, and none last."""
+    if severity is None:
+        return len(SEVERITIES)
+    return SEVERITIES.index(severity)
 
 
 def worst_status(statuses: Iterable[Status]) -> Status:
@@ -66,9 +68,15 @@ def loose(name: str) -> str:
 
 
 def pluralize(number: int, singular: str, plural: str = "") -> str:
-    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+    """The number with its noun, as in `1 trace` and `1,200 traces`."""
+    if number == 1:
+        return f"{number:,} {singular}"
+    return f"{number:,} {plural or singular + 's'}"
 
 
 def percent(share: float) -> str:
-    """A small share keeps its first digit, so that a bound never reads as 0%."""
-    return f"{share:.{max(1, -math.floor(math.log10(share * 100)))}%}" if 0 < share < 0.01 else f"{share:.0%}"
+    """A share in whole percent. One under 1% keeps its first digit, so that a bound never reads as 0%."""
+    if 0 < share < 0.01:
+        decimals = max(1, -math.floor(math.log10(share * 100)))
+        return f"{share:.{decimals}%}"
+    return f"{share:.0%}"

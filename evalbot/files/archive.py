@@ -17,6 +17,7 @@ else:
 
 
 def open_archive(data: bytes, name: str, kind: str) -> zipfile.ZipFile:
+    """The archive in `data`, within the limit on a file's size. `kind` is its name in a message."""
     refuse_lfs_pointer(data, name)
     with unless_damaged(name, kind):
         archive = zipfile.ZipFile(io.BytesIO(data))
@@ -27,7 +28,7 @@ def open_archive(data: bytes, name: str, kind: str) -> zipfile.ZipFile:
 
 @contextmanager
 def unless_damaged(name: str, kind: str) -> Iterator[None]:
-    """No library here has one error type for a damaged file."""
+    """Turns any error inside into InputError, since no library here has one type for a damaged file."""
     try:
         yield
     except InputError:

@@ -13,28 +13,23 @@ _BLOCK = 256 * 1024
 
 
 def write_atomically(path: Path, data: bytes, *, only_over: bytes | None = None) -> bool:
-    """With `only_over`, a file that holds anything else by now is left alone, and the answer is False."""
+    """Replaces the file's content in one step, and says whether it did.
+
+    With `only_over`, a file that holds anything else by now is left alone.
+    """
     if path.exists() and not path.is_file():
         # A device or a pipe, such as /dev/stdout, must not be replaced.
         path.write_bytes(data)
         return True
     target = Path(os.path.realpath(path))
     make_folders(target.parent)
-    old = target.stat() if target.exists() else None
-    if old and not os.access(target, os.W_OK):
+    if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
     scratch = target.with_name(f".evalbot-{secrets.token_hex(4)}.tmp")
     # Git never looks inside a folder named `.git`, so what a killed process leaves cannot be committed.
     temporary = scratch / ".git" / "unsaved"
     try:
-        make_folders(temporary.parent)
-        with temporary.open("xb") as file:
-            _take_owner(temporary, old or target.parent.stat())
-            if old:
-                temporary.chmod(stat.S_IMODE(old.st_mode))
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+        _write_replacement(temporary, data, target)
         if only_over is not None and not _holds(target, only_over):
             return False
         temporary.replace(target)
@@ -43,6 +38,21 @@ def write_atomically(path: Path, data: bytes, *, only_over: bytes | None = None)
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _write_replacement(temporary: Path, data: bytes, target: Path) -> None:
+    """Writes a new file through to the disk, with the owner and permissions that `target` should have."""
+    make_folders(temporary.parent)
+    with temporary.open("xb") as file:
+        if target.exists():
+            old = target.stat()
+            _take_owner(temporary, old)
+            temporary.chmod(stat.S_IMODE(old.st_mode))
+        else:
+            _take_owner(temporary, target.parent.stat())
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _holds(path: Path, data: bytes) -> bool:
@@ -68,7 +78,10 @@ def make_folders(folder: Path) -> None:
 
 
 def _take_owner(path: Path, model: os.stat_result) -> None:
-    """The Action's container is root, and later steps must be able to change what it wrote."""
+    """Gives `path` the owner of `model`, when running as root.
+
+    The Action's container is root, and later steps must be able to change what it wrote.
+    """
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         # Some mounts and user namespaces refuse, and the content matters more than its owner.
         with suppress(OSError):

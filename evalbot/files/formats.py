@@ -20,6 +20,7 @@ FORMATS: dict[str, Format] = {
 
 
 def suffix_of(name: str) -> str:
+    """The extension in lower case, before any `.gz`."""
     return PurePath(name.lower().removesuffix(".gz")).suffix
 
 
@@ -31,6 +32,7 @@ def format_of(name: str) -> Format:
 
 
 def editable_format(name: str) -> Format:
+    """The format, which must be one that evalbot writes."""
     if format_of(name) == "parquet":
         fix = "Save the traces as JSON lines with `evalbot import FILE --output FILE.jsonl`, and use those."
         raise InputError("evalbot reads Parquet, but does not write it.", fix=fix, file=name)
@@ -38,5 +40,5 @@ def editable_format(name: str) -> Format:
 
 
 def is_lock_file(path: str) -> bool:
-    """Excel keeps one beside each open workbook, with the same extension."""
+    """Whether it is the file that Excel keeps beside an open workbook, with the same extension."""
     return path.rpartition("/")[2].startswith("~$")

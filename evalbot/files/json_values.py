@@ -22,6 +22,8 @@ scan = json.JSONDecoder(parse_int=str).raw_decode
 
 
 class JsonMember(NamedTuple):
+    """A key and its value, as offsets into the text. In an array, the key takes no room."""
+
     key: str
     start: int
     key_end: int
@@ -30,37 +32,45 @@ class JsonMember(NamedTuple):
 
 
 def parse(text: str, name: str, line: int) -> Any:
-    """`line` is where `text` starts in its file."""
+    """The value, or an InputError that explains. `line` is where `text` starts in its file."""
     try:
         return from_json(text.encode(), catch_duplicate_keys=True)
     except ValueError as error:
         # A logger that cuts text in the middle of an emoji leaves half a surrogate pair.
-        mended = _ESCAPE.sub(lambda escape: r"\ufffd" if escape["lone"] else escape[0], text)
-        if mended != text:
-            return parse(mended, name, line)
+        repaired = _ESCAPE.sub(_without_lone_surrogate, text)
+        if repaired != text:
+            return parse(repaired, name, line)
         raise _explain(str(error), text, name, line) from None
 
 
+def _without_lone_surrogate(escape: re.Match[str]) -> str:
+    if escape["lone"]:
+        return r"\ufffd"
+    return escape[0]
+
+
 def _explain(message: str, text: str, name: str, line: int) -> InputError:
-    if position := _POSITION.search(message):
+    position = _POSITION.search(message)
+    if position:
         line += max(int(position[1]) - 1, 0)
         message = f"{message[: position.start()][:200]} at column {position[2]}"
     if message.startswith("recursion limit"):
         return too_deep(name, line)
     if message.startswith("Detected duplicate key"):
-        key, fix = message.removeprefix("Detected duplicate key "), "Keep the value that is right."
+        key = message.removeprefix("Detected duplicate key ")
+        fix = "Keep the value that is right."
         return InputError("An object has the duplicate key.", fix=fix, file=name, line=line, quoted=key)
     return invalid(message, text, name, line)
 
 
 def invalid(reason: str, text: str, name: str, line: int) -> InputError:
-    """`text` starts on the line at fault."""
+    """The error for text that is not JSON. `text` starts on the line at fault."""
     refuse_stray_line(text, name, line)
     if text.startswith(("//", "/*", "#")):
         return InputError("JSON cannot hold comments.", fix="Delete this one.", file=name, line=line)
     if "\0" in text[:4]:
         return not_text(name)
-    fix = "Mend it: each trace is one complete object, with double quotes and no trailing comma."
+    fix = "Write each trace as one complete object, with double quotes and no trailing comma."
     return InputError(f"Invalid JSON: {reason}.", fix=fix, file=name, line=line)
 
 
@@ -72,14 +82,20 @@ def skip_space(text: str, position: int) -> int:
 
 def members(text: str, start: int) -> Iterator[JsonMember]:
     """The members of the valid object or array at `start`. An array's keys are its indexes."""
-    position, index = skip_space(text, start + 1), 0
+    position = skip_space(text, start + 1)
+    index = 0
     while text[position] not in "]}":
-        key, key_end, value_start = str(index), position, position
         if text[start] == "{":
             key, key_end = scan(text, position)
-            value_start = skip_space(text, skip_space(text, key_end) + 1)
-        end = scan(text, value_start)[1]
+            colon = skip_space(text, key_end)
+            value_start = skip_space(text, colon + 1)
+        else:
+            key = str(index)
+            key_end = position
+            value_start = position
+        _, end = scan(text, value_start)
         yield JsonMember(key, position, key_end, value_start, end)
-        position, index = skip_space(text, end), index + 1
+        index += 1
+        position = skip_space(text, end)
         if text[position] == ",":
             position = skip_space(text, position + 1)

@@ -19,7 +19,7 @@ def check_file_size(size: int, name: str) -> None:
 
 
 def read_whole(path: Path, name: str | None = None, *, missing_ok: bool = False) -> bytes:
-    """A file past the limit is refused before any of it is read. With `missing_ok`, none is an empty one."""
+    """A file's bytes, unless it is past the limit. With `missing_ok`, a missing file is an empty one."""
     if missing_ok and not path.exists():
         return b""
     check_file_size(path.stat().st_size, name or str(path))

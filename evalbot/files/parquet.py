@@ -18,7 +18,8 @@ _BATCH_ROWS = 128
 
 def parquet_rows(stream: BinaryIO, names: Names, unlimited: bool) -> Iterator[Located]:
     """Each row with its number, which stands in for a line."""
-    name, head = names.file, stream.read(100)
+    name = names.file
+    head = stream.read(100)
     if not head:
         return
     refuse_lfs_pointer(head, name)
@@ -30,18 +31,21 @@ def parquet_rows(stream: BinaryIO, names: Names, unlimited: bool) -> Iterator[Lo
     except ImportError:
         fix = "Install `evalbot[parquet]`. The Action's image leaves it out, so give the Action JSON lines."
         raise InputError("Reading Parquet needs pyarrow, which is missing.", fix=fix, file=name) from None
-    size = line = 0
+    size = 0
+    line = 0
     with unless_damaged(name, "a Parquet table"):
         file = parquet.ParquetFile(stream, buffer_size=MEGABYTE, pre_buffer=False)
         names.refuse_repeats(file.schema_arrow.names, None)
         for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
             size += batch.nbytes
             check_file_size(batch.nbytes if unlimited else size, name)
-            for index in range(len(batch)) if batch.nbytes > MEGABYTE else ():
-                check_trace_size(batch.slice(index, 1).nbytes, name, line + index + 1)
+            if batch.nbytes > MEGABYTE:
+                for index in range(len(batch)):
+                    check_trace_size(batch.slice(index, 1).nbytes, name, line + index + 1)
             for row in batch.to_pylist(maps_as_pydicts="strict"):
                 line += 1
-                yield names.row({column: _as_json(value) for column, value in row.items()}, line), line, 0
+                fields = {column: _as_json(value) for column, value in row.items()}
+                yield names.row(fields, line), line, 0
 
 
 def _as_json(value: Any) -> Any:
@@ -53,4 +57,6 @@ def _as_json(value: Any) -> Any:
     if isinstance(value, list):
         return [_as_json(item) for item in value]
     # NaN, which pandas writes for a blank, is not equal to itself.
-    return to_jsonable_python(value, bytes_mode="base64") if value == value else None
+    if value != value:
+        return None
+    return to_jsonable_python(value, bytes_mode="base64")

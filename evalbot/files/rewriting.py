@@ -33,13 +33,14 @@ def rewrite(path: Path, change: Callable[[bytes], bytes], *, create: bool = Fals
 
 
 def replace_unchanged(path: Path, name: str, old: bytes, new: bytes) -> None:
+    """Writes `new`, or raises Conflict if the file no longer holds `old`."""
     with _lock(path):
         if not write_atomically(path, new, only_over=old):
             raise Conflict("The file changed meanwhile.", fix="Run this again.", file=name)
 
 
 def _lock(path: Path) -> AbstractContextManager[object]:
-    """It lives outside the repository, where it would show up in `git status`."""
+    """A lock on the file. It is kept outside the repository, so that `git status` does not show it."""
     from filelock import FileLock
 
     name = f"evalbot-{digest([os.path.realpath(path), str(Path.home())])}.lock"

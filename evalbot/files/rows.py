@@ -17,6 +17,8 @@ from evalbot.files.text import text_blocks
 
 @dataclass(slots=True)
 class Row:
+    """One row's fields, with its line in the file from 1, and its position among the rows from 0."""
+
     fields: dict[str, Any]
     line: int
     index: int
@@ -60,7 +62,9 @@ def _read(
         from evalbot.files.workbook import read_sheet
 
         data = b"".join(byte_blocks(stream, name))
-        return read_sheet(data, names)[0].rows() if data else ()
+        if not data:
+            return ()
+        return read_sheet(data, names).table.rows()
 
     blocks = text_blocks(byte_blocks(stream, name, unlimited=unlimited), name)
     if file_format is None:

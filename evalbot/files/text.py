@@ -12,6 +12,21 @@ _CODE_FENCE = re.compile(r"```\w*\r?$", re.MULTILINE)
 _CONFLICT_START = re.compile(r"^<{7}(?: |$)", re.MULTILINE)
 _CONFLICT_END = re.compile(r"^>{7}(?: |$)", re.MULTILINE)
 
+# Nearly any bytes are valid Windows-1252, so a file is read as that only where it holds none of these.
+_NOT_WINDOWS_1252 = re.compile(
+    r"""
+      [ÂÃâ] {tail}                                      # UTF-8's accents and punctuation, as in `Ã©`
+    | [Ä-ß] (?!{closing}) {tail}                        # its other characters, but not `ß“` or `é…”`
+    | [à-ô] (?!{closing}{{2}}) {tail}{{2}}
+    | (?: ([À-ÿ]) (?!\1) ){{5}}                          # a word in another script, as in `Ïðèâåò`
+    | [À-ÖØ-ÞŠŒŽ³¹¿] (?<=[A-Za-z][a-z].) (?:[a-z]|(?<=Ž)) # another code page's letter, as in `itÕs`
+    """.format(
+        tail=f"[{bytes(range(0x80, 0xC0)).decode('cp1252', 'ignore')}]",
+        closing="[…‘’“”–—™®«»\xa0]",
+    ),
+    re.VERBOSE,
+)
+
 
 def decode(data: bytes, name: str) -> str:
     """The text, with LF line ends and no byte-order mark."""
@@ -19,10 +34,11 @@ def decode(data: bytes, name: str) -> str:
 
 
 def encoding_of(data: bytes, name: str) -> str:
+    """The first of UTF-8, UTF-16 and Windows-1252 in which the data is valid."""
     from charset_normalizer import from_bytes
 
-    # With no sample to score, validity alone decides and UTF-8 comes first. Scoring would
-    # take messy UTF-8, which traces are full of, for Windows-1252.
+    # With no sample to score, validity alone decides. Scoring would take messy UTF-8, which traces are
+    # full of, for Windows-1252.
     match = from_bytes(
         data, steps=1, chunk_size=0, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
     ).best()
@@ -33,20 +49,25 @@ def encoding_of(data: bytes, name: str) -> str:
 
 
 def text_blocks(blocks: Iterable[bytes], name: str) -> Iterator[str]:
-    """Line ends stay as they are. ASCII fits several encodings, so the first other block decides."""
-    encoding, decoder, line = "ascii", codecs.getincrementaldecoder("ascii")(), 1
+    """The blocks as text, with no byte-order mark. Line ends stay as they are."""
+    encoding = "ascii"
+    decoder = codecs.getincrementaldecoder(encoding)()
+    line = 1
     try:
         for block in blocks:
             if line == 1:
                 refuse_lfs_pointer(block, name)
-            if decides := encoding == "ascii" and not block.isascii():
+            # ASCII fits every encoding, so the first other block decides.
+            if encoding == "ascii" and not block.isascii():
                 encoding = encoding_of(block, name)
                 decoder = codecs.getincrementaldecoder(encoding)()
+                text = decoder.decode(block).removeprefix("\ufeff")
+            else:
+                text = decoder.decode(block)
             if encoding == "cp1252":
-                _refuse_garbled(block, name, line)
-            text = decoder.decode(block)
+                _refuse_garbled(text, name, line)
             line += text.count("\n") if encoding == "utf_16" else _count_lines(block)
-            yield text.removeprefix("\ufeff") if decides else text
+            yield text
         decoder.decode(b"", final=True)
     except UnicodeDecodeError as error:
         line += error.object.count(b"\n", 0, error.start)
@@ -55,21 +76,19 @@ def text_blocks(blocks: Iterable[bytes], name: str) -> Iterator[str]:
 
 
 def _count_lines(data: bytes) -> int:
-    """Several times as fast as `count`, which looks at each byte in turn."""
+    """The number of line feeds. This is several times as fast as `count`, which looks at each byte."""
     return len(data) - len(data.replace(b"\n", b""))
 
 
-def _refuse_garbled(data: bytes, name: str, line: int) -> None:
-    """For data that starts on `line`, and reads as Windows-1252, as UTF-8 with one stray byte does too."""
-    from ftfy.badness import is_bad
-
-    if not data.decode(errors="ignore").isascii() and is_bad(data.decode("cp1252", "replace")):
-        # A block with no stray byte of its own is named by its first line.
-        before, stray, _ = data.decode(errors="replace").partition("\ufffd")
-        line += before.count("\n") if stray else 0
-        cause = "The file mixes UTF-8 with another encoding, so its accents cannot be read."
-        fix = "Open it as UTF-8, retype each character that shows as \ufffd, and save it as UTF-8."
-        raise InputError(cause, fix=fix, file=name, line=line)
+def _refuse_garbled(text: str, name: str, first_line: int) -> None:
+    """Raises InputError where text that was read as Windows-1252 was not written in it."""
+    garbled = _NOT_WINDOWS_1252.search(text)
+    if garbled is None:
+        return
+    line = first_line + text.count("\n", 0, garbled.start())
+    cause = "The file is neither all UTF-8 nor all Windows-1252, so this line would be misread."
+    fix = "Open it in an editor, retype any character that shows as \ufffd, and save it as UTF-8."
+    raise InputError(cause, fix=fix, file=name, line=line)
 
 
 def refuse_lfs_pointer(data: bytes, name: str) -> None:
@@ -79,13 +98,15 @@ def refuse_lfs_pointer(data: bytes, name: str) -> None:
 
 
 def refuse_conflict_markers(text: str, name: str) -> None:
-    """For text with no quoting of its own. The row readers check only where a row starts."""
-    if (start := _CONFLICT_START.search(text)) and _CONFLICT_END.search(text, start.end()):
-        refuse_stray_line(start[0], name, text.count("\n", 0, start.start()) + 1)
+    """Raises InputError for a merge conflict in plain text. Row readers check only where a row starts."""
+    start = _CONFLICT_START.search(text)
+    if start and _CONFLICT_END.search(text, start.end()):
+        line = text.count("\n", 0, start.start()) + 1
+        refuse_stray_line(start[0], name, line)
 
 
 def refuse_stray_line(text: str, name: str, line: int) -> None:
-    """For text where a row should start: names what git, or a paste from a chat, left there."""
+    """Raises InputError if git, or a paste from a chat, left `text` where a row should start."""
     if _CONFLICT_MARKER.match(text):
         fix = "Resolve the conflict and delete the markers."
         raise InputError("The file holds merge-conflict markers.", fix=fix, file=name, line=line)
@@ -95,5 +116,6 @@ def refuse_stray_line(text: str, name: str, line: int) -> None:
 
 
 def not_text(name: str) -> InputError:
+    """The error for a file that holds NUL bytes."""
     cause = "The file holds NUL bytes: it is binary, or UTF-16 without a byte-order mark."
     return InputError(cause, fix="Save it as UTF-8.", file=name)

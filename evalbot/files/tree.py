@@ -24,28 +24,38 @@ class Unreachable(Exception):
 
 @dataclass(frozen=True)
 class Folder:
+    """The files in a folder on this machine."""
+
     root: Path
     # In CI a pull request chooses the paths, so none may lead to the runner's other files.
     confined: bool = False
 
     def locate(self, path: str) -> Path:
+        """The file's place on this machine."""
         file = self.root / path
-        if self.confined:
-            target, root = Path(os.path.realpath(file)), self.root.resolve()
-            # At a loop of links realpath gives up, and leaves the links after it unresolved.
-            resolved = Path(os.path.realpath(target)) == target
-            if not (resolved and target.is_relative_to(root)) or ".git" in target.relative_to(root).parts:
-                raise _outside(path)
+        if self.confined and not self._is_inside(file):
+            raise _outside(path)
         return file
+
+    def _is_inside(self, file: Path) -> bool:
+        """Whether the file, with its links followed, lies under the root and not in `.git`."""
+        target = Path(os.path.realpath(file))
+        # At a loop of links realpath gives up, and leaves the links after it unresolved.
+        if Path(os.path.realpath(target)) != target:
+            return False
+        root = self.root.resolve()
+        return target.is_relative_to(root) and ".git" not in target.relative_to(root).parts
 
     def exists(self, path: str) -> bool:
         return self.locate(path).is_file()
 
     def read(self, path: str) -> bytes | None:
-        return read_whole(self.locate(path), path) if self.exists(path) else None
+        if not self.exists(path):
+            return None
+        return read_whole(self.locate(path), path)
 
     def open(self, path: str) -> BinaryIO:
-        """For a file that exists, and is too large to hold beside what is read from it."""
+        """A stream of a file that exists, for one too large to hold beside what is read from it."""
         check_file_size(self.locate(path).stat().st_size, path)
         return self.locate(path).open("rb")
 
@@ -97,9 +107,11 @@ class Snapshot:
             folder = posixpath.dirname(folder)
         below = self._below(folder)
         # In a checkout, a wildcard also leads through a link to a folder.
-        for link in [path for path, blob in below.items() if blob.mode == _SYMLINK_MODE]:
+        links = [path for path, blob in below.items() if blob.mode == _SYMLINK_MODE]
+        for link in links:
             with suppress(InputError):
-                below |= {f"{link}/{p}": b for p, b in self._below(posixpath.join(folder, link)).items()}
+                for path, blob in self._below(posixpath.join(folder, link)).items():
+                    below[f"{link}/{path}"] = blob
         matches = globfilter(below, pattern.removeprefix(folder).strip("/"), flags=GLOBSTAR | FORCEUNIX)
         return sorted(filter(self.exists, (posixpath.join(folder, path) for path in matches)))
 
@@ -107,6 +119,7 @@ class Snapshot:
         self.written[self._follow(path)] = data
 
     def _below(self, folder: str) -> dict[str, Blob]:
+        """The files under a folder, by their path from it."""
         real = self._follow(folder)
         inside = "" if real == "." else f"{real}/"
         return {path.removeprefix(inside): b for path, b in self.blobs.items() if path.startswith(inside)}
@@ -118,15 +131,21 @@ class Snapshot:
             parts = posixpath.normpath(current).split("/")
             if parts[0] in ("", "..", ".git"):
                 break
-            prefixes = ("/".join(parts[: end + 1]) for end in range(len(parts)))
-            link = next(
-                (p for p in prefixes if p in self.blobs and self.blobs[p].mode == _SYMLINK_MODE), None
-            )
+            link = self._first_link(parts)
             if link is None:
                 return "/".join(parts)
             target = self.fetch(link).decode(errors="replace")
-            current = posixpath.join(posixpath.dirname(link), target, *parts[link.count("/") + 1 :])
+            after_link = parts[link.count("/") + 1 :]
+            current = posixpath.join(posixpath.dirname(link), target, *after_link)
         raise _outside(path)
+
+    def _first_link(self, parts: list[str]) -> str | None:
+        """The shortest beginning of a path that is a symbolic link."""
+        for length in range(1, len(parts) + 1):
+            prefix = "/".join(parts[:length])
+            if prefix in self.blobs and self.blobs[prefix].mode == _SYMLINK_MODE:
+                return prefix
+        return None
 
 
 Tree = Folder | Snapshot

@@ -24,88 +24,121 @@ BLIND_TO_TEXT = Failure(
 
 @dataclass(frozen=True)
 class Presentation:
+    """A trace as the model is sent it."""
+
     message: Message
     attachments: str = ""
     """How each kind of attachment is treated."""
     blind: Failure | None = None
+    """Why it must not be sent: the judge would not see one of its attachments."""
 
 
 def has_attachments(shown: Fields) -> bool:
-    """A quick look. A rubric may still leave them out."""
-    return any(
-        may_hold_media(value) and (_has_base64(value) or replace_media(value, lambda _: "") is not value)
-        for value in shown.values()
-    )
+    """Whether the fields hold any. This is a quick look, and a rubric may still leave them out."""
+    for value in shown.values():
+        if not may_hold_media(value):
+            continue
+        if _has_base64(value) or replace_media(value, lambda _: "") is not value:
+            return True
+    return False
 
 
 def present(shown: Fields, write: Callable[[Fields], str], leave_out: Collection[str]) -> Presentation:
-    """`write` lays fields out as text."""
+    """The message that shows these fields, with its images in their places. `write` lays out its text."""
     if not has_attachments(shown):
         return Presentation(Message("user", write(shown)))
-    text, marks = _marked(shown, write)
-    pieces: list[str] = []
+    marks = _Marks(shown)
+    text = ""
     images: list[tuple[int, str]] = []
-    treated, blind, length = set(), None, 0
-    for piece in re.split(f"({next(iter(marks))[:-_DIGITS]}[0-9]{{{_DIGITS}}})", text) if marks else [text]:
-        if media := marks.get(piece):
-            is_sent = media.kind == "image" and media.url.lower().startswith(_READABLE_ADDRESS)
-            is_left_out = media.kind in leave_out
-            treated.add(f"{media.kind} {'left out' if is_left_out else 'sent' if is_sent else 'unreadable'}")
-            piece = f"[{media.kind}]"
-            if is_sent and not is_left_out:
-                images.append((length, media.url))
-                piece = ""
-            elif not is_left_out:
-                blind = blind or _blind_to(media)
-        pieces.append(piece)
-        length += len(piece)
-    return Presentation(Message("user", "".join(pieces), tuple(images)), ", ".join(sorted(treated)), blind)
+    treatments = set()
+    blind = None
+    for piece in marks.split(_marked_text(shown, write, marks)):
+        media = marks.media.get(piece)
+        if media is None:
+            text += piece
+        elif media.kind in leave_out:
+            treatments.add(f"{media.kind} left out")
+            text += f"[{media.kind}]"
+        elif media.kind == "image" and media.url.lower().startswith(_READABLE_ADDRESS):
+            treatments.add(f"{media.kind} sent")
+            images.append((len(text), media.url))
+        else:
+            treatments.add(f"{media.kind} unreadable")
+            text += f"[{media.kind}]"
+            blind = blind or _blind_to(media)
+    return Presentation(Message("user", text, tuple(images)), ", ".join(sorted(treatments)), blind)
 
 
 def loses_text(shown: Fields, write: Callable[[Fields], str]) -> bool:
     """Whether the layout omits a part's words. A rubric may read them in its own way, or not place them."""
     if not any(map(omits_text, shown.values())):
         return False
-    mended = {path: with_omitted_text(value) for path, value in shown.items()}
-    omitted = [text for _, texts in mended.values() for text in texts]
-    sent, whole = write(shown), write({path: value for path, (value, _) in mended.items()})
+    restored = {}
+    omitted: list[str] = []
+    for path, value in shown.items():
+        restored[path], texts = with_omitted_text(value)
+        omitted += texts
+    sent = write(shown)
+    whole = write(restored)
     return any(whole.count(text) > sent.count(text) for text in omitted)
 
 
-def _marked(shown: Fields, write: Callable[[Fields], str]) -> tuple[str, dict[str, Media]]:
+class _Marks:
+    """Numbers that stand in for attachments while a rubric lays out the text."""
+
+    def __init__(self, shown: Fields) -> None:
+        self.media: dict[str, Media] = {}
+        # No trace can hold its own digest, and a rubric's filters leave digits alone.
+        self._prefix = int(digest(shown), 16)
+
+    def add(self, media: Media) -> str:
+        mark = f"{self._prefix}{len(self.media):0{_DIGITS}}"
+        self.media[mark] = media
+        return mark
+
+    def add_embedded(self, address: re.Match[str]) -> str:
+        """The mark for a `data:` address in a text, or the address itself if it is no attachment."""
+        media = media_of(address[0])
+        if media is None:
+            return address[0]
+        return self.add(media)
+
+    def split(self, text: str) -> list[str]:
+        """The text in pieces, of which each mark is one."""
+        return re.split(f"({self._prefix}[0-9]{{{_DIGITS}}})", text)
+
+
+def _marked_text(shown: Fields, write: Callable[[Fields], str], marks: _Marks) -> str:
     """The text with one mark in place of each attachment that it would hold."""
-    marks: dict[str, Media] = {}
-    # No trace can hold its own digest, and a rubric's filters leave digits alone.
-    prefix = int(digest(shown), 16)
-
-    def mark(media: Media) -> str:
-        name = f"{prefix}{len(marks):0{_DIGITS}}"
-        marks[name] = media
-        return name
-
     plain = write(shown)
-    text = write({path: replace_media(value, mark) for path, value in shown.items()})
+    text = write({path: replace_media(value, marks.add) for path, value in shown.items()})
     # A rubric that reads inside a part, as in `part.source.data`, finds no mark there.
-    lost = [name for name, media in marks.items() if name not in text and _is_in(media, plain)]
-    text = "\n".join([text, *lost]) if lost or any(name in text for name in marks) else plain
-    text = re.sub(_IN_TEXT, lambda found: mark(media) if (media := media_of(found[0])) else found[0], text)
-    for name, media in marks.items():
+    lost = [mark for mark, media in marks.media.items() if mark not in text and _is_in(media, plain)]
+    text = "\n".join([text, *lost])
+    if not any(mark in text for mark in marks.media):
+        text = plain
+    text = re.sub(_IN_TEXT, marks.add_embedded, text)
+    for mark, media in marks.media.items():
         # A rubric's loop must not multiply an image.
-        before, first, after = text.partition(name)
-        text = before + first + after.replace(name, f"[the same {media.kind}]")
-    return text, marks
+        before, first, after = text.partition(mark)
+        text = before + first + after.replace(mark, f"[the same {media.kind}]")
+    return text
 
 
 def _is_in(media: Media, text: str) -> bool:
-    content = media.url.partition(",")[2][:40] if media.is_embedded else media.url
+    """Whether the text holds the attachment's address, or the start of its data."""
+    content = media.url
+    if media.is_embedded:
+        content = media.url.partition(",")[2][:40]
     return bool(content) and content in text
 
 
 def _has_base64(value: object) -> bool:
     if isinstance(value, str):
         return ";base64," in value
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return any(map(_has_base64, inner))
+    if isinstance(value, dict):
+        return any(map(_has_base64, value.values()))
+    return isinstance(value, list) and any(map(_has_base64, value))
 
 
 def _blind_to(media: Media) -> Failure:

@@ -16,11 +16,12 @@ from evalbot.core.output import printing_to_stderr
 from evalbot.files.tree import Tree
 
 Done = TypeVar("Done")
+# For each call of `run` that is under way, the files that its code has opened.
 _watchers: list[set[str]] = []
 
 
 class RepositoryCode(SourceLoader):
-    """Finds its modules, and loads them."""
+    """An import hook that finds and loads the modules in some folders of a tree."""
 
     def __init__(self, tree: Tree, folders: Sequence[str]) -> None:
         self._tree = tree
@@ -30,7 +31,10 @@ class RepositoryCode(SourceLoader):
         self._opened: set[str] = set()
 
     def run(self, action: Callable[[], Done]) -> Done | BaseException:
-        """Its modules are in `sys.modules` only meanwhile, so two commits' modules never meet."""
+        """Calls `action` with the repository's modules importable, and returns its result or its error.
+
+        They are in `sys.modules` only meanwhile, so two commits' modules never meet.
+        """
         _watch_opened_files()
         displaced = {name: sys.modules[name] for name in self._modules if name in sys.modules}
         sys.modules.update(self._modules)
@@ -63,15 +67,17 @@ class RepositoryCode(SourceLoader):
         parent = name.rpartition(".")[0]
         if parent and parent not in self._found:
             return None
-        folders = [posixpath.dirname(self._found[parent])] if parent else self._folders
+        folders = self._folders
+        if parent:
+            folders = [posixpath.dirname(self._found[parent])]
         stems = [posixpath.join(folder, name.rpartition(".")[2]) for folder in folders]
-        for file in (f"{stem}{ending}" for stem in stems for ending in ("/__init__.py", ".py")):
-            if self._tree.exists(file):
-                self._found[name] = file
-                return spec_from_loader(name, self)
+        for stem in stems:
+            for file in (f"{stem}/__init__.py", f"{stem}.py"):
+                if self._tree.exists(file):
+                    self._found[name] = file
+                    return spec_from_loader(name, self)
         # As in Python itself, a folder without __init__.py yields to an installed package.
-        installed = None if parent else PathFinder.find_spec(name)
-        if name in sys.builtin_module_names or (installed and installed.origin):
+        if not parent and _is_installed(name):
             return None
         for stem in stems:
             if self._tree.glob(f"{stem}/**/*.py"):
@@ -86,8 +92,15 @@ class RepositoryCode(SourceLoader):
         return self._tree.read(Path(os.path.relpath(path, self._tree.root)).as_posix()) or b""
 
 
+def _is_installed(name: str) -> bool:
+    spec = PathFinder.find_spec(name)
+    return name in sys.builtin_module_names or bool(spec and spec.origin)
+
+
 @cache
 def _watch_opened_files() -> None:
+    """Installs the hook that fills `_watchers`. A hook cannot be removed, so this runs once."""
+
     def on_event(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and _watchers and not isinstance(arguments[0], int):
             _watchers[-1].add(os.fsdecode(arguments[0]))

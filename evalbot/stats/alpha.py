@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from random import Random
 from statistics import quantiles
 
+# The grades that one item got, in order.
 Pattern = tuple[int, ...]
 
 
@@ -15,7 +16,9 @@ def ordinal_alpha(units: Iterable[Sequence[int]]) -> float | None:
     None when no unit is left, or when every grade is the same.
     """
     patterns = _patterns(units)
-    return _alpha(patterns) if _varies(patterns) else None
+    if not _varies(patterns):
+        return None
+    return _alpha(patterns)
 
 
 def alpha_interval(units: Iterable[Sequence[int]], seed: int = 0) -> tuple[float, float] | None:
@@ -27,10 +30,12 @@ def alpha_interval(units: Iterable[Sequence[int]], seed: int = 0) -> tuple[float
     patterns = _patterns(units)
     if len(patterns) < 2 or all(pattern[0] == pattern[-1] for pattern in patterns):
         return None
-    random, size = Random(seed), sum(patterns.values())
+    random = Random(seed)
+    size = sum(patterns.values())
     alphas = []
     # A scale of 0-100 has thousands of distinct units, where fewer resamples keep it to seconds.
-    for _ in range(1000 if len(patterns) <= 500 else 200):
+    resamples = 1000 if len(patterns) <= 500 else 200
+    for _ in range(resamples):
         # Like units share one gamma draw, so the cost does not grow with the number of items.
         draws = {pattern: random.gammavariate(count, 1) for pattern, count in patterns.items()}
         factor = size / sum(draws.values())
@@ -40,6 +45,7 @@ def alpha_interval(units: Iterable[Sequence[int]], seed: int = 0) -> tuple[float
 
 
 def _patterns(units: Iterable[Sequence[int]]) -> dict[Pattern, int]:
+    """How many units got each combination of two or more grades."""
     counts: Counter[Pattern] = Counter()
     for unit, count in Counter(map(tuple, units)).items():
         if len(unit) > 1:
@@ -48,7 +54,8 @@ def _patterns(units: Iterable[Sequence[int]]) -> dict[Pattern, int]:
 
 
 def _varies(patterns: Iterable[Pattern]) -> bool:
-    return len({grade for pattern in patterns for grade in pattern}) > 1
+    grades: set[int] = set().union(*patterns)
+    return len(grades) > 1
 
 
 def _alpha(weights: Mapping[Pattern, float]) -> float:
@@ -59,7 +66,8 @@ def _alpha(weights: Mapping[Pattern, float]) -> float:
 
     # The ordinal distance between two grades is the squared difference of their mid-ranks,
     # which makes alpha a ratio of the variance within units to the variance overall.
-    rank, total = {}, 0.0
+    rank = {}
+    total = 0.0
     for grade in sorted(frequency):
         rank[grade] = total + frequency[grade] / 2
         total += frequency[grade]
@@ -69,5 +77,6 @@ def _alpha(weights: Mapping[Pattern, float]) -> float:
         if pattern[0] != pattern[-1]:
             ranks = [rank[grade] for grade in pattern]
             mean = sum(ranks) / len(ranks)
-            within += weight * sum((value - mean) ** 2 for value in ranks) * len(ranks) / (len(ranks) - 1)
+            squares = sum((value - mean) ** 2 for value in ranks)
+            within += weight * squares * len(ranks) / (len(ranks) - 1)
     return 1 - (total - 1) / total * within / overall

@@ -6,7 +6,11 @@ from evalbot.core.digest import digest
 
 
 def draw(ids: Iterable[str], size: int | None, seed: int) -> set[str]:
-    """The order of the ids changes nothing. A larger sample holds the smaller, so answers are reused."""
+    """A random sample of `size` ids, or all of them for None.
+
+    The order of the ids changes nothing. A larger sample holds the smaller, so answers are reused.
+    """
     if size is None:
         return set(ids)
-    return set(sorted(ids, key=lambda id: digest([seed, id]))[:size])
+    shuffled = sorted(ids, key=lambda id: digest([seed, id]))
+    return set(shuffled[:size])

@@ -14,7 +14,10 @@ def ndcg(ranking: Sequence[str], grades: Mapping[str, int]) -> float | None:
     None when no document gains anything, since every order is then as good as the ideal.
     """
     ideal = _gain(nlargest(DEPTH, grades.values()))
-    return _gain([grades.get(document, 0) for document in ranking[:DEPTH]]) / ideal if ideal else None
+    if not ideal:
+        return None
+    ranked_grades = [grades.get(document, 0) for document in ranking[:DEPTH]]
+    return _gain(ranked_grades) / ideal
 
 
 def _gain(grades: Sequence[int]) -> float:

@@ -14,7 +14,7 @@ Interval = tuple[float, float]
 
 
 class Accuracy(NamedTuple):
-    """A judge on golden traces."""
+    """A judge's confusion matrix on golden traces."""
 
     caught: int
     missed: int
@@ -32,38 +32,49 @@ def beats_chance(judge: Accuracy) -> bool:
     # Padding alone must not lift a judge that lacks a class, or that is no better than a coin as counted.
     if judge.caught * judge.cleared <= judge.missed * judge.false_alarms:
         return False
-    s, t = _sensitivity_and_specificity(judge)
-    return s.value + t.value - 1 > Z * sqrt(s.variance + t.variance)
+    sensitivity = _sensitivity(judge)
+    specificity = _specificity(judge)
+    separation = sensitivity.value + specificity.value - 1
+    return separation > Z * sqrt(sensitivity.variance + specificity.variance)
 
 
 def corrected_rate(flagged: int, sampled: int, judge: Accuracy) -> float:
-    """From the unadjusted counts, for a judge that beats chance."""
+    """The true failure rate, from the unadjusted counts. It is for a judge that beats chance."""
     sensitivity = judge.caught / (judge.caught + judge.missed)
     false_alarm_rate = judge.false_alarms / (judge.false_alarms + judge.cleared)
     return _clipped((flagged / sampled - false_alarm_rate) / (sensitivity - false_alarm_rate))
 
 
 def corrected_interval(flagged: int, sampled: int, judge: Accuracy) -> Interval:
-    """95%, for a judge that beats chance."""
-    p = _padded(flagged, sampled - flagged, Z**2 / 2)
-    s, t = _sensitivity_and_specificity(judge)
-    separation = s.value + t.value - 1
-    rate = (p.value + t.value - 1) / separation
-    centre = rate + 2 * Z**2 * (rate * s.variance - (1 - rate) * t.variance)
-    variance = (p.variance + (1 - rate) ** 2 * t.variance + rate**2 * s.variance) / separation**2
+    """The 95% interval of the true failure rate. It is for a judge that beats chance."""
+    flag_rate = _padded(flagged, sampled - flagged, Z**2 / 2)
+    sensitivity = _sensitivity(judge)
+    specificity = _specificity(judge)
+    separation = sensitivity.value + specificity.value - 1
+    rate = (flag_rate.value + specificity.value - 1) / separation
+    centre = rate + 2 * Z**2 * (rate * sensitivity.variance - (1 - rate) * specificity.variance)
+    from_passes = (1 - rate) ** 2 * specificity.variance
+    from_failures = rate**2 * sensitivity.variance
+    variance = (flag_rate.variance + from_passes + from_failures) / separation**2
     return _around(centre, variance)
 
 
 def sampling_interval(flagged: int, sampled: int) -> Interval:
     """Agresti and Coull's 95% interval: the same padding, for a judge that is taken at its word."""
-    return _around(*_padded(flagged, sampled - flagged, Z**2 / 2))
+    flag_rate = _padded(flagged, sampled - flagged, Z**2 / 2)
+    return _around(flag_rate.value, flag_rate.variance)
 
 
-def _sensitivity_and_specificity(judge: Accuracy) -> tuple[_Share, _Share]:
-    return _padded(judge.caught, judge.missed, 1), _padded(judge.cleared, judge.false_alarms, 1)
+def _sensitivity(judge: Accuracy) -> _Share:
+    return _padded(judge.caught, judge.missed, 1)
+
+
+def _specificity(judge: Accuracy) -> _Share:
+    return _padded(judge.cleared, judge.false_alarms, 1)
 
 
 def _padded(hits: int, rest: int, padding: float) -> _Share:
+    """The share of hits after `padding` is added to both counts, so that none or all is not certain."""
     size = hits + rest + 2 * padding
     share = (hits + padding) / size
     return _Share(share, share * (1 - share) / size)

@@ -12,7 +12,9 @@ def tau_b(first: Sequence[float], second: Sequence[float]) -> float | None:
     None for fewer than two scores, and when either side gives everything one score.
     """
     points = sorted(zip(first, second, strict=True))
-    pairs, tied_first, tied_second = comb(len(points), 2), _ties(first), _ties(second)
+    pairs = comb(len(points), 2)
+    tied_first = _ties(first)
+    tied_second = _ties(second)
     if pairs in (tied_first, tied_second):
         return None
     discordant = 0
@@ -26,4 +28,5 @@ def tau_b(first: Sequence[float], second: Sequence[float]) -> float | None:
 
 
 def _ties(values: Iterable[Hashable]) -> int:
+    """The number of pairs of equal values."""
     return sum(comb(count, 2) for count in Counter(values).values())

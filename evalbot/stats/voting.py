@@ -10,8 +10,13 @@ AUTO_MOST = 15
 
 def answers_needed(fails: int, passes: int, repeats: Repeats) -> int:
     """The fewest further answers that could settle the vote. At 0 it is settled, and is no tie."""
-    lead, given = abs(fails - passes), fails + passes
+    lead = abs(fails - passes)
     if repeats == "auto":
         # Whoever has 8 has the majority of 15, whatever the rest would say.
-        return max(0, min(AUTO_LEAD - lead, AUTO_MOST // 2 + 1 - max(fails, passes)))
-    return max(repeats - given, 0 if lead else 1)
+        to_majority = AUTO_MOST // 2 + 1 - max(fails, passes)
+        to_lead = AUTO_LEAD - lead
+        return max(0, min(to_lead, to_majority))
+    remaining = repeats - fails - passes
+    if lead == 0:
+        return max(remaining, 1)
+    return max(remaining, 0)

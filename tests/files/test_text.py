@@ -45,11 +45,42 @@ def test_utf8_with_a_stray_byte_is_refused(word, padding, stray_first):
         rows(b"id,input\n" + b"".join(lines[:: -1 if stray_first else 1]), "t.csv")
 
 
-def test_the_stray_bytes_line_is_named():
-    with pytest.raises(InputError, match=r"a\.md:3: The file mixes"):
-        decode("café\n\n".encode() + b"it\x92s", "a.md")
+def test_the_line_that_would_be_misread_is_named():
+    with pytest.raises(InputError, match=r"a\.md:3: The file is neither"):
+        decode(b"it\x92s\n\n" + "café".encode(), "a.md")
 
 
-@pytest.mark.parametrize("text", ["„Das macht Spaß“", "« L’été\xa0» café…”", "IRMÃ E AÇÃO", "5 m² ±3°"])
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Привет, где мой заказ?"),
+        ("cp1253", "Καλημέρα"),
+        ("cp1255", "איפה ההזמנה שלי"),
+        ("shift_jis", "こんにちは、注文はどこですか"),
+        ("gbk", "你好，我的订单在哪里"),
+        ("euc_kr", "주문은 어디에 있나요"),
+        ("mac_roman", "It’s late"),
+        ("mac_roman", "A café"),
+        ("cp1250", "Gdzie jest moja przesyłka?"),
+    ],
+)
+def test_another_code_page_is_refused_and_not_garbled(encoding, text):
+    with pytest.raises(InputError, match="as UTF-8"):
+        decode(text.encode(encoding), "a.md")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "„Das macht Spaß“",
+        "« L’été\xa0» café…”",
+        "IRMÃ E AÇÃO",
+        "5 m² ±3°",
+        "nãããããão",
+        "„þýðing“",
+        "na hÉireann",
+        "¿Qué?",
+    ],
+)
 def test_windows_1252_opens_even_where_part_of_it_is_valid_utf8(text):
     assert decode(text.encode("cp1252"), "a.md") == text

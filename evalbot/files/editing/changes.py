@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 from evalbot.core.errors import InputError
 from evalbot.files.table import Names, Record, StoredTable
@@ -13,35 +13,57 @@ Values = Mapping[str, Any]
 Edits = Mapping[int, Values]
 
 
+class RowEdit(NamedTuple):
+    """A table's row, and the new values of some of its columns."""
+
+    record: Record
+    values: Values
+
+
+class CellChange(NamedTuple):
+    position: int
+    old: str
+    new: str
+
+
 def check_indexes(edits: Edits, count: int, name: str) -> None:
+    """Raises InputError for an edit to a row that a file of `count` rows does not have."""
     for index in edits:
         if not 0 <= index < count:
             cause = f"There is no row {index + 1}: the file has {count}."
             raise InputError(cause, fix="Read the file again, as it may have changed.", file=name)
 
 
-def with_edits(table: StoredTable, edits: Edits) -> Iterator[tuple[Record, Values]]:
+def with_edits(table: StoredTable, edits: Edits) -> Iterator[RowEdit]:
     """Every record below the header. Only those that hold data have an index, and so an edit."""
     count = 0
     for record in table.below:
-        holds_data = table.holds_data(record.cells)
-        yield record, edits.get(count, {}) if holds_data else {}
-        count += holds_data
+        if table.holds_data(record.cells):
+            yield RowEdit(record, edits.get(count, {}))
+            count += 1
+        else:
+            yield RowEdit(record, {})
     check_indexes(edits, count, table.file)
 
 
-def changed_cells(record: Record, values: Values, columns: list[str]) -> Iterator[tuple[int, str, str]]:
-    """The position, the old text and the new text of each cell that `values` change."""
+def changed_cells(edit: RowEdit, columns: list[str]) -> Iterator[CellChange]:
+    """The cells whose text the edit changes."""
     for position, column in enumerate(columns):
-        old = "".join(record.cells[position : position + 1])
-        if column in values and (new := cell_text(values[column])) != old:
-            yield position, old, new
+        if column not in edit.values:
+            continue
+        old = "".join(edit.record.cells[position : position + 1])
+        new = cell_text(edit.values[column])
+        if new != old:
+            yield CellChange(position, old, new)
 
 
 def cell_text(value: Any) -> str:
+    """A value as a cell holds it: text as it is, and anything else as JSON."""
     if value is REMOVE or value is None:
         return ""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False)
 
 
 def with_new_columns(table: StoredTable, rows: Iterable[Values], width: int = 0) -> list[str]:
@@ -53,4 +75,7 @@ def with_new_columns(table: StoredTable, rows: Iterable[Values], width: int = 0)
             is_set[field] = is_set.get(field, False) or value is not REMOVE
     columns = Names(is_set, table.file).respell(table.columns, 1)
     new = [field for field in is_set if is_set[field] and field not in columns]
-    return [*columns, *[""] * (width - len(columns)), *new] if new else columns
+    if not new:
+        return columns
+    unnamed = [""] * (width - len(columns))
+    return [*columns, *unnamed, *new]

@@ -3,65 +3,89 @@
 import json
 import re
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
 from evalbot.core.errors import InputError
 from evalbot.files.editing.changes import REMOVE, Edits, Values, check_indexes
-from evalbot.files.editing.saved_text import SavedText
+from evalbot.files.editing.saved_text import Replacement, SavedText
 from evalbot.files.formats import format_of
 from evalbot.files.json_rows import json_objects
-from evalbot.files.json_values import members, scan, skip_space
+from evalbot.files.json_values import JsonMember, members, scan, skip_space
 from evalbot.files.table import Names
 
 _ESCAPED_NON_ASCII = re.compile(rb"\\u(?!00[0-7])[0-9a-fA-F]{4}")
 
 
 class _Style(NamedTuple):
+    """What an object has between a key and its value, and between two members."""
+
     colon: str = ": "
     comma: str = ", "
 
     @classmethod
     def of(cls, text: str, start: int) -> "_Style":
-        if text[start] != "{" or not (found := list(members(text, start))):
+        """The style of the object at `start`, or the default one for anything else."""
+        if text[start] != "{":
             return cls()
-        colon, opening = text[found[0].key_end : found[0].value_start], text[start + 1 : found[0].start]
+        found = list(members(text, start))
+        if not found:
+            return cls()
+        first = found[0]
+        colon = text[first.key_end : first.value_start]
         if len(found) > 1:
             return cls(colon, text[found[-2].end : found[-1].start])
-        return cls(colon, f",{opening or colon.partition(':')[2]}")
+        # With one member, a comma gets the space that follows the brace, or else the colon.
+        after_brace = text[start + 1 : first.start]
+        after_colon = colon.partition(":")[2]
+        return cls(colon, "," + (after_brace or after_colon))
+
+    @property
+    def is_indented(self) -> bool:
+        return "\n" in self.comma
 
     def dump(self, value: Any) -> str:
-        """On one line."""
-        comma = ", " if "\n" in self.comma else self.comma
+        """The value on one line."""
+        comma = ", " if self.is_indented else self.comma
         return json.dumps(value, ensure_ascii=False, separators=(comma, self.colon))
 
     def dump_row(self, row: Values, gap: str) -> str:
-        """Indented if the row before it is. `gap` is the white space in front of that row."""
-        if "\n" not in self.comma:
+        """A new row, indented if the row before it is. `gap` is the white space in front of that row."""
+        if not self.is_indented:
             return self.dump(dict(row))
         margin = gap.rpartition("\n")[2]
         indent = self.comma.rpartition("\n")[2].removeprefix(margin)
+        newline = "\r\n" if "\r" in self.comma else "\n"
         text = json.dumps(dict(row), ensure_ascii=False, indent=indent, separators=(",", self.colon))
-        return text.replace("\n", ("\r\n" if "\r" in self.comma else "\n") + margin)
+        return text.replace("\n", newline + margin)
 
 
 def edit_json(saved: SavedText, names: Names, edits: Edits, added: Sequence[Values]) -> bytes:
-    # An edit needs no more than where the row after it starts.
-    needed = islice(json_objects(saved.blocks(), names), None if added else max(edits) + 2)
-    places = [(offset, line) for _, line, offset in needed]
-    starts = [start for start, _ in places]
-    encoding = output_encoding(saved)
+    """The file with its rows added, or else with its edits made."""
     if added:
-        text = _after_last(saved, starts, added) if starts else _first(saved, added)
-        return saved.encode(_encodable(text, encoding))
+        return _append(saved, names, added)
+    starts = []
+    lines = []
+    # An edit needs no more than where the row after it starts.
+    for _, line, offset in islice(json_objects(saved.blocks(), names), max(edits) + 2):
+        starts.append(offset)
+        lines.append(line)
+    check_indexes(edits, len(starts), names.file)
+    encoding = output_encoding(saved)
 
     def edited(index: int, text: str) -> str:
-        return edited_row(text, edits[index], names.file, places[index][1], encoding)
+        return edited_row(text, edits[index], names.file, lines[index], encoding)
 
-    check_indexes(edits, len(starts), names.file)
     ends = [*starts[1:], len(saved.data)]
-    return saved.changed((starts[index], ends[index], partial(edited, index)) for index in sorted(edits))
+    changes = [Replacement(starts[index], ends[index], partial(edited, index)) for index in sorted(edits)]
+    return saved.changed(changes)
+
+
+def _append(saved: SavedText, names: Names, rows: Sequence[Values]) -> bytes:
+    starts = [offset for _, _, offset in json_objects(saved.blocks(), names)]
+    text = _after_last(saved, starts, rows) if starts else _as_first_rows(saved, rows)
+    return saved.encode(_encodable(text, output_encoding(saved)))
 
 
 def output_encoding(saved: SavedText) -> str:
@@ -82,11 +106,15 @@ def edited_row(text: str, values: Values, name: str, line: int, encoding: str) -
 
 
 def _after_last(saved: SavedText, starts: list[int], rows: Sequence[Values]) -> str:
-    text, start = saved.text, starts[-1]
-    end, style = scan(text, start)[1], _Style.of(text, start)
+    """The text with `rows` after its last row, in that row's style."""
+    text = saved.text
+    start = starts[-1]
+    _, end = scan(text, start)
+    style = _Style.of(text, start)
     gap = text[len(text[:start].rstrip()) : start]
     dumped = [style.dump_row(row, gap) for row in rows]
-    if text.startswith(("]", ","), skip_space(text, end)):
+    is_in_array = text.startswith(("]", ","), skip_space(text, end))
+    if is_in_array:
         return f",{gap}".join([text[:end], *dumped]) + text[end:]
     if len(starts) == 1 and format_of(saved.name) == "json":
         # One object alone becomes an array, so that the file stays JSON for other tools.
@@ -95,12 +123,16 @@ def _after_last(saved: SavedText, starts: list[int], rows: Sequence[Values]) -> 
     return saved.with_lines(dumped)
 
 
-def _first(saved: SavedText, rows: Sequence[Values]) -> str:
-    text, newline = saved.text, saved.newline
+def _as_first_rows(saved: SavedText, rows: Sequence[Values]) -> str:
+    """The text of a file that had no rows: it was empty, an empty array, or an object around one."""
+    text = saved.text
+    newline = saved.newline
     dumped = [_Style().dump(dict(row)) for row in rows]
     inside = ",".join(f"{newline}  {row}" for row in dumped) + newline
     if not text.strip():
-        return f"[{inside}]{newline}" if format_of(saved.name) == "json" else saved.with_lines(dumped)
+        if format_of(saved.name) == "json":
+            return f"[{inside}]{newline}"
+        return saved.with_lines(dumped)
     start = skip_space(text, 0)
     if text[start] == "{":
         start = next(each.value_start for each in members(text, start) if text[each.value_start] == "[")
@@ -108,8 +140,10 @@ def _first(saved: SavedText, rows: Sequence[Values]) -> str:
 
 
 def _encodable(text: str, encoding: str) -> str:
-    """JSON can spell what the encoding lacks, and all of it stands inside strings."""
-    for character in () if encoding.startswith("utf") or text.isascii() else set(text):
+    """The text, with an escape for each character that the encoding lacks. All stand inside strings."""
+    if encoding.startswith("utf") or text.isascii():
+        return text
+    for character in set(text):
         if not character.encode(encoding, "ignore"):
             text = text.replace(character, json.dumps(character)[1:-1])
     return text
@@ -117,53 +151,89 @@ def _encodable(text: str, encoding: str) -> str:
 
 def _path(row: str, field: str, name: str) -> list[str]:
     """The keys that lead to `field`, with the first as the row spells it."""
-    found = {member.key: member for member in members(row, 0)}
-    names = found if field in found else Names([field], name).respell(found, 1)
-    spelled = dict(zip(names, found, strict=True))
+    by_key = {member.key: member for member in members(row, 0)}
+    # As in reading, a key named `a.b` wins over `b` inside `a`.
+    if field in by_key:
+        return [field]
+    spelling_of = dict(zip(Names([field], name).respell(by_key, 1), by_key, strict=True))
     head, *inside = field.split(".")
-    # As in reading, a key named `a.b` wins over `b` inside `a`. One is made where `a` has no room.
-    if field in spelled or not inside:
-        return [spelled.get(field, field)]
-    holder = scan(row, found[spelled[head]].value_start)[0] if head in spelled else None
+    if field in spelling_of or not inside:
+        return [spelling_of.get(field, field)]
+    if head not in spelling_of:
+        return [head, *inside]
+    key = spelling_of[head]
+    holder, _ = scan(row, by_key[key].value_start)
     is_item = isinstance(holder, list) and inside[0].isdecimal()
-    has_room = is_item or isinstance(holder, dict) or holder in (None, "")
-    return [spelled.get(head, head), *inside] if has_room else [field]
+    if is_item or isinstance(holder, dict) or holder in (None, ""):
+        return [key, *inside]
+    # `a` has no room for `b`, so a key named `a.b` is made.
+    return [field]
 
 
 def _set(text: str, start: int, path: list[str], value: Any) -> str:
     """`text` with `value` at `path` in the object or array at `start`."""
-    found, is_array = list(members(text, start)), text[start] == "["
+    found = list(members(text, start))
+    is_array = text[start] == "["
     keys = [member.key for member in found]
-    key, *inside = [".".join(path)] if ".".join(path) in keys else path
-    new = None if value is REMOVE else reduce(lambda held, name: {name: held}, reversed(inside), value)
+    if ".".join(path) in keys:
+        path = [".".join(path)]
+    key, *inside = path
     if key not in keys:
         if value is REMOVE:
             return text
         if is_array:
             raise _no_place(path)
-        style, end = _Style.of(text, start), found[-1].end if found else start + 1
-        added = style.dump(key) + style.colon + style.dump(new)
-        return text[:end] + (style.comma if found else "") + added + text[end:]
+        return _with_member(text, start, found, key, _nested(inside, value))
 
     index = keys.index(key)
     member = found[index]
     old = json.loads(text[member.value_start : member.end])
     if inside and isinstance(old, dict | list):
         changed = _set(text, member.value_start, inside, value)
+        holder, _ = scan(changed, member.value_start)
         # An object that existed only to hold the field goes with it.
-        if changed == text or is_array or scan(changed, member.value_start)[0]:
+        if changed == text or is_array or holder:
             return changed
     elif inside and value is REMOVE:
         return text
     elif inside and old not in (None, ""):
         raise _no_place(path)
+
     if value is REMOVE and not is_array:
-        if index:
-            return text[: found[index - 1].end] + text[member.end :]
-        return text[: member.start] + text[found[1].start if len(found) > 1 else member.end :]
+        return _without_member(text, found, index)
+    new = _nested(inside, value)
     if json.dumps(old) == json.dumps(new):
         return text
     return text[: member.value_start] + _Style.of(text, start).dump(new) + text[member.end :]
+
+
+def _nested(keys: list[str], value: Any) -> Any:
+    """The value inside one object for each key. A removed item of an array becomes null."""
+    if value is REMOVE:
+        return None
+    for key in reversed(keys):
+        value = {key: value}
+    return value
+
+
+def _with_member(text: str, start: int, found: list[JsonMember], key: str, value: Any) -> str:
+    """`text` with one more member, after those `found` in the object at `start`."""
+    style = _Style.of(text, start)
+    member = style.dump(key) + style.colon + style.dump(value)
+    if not found:
+        return text[: start + 1] + member + text[start + 1 :]
+    end = found[-1].end
+    return text[:end] + style.comma + member + text[end:]
+
+
+def _without_member(text: str, found: list[JsonMember], index: int) -> str:
+    """`text` without one of the members `found` in an object, and without its comma."""
+    member = found[index]
+    if index > 0:
+        return text[: found[index - 1].end] + text[member.end :]
+    if len(found) > 1:
+        return text[: member.start] + text[found[1].start :]
+    return text[: member.start] + text[member.end :]
 
 
 def _no_place(path: list[str]) -> InputError:

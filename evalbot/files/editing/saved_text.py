@@ -4,14 +4,21 @@ import io
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from evalbot.core.errors import InputError
 from evalbot.files.blocks import byte_blocks, line_end
 from evalbot.files.text import encoding_of, text_blocks
 
 _MARKED_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be")
-# Where a passage starts and ends in the text, and what makes its replacement from it.
-Replacement = tuple[int, int, Callable[[str], str]]
+
+
+class Replacement(NamedTuple):
+    """A passage of the text, and what makes its new text from its old."""
+
+    start: int
+    end: int
+    change: Callable[[str], str]
 
 
 @dataclass(frozen=True)
@@ -20,14 +27,16 @@ class SavedText:
     data: bytes
     encoding: str
     mark: str
+    """The byte-order mark, if the file has one."""
 
     @classmethod
     def of(cls, data: bytes, name: str) -> "SavedText":
         for encoding in _MARKED_ENCODINGS:
             if data.startswith("\ufeff".encode(encoding)):
                 return cls(name, data, encoding, "\ufeff")
-        deciding = next((block for block in byte_blocks(io.BytesIO(data), name) if not block.isascii()), b"")
-        return cls(name, data, encoding_of(deciding, name), "")
+        blocks = byte_blocks(io.BytesIO(data), name)
+        first_beyond_ascii = next((block for block in blocks if not block.isascii()), b"")
+        return cls(name, data, encoding_of(first_beyond_ascii, name), "")
 
     def blocks(self) -> Iterator[str]:
         return text_blocks(byte_blocks(io.BytesIO(self.data), self.name), self.name)
@@ -38,25 +47,38 @@ class SavedText:
 
     @property
     def newline(self) -> str:
+        """The end of the file's first line."""
         end = line_end(self.text)
-        return "\r\n" if self.text.endswith("\r\n", 0, self.text.find(end) + 1) else end
+        first_line = self.text[: self.text.find(end) + 1]
+        if first_line.endswith("\r\n"):
+            return "\r\n"
+        return end
 
     def with_lines(self, lines: list[str]) -> str:
-        """A file that ended without a line end still does."""
-        text, newline = self.text, self.newline
+        """The text with more lines at its end. A file that ended without a line end still does."""
+        text = self.text
+        newline = self.newline
         if not text or text.endswith(("\n", "\r")):
             return text + newline.join(lines) + newline
         return text + newline + newline.join(lines)
 
     def encode(self, text: str) -> bytes:
+        """A whole new text, saved as the file was."""
         return self._bytes(self.mark + text)
 
     def changed(self, changes: Iterable[Replacement]) -> bytes:
-        """`changes` come in order. The text is never held whole: one emoji makes it four times as large."""
+        """The file's bytes after `changes`, which come in order.
+
+        The text is never held whole, since one emoji makes it four times as large.
+        """
         old = io.TextIOWrapper(io.BytesIO(self.data), self.encoding, newline="")
-        new, position = io.BytesIO(), -len(self.mark)
+        new = io.BytesIO()
+        # Offsets do not count the mark.
+        position = -len(self.mark)
         for start, end, change in changes:
-            new.write(self._bytes(old.read(start - position) + change(old.read(end - start))))
+            unchanged = old.read(start - position)
+            replaced = change(old.read(end - start))
+            new.write(self._bytes(unchanged + replaced))
             position = end
         new.write(self._bytes(old.read()))
         return new.getvalue()
