@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.action.scene import Scene
 from tests.real.tools import program
+from tests.standins.claude import Claude
 from tests.standins.github import GitHub
 from tests.standins.model import Model
 from tests.standins.project import Project
@@ -21,7 +22,7 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
-CLEARED_PREFIXES = ("OPENAI_", "EVALBOT_", "GITHUB_", "INPUT_", "RUNNER_")
+CLEARED_PREFIXES = ("OPENAI_", "ANTHROPIC_", "EVALBOT_", "GITHUB_", "INPUT_", "RUNNER_")
 KEPT = ("EVALBOT_REFERENCE_DATA", "EVALBOT_TEST_TOOLS", "EVALBOT_REQUIRE_TOOLS")
 
 
@@ -40,6 +41,7 @@ def isolated_environment(monkeypatch, refusing_url):
         if name == "CI" or (name.startswith(CLEARED_PREFIXES) and name not in KEPT):
             monkeypatch.delenv(name)
     monkeypatch.setenv("OPENAI_BASE_URL", f"{refusing_url}/v1")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", refusing_url)
     monkeypatch.setenv("GITHUB_API_URL", refusing_url)
     monkeypatch.setenv("GITHUB_GRAPHQL_URL", f"{refusing_url}/graphql")
     monkeypatch.setenv("GITHUB_SERVER_URL", refusing_url)
@@ -66,6 +68,16 @@ def model(monkeypatch, isolated_environment):
         for name, value in model.env.items():
             monkeypatch.setenv(name, value)
         yield model
+
+
+@pytest.fixture
+def claude(monkeypatch, isolated_environment):
+    """It empties OPENAI_BASE_URL, so a test that also gives OpenAI's key must give an address with it."""
+    with Claude() as claude:
+        for name, value in claude.env.items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+        yield claude
 
 
 @pytest.fixture

@@ -19,6 +19,8 @@ from evalbot.pipeline.shards import ShardCaller, Slice
 
 @dataclass(frozen=True)
 class CallOptions:
+    """The options that bound a command's calls. None stands for the default."""
+
     concurrency: int | None
     timeout: float | None
     max_calls: int | None
@@ -31,11 +33,14 @@ class CallOptions:
         return ShardCaller(slice, os.environ, Cache(project.cache_folder), **self._settings())
 
     def _settings(self) -> dict[str, Any]:
-        return {**asdict(self), "progress": _progress_bar if sys.stderr.isatty() else None}
+        settings = asdict(self)
+        if sys.stderr.isatty():
+            settings["progress"] = _progress_bar
+        return settings
 
 
 def options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Hands the command one `calls: CallOptions`."""
+    """Adds the options to a command, which gets them together as `calls: CallOptions`."""
 
     @click.option(
         "--concurrency", metavar="N", help=f"The most calls in flight.  [default: {DEFAULT_CONCURRENCY}]"

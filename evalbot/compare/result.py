@@ -4,10 +4,10 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from evalbot.core.verdicts import Tokens
+from evalbot.core.verdicts import TokenCount, Tokens
 from evalbot.core.vocabulary import Label, Quote, Status
 from evalbot.gate.result.judge import Case, Shift
-from evalbot.gate.result.parts import Matrix, Part, Problem, SeverityCounts, Usage
+from evalbot.gate.result.parts import Matrix, Part, Problem, SeverityCounts, Usage, optional
 
 Basis = Literal["only", "cost", "tokens", "rank"]
 
@@ -26,9 +26,28 @@ class ComparedSample(Part):
 class Spend(Part):
     """What the verdicts cost when they were given, whether or not they came from the cache this time."""
 
-    tokens: Tokens | None
+    tokens: dict[str, tuple[int, int]] | None
     """(prompt, completion) by model. None where the endpoint did not count them."""
+    cached_tokens: dict[str, tuple[int, int]] | None = optional()
+    """(read, written) by model: the prompt tokens that went through the provider's cache."""
     cost: float | None
+
+    @staticmethod
+    def of(counts: Tokens, cost: float | None) -> "Spend":
+        tokens = {}
+        cached = {}
+        for model, count in counts.items():
+            tokens[model] = (count.prompt, count.completion)
+            if count.cache_read or count.cache_write:
+                cached[model] = (count.cache_read, count.cache_write)
+        return Spend(tokens=tokens, cached_tokens=cached or None, cost=cost)
+
+    @property
+    def counts(self) -> Tokens:
+        """The tokens in the form that can be priced."""
+        tokens = self.tokens or {}
+        cached = self.cached_tokens or {}
+        return {model: TokenCount(*tokens[model], *cached.get(model, ())) for model in tokens}
 
     @property
     def total_tokens(self) -> int | None:

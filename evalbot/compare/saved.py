@@ -41,5 +41,6 @@ def saved_trials(file: str, run: Experiment, today: Evidence, config: Config) ->
         known: dict[str, Outcome] = {p.id: Failure(p.cause, p.detail) for p in variant.problems}
         known |= {id: Verdict(verdict, said.get(id)) for id, verdict in variant.verdicts.items()}
         evidence = replace(today, outcomes={id: known.get(id, Stale()) for id in today.outcomes})
-        spend = Spend(tokens=variant.tokens, cost=cost_of(variant.tokens or {}, config))
+        cost = cost_of(variant.counts, config)
+        spend = Spend(tokens=variant.tokens, cached_tokens=variant.cached_tokens, cost=cost)
         yield Trial(f"{file}: {variant.name}", evidence, spend, variant.changes, variant.leaked, saved=True)

@@ -73,10 +73,10 @@ def spend(evidence: Evidence, config: Config) -> Spend:
     total: Tokens = {}
     for verdict in evidence.verdicts.values():
         # No real call reads 0 tokens: the endpoint gave no count, and that must not look free.
-        if any(prompt == 0 for prompt, _ in (verdict.tokens or {}).values()):
+        if any(count.prompt == 0 for count in (verdict.tokens or {}).values()):
             return Spend(tokens=None, cost=None)
         add_tokens(total, verdict.tokens or {})
-    return Spend(tokens=total, cost=cost_of(total, config))
+    return Spend.of(total, cost_of(total, config))
 
 
 def difference(current: Evidence, other: Evidence) -> Difference:

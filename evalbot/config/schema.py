@@ -21,6 +21,10 @@ class Price(ConfigSection):
     """Dollars for a million prompt tokens."""
     output: Annotated[float, Field(ge=0)]
     """Dollars for a million completion tokens."""
+    cache_read: Annotated[float, Field(ge=0)] | None = None
+    """Dollars for a million prompt tokens that the provider reads from its cache. The default is `input`."""
+    cache_write: Annotated[float, Field(ge=0)] | None = None
+    """Dollars for a million prompt tokens that the provider writes to its cache. The default is `input`."""
 
 
 class Config(ConfigSection):

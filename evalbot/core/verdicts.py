@@ -1,14 +1,28 @@
 """What can come of judging one trace. Only a Verdict lands in a cell."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeGuard
+from typing import NamedTuple, TypeGuard
 
 from evalbot.core.disclosure import Quotable
 from evalbot.core.vocabulary import Label
 
 Fingerprint = dict[str, str]
-# (prompt, completion), by configured model.
-Tokens = dict[str, tuple[int, int]]
+
+
+class TokenCount(NamedTuple):
+    """The tokens of one or more calls."""
+
+    prompt: int = 0
+    """All of the prompt, including what was read from or written to the provider's cache."""
+    completion: int = 0
+    """All of the reply, including the model's thinking."""
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+# By configured model.
+Tokens = dict[str, TokenCount]
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +89,11 @@ def is_flagged(outcome: Outcome | None) -> TypeGuard[Verdict]:
     return isinstance(outcome, Verdict) and outcome.verdict == "fail"
 
 
+def total_tokens(counts: Iterable[TokenCount]) -> TokenCount:
+    return TokenCount(*map(sum, zip(*counts, strict=True)))
+
+
 def add_tokens(total: Tokens, more: Tokens) -> None:
-    for model, (prompt, completion) in more.items():
-        prompt_before, completion_before = total.get(model, (0, 0))
-        total[model] = (prompt_before + prompt, completion_before + completion)
+    """Adds `more` into `total`."""
+    for model, count in more.items():
+        total[model] = total_tokens([total.get(model, TokenCount()), count])

@@ -13,7 +13,7 @@ from evalbot.core.digest import digest
 from evalbot.core.errors import InputError, listed
 from evalbot.core.verdicts import Failure, Fingerprint, Verdict
 from evalbot.judges.rubric import Rubric
-from evalbot.llm.question import Ask
+from evalbot.llm.question import Ask, ModelChoice
 from evalbot.traces.fields import is_blank, lookup, overlaps, with_lf, without
 from evalbot.traces.trace import (
     BOOKKEEPING_FIELDS,
@@ -166,6 +166,11 @@ class ModelJudge(BaseJudge, ABC):
     def digest_of(self, content: Fields) -> str:
         """The fingerprint's part `trace`."""
         return digest(list(content.items()))
+
+    @property
+    @abstractmethod
+    def models(self) -> list[ModelChoice]:
+        """The models that it may ask."""
 
     @abstractmethod
     async def decide(self, trace: Trace, ask: Ask) -> Verdict | Failure:

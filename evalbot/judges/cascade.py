@@ -9,7 +9,7 @@ from evalbot.core.digest import digest
 from evalbot.core.verdicts import Failure, Fingerprint, Outcome, Stale, Tokens, Verdict, add_tokens
 from evalbot.judges.base import Declaration, ModelJudge, Sources
 from evalbot.judges.prompt import PromptJudge
-from evalbot.llm.question import Ask
+from evalbot.llm.question import Ask, ModelChoice
 from evalbot.traces.trace import Fields, Trace
 
 
@@ -52,6 +52,10 @@ class CascadeJudge(ModelJudge):
         routing = [(stage.name, stage.shown, stage.config.cut) for stage in self.stages]
         settings["stages"] = digest([routing, self.min_confidences])
         return settings
+
+    @property
+    def models(self) -> list[ModelChoice]:
+        return [model for stage in self.stages for model in stage.models]
 
     def fingerprint(self, trace: Trace) -> Fingerprint:
         fingerprint = {"trace": self.digest_of(self.content(trace)), **self._settings}

@@ -11,14 +11,15 @@ from typing import Self
 from evalbot.config.kinds.prompt import PromptConfig
 from evalbot.core.digest import digest
 from evalbot.core.errors import InputError, listed
-from evalbot.core.verdicts import Failure, Fingerprint, Verdict
+from evalbot.core.verdicts import Failure, Fingerprint, Verdict, total_tokens
 from evalbot.core.vocabulary import Label
 from evalbot.judges import wording
 from evalbot.judges.attachments import BLIND_TO_TEXT, Presentation, has_attachments, loses_text, present
 from evalbot.judges.base import Declaration, ModelJudge, Sources, absent_from_all, fields_hint
+from evalbot.judges.left_out import CONVERSATION_PARTS, with_savings, without_parts
 from evalbot.judges.rubric import Rubric
 from evalbot.judges.unshown_reply import require_reply_shown
-from evalbot.llm.question import Answer, Ask, Question
+from evalbot.llm.question import TOO_LONG, Answer, Ask, Message, ModelChoice, Question
 from evalbot.stats.voting import answers_needed
 from evalbot.traces.fields import lookup, with_lf
 from evalbot.traces.golden import label_fields
@@ -66,6 +67,10 @@ class PromptJudge(ModelJudge):
         stage.wants_confidence = True
         return stage
 
+    @property
+    def models(self) -> list[ModelChoice]:
+        return [ModelChoice(self.model, self.config.endpoint)]
+
     def fingerprint(self, trace: Trace) -> Fingerprint:
         fingerprint = {"trace": self.digest_of(self.content(trace)), **self.settings}
         # Record format 1 first sent attachments as text, so only traces that have one get this part.
@@ -90,7 +95,7 @@ class PromptJudge(ModelJudge):
         return self._present(shown).attachments
 
     def misses_text(self, trace: Trace) -> bool:
-        return loses_text(self.content(trace), self._write)
+        return loses_text(self._kept(self.content(trace)), self._write)
 
     def require_shown_fields(self, traces: Sequence[Trace]) -> None:
         super().require_shown_fields(traces)
@@ -120,15 +125,19 @@ class PromptJudge(ModelJudge):
         fingerprint = digest([self.fingerprint(trace), self.wants_confidence], length=32)
         messages = [*self._question.messages, presentation.message]
         question = self._question._replace(messages=messages, wants_confidence=self.wants_confidence)
+        question = question._replace(prefix=self._prefix(presentation.message))
         answers: list[Answer] = []
         while True:
             needed = self._answers_needed(answers, ask.single)
             if not needed:
                 return self._majority(answers)
             key = f"{fingerprint}/{len(answers)}"
-            answer = await ask.answer(question._replace(key=key, fewest_calls=needed))
+            is_repeated = len(answers) + needed > 1
+            answer = await ask.answer(
+                question._replace(key=key, fewest_calls=needed, is_repeated=is_repeated)
+            )
             if isinstance(answer, Failure):
-                return answer
+                return self._with_advice(answer, trace)
             answers.append(answer)
 
     @cached_property
@@ -139,8 +148,25 @@ class PromptJudge(ModelJudge):
         reply = wording.reply_format(config.response_format, config.scale)
         return Question("", config.endpoint, self.model, opening, reply, config.params, config.scale)
 
+    def _prefix(self, trace_message: Message) -> tuple[Message, ...]:
+        """What the prompt has in common with every other trace's, which the provider may cache."""
+        opening = tuple(self._question.messages)
+        fixed_text = self._rubric.fixed_start
+        if fixed_text and trace_message.text.startswith(fixed_text):
+            return (*opening, Message("user", fixed_text))
+        return opening
+
     def _present(self, shown: Fields) -> Presentation:
-        return present(shown, self._write, self.config.leave_out)
+        return present(self._kept(shown), self._write, self.config.leave_out)
+
+    def _kept(self, shown: Fields) -> Fields:
+        return without_parts(shown, self.config.leave_out)
+
+    def _with_advice(self, failure: Failure, trace: Trace) -> Failure:
+        if not failure.cause.startswith(TOO_LONG):
+            return failure
+        kept = self._kept(self.content(trace))
+        return with_savings(failure, kept, lambda shown: self._present(shown).message.size)
 
     def _answers_needed(self, answers: list[Answer], single: bool) -> int:
         """The fewest further answers that could settle the verdict."""
@@ -162,9 +188,7 @@ class PromptJudge(ModelJudge):
         chosen = next(answer for answer in answers if answer.choice == choice)
         verdict = Verdict(self.config.label_for(choice), chosen.reasoning, chosen.model, grade)
 
-        prompt_tokens = sum(answer.prompt_tokens for answer in answers)
-        completion_tokens = sum(answer.completion_tokens for answer in answers)
-        verdict.tokens = {self.model: (prompt_tokens, completion_tokens)}
+        verdict.tokens = {self.model: total_tokens(answer.tokens for answer in answers)}
         if len(answers) > 1:
             verdict.votes = {str(choice): count for choice, count in sorted(votes.items())}
         if self.wants_confidence:
@@ -205,6 +229,9 @@ class PromptJudge(ModelJudge):
             parts["response_format"] = config.response_format
         if config.scale:
             parts["scale"] = str(config.scale)
+        left_out = [part for part in CONVERSATION_PARTS if part in config.leave_out]
+        if left_out:
+            parts["leave_out"] = ", ".join(left_out)
         return parts
 
     def _check_placed_fields(self) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 
 from evalbot.config.files import ConfigFiles
 from evalbot.core.errors import InputError, listed
@@ -24,6 +25,16 @@ class Rubric:
 
             self._template = Sandbox(source, file)
             self.placed = self._template.placed
+
+    @cached_property
+    def fixed_start(self) -> str:
+        """A template's whole lines before the first place for a field, as they are rendered."""
+        if self._template is None or not self.placed:
+            return ""
+        lines = self._template.fixed_start.rstrip().rpartition("\n")[0]
+        if not lines.strip():
+            return ""
+        return f"{lines}\n"
 
     def render(self, shown: Fields) -> str:
         """Its text, with a trace's fields in their places."""

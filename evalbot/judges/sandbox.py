@@ -66,6 +66,8 @@ class Sandbox(ImmutableSandboxedEnvironment):
         self._deadline = 0.0
         try:
             template = self._bounded(self.parse(source))
+            self.fixed_start = _fixed_start(template)
+            """The text before its first placeholder or statement."""
             self._compiled = self.from_string(template)
             self._collect(template, meta.find_undeclared_variables(template))
         except TemplateSyntaxError as error:
@@ -166,6 +168,18 @@ class Sandbox(ImmutableSandboxedEnvironment):
                 raise SecurityError(f"its loops ran past the limit of {MOST_STEPS:,} steps")
             self._spend(None)
             yield item
+
+
+def _fixed_start(template: nodes.Template) -> str:
+    text = ""
+    for statement in template.body:
+        if not isinstance(statement, nodes.Output):
+            return text
+        for node in statement.nodes:
+            if not isinstance(node, nodes.TemplateData):
+                return text
+            text += node.data
+    return text
 
 
 def _refused(node: nodes.Node) -> str | None:

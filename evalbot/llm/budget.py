@@ -3,13 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from evalbot.core.verdicts import Failure, Tokens, add_tokens
-from evalbot.llm.question import NotAsked, Question
+from evalbot.core.verdicts import Failure, Tokens
+from evalbot.llm.question import NotAsked
 
-# What a dry run assumes.
-_BYTES_A_TOKEN = 4
-_TOKENS_AN_IMAGE = 1000
-_TOKENS_AN_ANSWER = 150
+_NO_FAILURE = ""
 
 
 @dataclass
@@ -18,35 +15,38 @@ class CallBudget:
     calls: int = 0
     tokens: Tokens = field(default_factory=dict)
     stopped: str | None = None
+    """The message that says why no more calls are made."""
     stages: dict[str, Counter[str]] = field(default_factory=dict)
     """For each early stage of a cascade, its failures by cause. Its verdicts count under no cause."""
 
     def spend_call(self) -> None:
-        """Retries count too, so the limit bounds the bill."""
+        """Counts one call, or raises NotAsked. Retries count too, so the limit bounds the bill."""
         if self.stopped is None and self.max_calls is not None and self.calls >= self.max_calls:
             self.stopped = f"Stopped at the limit of {self.max_calls:,} calls."
         if self.stopped is not None:
             raise NotAsked
         self.calls += 1
 
+    def stop(self, cause: str, advice: str = "") -> None:
+        """Ends the run's calls. The first cause stands."""
+        if self.stopped is None:
+            self.stopped = f"Stopped: {cause}. {advice}".rstrip()
+
     def note_stage(self, stage: str, failure: Failure | None) -> None:
-        self.stages.setdefault(stage, Counter())[failure.cause if failure else ""] += 1
+        cause = failure.cause if failure else _NO_FAILURE
+        self.stages.setdefault(stage, Counter())[cause] += 1
 
     @property
     def notes(self) -> list[str]:
-        return [
-            f"The stage `{stage}` gave no verdict on {causes.total() - causes['']:,} of {causes.total():,} "
-            f"traces, so the next stage was asked: {max(filter(None, causes), key=causes.__getitem__)}."
-            for stage, causes in self.stages.items()
-            if any(causes)
-        ]
-
-    def stop(self, cause: str, advice: str = "") -> None:
-        self.stopped = self.stopped or f"Stopped: {cause}. {advice}".rstrip()
-
-    def plan(self, question: Question) -> None:
-        """Counts what a question would take, for a dry run."""
-        calls = question.fewest_calls
-        prompt = sum(m.size // _BYTES_A_TOKEN + len(m.images) * _TOKENS_AN_IMAGE for m in question.messages)
-        self.calls += calls
-        add_tokens(self.tokens, {question.model: (calls * prompt, calls * _TOKENS_AN_ANSWER)})
+        """A sentence for each early stage that failed on some traces, with its commonest cause."""
+        notes = []
+        for stage, outcomes in self.stages.items():
+            causes = [cause for cause, _ in outcomes.most_common() if cause != _NO_FAILURE]
+            if not causes:
+                continue
+            failed = outcomes.total() - outcomes[_NO_FAILURE]
+            notes.append(
+                f"The stage `{stage}` gave no verdict on {failed:,} of {outcomes.total():,} traces, "
+                f"so the next stage was asked: {causes[0]}."
+            )
+        return notes

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,12 +20,10 @@ CREATE TABLE IF NOT EXISTS scoped_answers (
     scope TEXT, question TEXT, answer TEXT NOT NULL, PRIMARY KEY (scope, question)
 ) WITHOUT ROWID;
 """
-# Up to 0.2.0, the same columns were in a table of this name.
-_TAKE_OVER = "INSERT OR IGNORE INTO scoped_answers SELECT * FROM answers; DROP TABLE answers"
 
 
 class Cache:
-    """Answers are kept in named scopes. With no folder they last as long as the process."""
+    """Keeps answers in named scopes. With no folder they last as long as the process."""
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
@@ -38,7 +36,9 @@ class Cache:
         with self._database() as database:
             query = "SELECT answer FROM scoped_answers WHERE scope = ? AND question = ?"
             row = database.execute(query, (scope, question)).fetchone()
-        return Answer(*json.loads(row[0])) if row else None
+        if row is None:
+            return None
+        return Answer(*json.loads(row[0]))
 
     def put(self, scope: str, question: str, answer: Answer) -> None:
         with self._database() as database:
@@ -47,10 +47,11 @@ class Cache:
 
     def clear(self, scopes: Iterable[str]) -> None:
         with self._database() as database:
-            database.executemany("DELETE FROM scoped_answers WHERE scope = ?", zip(scopes))
+            for scope in scopes:
+                database.execute("DELETE FROM scoped_answers WHERE scope = ?", (scope,))
 
     def open(self) -> None:
-        """Fails now if answers cannot be kept, before any is paid for."""
+        """Opens the database, so that a full disk shows before any answer is paid for."""
         with self._database():
             pass
 
@@ -65,7 +66,8 @@ class Cache:
             return nullcontext()
         from filelock import FileLock
 
-        if not (ignore := self._folder / ".gitignore").exists():
+        ignore = self._folder / ".gitignore"
+        if not ignore.exists():
             write_atomically(ignore, b"*\n")
         return FileLock(self._folder / f"{purpose}.lock")
 
@@ -79,8 +81,6 @@ class Cache:
                 with self.exclusive("opening"):
                     self._connection = sqlite3.connect(self._file, timeout=60, check_same_thread=False)
                     self._connection.executescript(_SET_UP)
-                    with suppress(sqlite3.OperationalError):
-                        self._connection.executescript(_TAKE_OVER)
             with self._connection:
                 yield self._connection
         except sqlite3.Error as error:

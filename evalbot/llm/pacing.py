@@ -6,24 +6,27 @@ import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
-# Pauses double from a 512th of the patience to a 16th: by default, from a quarter of a second to 7.5 s.
-_SHORTEST, _LONGEST = -9, -4
+# Pauses double between these shares of the longest wait: by default, from a quarter of a second to 7.5 s.
+_FIRST_PAUSE = 1 / 512
+_MOST_DOUBLINGS = 5
 _SECONDS_BETWEEN_NOTICES = 20
 _SECONDS_UNMENTIONED = 3
 
 
 class Throttle:
-    """The calls in flight are halved when the endpoint pushes back, and regained slowly."""
+    """Limits the calls in flight. The limit is halved when the endpoint pushes back, and regained slowly."""
 
     def __init__(self, most: int) -> None:
         self.in_flight = 0
-        self._most, self._limit = most, float(most)
-        self._queue, self._freed = asyncio.Lock(), asyncio.Event()
+        self._most = most
+        self._limit = float(most)
+        self._queue = asyncio.Lock()
+        self._freed = asyncio.Event()
         self._round = 0
 
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[int]:
-        """Yields the round to hand to `slow_down`."""
+        """Waits for room for one call, and yields the round to hand to `slow_down`."""
         async with self._queue:
             while self.in_flight >= int(self._limit):
                 self._freed.clear()
@@ -45,70 +48,82 @@ class Throttle:
         self._limit = min(self._most, self._limit + 1 / self._limit)
 
 
-class Patience:
-    """All workers on one model share one clock, and take turns to try."""
+class Backoff:
+    """Paces the retries on one model. All its workers share one clock, and take turns to try."""
 
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
-        self.answers = 0
-        self._clock = asyncio.get_running_loop().time
+    def __init__(self, longest_wait: float) -> None:
+        self.longest_wait = longest_wait
+        self.responses = 0
+        """How many calls the model has completed or refused, which both show that it is up."""
+        self._now = asyncio.get_running_loop().time
         self._turn = asyncio.Lock()
-        self._answered = asyncio.Event()
-        self._failing_since: float | None = None
-        self._last_fault = 0.0
+        self._responded = asyncio.Event()
+        self._outage_began: float | None = None
+        self._outage_last_seen = 0.0
         self._turns = 0
         self._next_notice = 0.0
 
-    def note_answer(self) -> None:
-        self.answers += 1
-        self._failing_since, self._turns = None, 0
-        self._answered.set()
+    def note_response(self) -> None:
+        self.responses += 1
+        self._outage_began = None
+        self._turns = 0
+        self._responded.set()
 
-    def note_fault(self) -> None:
-        self._last_fault = self._clock()
-        if self._failing_since is None:
-            self._failing_since = self._last_fault
-
-    @property
-    def waited(self) -> float:
-        return 0 if self._failing_since is None else self._clock() - self._failing_since
+    def note_outage(self) -> None:
+        self._outage_last_seen = self._now()
+        if self._outage_began is None:
+            self._outage_began = self._outage_last_seen
 
     async def pause(self, tries: int, asked: float, cause: str) -> None:
-        """Before one question's next try. An endpoint may ask for too short a wait, so that is a minimum."""
-        seconds = min(max(asked, self._backoff(tries)), max(0, self.seconds - self.waited))
+        """Sleeps before one question's next try. The wait that the endpoint asked for is a minimum."""
+        wanted = max(asked, self._pause_after(tries))
+        seconds = min(wanted, max(0, self.longest_wait - self._waited))
         self._show(cause, seconds)
         await asyncio.sleep(seconds)
 
-    async def recovery(
-        self, answers: int, cause: str, limit: float, check: Callable[[], Awaitable[None]] | None
-    ) -> bool:
-        """Waits until the model has given more than `answers` answers, and is False after `limit` seconds.
-
-        `check` makes a call to see. With none, the caller gets a turn to make its own.
-        """
+    async def wait_for_turn(self, responses_before: int, cause: str, limit: float) -> bool:
+        """Waits for the caller's turn to try again. False once the outage has lasted `limit` seconds."""
         async with self._turn:
-            while self.answers == answers:
-                if check:
-                    await check()
-                if self.answers > answers:
-                    break
-                # Only a call that failed after the limit ends the wait, so the last moment is tried too.
-                if self._failing_since is not None and self._last_fault - self._failing_since >= limit:
+            if self.responses > responses_before:
+                return True
+            return await self._sit_out_turn(cause, limit)
+
+    async def wait_for_recovery(
+        self, responses_before: int, cause: str, limit: float, probe: Callable[[], Awaitable[object]]
+    ) -> bool:
+        """Calls `probe` until the model responds again. False once the outage has lasted `limit` seconds."""
+        async with self._turn:
+            while self.responses == responses_before:
+                await probe()
+                if self.responses == responses_before and not await self._sit_out_turn(cause, limit):
                     return False
-                self._turns += 1
-                seconds = min(self._backoff(self._turns), max(0, limit - self.waited))
-                self._show(cause, self.waited + seconds)
-                self._answered.clear()
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._answered.wait(), seconds)
-                if not check:
-                    break
         return True
 
-    def _backoff(self, tries: int) -> float:
-        return self.seconds * 2.0 ** min(_LONGEST, _SHORTEST + tries - 1) * random.uniform(0.75, 1)
+    async def _sit_out_turn(self, cause: str, limit: float) -> bool:
+        """Sleeps one pause, or until the model responds. False if the time is up."""
+        # Only a call that failed after the limit ends the wait, so the last moment is tried too.
+        if self._outage_began is not None and self._outage_last_seen - self._outage_began >= limit:
+            return False
+        self._turns += 1
+        seconds = min(self._pause_after(self._turns), max(0, limit - self._waited))
+        self._show(cause, self._waited + seconds)
+        self._responded.clear()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._responded.wait(), seconds)
+        return True
+
+    @property
+    def _waited(self) -> float:
+        if self._outage_began is None:
+            return 0
+        return self._now() - self._outage_began
+
+    def _pause_after(self, tries: int) -> float:
+        share = _FIRST_PAUSE * 2.0 ** min(_MOST_DOUBLINGS, tries - 1)
+        return self.longest_wait * share * random.uniform(0.75, 1)
 
     def _show(self, cause: str, seconds: float) -> None:
-        if seconds >= _SECONDS_UNMENTIONED and self._clock() >= self._next_notice:
-            self._next_notice = self._clock() + _SECONDS_BETWEEN_NOTICES
-            print(f"Waiting: {cause}. {self.waited:.0f} s of at most {self.seconds:g} s.", file=sys.stderr)
+        if seconds < _SECONDS_UNMENTIONED or self._now() < self._next_notice:
+            return
+        self._next_notice = self._now() + _SECONDS_BETWEEN_NOTICES
+        print(f"Waiting: {cause}. {self._waited:.0f} s of at most {self.longest_wait:g} s.", file=sys.stderr)

@@ -4,9 +4,16 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from evalbot.config.values import Scale
-from evalbot.core.verdicts import Failure
+from evalbot.core.verdicts import Failure, TokenCount
 
 WITHOUT_IMAGES = "use a model that sees images, or set `leave_out: [image]` to judge without them"
+# Every cause that a shorter trace would remove starts with these words.
+TOO_LONG = "the trace is too long"
+# For estimates.
+BYTES_A_TOKEN = 4
+
+# What evalbot adds to a request of its own accord. An endpoint that refuses one is asked without it.
+Extra = Literal["logprobs", "cache marks"]
 
 
 class Message(NamedTuple):
@@ -28,6 +35,13 @@ class ReplyFormat(NamedTuple):
     schema: dict[str, Any]
 
 
+class ModelChoice(NamedTuple):
+    """A judge's `model` and `endpoint`."""
+
+    model: str
+    endpoint: str | None
+
+
 class Question(NamedTuple):
     key: str
     """Equal for the same vote on the same request, so that a stored answer can stand in."""
@@ -42,6 +56,10 @@ class Question(NamedTuple):
     """No verdict is wanted: the whole reply comes back as the answer's `reasoning`."""
     fewest_calls: int = 1
     """The calls that its verdict still needs at least, this one included."""
+    prefix: tuple[Message, ...] = ()
+    """The start of `messages` that is the same for every trace. Its last may be only a message's start."""
+    is_repeated: bool = False
+    """Whether the same messages are sent several times, for several votes."""
 
     @property
     def choices(self) -> Sequence[str | int]:
@@ -49,6 +67,8 @@ class Question(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """The cache stores it as a list, so a new field goes at the end, with a default."""
+
     choice: str | int
     """`pass`, `fail` or a grade."""
     reasoning: str
@@ -56,6 +76,14 @@ class Answer(NamedTuple):
     confidence: float | None = None
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+    @property
+    def tokens(self) -> TokenCount:
+        return TokenCount(
+            self.prompt_tokens, self.completion_tokens, self.cache_read_tokens, self.cache_write_tokens
+        )
 
 
 class NotAsked(Exception):

@@ -1,17 +1,17 @@
 """Telling from token counts that a server left out part of a prompt without saying so, as Ollama does."""
 
-import operator
 from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple
 
 from evalbot.core.verdicts import Failure
-from evalbot.llm.question import WITHOUT_IMAGES, Message
+from evalbot.llm.question import TOO_LONG, WITHOUT_IMAGES, Message
 
-Messages = Sequence[Message]
-Count = Callable[[Messages], Awaitable[int | Failure]]
+# Asks the server how many tokens it reads of other messages.
+CountTokens = Callable[[Sequence[Message]], Awaitable[int | Failure]]
 
-CAUSE = "the trace is too long for the model, and the server truncated it"
-EXAMPLES_DROPPED = "the prompt is too long for the model, and the server dropped worked examples"
-IMAGES_IGNORED = f"the server ignored the images; {WITHOUT_IMAGES}"
+_TRUNCATED = f"{TOO_LONG} for the model, and the server truncated it"
+_EXAMPLES_DROPPED = "the prompt is too long for the model, and the server dropped worked examples"
+_IMAGES_IGNORED = f"the server ignored the images; {WITHOUT_IMAGES}"
 
 # Tokenizers split at least this finely: a word with the sign before it and an ending such as 's, three
 # digits, or a run of signs. In many scripts, a word's vowels are combining marks.
@@ -20,75 +20,149 @@ _PIECE = (
 )
 _MARGIN = 0.9
 _SMALLEST_WINDOW = 256
+_BYTES_THAT_FIT_ANY_WINDOW = 4 * _SMALLEST_WINDOW
 # An image that is ignored leaves a mark such as `[img-0]` in the prompt.
 _TOKENS_A_PLACEHOLDER = 12
 # Prose runs at 4 to 5 characters a token, so denser counts need no closer look.
 _PLAUSIBLE_CHARACTERS_PER_TOKEN = 4.2
 
 
-def fewest_tokens(messages: Messages) -> int:
-    import regex
+class CountedPrompt(NamedTuple):
+    """A prompt, and how many tokens the server says that it read."""
 
-    return int(sum(regex.subn(_PIECE, "", message.text)[1] for message in messages) * _MARGIN)
+    messages: Sequence[Message]
+    tokens: int
+    is_from_ollama: bool
+
+    @property
+    def is_suspect(self) -> bool:
+        """Whether the count needs a closer look."""
+        if not self.tokens:
+            return False
+        characters = sum(len(message.text) for message in self.messages)
+        is_sparse = characters > self.tokens * _PLAUSIBLE_CHARACTERS_PER_TOKEN
+        return is_sparse or self.fills_a_window or self.is_from_ollama
+
+    @property
+    def fills_a_window(self) -> bool:
+        """Whether the count is at a power of two, as most windows are. A small cut gives no other sign."""
+        is_at_power_of_two = self.tokens.bit_count() == 1 or (self.tokens + 1).bit_count() == 1
+        return self.tokens >= _SMALLEST_WINDOW and is_at_power_of_two
+
+    @property
+    def has_examples(self) -> bool:
+        return any(message.role == "assistant" for message in self.messages)
+
+    @property
+    def images(self) -> int:
+        return sum(len(message.images) for message in self.messages)
 
 
-def is_suspect(messages: Messages, tokens: int, is_ollama: bool) -> bool:
-    """Whether the server's count of `tokens` needs a closer look."""
-    is_sparse = sum(len(message.text) for message in messages) > tokens * _PLAUSIBLE_CHARACTERS_PER_TOKEN
-    return tokens > 0 and (is_sparse or _fills_a_window(tokens) or is_ollama)
+class _Size(NamedTuple):
+    bytes: int
+    fewest_tokens: int
+    images: int
+
+    def fits_in(self, other: "_Size") -> bool:
+        return all(mine <= theirs for mine, theirs in zip(self, other, strict=True))
 
 
-class Window:
+class ContextWindow:
     """What is known of how much one model reads."""
 
     def __init__(self, is_local: bool) -> None:
         # Hosted providers refuse a prompt that is too long, and a probe there costs money.
         self._is_local = is_local
         self._sees_images = False
-        self._whole: list[tuple[int, ...]] = []
+        self._read_whole: list[_Size] = []
 
-    async def check(self, messages: Messages, tokens: int, is_ollama: bool, count: Count) -> Failure | None:
-        """`tokens` is the server's count for `messages`, and `count` asks for its count of others."""
-        if is_ollama and (failure := await self._check_images(messages, tokens, count)):
-            return failure
-        has_examples = len(messages) > 2
-        if tokens < _SMALLEST_WINDOW and not (has_examples and tokens >= fewest_tokens(messages[-1:])):
-            return None  # No window is this small, so the server does not really count.
-        if tokens < (fewest := fewest_tokens(messages)) and fewest > _SMALLEST_WINDOW:
-            cause = CAUSE if tokens < fewest_tokens([messages[0], messages[-1]]) else EXAMPLES_DROPPED
-            return Failure(cause, f"It read {tokens:,} tokens of at least {fewest:,}.")
-        size = (sum(m.size for m in messages), fewest, sum(len(m.images) for m in messages))
-        # A prompt needs no probe if it fits any window, or if a larger one was read whole.
-        is_small = size[0] <= 4 * _SMALLEST_WINDOW and not size[2]
-        is_cleared = is_small or any(all(map(operator.le, size, whole)) for whole in self._whole)
-        in_doubt = not is_cleared and (is_ollama or (has_examples and self._is_local))
-        if _fills_a_window(tokens) or (in_doubt and not has_examples):
-            if isinstance(other := await count([*messages[:-1], _longer(messages[-1])]), Failure):
-                return other
-            if other <= tokens:
-                return Failure(CAUSE, f"It reads no more than {tokens:,} tokens.")
-        if in_doubt and has_examples:
-            # The oldest message goes first. If it was read, the count falls without its text.
-            if isinstance(other := await count([messages[0], Message("user", "."), *messages[2:]]), Failure):
-                return other
-            if other >= tokens:
-                return Failure(EXAMPLES_DROPPED, f"It read {tokens:,} tokens, without the first example.")
-        if in_doubt:
-            self._whole.append(size)
+    async def check(self, prompt: CountedPrompt, count: CountTokens) -> Failure | None:
+        """The failure, if the server left out part of the prompt."""
+        if prompt.is_from_ollama:
+            failure = await self._check_images(prompt, count)
+            if failure:
+                return failure
+        if not _is_real_count(prompt):
+            return None
+        fewest = _fewest_tokens(prompt.messages)
+        if prompt.tokens < fewest and fewest > _SMALLEST_WINDOW:
+            return _plainly_cut(prompt, fewest)
+        size = _Size(sum(message.size for message in prompt.messages), fewest, prompt.images)
+        is_in_doubt = self._is_in_doubt(prompt, size)
+        failure = None
+        if prompt.fills_a_window or (is_in_doubt and not prompt.has_examples):
+            failure = await _probe_end(prompt, count)
+        if failure is None and is_in_doubt and prompt.has_examples:
+            failure = await _probe_first_example(prompt, count)
+        if failure is None and is_in_doubt:
+            self._read_whole.append(size)
+        return failure
+
+    def _is_in_doubt(self, prompt: CountedPrompt, size: _Size) -> bool:
+        """A prompt needs no probe if it fits any window, or if a larger one was read whole."""
+        if size.bytes <= _BYTES_THAT_FIT_ANY_WINDOW and not size.images:
+            return False
+        if any(size.fits_in(whole) for whole in self._read_whole):
+            return False
+        return prompt.is_from_ollama or (prompt.has_examples and self._is_local)
+
+    async def _check_images(self, prompt: CountedPrompt, count: CountTokens) -> Failure | None:
+        """Ollama takes an image for a model that has no sight, and answers from the text alone."""
+        if self._sees_images or not prompt.images:
+            return None
+        without_images = await count([message._replace(images=()) for message in prompt.messages])
+        if isinstance(without_images, Failure):
+            return without_images
+        if prompt.tokens - without_images <= prompt.images * _TOKENS_A_PLACEHOLDER:
+            return Failure(_IMAGES_IGNORED)
+        self._sees_images = True
         return None
 
-    async def _check_images(self, messages: Messages, tokens: int, count: Count) -> Failure | None:
-        """Ollama takes an image for a model that has no sight, and answers from the text alone."""
-        images = sum(len(message.images) for message in messages)
-        if self._sees_images or not images:
-            return None
-        if isinstance(without := await count([message._replace(images=()) for message in messages]), Failure):
-            return without
-        self._sees_images = tokens - without > images * _TOKENS_A_PLACEHOLDER
-        return None if self._sees_images else Failure(IMAGES_IGNORED)
+
+def _fewest_tokens(messages: Sequence[Message]) -> int:
+    """A count that no tokenizer goes under."""
+    import regex
+
+    pieces = sum(len(regex.findall(_PIECE, message.text)) for message in messages)
+    return int(pieces * _MARGIN)
 
 
-def _longer(message: Message) -> Message:
+def _is_real_count(prompt: CountedPrompt) -> bool:
+    """A count below every window is made up, unless it fits a trace whose examples were all dropped."""
+    if prompt.tokens >= _SMALLEST_WINDOW:
+        return True
+    return prompt.has_examples and prompt.tokens >= _fewest_tokens(prompt.messages[-1:])
+
+
+def _plainly_cut(prompt: CountedPrompt, fewest: int) -> Failure:
+    detail = f"It read {prompt.tokens:,} tokens of at least {fewest:,}."
+    without_examples = [prompt.messages[0], prompt.messages[-1]]
+    if prompt.tokens < _fewest_tokens(without_examples):
+        return Failure(_TRUNCATED, detail)
+    return Failure(_EXAMPLES_DROPPED, detail)
+
+
+async def _probe_end(prompt: CountedPrompt, count: CountTokens) -> Failure | None:
+    """If the trace was read to its end, a few more words raise the count."""
+    longer = await count([*prompt.messages[:-1], _lengthened(prompt.messages[-1])])
+    if isinstance(longer, Failure):
+        return longer
+    if longer <= prompt.tokens:
+        return Failure(_TRUNCATED, f"It reads no more than {prompt.tokens:,} tokens.")
+    return None
+
+
+async def _probe_first_example(prompt: CountedPrompt, count: CountTokens) -> Failure | None:
+    """A server drops the oldest message first. If that one was read, the count falls without its text."""
+    shorter = await count([prompt.messages[0], Message("user", "."), *prompt.messages[2:]])
+    if isinstance(shorter, Failure):
+        return shorter
+    if shorter >= prompt.tokens:
+        return Failure(_EXAMPLES_DROPPED, f"It read {prompt.tokens:,} tokens, without the first example.")
+    return None
+
+
+def _lengthened(message: Message) -> Message:
     """The same with a few more words, at the end that a server would lose."""
     if not message.images:
         return message._replace(text=f"{message.text}\n\nThe material ends here.")
@@ -96,8 +170,3 @@ def _longer(message: Message) -> Message:
     start = "The material starts here.\n\n"
     images = tuple((position + len(start), url) for position, url in message.images)
     return Message(message.role, start + message.text, images)
-
-
-def _fills_a_window(tokens: int) -> bool:
-    """Windows are mostly powers of two. A prompt that was cut only a little gives no other sign."""
-    return tokens >= _SMALLEST_WINDOW and 1 in (tokens.bit_count(), (tokens + 1).bit_count())

@@ -9,19 +9,21 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 from evalbot.config.schema import Config
 from evalbot.core.digest import digest
-from evalbot.core.verdicts import Failure, Outcome, Stale
+from evalbot.core.verdicts import Failure, Outcome, Stale, total_tokens
 from evalbot.gate.result.parts import Usage
 from evalbot.judges.base import ModelJudge
-from evalbot.llm import settings
 from evalbot.llm.budget import CallBudget
 from evalbot.llm.cache import Cache
 from evalbot.llm.endpoints import Endpoint
-from evalbot.llm.prices import cost_of, list_price
+from evalbot.llm.estimate import Estimate
+from evalbot.llm.prices import cost_of, saved_by_caching
 from evalbot.llm.question import Answer, Ask, NotAsked, Question
+from evalbot.llm.settings import call_limits
 from evalbot.traces.trace import Trace
 
 if TYPE_CHECKING:
-    from evalbot.llm.client import Client, Known
+    from evalbot.llm.client import Client
+    from evalbot.llm.profiles import Profiles
 
 SHARED_SCOPE = ""
 
@@ -31,6 +33,8 @@ Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
 
 @dataclass(frozen=True, slots=True)
 class ModelJob:
+    """One judge on one trace."""
+
     judge: ModelJudge
     trace: Trace
     cache_scope: str | None = SHARED_SCOPE
@@ -43,7 +47,9 @@ class ModelJob:
     def key(self) -> str:
         """Equal for jobs that would get the same verdict, in any process."""
         parts = [self.judge.name, self.cache_scope, self.judge.fingerprint(self.trace)]
-        return digest([*parts, "single"] if self.single else parts, length=32)
+        if self.single:
+            parts.append("single")
+        return digest(parts, length=32)
 
 
 # Sees each outcome as it arrives. Once it returns True, no further call is made for those jobs.
@@ -56,8 +62,10 @@ Done = TypeVar("Done")
 class _Batch:
     """What the workers on one list of jobs share."""
 
-    clients: "dict[str | None, Client]" = field(default_factory=dict)
-    enough: bool = False
+    clients: "dict[str, Client]" = field(default_factory=dict)
+    """By the prefix of their endpoint's variables."""
+    has_enough: bool = False
+    """Whether the caller's `until` has said that no further call is needed."""
 
 
 class ModelCaller:
@@ -81,13 +89,11 @@ class ModelCaller:
         """It stands for shards, of which some are missing."""
         self.budget = CallBudget(max_calls)
         self._environ = environ
-        self._concurrency = concurrency or settings.DEFAULT_CONCURRENCY
-        self._timeout = timeout or settings.seconds("EVALBOT_TIMEOUT", environ) or settings.DEFAULT_TIMEOUT
-        self._patience = settings.seconds("EVALBOT_PATIENCE", environ) or settings.DEFAULT_PATIENCE
-        self._known: dict[str | None, dict[str, Known]] = {}
-        self._progress = progress
-        self._planned = CallBudget()
-        self._lacking: str | None = None
+        self._limits = call_limits(concurrency, timeout, environ)
+        self._profiles: dict[str, Profiles] = {}
+        self._progress = progress or _no_progress
+        self._estimate = Estimate()
+        self._unusable_endpoint: str | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -97,17 +103,30 @@ class ModelCaller:
 
     @property
     def stopped(self) -> str | None:
-        return self.budget.stopped or self._lacking
+        """Why some question was not put, if one was not."""
+        return self.budget.stopped or self._unusable_endpoint
 
     @property
     def spent(self) -> CallBudget:
         return replace(self.budget, stopped=self.stopped)
 
+    def cannot_ask(self, judge: ModelJudge) -> str | None:
+        """Why one of the judge's models cannot be called, such as a missing key. It makes no call."""
+        for choice in judge.models:
+            reason = Endpoint.serving(choice.model, choice.endpoint, self._environ).why_unusable
+            if reason:
+                return reason
+        return None
+
     def usage(self, config: Config) -> Usage:
-        """In a dry run, the cost is an estimate for the planned calls."""
+        """What the run has spent. For a dry run, it is an estimate of what the run would spend."""
         if self.dry_run:
-            cost = cost_of(self._planned.tokens, config, self._environ)
-            return Usage(planned_calls=self._planned.calls, cost=cost)
+            tokens = self._estimate.tokens
+            return Usage(
+                planned_calls=self._estimate.calls,
+                cost=cost_of(tokens, config, self._environ),
+                saved_by_caching=saved_by_caching(tokens, config, self._environ),
+            )
         return usage_of(self.budget, config, self._environ)
 
     def ask(self, jobs: Sequence[ModelJob], until: Until | None = None) -> list[Outcome]:
@@ -122,16 +141,18 @@ class ModelCaller:
         batch = _Batch()
 
         async def decide(job: ModelJob) -> Outcome:
-            answer = partial(self._answer, batch, None if job.single else job.cache_scope, job.fresh)
+            scope = None if job.single else job.cache_scope
+            answer = partial(self._answer, batch, scope, job.fresh)
             outcome = await job.judge.decide(job.trace, Ask(answer, self.budget.note_stage, job.single))
-            if until and not batch.enough:
-                batch.enough = until(job, outcome)
+            if until and not batch.has_enough:
+                batch.has_enough = until(job, outcome)
             return outcome
 
-        return [outcome or Stale() for outcome in await self._work_through(jobs, decide, batch)]
+        outcomes = await self._work_through(jobs, decide, batch)
+        return [outcome or Stale() for outcome in outcomes]
 
     def write(self, questions: Sequence[Question]) -> list[Answer | Failure | None]:
-        """For questions that are no judge's. One that was never put gets None."""
+        """Answers questions that are no judge's. One that was never put gets None."""
         import asyncio
 
         batch = _Batch()
@@ -141,10 +162,11 @@ class ModelCaller:
     async def _work_through(
         self, items: Sequence[Item], handle: Callable[[Item], Awaitable[Done]], batch: _Batch
     ) -> list[Done | None]:
+        """Handles the items on several workers. One that was never put to the model gets None."""
         import asyncio
 
         results: list[Done | None] = [None] * len(items)
-        queue = ((index, item) for index, item in enumerate(items) if not batch.enough)
+        queue = ((index, item) for index, item in enumerate(items) if not batch.has_enough)
 
         async def work(advance: Callable[[], None]) -> None:
             # A worker that raises closes the queue, so that no other starts on a job.
@@ -154,8 +176,9 @@ class ModelCaller:
                         results[index] = await handle(item)
                     advance()
 
-        with self._progress(len(items)) if self._progress else nullcontext(lambda: None) as advance:
-            workers = [asyncio.create_task(work(advance)) for _ in range(min(self._concurrency, len(items)))]
+        with self._progress(len(items)) as advance:
+            worker_count = min(self._limits.concurrency, len(items))
+            workers = [asyncio.create_task(work(advance)) for _ in range(worker_count)]
             try:
                 await asyncio.gather(*workers)
             finally:
@@ -169,44 +192,56 @@ class ModelCaller:
     async def _answer(
         self, batch: _Batch, scope: str | None, fresh: bool, question: Question
     ) -> Answer | Failure:
-        if scope is not None and not fresh and (known := self.cache.get(scope, question.key)):
-            return known
+        """The cached answer, or else the model's. Raises NotAsked if no call may be made."""
+        if scope is not None and not fresh:
+            cached = self.cache.get(scope, question.key)
+            if cached:
+                return cached
         if self.dry_run:
-            self._planned.plan(question)
-        if self.dry_run or batch.enough:
+            self._estimate.add(question, self._endpoint_for(question))
             raise NotAsked
-        if question.endpoint not in batch.clients:
-            batch.clients[question.endpoint] = self._connect(question.endpoint, question.model)
-        answer = await batch.clients[question.endpoint].ask(question)
+        if batch.has_enough:
+            raise NotAsked
+        answer = await self._client_for(question, batch).ask(question)
         if isinstance(answer, Answer) and scope is not None:
             self.cache.put(scope, question.key, answer)
         return answer
 
-    def _connect(self, name: str | None, model: str) -> "Client":
-        endpoint = Endpoint.named(name, self._environ)
-        if endpoint.lacking:
-            self._lacking = endpoint.lacking
+    def _endpoint_for(self, question: Question) -> Endpoint:
+        return Endpoint.serving(question.model, question.endpoint, self._environ)
+
+    def _client_for(self, question: Question, batch: _Batch) -> "Client":
+        endpoint = self._endpoint_for(question)
+        if endpoint.prefix not in batch.clients:
+            batch.clients[endpoint.prefix] = self._connect(endpoint)
+        return batch.clients[endpoint.prefix]
+
+    def _connect(self, endpoint: Endpoint) -> "Client":
+        if endpoint.why_unusable:
+            self._unusable_endpoint = endpoint.why_unusable
             raise NotAsked
-        # Before the SDK loads, which then reuses the memory that the table of prices took.
-        list_price(model, endpoint.base_url)
         from evalbot.llm.client import Client
+        from evalbot.llm.profiles import Profiles
 
         self.cache.open()
-        return Client(
-            endpoint,
-            self.budget,
-            self._known.setdefault(name, {}),
-            concurrency=self._concurrency,
-            timeout=self._timeout,
-            patience=self._patience,
-        )
+        profiles = self._profiles.setdefault(endpoint.prefix, Profiles(endpoint))
+        return Client(endpoint, profiles, self.budget, self._limits)
 
 
 def usage_of(spent: CallBudget, config: Config, environ: Mapping[str, str] = os.environ) -> Usage:
+    """The calls, tokens and dollars, as reports show them."""
+    total = total_tokens(spent.tokens.values())
     return Usage(
         calls=spent.calls,
-        prompt_tokens=sum(prompt for prompt, _ in spent.tokens.values()),
-        completion_tokens=sum(completion for _, completion in spent.tokens.values()),
+        prompt_tokens=total.prompt,
+        completion_tokens=total.completion,
+        cache_read_tokens=total.cache_read or None,
+        cache_write_tokens=total.cache_write or None,
         cost=cost_of(spent.tokens, config, environ),
+        saved_by_caching=saved_by_caching(spent.tokens, config, environ),
         notes=spent.notes or None,
     )
+
+
+def _no_progress(total: int) -> AbstractContextManager[Callable[[], None]]:
+    return nullcontext(lambda: None)

@@ -112,13 +112,11 @@ def test_tokens_are_known_for_the_recorded_judge_and_from_the_cache(project, mod
     assert (project.read(".evalbot/records/tone.jsonl"), project.read("evalbot.yml")) == (record, CONFIG)
 
 
-def test_the_answers_in_an_earlier_versions_cache_are_kept(project, model):
+def test_cached_answers_without_counts_of_cached_tokens_are_kept(project, model):
     set_up(project, model, easy())
     first = compare(project).json
     with closing(sqlite3.connect(project / ".evalbot/cache/answers.sqlite")) as cache:
-        cache.executescript(
-            "ALTER TABLE scoped_answers RENAME TO answers; ALTER TABLE answers RENAME scope TO shelf"
-        )
+        cache.executescript("UPDATE scoped_answers SET answer = json_remove(answer, '$[7]', '$[6]')")
     again = compare(project).json
     assert (again["variants"], again["usage"]["calls"]) == (first["variants"], 0)
 

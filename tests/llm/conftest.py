@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from evalbot.llm.client import Client
+from evalbot.llm.connection import Connection
 
 
 @dataclass
@@ -41,7 +41,7 @@ def clock(monkeypatch):
         def time(self):
             return clock.now
 
-    for name in ("_exchange", "_list_models"):
-        monkeypatch.setattr(Client, name, counted(getattr(Client, name)))
+    for name in ("send", "list_models"):
+        monkeypatch.setattr(Connection, name, counted(getattr(Connection, name)))
     monkeypatch.setattr(asyncio.events, "new_event_loop", lambda: Loop(Selector()))
     return clock

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from evalbot.core.verdicts import TokenCount
 from evalbot.llm.endpoints import DEFAULT_MODEL
 from evalbot.llm.prices import cost_of
 from evalbot.pipeline.project import Project
@@ -35,7 +36,10 @@ def test_a_dry_run_estimates_the_cost(project, model):
 
 def test_the_address_decides_whose_price_applies(project):
     set_up(project)
-    config, tokens = Project.open(project / "evalbot.yml").config, {"openai/gpt-4o-mini": (1_000_000, 0)}
+    config, tokens = (
+        Project.open(project / "evalbot.yml").config,
+        {"openai/gpt-4o-mini": TokenCount(1_000_000)},
+    )
     assert cost_of(tokens, config) is None
     assert cost_of(tokens, config, {"OPENAI_BASE_URL": "https://openrouter.ai/api/v1"}) == 0.15
 

@@ -37,7 +37,7 @@ HABITS = {
     "Azure": (
         lambda r: Completion(answer(r), body={"prompt_filter_results": [{"prompt_index": 0}]}),
         api_error(429, "Please retry after 86400 seconds.", code="429", headers={"retry-after": "86400"}),
-        (api_error(404, "The API deployment does not exist.", code="DeploymentNotFound"), "does not serve"),
+        (api_error(404, "The API deployment does not exist.", code="DeploymentNotFound"), "no deployment"),
     ),
     "Anthropic": (
         lambda r: Completion(f"Here is my assessment:\n\n```json\n{answer(r)}\n```"),
@@ -89,8 +89,9 @@ def test_the_recipe_works_through_a_passing_fault_and_names_a_lasting_one(projec
 
     model.reply = lambda request: passing if len(model.requests) in (2, 3) else reply(request)
     assert cells(report(project, *run, env=env)["judges"][0]) == (4, 0, 0, 4)
+    caching = ["prompt_cache_options"] if DEFAULT_MODEL in name else []
     assert {(r.body["model"], r.headers["authorization"], *r.body) for r in model.requests} == {
-        (name, f"Bearer {model.api_key}", "model", "messages", "response_format")
+        (name, f"Bearer {model.api_key}", "model", "messages", "response_format", *caching)
     }
 
     model.reply = lambda request: lasting

@@ -127,7 +127,9 @@ def test_a_draft_neither_blocks_nor_clears(project):
 @pytest.mark.parametrize("report_format", ["text", "json", "markdown", "html"])
 def test_production_text_stays_off_github(project, model, report_format):
     set_up(project, LLM)
-    model.reply = lambda request: api_error(400, f"Cannot take {request.last}")
+    model.reply = lambda request: (
+        api_error(400, f"Cannot take {request.last}") if "SECRET" in request.last else "pass"
+    )
     args = ("monitor", "live.jsonl", "--sample", 3, "--format", report_format)
     assert "SECRET" in project.cli(*args).stderr
     on_github = project.cli(*args, env={"GITHUB_ACTIONS": "true"})

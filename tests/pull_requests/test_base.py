@@ -204,7 +204,7 @@ class TestVerification:
 
     @pytest.mark.parametrize("report_format", ["text", "markdown"])
     def test_the_report_says_why_a_verdict_is_unverified(self, project, model, report_format):
-        model.reply = lambda request: api_error(401)
+        model.reply = lambda request: api_error(401, code="invalid_api_key")
         outcome = project.cli(*self.VERIFY, "--format", report_format)
         assert outcome.exit_code == 3
         assert "could not be verified" in outcome.stdout and "rejected the API key" in outcome.stdout

@@ -8,6 +8,8 @@
     api_error(429, "Slow down", headers={"retry-after-ms": "5"})
     Response(502, "<html>Bad gateway</html>")
     HANG or DROP
+
+`model.bill` adds up what OpenAI would charge for the completions, with its prompt cache from GPT-5.6 on.
 """
 
 import json
@@ -15,11 +17,13 @@ import threading
 from dataclasses import dataclass, field
 from typing import Any
 
+from tests.standins.billing import Bill, Charge, Piece
 from tests.standins.server import Request, Response, Server
 
 HANG = object()  # answer nothing until the test ends
 DROP = object()  # close the connection unanswered
 ESTIMATED = object()
+MODELS_WITH_CACHE_MARKS = ("gpt-5.6", "gpt-6")
 
 
 class ChatRequest(Request):
@@ -30,7 +34,7 @@ class ChatRequest(Request):
     @property
     def text(self):
         """All that the model gets to read."""
-        return "\n".join(map(_text_of, self.messages))
+        return "\n".join(map(text_of, self.messages))
 
     @property
     def images(self):
@@ -40,7 +44,7 @@ class ChatRequest(Request):
     @property
     def last(self):
         """The last message, which holds the trace being judged."""
-        return _text_of(self.messages[-1])
+        return text_of(self.messages[-1])
 
 
 @dataclass
@@ -55,7 +59,11 @@ class Completion:
     body: dict = field(default_factory=dict)  # further fields at the top, such as `system_fingerprint`
     delay: float = 0
 
-    def response(self, request):
+    @property
+    def tokens(self):
+        return len(self.content or "") // 4 + 1
+
+    def response(self, request, charge):
         message = {"role": "assistant", "content": self.content, "refusal": self.refusal, **self.message}
         choice = {"index": 0, "message": message, "finish_reason": self.finish_reason}
         body = {
@@ -66,7 +74,9 @@ class Completion:
             "choices": [choice | {"logprobs": self.logprobs}],
         }
         if self.usage is ESTIMATED:
-            body["usage"] = usage(len(request.text) // 4 + 1, len(self.content or "") // 4 + 1)
+            body["usage"] = usage(charge.prompt, self.tokens)
+            details = {"cached_tokens": charge.read, "cache_write_tokens": charge.written}
+            body["usage"]["prompt_tokens_details"] = details
         elif self.usage is not None:
             body["usage"] = self.usage
         return Response(200, body | self.body, delay=self.delay)
@@ -97,6 +107,7 @@ def fail_when_bad(request):
 class Model(Server):
     request_type = ChatRequest
     api_key = "sk-standin-model-key"
+    completion_route = "/chat/completions"
 
     def __init__(self):
         super().__init__()
@@ -105,6 +116,8 @@ class Model(Server):
         self.models = ["judge-1"]  # what GET /models lists; None for no such route
         self.route = "/v1"
         self.delay = 0  # added to every answer
+        self.deployments = {}  # the model behind each name that is not its own
+        self.bill = Bill()
         self.in_flight = 0
         self.peak_concurrency = 0
         self._lock = threading.Lock()
@@ -116,16 +129,42 @@ class Model(Server):
     def answer(self, request):
         if (request.method, request.path) == ("GET", f"{self.route}/models") and self.models is not None:
             return Response(200, {"object": "list", "data": [{"id": name} for name in self.models]})
-        if (request.method, request.path) != ("POST", f"{self.route}/chat/completions"):
+        if (request.method, request.path) != ("POST", self.route + self.completion_route):
             return api_error(404, f"Invalid URL ({request.method} {request.path})")
         with self._lock:
             self.in_flight += 1
             self.peak_concurrency = max(self.peak_concurrency, self.in_flight)
         try:
-            return self._deliver(self.reply(request), request)
+            return self._deliver(self.refusal(request) or self.reply(request), request)
         finally:
             with self._lock:
                 self.in_flight -= 1
+
+    def refusal(self, request):
+        """The error for a request that the provider would not take."""
+        marks = [(role, part) for role, part in _parts(request) if "prompt_cache_breakpoint" in part]
+        if (marks or "prompt_cache_options" in request.body) and not self._takes_marks(request):
+            return api_error(400, "prompt_cache_options is not supported on this model")
+        if any(role == "assistant" for role, _ in marks):
+            return api_error(400, "An assistant's message takes no breakpoint")
+        return None
+
+    def charge(self, request):
+        if not self._takes_marks(request):
+            return Charge(len(request.text) // 4 + 1)
+        pieces = [
+            Piece(role, p.get("text", ""), "prompt_cache_breakpoint" in p) for role, p in _parts(request)
+        ]
+        if request.body.get("prompt_cache_options", {}).get("mode") != "explicit":
+            pieces[-1] = Piece(pieces[-1].role, pieces[-1].text, is_marked=True)
+        return self.bill.look_up([request.body["model"], request.body.get("response_format")], pieces)
+
+    def respond(self, completion, request, charge):
+        return completion.response(request, charge)
+
+    def _takes_marks(self, request):
+        name = request.body["model"]
+        return self.deployments.get(name, name).removeprefix("openai/").startswith(MODELS_WITH_CACHE_MARKS)
 
     def _deliver(self, reply, request):
         if reply is HANG:
@@ -134,12 +173,23 @@ class Model(Server):
             return None
         if isinstance(reply, str):
             reply = verdict(reply)
-        if isinstance(reply, Completion):
-            reply = reply.response(request)
+        if not isinstance(reply, Completion):
+            self.closing.wait(self.delay + reply.delay)
+            return reply
+        charge = self.charge(request)
         self.closing.wait(self.delay + reply.delay)
-        return reply
+        self.bill.settle(charge, reply.tokens)
+        return self.respond(reply, request, charge)
 
 
-def _text_of(message):
+def _parts(request):
+    """Each part of each message, with its role."""
+    for message in request.messages:
+        content = message.get("content") or ""
+        for part in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+            yield message["role"], part
+
+
+def text_of(message):
     content = message.get("content") or ""
     return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from evalbot.config.judge import Grading, JudgeConfig
 from evalbot.config.values import AsList, Text, Texts, WrittenScale
 from evalbot.core.errors import listed
-from evalbot.core.vocabulary import MediaKind
+from evalbot.core.vocabulary import ConversationPart, MediaKind
 
 WHY_BINARY = (
     "A gating judge is binary: a score has no confusion matrix, and an average hides the one failure that "
@@ -29,8 +29,8 @@ class PromptConfig(JudgeConfig):
     """Sent to the model as given, such as `temperature`."""
     examples: Texts = ()
     """Ids of `train` traces to show as worked examples."""
-    leave_out: Annotated[tuple[MediaKind, ...], AsList] = ()
-    """Kinds of attachment that the judge does without: it reads `[image]` in an image's place."""
+    leave_out: Annotated[tuple[Literal[MediaKind, ConversationPart], ...], AsList] = ()
+    """Attachments, or parts of a conversation, that the judge does without. A mark stands in their place."""
     endpoint: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")] | None = None
     """`cheap` picks EVALBOT_CHEAP_BASE_URL and EVALBOT_CHEAP_API_KEY."""
     repeats: Annotated[int, Field(ge=1, le=MOST_REPEATS)] | Literal["auto"] = 1

@@ -66,7 +66,12 @@ class Usage(Part):
     calls: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    cache_read_tokens: int | None = optional()
+    """The prompt tokens that the provider read from its cache."""
+    cache_write_tokens: int | None = optional()
     cost: float | None = None
+    saved_by_caching: float | None = optional()
+    """The dollars that the provider's cache saved. It is negative if writing cost more than reading saved."""
     planned_calls: int | None = optional()
     """What a dry run would have asked, at least."""
     notes: list[str] | None = optional()
@@ -74,12 +79,24 @@ class Usage(Part):
 
     @property
     def in_words(self) -> str:
+        saved = round(self.saved_by_caching or 0, 4)
         if self.planned_calls is not None:
-            cost = "" if self.cost is None else f", for about ${self.cost:,.4f}"
-            return f"Dry run: it would make at least {pluralize(self.planned_calls, 'model call')}{cost}."
-        tokens = f", {self.prompt_tokens:,} prompt and {self.completion_tokens:,} completion tokens"
-        cost = "" if self.cost is None else f", ${self.cost:,.4f}"
-        return f"{pluralize(self.calls, 'model call')}{tokens if self.calls else ''}{cost}."
+            sentence = f"Dry run: it would make at least {pluralize(self.planned_calls, 'model call')}"
+            if self.cost is not None:
+                sentence += f", for about ${self.cost:,.4f}"
+            if saved > 0:
+                sentence += f", after prompt caching saves ${saved:,.4f}"
+            return f"{sentence}."
+        sentence = pluralize(self.calls, "model call")
+        if self.calls:
+            sentence += f", {self.prompt_tokens:,} prompt and {self.completion_tokens:,} completion tokens"
+        if self.cost is not None:
+            sentence += f", ${self.cost:,.4f}"
+        if saved > 0:
+            return f"{sentence}. Prompt caching saved ${saved:,.4f}."
+        if self.cache_read_tokens:
+            return f"{sentence}. The provider read {self.cache_read_tokens:,} prompt tokens from its cache."
+        return f"{sentence}."
 
 
 def named(judges: Sequence[str]) -> str:

@@ -30,7 +30,7 @@ def tries(model, words):
 )
 def test_what_no_retry_can_mend_stops_the_run_at_once(project, model, reply, words):
     model.reply = lambda request: reply
-    set_up(project, golden(caught=50, cleared=50))
+    set_up(project, golden(caught=50, cleared=50), params={"temperature": 0})
     result = report(project, "run", "--concurrency", "4")
     assert (result["status"], cells(result["judges"][0])) == ("undecided", (0, 0, 0, 0))
     assert words in result["stopped"]
@@ -85,7 +85,7 @@ def test_a_blocked_trace_holds_up_no_other(project, model, reply, cause):
 def test_a_firewall_stops_the_run_and_is_no_bad_key(project, model):
     model.reply = lambda request: api_error(403, "Access denied due to Virtual Network/Firewall rules.")
     set_up(project)
-    assert "denies every call" in report(project, "run", "--concurrency", "1")["stopped"]
+    assert "Check its firewall" in report(project, "run", "--concurrency", "1")["stopped"]
     assert len(model.requests) == 2
 
 
@@ -203,7 +203,7 @@ def test_a_trace_above_the_limit_on_tokens_a_minute_holds_up_no_other(project, m
     model.reply = lambda request: refusal if "BAD" in request.last else "pass"
     set_up(project)
     tone = report(project, "run", "--concurrency", "1")["judges"][0]
-    assert (tone["errors"], cells(tone), len(model.requests)) == (4, (0, 0, 0, 4), 8)
+    assert (tone["errors"], cells(tone), len(model.requests)) == (4, (0, 0, 0, 4), 8 + 1)
 
 
 def test_an_answer_in_parts_is_read_without_its_thinking(project, model):

@@ -1,0 +1,14 @@
+"""The formats in which models are asked. Each loads its SDK only when it is used."""
+
+from evalbot.llm.endpoints import Endpoint
+from evalbot.llm.protocols.base import Protocol
+
+
+def protocol_of(endpoint: Endpoint) -> Protocol:
+    if endpoint.speaks_messages:
+        from evalbot.llm.protocols.messages import Messages
+
+        return Messages()
+    from evalbot.llm.protocols.chat_completions import ChatCompletions
+
+    return ChatCompletions()
