@@ -35,7 +35,7 @@ class CallOptions:
     def _settings(self) -> dict[str, Any]:
         settings = asdict(self)
         if sys.stderr.isatty():
-            settings["progress"] = _progress_bar
+            settings["progress"] = progress_bar
         return settings
 
 
@@ -71,11 +71,11 @@ def options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @contextmanager
-def _progress_bar(total: int) -> Iterator[Callable[[], None]]:
+def progress_bar(total: int, title: str = "Judging") -> Iterator[Callable[[], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-    columns = ("Judging", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    columns = (title, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
         task = progress.add_task("", total=total)
         yield lambda: progress.advance(task)

@@ -81,6 +81,9 @@ class _Builder:
     def build(self, node: Node, path: KeyPath, typed: bool) -> Any:
         """The node's data. Only where it is `typed` do numbers, booleans and nulls get their types."""
         self._spend(node, path)
+        if _tag(node).startswith("!") and node.value == "":
+            cause = f"YAML reads `{_tag(node)}` as a tag, and not as text."
+            raise self.document.error(path, cause, "Put it in quotes.")
         if isinstance(node, MappingNode):
             return self._mapping(node, path, typed)
         if isinstance(node, SequenceNode):
