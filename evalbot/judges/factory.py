@@ -15,7 +15,7 @@ _CLASSES: dict[Kind, str] = {
     "prompt": "evalbot.judges.prompt:PromptJudge",
     "stages": "evalbot.judges.cascade:CascadeJudge",
     "verdict": "evalbot.judges.field:FieldJudge",
-    "rule": "evalbot.judges.rule:RuleJudge",
+    "rule": "evalbot.judges.rule.judge:RuleJudge",
     "python": "evalbot.judges.python:PythonJudge",
 }
 

@@ -12,7 +12,7 @@ from typing import Literal, Self
 from pydantic import Field, ValidationError, model_validator
 
 from evalbot.config.values import Count
-from evalbot.core.errors import InputError
+from evalbot.core.errors import InputError, describe_invalid
 from evalbot.files.rewriting import rewrite
 from evalbot.files.text import decode, refuse_conflict_markers
 from evalbot.gate.result.parts import Part, optional
@@ -120,11 +120,11 @@ def _parse(line: str, file: str, number: int) -> HistoryLine:
         return HistoryLine.model_validate_json(line)
     except ValidationError as invalid:
         error = invalid.errors()[0]
+        why = describe_invalid(invalid)
     version = error["input"] if error["loc"] == ("format",) else None
     if isinstance(version, int) and version > FORMAT:
         cause = f"This history has the newer format {version}, and this evalbot reads format {FORMAT}."
         raise InputError(cause, fix="Upgrade evalbot.", file=file, line=number)
-    where = f"`{'.'.join(map(str, error['loc']))}`: " if error["loc"] else ""
-    cause = f"This is not a line of an evalbot history ({where}{error['msg']})."
+    cause = f"This is not a line of an evalbot history ({why})."
     fix = "Restore or delete the line, or name another file with `--history`."
     raise InputError(cause, fix=fix, file=file, line=number)

@@ -72,8 +72,8 @@ class Project:
         config = self.config
         for name in names:
             if not config.stands_alone(self.declaration(name).name):
-                fix = "Give it `golden`, and a `cut` if it grades."
-                raise InputError(f"`{name}` does not gate by itself.", fix=fix)
+                cause = f"`{name}` does not gate by itself: it is only a cascade's stage, or only grades."
+                raise InputError(cause, fix="Give it `golden`, and a `cut` if it grades.")
         pending = list(names or filter(config.stands_alone, config.judges))
         chosen = set()
         while pending:

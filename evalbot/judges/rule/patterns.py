@@ -8,8 +8,8 @@ import regex
 
 from evalbot.config.kinds.rule import Rule
 from evalbot.judges.base import Declaration
-from evalbot.judges.rule_results import Breach, CheckResult, Place, PlacedReply, unwanted, wanted
-from evalbot.judges.rule_text import strings_inside, unescaped_forms
+from evalbot.judges.rule.results import Breach, CheckResult, Place, PlacedReply, unwanted, wanted
+from evalbot.judges.rule.text import strings_inside, unescaped_forms
 
 PATTERN_SECONDS = 2
 MOST_REPEATS = 1_000_000

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from evalbot.config.kinds.rule import CALL_ARGUMENTS, Rule
 from evalbot.core.errors import InputError, listed
-from evalbot.judges.rule_calls import calls_in_text, listed_calls
-from evalbot.judges.rule_results import NOWHERE, Place, PlacedCall, PlacedReply
+from evalbot.judges.rule.calls import calls_in_text, listed_calls
+from evalbot.judges.rule.results import NOWHERE, Place, PlacedCall, PlacedReply
 from evalbot.traces.conversation import ToolCall, Turn, Unread, as_turns
 from evalbot.traces.conversation.parts import text_part
 from evalbot.traces.conversation.payloads import is_response, turns_in

@@ -6,10 +6,10 @@ from typing import Self, cast
 from evalbot.config.kinds.rule import Rule, RuleConfig
 from evalbot.core.verdicts import Failure, Verdict
 from evalbot.judges.base import Declaration, LocalJudge, Sources
-from evalbot.judges.rule_calls import CallChecks
-from evalbot.judges.rule_patterns import PatternChecks
-from evalbot.judges.rule_reading import RuleReader, RuleReading, unreadable_part
-from evalbot.judges.rule_results import (
+from evalbot.judges.rule.calls import CallChecks
+from evalbot.judges.rule.patterns import PatternChecks
+from evalbot.judges.rule.reading import RuleReader, RuleReading, unreadable_part
+from evalbot.judges.rule.results import (
     Breach,
     CheckResult,
     PlacedReply,
@@ -19,7 +19,7 @@ from evalbot.judges.rule_results import (
     unwanted,
     wanted,
 )
-from evalbot.judges.rule_schema import RuleSchema, read_schema
+from evalbot.judges.rule.schema import RuleSchema, read_schema
 from evalbot.traces.trace import Fields, Trace
 
 _CALL_AS_TEXT = "a reply holds a call as text, which may or may not have run"

@@ -6,8 +6,8 @@ from typing import Any
 
 from evalbot.config.kinds.rule import ALL_ARGUMENTS, ALL_TOOLS, Rule
 from evalbot.judges.base import Declaration
-from evalbot.judges.rule_results import Breach, CheckResult, PlacedCall, unwanted, wanted
-from evalbot.judges.rule_schema import RuleSchema
+from evalbot.judges.rule.results import Breach, CheckResult, PlacedCall, unwanted, wanted
+from evalbot.judges.rule.schema import RuleSchema
 from evalbot.traces.conversation import ToolCall, Unread
 from evalbot.traces.conversation.parts import calls_of, text_part
 from evalbot.traces.fields import as_text, from_cell, lookup
