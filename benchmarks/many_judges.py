@@ -9,7 +9,7 @@ from statistics import median
 from measuring import EVALBOT, measure, write_traces
 
 from evalbot.core.verdicts import Verdict
-from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline import measurement
 from evalbot.pipeline.project import Project
 
 JUDGES, TRACES, ROUNDS = 50, 20_000, 3
@@ -34,7 +34,7 @@ def set_up(folder: Path, own_labels: bool) -> None:
         judges[name] = {"severity": "RISKY", "golden": file.name, "prompt": f"{name}.md", "label": label}
     (folder / "evalbot.yml").write_text(json.dumps({"model": "judge", "judges": judges}))
     project = Project.open(folder / "evalbot.yml")
-    [recorded] = Measurement(project, "j0").records
+    [recorded] = measurement.measure(project, "j0").records
     recorded.updated(
         {id: Verdict(t.label, f"{WHY} {id}", "judge") for id, t in recorded.counted.items()}
     ).save()

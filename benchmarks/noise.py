@@ -17,7 +17,7 @@ from random import Random
 from endpoint import Endpoint
 
 from evalbot.core.verdicts import Verdict
-from evalbot.gate.evidence import Claim
+from evalbot.gate.claims import Claim
 from evalbot.gate.result import GateResult
 from evalbot.llm.cache import Cache
 from evalbot.pipeline.gating import GateRequest, run_gate

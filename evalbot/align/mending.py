@@ -22,7 +22,7 @@ from evalbot.gate.leakage import identity, quoted
 from evalbot.judges.prompt import PromptJudge
 from evalbot.pipeline.gating import distrust
 from evalbot.pipeline.judging import known_or_asked
-from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.measurement import measure
 from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 from evalbot.traces.trace import GoldenTrace
@@ -205,7 +205,7 @@ class _Mending:
 
 def _measurable(project: Project, name: str) -> Evidence:
     project.select([name])
-    evidence = Measurement(project, name).evidence()
+    evidence = measure(project, name).evidence()
     if reference := evidence.config.reference:
         doubt = distrust(project, reference)
         if doubt or not all(trace.label for trace in evidence.counted.values()):

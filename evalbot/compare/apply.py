@@ -8,7 +8,7 @@ from evalbot.config.schema import Config
 from evalbot.core.errors import InputError
 from evalbot.core.verdicts import Outcome, Stale, Verdict
 from evalbot.files.tree import Folder
-from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.measurement import measure
 from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 
@@ -41,7 +41,7 @@ class Applier:
             for path, data in files.items():
                 tree.write(path, data)
             self.project = self.project.in_revision(tree, self.project.path)
-            for record in Measurement(self.project, self._name).records:
+            for record in measure(self.project, self._name).records:
                 known = own if record.name == self._name else labels
                 stale = (id for id, outcome in record.outcomes.items() if isinstance(outcome, Stale))
                 reusable = {id: known[id] for id in stale if isinstance(known.get(id), Verdict)}

@@ -9,7 +9,7 @@ from pathlib import Path
 from evalbot.config.document import KeyPath
 from evalbot.config.editor import Edits, edited
 from evalbot.core.errors import InputError, listed, suggest
-from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.measurement import Measurement, measure
 from evalbot.pipeline.project import Project
 
 
@@ -47,7 +47,7 @@ def variants_of(project: Project, request: ExperimentRequest) -> Iterator[Varian
         edits = {path: value for _, value, paths in chosen for path in paths}
         changes = {key: value for key, value, _ in chosen}
         varied = project.with_config(edited(project.files.document.data, edits)) if edits else project
-        yield Variant(changes, edits, Measurement(varied, request.judge))
+        yield Variant(changes, edits, measure(varied, request.judge))
 
 
 def _require_comparable(project: Project, name: str) -> None:

@@ -35,6 +35,11 @@ def may_quote(quote: Quote, *, golden: bool) -> bool:
     return quote == "all" or (quote == "golden" and golden)
 
 
+def stricter_quote(one: Quote, other: Quote) -> Quote:
+    """The setting that shows less."""
+    return min(one, other, key=("none", "golden", "all").index)
+
+
 def withholds_product_text(quote: Quote) -> bool:
     return in_ci() and not may_quote(quote, golden=False)
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from evalbot.config.judge import JudgeConfig
 from evalbot.core.digest import digest
 from evalbot.core.verdicts import Failure
 from evalbot.core.vocabulary import Cell, Label, worst_status
@@ -81,7 +82,7 @@ def judge_result(
         uncommitted=bool(evidence.overturned or evidence.uncommitted.difference(config.waivers)),
         missing=_identify_missing(evidence, own),
         verification=_verification(evidence),
-        repeats=config.repeats if config.prompt else None,
+        repeats=config.repetitions,
         wavering=_wavering(evidence, votes),
         models=sorted({verdict.model for verdict in verdicts.values() if verdict.model}),
         flip_rate=_share(sum(len(vote) > 1 for vote in votes.values()), len(votes)),
@@ -163,7 +164,7 @@ def _wavering(evidence: Evidence, votes: Mapping[str, Mapping[str, int]]) -> lis
         # A unanimous vote matters only beside fresh answers.
         if len(vote) > 1 or id in claimed:
             for choice, count in vote.items():
-                answers[id][_is_pass(choice, evidence)] += count
+                answers[id][_is_pass(choice, evidence.config)] += count
     for claim in evidence.claims:
         if claim.agreeing:
             passes = claim.recorded.verdict == "pass"
@@ -173,16 +174,16 @@ def _wavering(evidence: Evidence, votes: Mapping[str, Mapping[str, int]]) -> lis
     return sorted(wavering, key=lambda id: -dissent[id])
 
 
-def _is_pass(choice: str, evidence: Evidence) -> bool:
+def _is_pass(choice: str, config: JudgeConfig) -> bool:
     """Whether a vote's choice, which is a verdict or a grade, stands for a pass."""
     if choice.isdecimal():
-        return int(choice) >= (evidence.config.cut or 0)
+        return config.grading is None or config.label_for(choice) == "pass"
     return choice == "pass"
 
 
 def _escalated(evidence: Evidence) -> int | None:
     """How many of a cascade's verdicts came from a stage after the first."""
-    stages = evidence.config.stages
+    stages = evidence.config.cascade_stages
     if not stages:
         return None
     return sum(verdict.stage != stages[0].judge for verdict in evidence.verdicts.values())

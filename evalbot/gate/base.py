@@ -86,7 +86,7 @@ class BaseEvidence:
     def _loosenings(self, config: Config, head: Mapping[str, Evidence]) -> Iterator[Change]:
         if self.revision.unreadable:
             # Nothing can be compared, so the acceptance covers all that the head demands.
-            demands = [config.model_dump(mode="json"), *map(_demands_of, head.values())]
+            demands = [config.settings(), *map(_demands_of, head.values())]
             yield moved("base_unreadable", "the base cannot be read, so any goalpost may have moved", demands)
             return
         if self.config is None:
@@ -105,7 +105,7 @@ class BaseEvidence:
         """Whether a skipped judge has a new pass, for which only its verdict says if it needs acceptance."""
         if self.runs_python:
             return False
-        skipped = [pair for pair in self._by_head_name.values() if pair.head.config.python]
+        skipped = [pair for pair in self._by_head_name.values() if pair.head.config.runs_code]
         return any(clears_fatal(pair, trace) for pair in skipped for trace in pair.new)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""The heart of the gate: off-diagonal counts against budgets, and FATAL against none."""
+"""Counts a judge's mistakes against its budgets, and bounds its true error rates."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -15,8 +15,11 @@ from evalbot.traces.trace import GoldenTrace
 
 @dataclass(frozen=True)
 class BudgetUse:
+    """A judge's matrix, and how much of each budget its mistakes use."""
+
     matrix: Matrix
     severity: SeverityCounts
+    """Its unwaived mistakes."""
     missed: Allowance
     false_alarms: Allowance
 
@@ -37,34 +40,44 @@ def matrix_of(cells: Iterable[Cell]) -> Matrix:
 
 
 def tally(evidence: Evidence) -> BudgetUse:
-    matrix, fair = matrix_of(evidence.cells.values()), matrix_of(fair_sample(evidence).cells)
-    waivers = evidence.config.waivers
+    """Counts the judge's cells and mistakes."""
+    matrix = matrix_of(evidence.cells.values())
+    fair = matrix_of(fair_sample(evidence).cells)
 
     def allowance(cell: Cell, sample_size: int) -> Allowance:
-        waived = sum(evidence.cells.get(id) == cell for id in waivers)
+        used = len(evidence.unwaived_mistakes(cell))
         return Allowance(
-            used=getattr(matrix, cell) - waived,
+            used=used,
             budget=getattr(evidence.config.budget, cell),
-            waived=waived,
+            waived=getattr(matrix, cell) - used,
             rate_at_most=upper_bound(getattr(fair, cell), sample_size),
             sample_mistakes=getattr(fair, cell),
             sample_size=sample_size,
         )
 
-    severity = count_severities(cost for id, cost in evidence.mistakes.items() if id not in waivers)
-    missed, false_alarms = allowance("missed", fair.failures), allowance("false_alarms", fair.passes)
-    return BudgetUse(matrix, severity, missed, false_alarms)
+    unwaived = [severity for id, severity in evidence.mistakes.items() if id not in evidence.config.waivers]
+    return BudgetUse(
+        matrix=matrix,
+        severity=count_severities(unwaived),
+        missed=allowance("missed", fair.failures),
+        false_alarms=allowance("false_alarms", fair.passes),
+    )
 
 
 def fair_sample(evidence: Evidence) -> FairSample:
-    """Traces that a verdict picked flatter the judge, so they count in the matrix and not here."""
-    counted, cells = evidence.counted, evidence.cells
-    biased = biased_ids(trace for trace in evidence.traces if trace.label) if evidence.has_draws else set()
-    used = untuned([t for t in counted.values() if t.id not in biased] if biased else counted.values())
+    """The counted traces that the judge was not tuned on, and that no verdict picked for labelling.
+
+    Traces that a verdict picked would flatter the judge, so they count in the matrix and not here.
+    """
+    biased: set[str] = set()
+    if evidence.has_draws:
+        biased = biased_ids(trace for trace in evidence.traces if trace.label)
+    used = untuned([trace for trace in evidence.counted.values() if trace.id not in biased])
+    cells = evidence.cells
     return FairSample(
-        cells=[cell for trace in used if (cell := cells.get(trace.id))],
+        cells=[cells[trace.id] for trace in used if trace.id in cells],
         split="test" if used and used[0].split == "test" else None,
-        left_out=len(biased & counted.keys()),
+        left_out=len(biased & evidence.counted.keys()),
     )
 
 

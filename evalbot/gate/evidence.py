@@ -5,61 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import countOf
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import NamedTuple
 
 from evalbot.config.judge import JudgeConfig
 from evalbot.core.verdicts import Failure, Fingerprint, Outcome, Stale, Verdict
 from evalbot.core.vocabulary import CELLS, Cell, Label, Quote, Severity, severity_rank
+from evalbot.gate.claims import Claim
+from evalbot.gate.text_index import TextIndex
 from evalbot.traces.trace import Fields, GoldenTrace, Trace
-
-if TYPE_CHECKING:
-    from evalbot.gate.leakage import TextIndex
-
-# Where a mistake would be FATAL, a lucky record must not survive by being re-run.
-FATAL_LEAD = 6
-FATAL_MOST_ANSWERS = 50
-# Elsewhere, a verdict that the model gives at all is one that an honest run may have recorded.
-CONTRADICTIONS = 5
-
-
-@dataclass
-class Claim:
-    """A recorded verdict, and the fresh answers to it. Models are noisy, so one against it proves nothing."""
-
-    id: str
-    recorded: Verdict
-    fatal: bool
-    answers: tuple[Outcome, ...] = ()
-
-    @property
-    def agreeing(self) -> int:
-        return sum(isinstance(a, Verdict) and a.verdict == self.recorded.verdict for a in self.answers)
-
-    @property
-    def contradicting(self) -> list[Verdict]:
-        return [a for a in self.answers if isinstance(a, Verdict) and a.verdict != self.recorded.verdict]
-
-    @property
-    def answers_needed(self) -> int:
-        """The fewest further answers that could settle it, so that they can be asked for at once."""
-        agreeing, contradicting = self.agreeing, len(self.contradicting)
-        if agreeing + contradicting < len(self.answers) or self.state != "unverified":
-            return 0
-        if not self.fatal:
-            return 1
-        return min(FATAL_LEAD - abs(agreeing - contradicting), FATAL_MOST_ANSWERS - len(self.answers))
-
-    @property
-    def state(self) -> Literal["stands", "overturned", "unverified"]:
-        agreeing, contradicting = self.agreeing, len(self.contradicting)
-        if self.fatal:
-            lead = agreeing - contradicting
-            stands, falls = lead >= FATAL_LEAD, lead <= -FATAL_LEAD
-            falls = falls or agreeing + contradicting >= FATAL_MOST_ANSWERS
-        else:
-            stands, falls = agreeing > 0, contradicting >= CONTRADICTIONS
-        return "stands" if stands else "overturned" if falls else "unverified"
-
 
 # The cells in which the judge is wrong, each with the label of its traces.
 MISTAKES: dict[Cell, Label] = {"missed": "fail", "false_alarms": "pass"}
@@ -76,13 +29,14 @@ class PromptStage(NamedTuple):
 
 @dataclass(frozen=True)
 class Evidence:
-    """Its golden traces, and an outcome for each one that counts."""
+    """One judge's golden traces, and an outcome for each one that counts."""
 
     name: str
     config: JudgeConfig
     traces: Sequence[GoldenTrace]
     outcomes: Mapping[str, Outcome]
     content: Callable[[Trace], Fields]
+    """Gives the fields of a trace that the judge sees."""
     rubrics: Sequence[str] = ()
     definition: Fingerprint = field(default_factory=dict)
     checks: frozenset[tuple[str, str]] = frozenset()
@@ -90,8 +44,8 @@ class Evidence:
     stages: Sequence[PromptStage] = ()
     limits: Limits = field(default_factory=dict)
     """How many failures of each severity the product may have."""
-    texts: "TextIndex | None" = None
-    """Where several judges share one."""
+    texts: TextIndex | None = None
+    """An index of the traces' text, where several judges share one."""
     has_draws: bool = True
     """False where it is known that no trace has a `drawn` mark."""
     uncommitted: frozenset[str] = frozenset()
@@ -126,8 +80,14 @@ class Evidence:
 
     @cached_property
     def cells(self) -> dict[str, Cell]:
-        counted, verdicts = self.counted, self.verdicts
-        return {id: CELLS[label, v.verdict] for id, v in verdicts.items() if (label := counted[id].label)}
+        """The matrix's cell for each trace that has both a label and a verdict."""
+        counted = self.counted
+        cells = {}
+        for id, verdict in self.verdicts.items():
+            label = counted[id].label
+            if label:
+                cells[id] = CELLS[label, verdict.verdict]
+        return cells
 
     @cached_property
     def mistakes(self) -> dict[str, Severity]:
@@ -157,14 +117,21 @@ class Evidence:
 
 def mistake_severity(trace: GoldenTrace, config: JudgeConfig) -> Severity:
     """What it costs to get this trace wrong."""
-    return (trace.severity or config.severity) if trace.label == "fail" else config.false_alarm_severity
+    if trace.label == "fail":
+        return trace.severity or config.severity
+    return config.false_alarm_severity
 
 
 def is_softer(after: Severity, before: Severity, limits_after: Limits, limits_before: Limits) -> bool:
-    """A graver severity is softer too, where the product may have more failures of it."""
-    is_looser = limit_of(after, limits_after) > limit_of(before, limits_before)
-    return after != before and (is_looser or severity_rank(after) > severity_rank(before))
+    """Whether a new severity demands less. A graver one does too, if the product may have more of it."""
+    if after == before:
+        return False
+    has_looser_limit = limit_of(after, limits_after) > limit_of(before, limits_before)
+    return has_looser_limit or severity_rank(after) > severity_rank(before)
 
 
 def limit_of(severity: Severity, limits: Limits) -> float:
-    return 0 if severity == "FATAL" else limits.get(severity, math.inf)
+    """How many failures of this severity the product may have."""
+    if severity == "FATAL":
+        return 0
+    return limits.get(severity, math.inf)

@@ -4,17 +4,23 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from evalbot.core.digest import digest
 from evalbot.gate.evidence import Evidence
 from evalbot.traces.fields import as_text, from_cell, is_blank, lookup, with_lf
 from evalbot.traces.trace import CONTENT_FIELDS, GoldenTrace
 
-Pairs = list[tuple[GoldenTrace, GoldenTrace]]
-
+# Spreadsheets and pandas write `TRUE` or `True` for true, and `3.0` for 3.
 _RESPELT = re.compile(r"true|false|-?\d+\.0", re.IGNORECASE)
+
+
+class TracePair(NamedTuple):
+    """One golden trace on the base and on the head."""
+
+    old: GoldenTrace
+    now: GoldenTrace
 
 
 @dataclass(frozen=True)
@@ -23,10 +29,11 @@ class JudgePair:
 
     base: Evidence
     head: Evidence
-    kept: Pairs
-    """(base, head): counted on both, with the same content."""
-    rewritten: Pairs
-    uncounted: Pairs
+    kept: list[TracePair]
+    """Counted on both, with the same content."""
+    rewritten: list[TracePair]
+    """Counted on both under one id, with different content."""
+    uncounted: list[TracePair]
     """Still in the head's files, but unlabelled or in `train`."""
     deleted: list[GoldenTrace]
     new: list[GoldenTrace]
@@ -37,73 +44,126 @@ class JudgePair:
     hidden: set[str]
     """Fields that the head's traces still have, and its judge no longer sees."""
     revealed: set[str]
+    """Fields that the head's judge sees, and the base's would not."""
 
     @property
     def checks_before(self) -> frozenset[tuple[str, str]]:
         """The base's checks, with the head's names for the fields that they compare with."""
+        return frozenset((key, self._with_new_names(key, text)) for key, text in self.base.checks)
 
-        def renamed(key: str, text: str) -> str:
-            value, names = json.loads(text), self.renamed
-            if key == "expected_calls":
-                return json.dumps(names.get(value, value))
-            if key == "arguments" and isinstance(value[-1], str):
-                return json.dumps([*value[:-1], names.get(value[-1], value[-1])])
-            return text
+    def _with_new_names(self, key: str, text: str) -> str:
+        value = json.loads(text)
+        if key == "expected_calls":
+            return json.dumps(self.renamed.get(value, value))
+        if key == "arguments" and isinstance(value[-1], str):
+            *argument, field_name = value
+            return json.dumps([*argument, self.renamed.get(field_name, field_name)])
+        return text
 
-        return frozenset((key, renamed(key, text)) for key, text in self.base.checks)
+
+@dataclass
+class _Side:
+    """A judge's traces on one revision, and the fields by which they are told apart."""
+
+    judge: Evidence
+    paths: list[str]
+    _digests: dict[str, str] = field(default_factory=dict)
+
+    def id(self, trace: GoldenTrace) -> Hashable:
+        return trace.id
+
+    def content(self, trace: GoldenTrace) -> Hashable:
+        """A digest of the trace's values, whatever their fields are called."""
+        if trace.id not in self._digests:
+            seen = self.judge.content(trace)
+            values = [seen[path] if path in seen else lookup(trace.fields, path) for path in self.paths]
+            self._digests[trace.id] = digest([_meaning(value) for value in values], 32)
+        return self._digests[trace.id]
+
+    def content_and_label(self, trace: GoldenTrace) -> Hashable:
+        """Tells traces with equal content, or with none, apart by their label and committed verdict."""
+        committed = None
+        if self.judge.config.verdict_fields and trace.id in self.judge.verdicts:
+            committed = self.judge.verdicts[trace.id].verdict
+        return self.content(trace), trace.label, trace.severity, committed
 
 
-def succession(base: Evidence, head: Evidence) -> JudgePair:
-    before, after = base.counted.values(), head.counted.values()
-    seen, seen_now, would_see = _seen(base, before), _seen(head, after), _seen(base, after)
-    renamed = _renamed_fields(seen, seen_now, base, head)
-    # A `verdict` judge reads no text, so a further column tells it nothing.
-    fields = seen if base.config.verdict else seen | ((would_see & seen_now) - set(renamed.values()))
-    old = _identifier(base, sorted(fields))
-    new = _identifier(head, [renamed.get(field, field) for field in sorted(fields)])
+_Key = Callable[[_Side, GoldenTrace], Hashable]
 
-    unmatched, counted = dict(base.counted), dict(head.counted)
-    others = {trace.id: trace for trace in head.traces if trace.id not in counted}
-    same = [id for id, trace in unmatched.items() if id in counted and counted[id].fields == trace.fields]
-    kept = [(unmatched.pop(id), counted.pop(id)) for id in same]
 
-    def match(among: dict[str, GoldenTrace], key: Callable[[GoldenTrace, str], Hashable]) -> Pairs:
+@dataclass
+class _Matching:
+    """Pairs the base's counted traces with the head's, in passes from the surest sign to the weakest."""
+
+    base: _Side
+    head: _Side
+    unmatched: dict[str, GoldenTrace]
+    """The base's traces that have no pair yet."""
+
+    def take_unchanged(self, candidates: dict[str, GoldenTrace]) -> list[TracePair]:
+        """Pairs the traces whose id and fields are all equal. That is nearly all, and needs no digest."""
+        pairs = []
+        for id, trace in list(self.unmatched.items()):
+            if id in candidates and candidates[id].fields == trace.fields:
+                pairs.append(TracePair(self.unmatched.pop(id), candidates.pop(id)))
+        return pairs
+
+    def take(self, candidates: dict[str, GoldenTrace], *keys: _Key) -> list[TracePair]:
+        """Pairs the traces that agree in all these keys, and removes them from `candidates`."""
+        if not self.unmatched:
+            return []
         waiting = defaultdict(list)
-        for trace in reversed(among.values()) if unmatched else ():
-            waiting[key(trace, new(trace))].append(trace.id)
-        return [
-            (unmatched.pop(trace.id), among.pop(found.pop()))
-            for trace in list(unmatched.values())
-            if (found := waiting.get(key(trace, old(trace))))
-        ]
+        for trace in reversed(candidates.values()):
+            waiting[tuple(key(self.head, trace) for key in keys)].append(trace.id)
+        pairs = []
+        for trace in list(self.unmatched.values()):
+            ids = waiting.get(tuple(key(self.base, trace) for key in keys))
+            if ids:
+                pairs.append(TracePair(self.unmatched.pop(trace.id), candidates.pop(ids.pop())))
+        return pairs
 
-    def standing(trace: GoldenTrace, content: str) -> Hashable:
-        """Among traces with equal content, or with none, the one that is judged and labelled alike."""
-        evidence = base if base.counted.get(trace.id) is trace else head
-        verdict = evidence.verdicts.get(trace.id) if evidence.config.verdict else None
-        return content, trace.label, trace.severity, verdict and verdict.verdict
 
-    kept += match(counted, lambda trace, content: (trace.id, standing(trace, content)))
-    kept += match(counted, standing)
-    kept += match(counted, lambda trace, content: (trace.id, content))
-    kept += match(counted, lambda trace, content: content) if fields else []
-    rewritten = match(counted, lambda trace, content: trace.id)
-    uncounted = match(others, lambda trace, content: trace.id)
-    uncounted += match(others, lambda trace, content: content) if fields else []
+def pair_up(base: Evidence, head: Evidence) -> JudgePair:
+    """Finds each of the base's traces and fields on the head."""
+    head_traces = head.counted.values()
+    seen = _fields_seen(base, base.counted.values())
+    seen_now = _fields_seen(head, head_traces)
+    base_would_see = _fields_seen(base, head_traces)
+    renamed = _renamed_fields(seen, seen_now, base, head)
+    fields = set(seen)
+    # A `verdict` judge reads no text, so a further column tells it nothing.
+    if not base.config.verdict_fields:
+        fields |= (base_would_see & seen_now) - set(renamed.values())
 
-    lost = {renamed.get(field, field) for field in seen} - seen_now
+    paths = sorted(fields)
+    head_paths = [renamed.get(path, path) for path in paths]
+    matching = _Matching(_Side(base, paths), _Side(head, head_paths), dict(base.counted))
+    counted = dict(head.counted)
+    kept = matching.take_unchanged(counted)
+    kept += matching.take(counted, _Side.id, _Side.content_and_label)
+    kept += matching.take(counted, _Side.content_and_label)
+    kept += matching.take(counted, _Side.id, _Side.content)
+    if fields:
+        kept += matching.take(counted, _Side.content)
+    rewritten = matching.take(counted, _Side.id)
+    not_counted = {trace.id: trace for trace in head.traces if trace.id not in head.counted}
+    uncounted = matching.take(not_counted, _Side.id)
+    if fields:
+        uncounted += matching.take(not_counted, _Side.content)
+
+    no_longer_seen = {renamed.get(name, name) for name in seen} - seen_now
     return JudgePair(
         base,
         head,
         kept,
         rewritten,
         uncounted,
-        deleted=list(unmatched.values()),
+        deleted=list(matching.unmatched.values()),
         new=list(counted.values()),
         renamed=renamed,
         seen=seen,
-        hidden={field for field in lost if _values(after, field)},
-        revealed=seen_now - would_see - set(renamed.values()),
+        hidden={name for name in no_longer_seen if _values(head_traces, name)},
+        revealed=seen_now - base_would_see - set(renamed.values()),
     )
 
 
@@ -112,53 +172,51 @@ def values_read(evidence: Evidence, trace: GoldenTrace) -> list[str]:
     return sorted(filter(None, map(_meaning, evidence.content(trace).values())))
 
 
-def _seen(evidence: Evidence, traces: Iterable[GoldenTrace]) -> set[str]:
-    return {name for t in traces for name, value in evidence.content(t).items() if not is_blank(value)}
+def _fields_seen(judge: Evidence, traces: Iterable[GoldenTrace]) -> set[str]:
+    """The fields in which the judge sees something, in any of these traces."""
+    return {name for trace in traces for name, value in judge.content(trace).items() if not is_blank(value)}
 
 
 def _renamed_fields(seen: set[str], seen_now: set[str], base: Evidence, head: Evidence) -> dict[str, str]:
-    """A field that is gone, where a new one holds most of its values."""
-    before, after = base.counted.values(), head.counted.values()
-    gone = sorted(field for field in seen - seen_now if not _values(after, field))
-    names = seen_now.union(*(trace.fields for trace in after)) if gone else set()
-    arrived = {name: _values(after, name) for name in sorted(names) if not _values(before, name)}
+    """For each field that is gone, the new field that holds most of its values, if there is one."""
+    before = base.counted.values()
+    after = head.counted.values()
+    gone = sorted(name for name in seen - seen_now if not _values(after, name))
+    if not gone:
+        return {}
+    names_now = seen_now.union(*(trace.fields for trace in after))
+    arrived = {name: _values(after, name) for name in sorted(names_now) if not _values(before, name)}
     renamed = {}
-    for field in gone:
-        values = _values(before, field)
+    for old_name in gone:
+        values = _values(before, old_name)
         # These names mean something of their own: `output` renamed to `input` is another part of the product.
-        candidates = (name for name in arrived if not {field, name} <= set(CONTENT_FIELDS))
+        candidates = [name for name in arrived if not {old_name, name} <= set(CONTENT_FIELDS)]
         shared = {name: len(values & arrived[name]) for name in candidates}
         best = max(shared, key=lambda name: (shared[name], name in seen_now), default=None)
         if best and 2 * shared[best] > min(len(values), len(arrived[best])):
-            renamed[field] = best
+            renamed[old_name] = best
             del arrived[best]
     return renamed
 
 
-def _values(traces: Iterable[GoldenTrace], field: str) -> set[str]:
-    return {meaning for trace in traces if (meaning := _meaning(lookup(trace.fields, field)))}
-
-
-def _identifier(evidence: Evidence, paths: list[str]) -> Callable[[GoldenTrace], str]:
-    known: dict[str, str] = {}
-
-    def identify(trace: GoldenTrace) -> str:
-        if trace.id not in known:
-            content = evidence.content(trace)
-            values = (content[path] if path in content else lookup(trace.fields, path) for path in paths)
-            known[trace.id] = digest([_meaning(value) for value in values], 32)
-        return known[trace.id]
-
-    return identify
+def _values(traces: Iterable[GoldenTrace], path: str) -> set[str]:
+    """The digests of the values that these traces have in one field."""
+    return {_meaning(lookup(trace.fields, path)) for trace in traces} - {""}
 
 
 def _meaning(value: Any) -> str:
-    """Equal for one value in JSON and in a table's cell."""
-    if isinstance(value, str) and value.startswith(("[", "{")) and (parsed := from_cell(value)) is not None:
-        value = parsed
+    """A digest that is equal for one value in JSON and in a table's cell. Empty for a blank one."""
+    if isinstance(value, str) and value.startswith(("[", "{")):
+        parsed = from_cell(value)
+        if parsed is not None:
+            value = parsed
     if is_blank(value):
         return ""
-    # Spreadsheets and pandas write `TRUE` or `True` for true, and `3.0` for 3.
     if isinstance(value, str) and _RESPELT.fullmatch(value):
         value = value.lower().removesuffix(".0")
-    return digest(with_lf(value if isinstance(value, dict | list) else as_text(value)), 32)
+    if not isinstance(value, dict | list):
+        value = as_text(value)
+    return digest(with_lf(value), 32)
+
+
+succession = pair_up

@@ -10,13 +10,13 @@ from evalbot.gate.evidence import Evidence
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.judges.base import BaseJudge
 from evalbot.monitor.result import Doubt, Standing
-from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.measurement import measure
 from evalbot.pipeline.project import Project
 
 
 def standings(project: Project, names: Sequence[str] = ()) -> list[Standing]:
     """The named judges, or all. A reference is measured for its follower's sake, and not run for it."""
-    measurements = {name: Measurement(project, name) for name in project.select(names)}
+    measurements = {name: measure(project, name) for name in project.select(names)}
     if not measurements:
         fix = "Give a judge `golden`, or add a `rule`."
         raise InputError("No judge here can be monitored.", fix=fix, file=project.path)

@@ -10,11 +10,12 @@ from evalbot.core.errors import InputError
 from evalbot.files.git import LocalGit
 from evalbot.files.tree import Snapshot, Unreachable
 from evalbot.gate.base import BaseEvidence
-from evalbot.gate.goalposts import pair_judges
 from evalbot.gate.lineage import JudgePair
+from evalbot.gate.pairing import pair_judges
 from evalbot.gate.result import BaseRevision
 from evalbot.gate.result.change import Change, Goalposts
-from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.looks import read_looks
+from evalbot.pipeline.measurement import Measurement, measure
 from evalbot.pipeline.project import Project
 
 if TYPE_CHECKING:  # Only a config with a `product` loads it.
@@ -57,16 +58,16 @@ def read_base(source: BaseSource, project: Project, head: Mapping[str, Measureme
         if old is None:
             return Base(BaseEvidence(BaseRevision(ref=source.ref, first_run=True)))
         config = old.config
-        old_looks = old.looks()
+        old_looks = read_looks(old.files)
         # A judge that is gone from the head is read too, since removing it moves a goalpost.
         wanted = {*head, *config.guarded.difference(project.select())}
-        measurements = [Measurement(old, name, on_base=True) for name in old.select() if name in wanted]
+        measurements = [measure(old, name, on_base=True) for name in old.select() if name in wanted]
         old_product = _product_of(old)
     except (Unreachable, InputError) as error:
         revision = BaseRevision(ref=source.ref, unreadable=str(error))
         return Base(BaseEvidence(revision, config, is_broken=isinstance(error, InputError)))
 
-    looks = project.looks()
+    looks = read_looks(project.files)
     evidence = BaseEvidence(
         BaseRevision(ref=source.ref),
         config,
@@ -80,7 +81,7 @@ def read_base(source: BaseSource, project: Project, head: Mapping[str, Measureme
 
 def moved_goalposts(source: BaseSource, project: Project) -> Goalposts:
     """What the project's files move against this base, with no model call and nobody's acceptance."""
-    head = {name: Measurement(project, name) for name in project.select()}
+    head = {name: measure(project, name) for name in project.select()}
     base = read_base(source, project, head).evidence
     return base.moved_goalposts(project.config, [measurement.evidence() for measurement in head.values()])
 
@@ -109,7 +110,7 @@ def _pairs(
         # A judge that `--judge` leaves out may be one of the base's under a new name.
         for name in project.select():
             if name not in head and name not in base_config.judges:
-                after[name] = Measurement(project, name).evidence()
+                after[name] = measure(project, name).evidence()
     paired = pair_judges(before, after, base_config, project.config)
     pairs: dict[str, JudgePair | None] = {}
     for name in before:

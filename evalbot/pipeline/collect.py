@@ -11,12 +11,15 @@ from evalbot.gate.collected import GateEvidence
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.result.change import Goalposts
 from evalbot.gate.result.parts import Usage
-from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.fail_fast import FailFast
+from evalbot.pipeline.measurement import Measurement, measure
 from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.record import RecordedVerdicts
-from evalbot.pipeline.renewal import FailFast, renew, verify
+from evalbot.pipeline.record_writer import RecordWriter
+from evalbot.pipeline.renewal import Renewal
 from evalbot.pipeline.request import GateRequest
+from evalbot.pipeline.verification import verify, with_claims
 
 if TYPE_CHECKING:
     from evalbot.gate.product import ProductEvidence
@@ -26,35 +29,39 @@ Judges = dict[str, Measurement]
 
 
 @dataclass(frozen=True)
-class _Renewal:
-    """The judges with the verdicts that were asked for, and who may be asked for more."""
+class _Verdicts:
+    """The judges, with the verdicts that this run asked for."""
 
     judges: Judges
-    caller: ModelCaller | None = None
-    stopped: str | None = None
+    stopped_early: bool = False
 
 
 def collect(project: Project, request: GateRequest, caller: ModelCaller | None) -> GateEvidence:
     """Gathers the evidence, and updates the records. Without a `caller`, it asks and writes nothing."""
+    renewal = None
+    if caller:
+        renewal = Renewal(caller, RecordWriter.start(project.tree), request.fresh)
     brief = not request.detail.every_trace and request.base is None
-    committed = {name: Measurement(project, name, brief=brief) for name in project.select(request.judges)}
+    committed = {name: measure(project, name, brief=brief) for name in project.select(request.judges)}
     if request.product:
         request.product.validate(committed.values())
     base = _read_base(request.base, project, committed) if request.base else None
     inherited = _inherited(committed, base, request)
 
-    if caller:
-        renewal = _renew(committed, inherited, request, caller)
+    if renewal:
+        verdicts = _renew(committed, inherited, request, renewal)
     else:
         _refuse_conflicts(committed, inherited)
-        renewal = _Renewal(committed)
-    measured = renewal.judges
+        verdicts = _Verdicts(committed)
+    measured = verdicts.judges
     if _should_verify(measured, base, request):
-        trusted = _trusted(project, measured, base, request)
-        measured = _with_records(measured, verify(measured.values(), trusted, renewal.caller))
+        claimed = with_claims(measured.values(), _trusted(project, measured, base, request))
+        if renewal and not verdicts.stopped_early:
+            claimed = verify(claimed, renewal.caller, renewal.writer)
+        measured = _with_records(measured, claimed)
 
     judges = [_evidence(judge, request, is_inherited=name in inherited) for name, judge in measured.items()]
-    product = _product_evidence(judges, base, request, renewal.caller)
+    product = _product_evidence(judges, base, request, None if verdicts.stopped_early else caller)
     return GateEvidence(
         config_path=project.path,
         judges=judges,
@@ -65,7 +72,7 @@ def collect(project: Project, request: GateRequest, caller: ModelCaller | None) 
         product=product,
         trial=request.trial,
         usage=caller.usage(project.config) if caller else Usage(),
-        stopped=renewal.stopped or (caller.stopped if caller else None),
+        stopped=_why_stopped(verdicts, caller),
         lacks_shards=caller is not None and caller.is_partial,
         records_written=[record.path for record in _records(measured.values()) if record.was_written],
     )
@@ -90,14 +97,20 @@ def _refuse_conflicts(judges: Judges, inherited: Collection[str]) -> None:
         record.refuse_conflict()
 
 
-def _renew(judges: Judges, inherited: Collection[str], request: GateRequest, caller: ModelCaller) -> _Renewal:
+def _renew(judges: Judges, inherited: Collection[str], request: GateRequest, renewal: Renewal) -> _Verdicts:
     """Asks for the verdicts that the records lack."""
-    fail_fast = FailFast(judges.values(), inherited, request.fresh) if request.fail_fast else None
-    due = [judge for name, judge in judges.items() if name not in inherited or judge.lacks_verdicts]
-    renewed = _with_records(judges, renew(_records(due), caller, request.fresh, fail_fast))
-    if fail_fast and fail_fast.is_sure:
-        return _Renewal(renewed, stopped="Stopped by `--fail-fast`, since the gate is sure to block.")
-    return _Renewal(renewed, caller)
+    due = _records(judge for name, judge in judges.items() if name not in inherited or judge.needs_renewal)
+    if not request.fail_fast:
+        return _Verdicts(_with_records(judges, renewal.renew(due)))
+    fail_fast = FailFast.watch(judges.values(), inherited, request.fresh)
+    renewed = replace(renewal, fail_fast=fail_fast).renew(due)
+    return _Verdicts(_with_records(judges, renewed), stopped_early=fail_fast.is_sure)
+
+
+def _why_stopped(verdicts: _Verdicts, caller: ModelCaller | None) -> str | None:
+    if verdicts.stopped_early:
+        return "Stopped by `--fail-fast`, since the gate is sure to block."
+    return caller.stopped if caller else None
 
 
 def _should_verify(judges: Judges, base: "Base | None", request: GateRequest) -> bool:

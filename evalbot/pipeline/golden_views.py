@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from evalbot.gate.leakage import TextIndex
+from evalbot.gate.text_index import TextIndex
 from evalbot.judges.attachments import has_attachments
 from evalbot.judges.base import BaseJudge, ModelJudge
 from evalbot.judges.factory import JudgeFactory

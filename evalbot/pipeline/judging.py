@@ -60,7 +60,7 @@ def recorded(
     """The current verdicts in the record of that name, by trace id."""
     if not isinstance(judge, ModelJudge):
         return {}
-    outcomes = RecordedVerdicts(project, record, judge, traces).outcomes
+    outcomes = RecordedVerdicts.load(project, record, judge, traces).outcomes
     return {id: outcome for id, outcome in outcomes.items() if isinstance(outcome, Verdict)}
 
 

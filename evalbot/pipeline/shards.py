@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from pydantic import Field, ValidationError
 
 from evalbot.core.disclosure import in_ci, may_quote
-from evalbot.core.errors import InputError
+from evalbot.core.errors import InputError, describe_invalid
 from evalbot.core.verdicts import Failure, Outcome, Stale, Verdict, add_tokens
 from evalbot.core.vocabulary import Quote, Verify
 from evalbot.files.text import decode
@@ -18,6 +18,7 @@ from evalbot.gate.result.parts import Part
 from evalbot.llm.budget import CallBudget
 from evalbot.llm.cache import Cache
 from evalbot.pipeline.model_caller import SHARED_SCOPE, ModelCaller, ModelJob, Until
+from evalbot.traces.trace import GoldenTrace
 
 
 class Slice(NamedTuple):
@@ -31,6 +32,8 @@ class Slice(NamedTuple):
 
 
 class Shard(Part):
+    """The file that one machine writes for the merge."""
+
     version: Literal[1] = Field(default=1, alias="schema")
     slice: Slice
     arguments: Any
@@ -39,6 +42,8 @@ class Shard(Part):
 
 
 class RunArguments(Part):
+    """The options of `run` that the merge must repeat."""
+
     judges: tuple[str, ...]
     base: str | None
     traces: tuple[str, ...]
@@ -62,18 +67,20 @@ class ShardCaller(ModelCaller):
 
     def __init__(self, slice: Slice, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.slice, self.writes_record = slice, False
+        self.slice = slice
+        self.writes_record = False
         self._done: list[tuple[ModelJob, Outcome]] = []
 
     def ask(self, jobs: Sequence[ModelJob], until: Until | None = None) -> list[Outcome]:
-        mine = {index: job for index, job in enumerate(jobs) if self.slice.holds(job.key)}
+        mine = {index: job for index, job in enumerate(jobs) if self.slice.holds(_slicing_key(job))}
         answers = dict(zip(mine, super().ask(list(mine.values()), until), strict=True))
         self._done += zip(mine.values(), answers.values(), strict=True)
         return [answers.get(index, Stale()) for index in range(len(jobs))]
 
     def shard(self, arguments: RunArguments, quote: Quote) -> RunShard:
-        key = _numbered_keys()
-        shown = {key(job): _disclosed(job, outcome, quote) for job, outcome in self._done}
+        """The outcomes so far, for the merge."""
+        key_of = _numbered_keys()
+        shown = {key_of(job): _disclosed(job, outcome, quote) for job, outcome in self._done}
         return RunShard(
             slice=self.slice,
             arguments=arguments,
@@ -90,28 +97,45 @@ class Replay(ModelCaller):
         super().__init__({}, Cache(None))
         self._outcomes = {key: outcome for shard in shards for key, outcome in shard.outcomes.items()}
         self._key = _numbered_keys()
-        self.budget, self.is_partial = spent_by(shards), bool(missing_shards(shards))
+        self.budget = spent_by(shards)
+        self.is_partial = bool(missing_shards(shards))
 
     def ask(self, jobs: Sequence[ModelJob], until: Until | None = None) -> list[Outcome]:
         return [self._outcomes.get(self._key(job), Stale()) for job in jobs]
 
 
+def _slicing_key(job: ModelJob) -> str:
+    """The key that picks a job's shard. A product's verdict is confirmed in the shard that gave it."""
+    if isinstance(job.trace, GoldenTrace):
+        return job.key
+    return replace(job, cache_scope=SHARED_SCOPE).key
+
+
 def _numbered_keys() -> Callable[[ModelJob], str]:
-    """Verification puts one question many times, and the merge must meet each answer in its turn."""
+    """A function that gives each job a key of its own in a shard.
+
+    Verification puts one question many times, so those jobs are numbered in the order of asking.
+    """
     turns: defaultdict[str, Iterator[int]] = defaultdict(count)
-    return lambda job: f"{job.key}/{next(turns[job.key])}" if job.single else job.key
+
+    def key_of(job: ModelJob) -> str:
+        if not job.single:
+            return job.key
+        return f"{job.key}/{next(turns[job.key])}"
+
+    return key_of
 
 
 def read_shards(files: Sequence[Path], kind: type[AnyShard]) -> list[AnyShard]:
+    """The shards in these files, in order. Raises InputError unless they are distinct parts of one run."""
     shards: list[AnyShard] = []
     for file in files:
         try:
             shard = kind.model_validate_json(decode(file.read_bytes(), str(file)))
         except ValidationError as invalid:
-            error = invalid.errors()[0]
-            why = ": ".join(filter(None, [".".join(map(str, error["loc"])), error["msg"]]))
+            cause = f"This is not a shard of this run ({describe_invalid(invalid)})."
             fix = "Name only the files that `--shard` wrote, all from one command and one version of evalbot."
-            raise InputError(f"This is not a shard of this run ({why}).", fix=fix, file=str(file)) from None
+            raise InputError(cause, fix=fix, file=str(file)) from None
         if shards and (shard.slice.of, shard.arguments) != (shards[0].slice.of, shards[0].arguments):
             cause = f"This shard is from another run than {files[0]}."
             raise InputError(cause, fix="Give every shard the same options and input.", file=str(file))
@@ -123,9 +147,12 @@ def read_shards(files: Sequence[Path], kind: type[AnyShard]) -> list[AnyShard]:
 
 
 def spent_by(shards: Sequence[Shard]) -> CallBudget:
+    """The calls and tokens of all the shards together."""
     total = CallBudget(stopped=missing_shards(shards))
-    for spent in (shard.spent for shard in shards):
-        total.calls, total.stopped = total.calls + spent.calls, total.stopped or spent.stopped
+    for shard in shards:
+        spent = shard.spent
+        total.calls += spent.calls
+        total.stopped = total.stopped or spent.stopped
         add_tokens(total.tokens, spent.tokens)
         for stage, causes in spent.stages.items():
             total.stages.setdefault(stage, Counter()).update(causes)
@@ -133,16 +160,25 @@ def spent_by(shards: Sequence[Shard]) -> CallBudget:
 
 
 def missing_shards(shards: Sequence[Shard]) -> str | None:
-    of, present = shards[0].slice.of, {shard.slice.number for shard in shards}
-    missing = [f"{number}/{of}" for number in range(1, of + 1) if number not in present]
-    return f"Missing from the merge: shard {', '.join(missing)}." if missing else None
+    """A sentence that names the run's other shards, if there are any."""
+    total = shards[0].slice.of
+    present = {shard.slice.number for shard in shards}
+    missing = [f"{number}/{total}" for number in range(1, total + 1) if number not in present]
+    if not missing:
+        return None
+    return f"Missing from the merge: shard {', '.join(missing)}."
 
 
 def _disclosed(job: ModelJob, outcome: Outcome, quote: Quote) -> Outcome:
-    """In CI a shard becomes an artifact, so `quote` applies to all that the record does not need."""
-    golden = job.cache_scope != SHARED_SCOPE
+    """The outcome without the text that `quote` withholds, but for what the record needs.
+
+    In CI, a shard becomes an artifact that others can read.
+    """
+    golden = isinstance(job.trace, GoldenTrace)
     if not in_ci() or may_quote(quote, golden=golden) or isinstance(outcome, Stale):
         return outcome
     if isinstance(outcome, Failure):
         return replace(outcome, detail=None)
-    return outcome if golden else replace(outcome, reasoning=None)
+    if golden:
+        return outcome
+    return replace(outcome, reasoning=None)

@@ -15,14 +15,14 @@ NO_JUDGE = ""
 
 
 def undeclared(id_fields: Sequence[str]) -> Declaration:
-    """Reads traces as a judge with every default would."""
+    """A nameless judge with every default, for reading a file that no judge names."""
     judge = JudgeConfig.model_construct(severity="RISKY", gate=False, id=tuple(id_fields) or ("id",))
     return Declaration(NO_JUDGE, Config.model_construct(judges={NO_JUDGE: judge}), Document("evalbot.yml"))
 
 
 def golden_paths(project: Project, name: str) -> dict[Path, str]:
     """A judge's golden files: where each really is, and its name in messages."""
-    return {(project.tree.root / file).resolve(): file for file in project.golden_files(name)}
+    return {(project.tree.root / file).resolve(): file for file in project.files.golden(name)}
 
 
 def readers(project: Project, path: Path) -> list[str]:
@@ -31,5 +31,6 @@ def readers(project: Project, path: Path) -> list[str]:
     for name in project.config.judges:
         # A judge whose files are missing is for `check` to report.
         with suppress(InputError):
-            names += [name] if path in golden_paths(project, name) else []
+            if path in golden_paths(project, name):
+                names.append(name)
     return names

@@ -9,10 +9,11 @@ from evalbot.core.verdicts import Failure, Stale, Verdict
 from evalbot.core.vocabulary import PYTHON_SKIPPED
 from evalbot.gate import checks
 from evalbot.gate.cases import Detail
+from evalbot.gate.claims import Claim
 from evalbot.gate.collected import GateEvidence
 from evalbot.gate.consent import Consent
 from evalbot.gate.evaluate import evaluate
-from evalbot.gate.evidence import Claim, Evidence
+from evalbot.gate.evidence import Evidence
 from evalbot.gate.report import render_gate
 from evalbot.gate.report.headline import headline
 from evalbot.gate.result import GateResult

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.scenarios import RECORD, RUBRIC, asked, cells, golden, refusal, report, set_up, trace
+from tests.scenarios import RECORD, RUBRIC, asked, cells, golden, judge, refusal, report, set_up, trace
 
 
 @pytest.fixture
@@ -195,3 +195,23 @@ def test_the_ancestor_in_a_diff3_conflict_is_neither_side(project, model, record
 def test_a_fresh_run_that_stops_early_does_not_call_the_record_empty(project, recorded):
     result = report(project, "run", "--fresh", "--max-calls", "3")
     assert result["judges"][0]["reasons"][0] == "5 stale: `--fresh` has not asked again yet"
+
+
+@pytest.mark.parametrize("renamed", ["judge", "traces"])
+def test_a_run_against_a_base_writes_the_record_after_a_rename(project, model, renamed):
+    set_up(project)
+    project.cli("run")
+    project.commit()
+    project.branch("rename")
+    name = "manners" if renamed == "judge" else "tone"
+    project.config({"model": "judge-1", "judges": {name: judge()}})
+    if renamed == "traces":
+        project.traces("golden.jsonl", [row | {"id": f"new-{row['id']}"} for row in golden()])
+    model.requests.clear()
+
+    result = report(project, "run", "--base", "main")
+    record = f".evalbot/records/{name}.jsonl"
+    assert (result["status"], result["records_written"], model.requests) == ("pass", [record], [])
+    ids = [row["id"] for row in project.read_jsonl("golden.jsonl")]
+    assert [line["id"] for line in project.read_jsonl(record)] == sorted(ids)
+    assert report(project, "run", "--base", "main")["records_written"] == []

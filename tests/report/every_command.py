@@ -40,7 +40,7 @@ def reply(request):
     return verdict("fail" if fails else "pass", f"Because of {MARK}.")
 
 
-def plant(project, model):
+def plant(project, model, quote="none"):
     """A base, and a change to it with mistakes, errors, shifts, and a product that got worse."""
     model.reply = reply
     cells = [("caught", "fail", "fail"), ("missed", "fail", "pass"), ("cleared", "pass", "pass")]
@@ -57,7 +57,7 @@ def plant(project, model):
         "field": judge(None, verdict={"field": "tool", "reasoning": "why"}, golden="*en.jsonl"),
         "code": judge(None, python="checks:check", golden="*en.jsonl"),
     }
-    project.config({"model": "judge-1", "quote": "none", "judges": judges})
+    project.config({"model": "judge-1", "quote": quote, "judges": judges})
     project.write("checks.py", CHECKS)
     project.write("tone.md", "Fail a rude reply.\n")
     project.write("other.md", "Fail a rude or sly reply.\n")

@@ -15,8 +15,7 @@ def key_paths(value, path=""):
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: " ".join(command.split()[:2]))
 def test_reports(project, model, snapshot, command):
-    plant(project, model)
-    project.write("evalbot.yml", project.read("evalbot.yml").replace("quote: none", "quote: all"))
+    plant(project, model, quote="all")
     config = project.read("evalbot.yml")
     for name in ("text", "markdown", "json"):
         outcome = project.cli(*command.split(), "--format", name)

@@ -25,7 +25,7 @@ def outline(result: GateResult, destination: Destination) -> Outline:
     )
     command = accept_comment(result, reader)
     judges = [
-        judge_section(judge, result.status_of(judge.name), destination, crowded=index >= _MOST_UNFOLDED)
+        judge_section(judge, result.status_of(judge.name), destination, fold=index >= _MOST_UNFOLDED)
         for index, judge in enumerate(worst_first(result))
     ]
     return Outline(

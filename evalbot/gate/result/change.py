@@ -14,6 +14,7 @@ Move = Literal[
     "look_removed",
     "base_unreadable",
     "self_accept_enabled",
+    "quote_widened",
     "limit_raised",
     "judge_removed",
     "made_draft",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -13,6 +13,8 @@ from evalbot.gate.result.parts import Matrix, Part, Problem, Quoted, SeverityCou
 
 
 class Case(Quoted):
+    """A golden trace, with the cell that the judge's verdict puts it in."""
+
     cell: Cell
     severity: Severity | None
     """None where the judge is right."""
@@ -59,6 +61,8 @@ class Overrun(Part):
 
 
 class Comparison(Part):
+    """How the judge's verdicts and golden traces differ from the base's."""
+
     matrix: Matrix
     """The base's."""
     broken: list[Shift]
@@ -105,6 +109,8 @@ class Ceiling(Part):
 
 
 class Verification(Part):
+    """What fresh answers said of the recorded verdicts that had to be verified."""
+
     confirmed: int = 0
     unverified: int = 0
     overturned: list[str] = Field(default_factory=list)
@@ -112,6 +118,8 @@ class Verification(Part):
 
 
 class JudgeResult(Part):
+    """One judge's figures. `status` is what was measured, even where that does not hold the change up."""
+
     is_golden: ClassVar[bool] = True
 
     name: str
@@ -151,7 +159,7 @@ class JudgeResult(Part):
     missing: str | None = None
     """Identifies the evidence that it lacks, if it lacks any."""
     models: list[str]
-    repeats: int | Literal["auto"] | None = optional()
+    repeats: int | str | None = optional()
     wavering: list[str] = Field(default_factory=list)
     """The traces on which its answers differ, the most evenly split first."""
     flip_rate: float | None = None

@@ -8,7 +8,7 @@ from evalbot.github.authors import request_line
 from evalbot.github.bot.committing import commit
 from evalbot.github.bot.context import Context, Reply, misused
 from evalbot.github.bot.lookup import Match, find_golden
-from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.measurement import measure
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.undeclared import readers
 from evalbot.report.escaping import block, clip, one_line, prose
@@ -46,7 +46,7 @@ def label(context: Context) -> Reply:
     edits = {trace.index: {label_field: value, note_field: note}}
     context.files.write(file, set_fields(context.files.read(file) or b"", file, edits, project.columns))
     # Reading it back refuses, before the commit, a label that would leave the judge unmeasurable.
-    relabelled = Measurement(context.project(), judge.name).evidence()
+    relabelled = measure(context.project(), judge.name).evidence()
 
     subject = f"Label {clip(one_line(trace.id), 50)} as {new_label}"
     message = f"{subject}\n\n{reason}\n\n{request_line(context.login, context.pull)}"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from evalbot.core.errors import InputError
 from evalbot.gate.evidence import Evidence
-from evalbot.pipeline.measurement import Measurement
+from evalbot.pipeline.measurement import measure
 from evalbot.pipeline.project import Project
 from evalbot.traces.trace import GoldenTrace
 
@@ -23,7 +23,7 @@ def find_golden(project: Project, wanted: str) -> list[Match]:
     for name in project.select():
         for trace in project.golden(name):
             if wanted in (trace.id, f"{name}:{trace.id}"):
-                matches.append(Match(Measurement(project, name).evidence(), trace))
+                matches.append(Match(measure(project, name).evidence(), trace))
     if not matches:
         # The id may be a product trace's, so a golden id that looks like it is no help.
         fix = "The bot sees only golden traces. For one of the product's, see the check's comment."

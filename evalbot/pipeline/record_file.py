@@ -1,0 +1,111 @@
+"""The record's file: a judge's verdicts on its golden traces, one JSON line a trace, sorted by id."""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import TypeAdapter, ValidationError
+
+from evalbot.core.errors import InputError, describe_invalid
+from evalbot.core.verdicts import Fingerprint, Verdict
+from evalbot.files import blocks
+from evalbot.files.text import text_blocks
+from evalbot.files.tree import Tree
+
+FORMAT = 1
+
+_CONFLICT_MARKERS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
+_FORMAT_FIELD = re.compile(r'"format":\s*(\d{1,9})\b')
+# Editors and str.splitlines() take these for line ends.
+_LINE_SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+_OPTIONAL_FIELDS = ("grade", "votes", "confidence", "stage")
+
+
+@dataclass(slots=True, kw_only=True)
+class RecordLine(Verdict):
+    """A verdict, with the trace and the judge that it was given for."""
+
+    id: str
+    fingerprint: Fingerprint
+    format: Literal[1]
+
+
+_LINE = TypeAdapter(RecordLine)
+
+
+@dataclass(frozen=True)
+class RecordFile:
+    """What a record's file holds. After a merge conflict, that is the lines of both sides."""
+
+    lines: list[RecordLine] = field(default_factory=list)
+    conflict_line: int | None = None
+    """The number of the line with the first conflict marker."""
+
+
+def record_path(config_path: str, name: str) -> str:
+    """Where the record of that name lies, for the config at `config_path`."""
+    folder, config_name = posixpath.split(config_path)
+    own_folder = "" if config_name == "evalbot.yml" else config_name.removesuffix(".yml")
+    return posixpath.join(folder, ".evalbot", "records", own_folder, f"{name}.jsonl")
+
+
+def reference_record(name: str) -> str:
+    """The name of the record that holds a reference's verdicts on this judge's traces."""
+    return f"{name}+reference"
+
+
+def read_record(tree: Tree, path: str) -> RecordFile:
+    """Parses a record. One that does not exist is empty."""
+    if not tree.exists(path):
+        return RecordFile()
+    with tree.open(path) as stream:
+        texts = blocks.lines(text_blocks(blocks.byte_blocks(stream, path), path), "\n", path)
+        return _parse(texts, path)
+
+
+def format_line(id: str, verdict: Verdict, fingerprint: Fingerprint) -> str:
+    """One line of a record, with its line end."""
+    fields: dict[str, object] = {
+        "id": id,
+        "verdict": verdict.verdict,
+        "reasoning": verdict.reasoning,
+        "model": verdict.model,
+    }
+    for name in _OPTIONAL_FIELDS:
+        if getattr(verdict, name) is not None:
+            fields[name] = getattr(verdict, name)
+    fields["fingerprint"] = fingerprint
+    fields["format"] = FORMAT
+    return json.dumps(fields, ensure_ascii=False).translate(_LINE_SEPARATORS) + "\n"
+
+
+def _parse(texts: Iterable[str], path: str) -> RecordFile:
+    lines = []
+    conflict_line = None
+    in_ancestor = False
+    validate = _LINE.validator.validate_json
+    for number, text in enumerate(texts, 1):
+        if text.startswith(_CONFLICT_MARKERS):
+            conflict_line = conflict_line or number
+            # git's diff3 style also shows the common ancestor, which neither side holds any more.
+            in_ancestor = text.startswith("|")
+        elif text and not in_ancestor and not text.isspace():
+            try:
+                lines.append(validate(text))
+            except ValidationError as invalid:
+                raise _invalid_line(invalid, text, path, number) from None
+    return RecordFile(lines, conflict_line)
+
+
+def _invalid_line(invalid: ValidationError, text: str, path: str, number: int) -> InputError:
+    version = _FORMAT_FIELD.search(text)
+    if version and int(version[1]) > FORMAT:
+        cause = f"This record has the newer format {version[1]}, and this evalbot reads format {FORMAT}."
+        fix = "Upgrade evalbot, and the Action's version in your workflow."
+    else:
+        cause = f"This is not a line of an evalbot record ({describe_invalid(invalid)})."
+        fix = "Restore the file from git, or delete the line and let `evalbot run` ask again."
+    return InputError(cause, fix=fix, file=path, line=number)
