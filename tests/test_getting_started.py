@@ -56,7 +56,7 @@ def test_init_in_a_folder_points_the_workflow_at_it(project):
     project.git_init()
     assert project.cli("init", "--config", "evals/evalbot.yml").exit_code == 0
     workflow = project.read(".github/workflows/evals-evalbot.yml")
-    assert 'config: "evals/evalbot.yml"' in workflow
+    assert "config: evals/evalbot.yml" in workflow
     assert report(project, "check", "--config", "evals/evalbot.yml")["judges"][0]["stale"] == 10
 
 

@@ -10,7 +10,7 @@ concurrency: release
 jobs:
   release:
     runs-on: ubuntu-latest
-    timeout-minutes: 15
+    timeout-minutes: 45
     permissions:
       contents: write # to push the tag
       packages: write # to push the image
@@ -22,11 +22,16 @@ jobs:
       - name: Build, and check that the package's version is new
         id: build
         run: |
-          docker build --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" --tag evalbot .
+          docker build --tag evalbot .
           version=$(docker run --rm evalbot --version)
           test -z "$(git tag --list "v${version##* }")"
           echo "version=${version##* }" >> "$GITHUB_OUTPUT"
-      - name: Publish the image
+      - name: Set up a builder that can emulate arm64
+        run: |
+          sudo apt-get update --quiet
+          sudo apt-get install --quiet --yes qemu-user-static
+          docker buildx create --use
+      - name: Publish the image, for x86-64 and arm64
         id: publish
         env:
           TOKEN: ${{ github.token }}
@@ -34,10 +39,11 @@ jobs:
         run: |
           image="ghcr.io/${GITHUB_REPOSITORY,,}:$VERSION"
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$TOKEN"
-          docker tag evalbot "$image"
-          docker push "$image"
-          pushed=$(docker inspect --format '{{index .RepoDigests 0}}' "$image")
-          echo "image=$image@${pushed#*@}" >> "$GITHUB_OUTPUT"
+          docker buildx build --platform linux/amd64,linux/arm64 --push --tag "$image" \
+            --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" \
+            --metadata-file "$RUNNER_TEMP/image.json" .
+          # The digest is that of the list of both images, so each runner pulls its own.
+          echo "image=$image@$(jq --raw-output '."containerimage.digest"' "$RUNNER_TEMP/image.json")" >> "$GITHUB_OUTPUT"
       - name: Tag a commit that pulls the image
         env:
           GH_TOKEN: ${{ github.token }}

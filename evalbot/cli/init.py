@@ -1,28 +1,79 @@
+import os
+import re
 import shlex
 from pathlib import Path
 
 import click
 
 from evalbot.cli import options
-from evalbot.init import scaffold
+from evalbot.init.scaffold import InitRequest, Scaffold, scaffold
+from evalbot.init.starter import without_docs
+from evalbot.init.workflows import UNKNOWN_OWNER
 from evalbot.llm.endpoints import DEFAULT_MODEL
 
-NEXT_STEPS = """
-Next:
-  1. Set OPENAI_API_KEY, and OPENAI_BASE_URL for another provider, then run: {run}
-  2. Replace the sample rubric and traces with your own. `evalbot review` helps you label.
-  3. In the workflow, replace OWNER with the account that hosts evalbot.
-  4. Commit everything, .evalbot/records/ too, and make the workflow's job a required check."""
+_ACCOUNT = re.compile(r"[A-Za-z0-9][\w-]*", re.ASCII)
+
+
+def _not_blank(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
+    if value is None:
+        return None
+    if not value.strip():
+        raise click.BadParameter("It is blank.")
+    return value.strip()
 
 
 @click.command()
 @options.config
-@click.option("--model", default=DEFAULT_MODEL, show_default=True, help="The model that judges.")
-def command(config: Path, model: str) -> None:
-    """Write a working config, judge, golden file and workflow."""
-    if not model.strip():
-        raise click.UsageError("--model takes a model's name.")
-    for path in scaffold(config, model.strip()):
+@click.option("--model", callback=_not_blank, help=f"The model that judges.  [default: {DEFAULT_MODEL}]")
+@click.option(
+    "--command",
+    "product_command",
+    callback=_not_blank,
+    help="The shell command that runs your product on one case.",
+)
+@click.option("--owner", metavar="ACCOUNT", help="The GitHub account that hosts evalbot.")
+@click.option("--overwrite", is_flag=True, help="Replace the workflows even if they were edited.")
+def command(
+    config: Path, model: str | None, product_command: str | None, owner: str | None, overwrite: bool
+) -> None:
+    """Write the GitHub workflows for a config, and a sample config if there is none."""
+    if owner is not None and not _ACCOUNT.fullmatch(owner):
+        raise click.UsageError("--owner takes the name of a GitHub user or organisation, such as acme.")
+    done = scaffold(InitRequest(config, model, product_command, owner, overwrite), os.environ)
+    config_option = ""
+    if config != Path("evalbot.yml"):
+        config_option = f" --config {shlex.quote(config.as_posix())}"
+
+    for path in done.written:
         click.echo(f"Wrote {path.as_posix()}")
-    named = "" if config == Path("evalbot.yml") else f" --config {shlex.quote(config.as_posix())}"
-    click.echo(NEXT_STEPS.format(run=f"evalbot run{named}"))
+    for path in done.kept:
+        click.echo(f"Kept {path.as_posix()}, which is not what `init` would write.")
+    if done.kept:
+        click.echo(f"To replace what was kept, run: evalbot init{config_option} --overwrite")
+    if done.written:
+        click.echo("\nNext:")
+        for number, step in enumerate(_next_steps(done, config_option), 1):
+            click.echo(f"  {number}. {step}")
+    elif not done.kept:
+        click.echo("The workflows are up to date.")
+
+
+def _next_steps(done: Scaffold, config_option: str) -> list[str]:
+    workflows = done.workflows
+    product = workflows.product
+    required = workflows.endpoints.required
+    steps = []
+    if done.is_new:
+        steps.append(f"Set {required[0]}, then run: evalbot run{config_option}")
+        steps.append("Replace the sample rubric and traces with your own. `evalbot review` helps you label.")
+    if done.is_new and product:
+        steps.append(f"Try your product on the cases: evalbot trial{config_option}")
+    if product and not product.paths:
+        paths = without_docs(workflows.config)
+        steps.append(f"So that a change to the docs runs nothing, add to `product`: paths: {paths}")
+    if workflows.owner == UNKNOWN_OWNER:
+        steps.append(f"In the workflows, replace {UNKNOWN_OWNER} with the account that hosts evalbot.")
+    secrets = dict.fromkeys([*required, *workflows.product_variables])
+    steps.append(f"On GitHub, add these to the repository's Actions secrets: {', '.join(secrets)}")
+    steps.append(f"Commit everything, .evalbot/records/ too, and make `{workflows.name}` a required check.")
+    return steps

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -64,11 +65,12 @@ class LocalGit:
     def files_at_fork(self, ref: str) -> Snapshot:
         return self.files(self.fork_point(ref))
 
-    def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        """What a git command prints."""
+    def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        """What a git command prints. `env` adds to its environment."""
         command = ["git", "-C", str(self.root), *arguments]
+        environ = {**os.environ, **(env or {})}
         try:
-            done = subprocess.run(command, input=stdin, capture_output=True, check=False)
+            done = subprocess.run(command, input=stdin, env=environ, capture_output=True, check=False)
         except FileNotFoundError:
             raise Unreachable("git is not installed.") from None
         if done.returncode:

@@ -47,7 +47,8 @@ class Job:
         api_url = self._variable("GITHUB_API_URL").rstrip("/")
         self.api = Api(api_url, self._variable("GITHUB_REPOSITORY"), self.inputs.token)
         self.revisions = ApiRevisions(self.api, self.workspace.root)
-        self.repository_url = f"{environ.get('GITHUB_SERVER_URL', '')}/{self.api.repository}"
+        self.server_url = environ.get("GITHUB_SERVER_URL", "")
+        self.repository_url = f"{self.server_url}/{self.api.repository}"
 
     def event(self, kind: type[Event], key: str = "") -> Event:
         """The event's payload, or its part under `key`."""

@@ -7,6 +7,7 @@ import base64
 import hashlib
 import posixpath
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -39,11 +40,14 @@ class ApiRevisions:
 
     def files(self, commit: str) -> Snapshot:
         blobs = {}
+        submodules = {}
         with self._api.trying(f"list the files of `{_short(commit)}`") as repo:
             for path, entry in _entries(repo, commit):
                 if entry.type == "blob":
                     blobs[path] = Blob(entry.sha, entry.mode, entry.size)
-        return self.snapshot(blobs)
+                elif entry.type == "commit":
+                    submodules[path] = entry.sha
+        return replace(self.snapshot(blobs), submodules=submodules)
 
     def snapshot(self, blobs: Mapping[str, Blob]) -> Snapshot:
         """These blobs, as if they were one commit's files."""

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TextIO
 
 import click
 
@@ -37,8 +37,9 @@ class Runner:
         """Masks the job's secrets. A runner does that in its log, but not in comments or files."""
         return mask(text, self._credentials)
 
-    def log(self, text: str) -> None:
-        click.echo(for_log(self.redact(text)).rstrip("\n"))
+    def log(self, text: str, to: TextIO | None = None) -> None:
+        """Prints text so that the runner obeys no command in it. `to` replaces standard output."""
+        click.echo(for_log(self.redact(text)).rstrip("\n"), file=to)
 
     def warn(self, message: str) -> None:
         self.annotate("warning", Annotation(message))

@@ -15,7 +15,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
-      contents: write # `record` and `label` commit to the pull request's branch
+      contents: write # `record`, `label` and `apply` commit to the pull request's branch
       pull-requests: write # the reaction and the reply
       actions: write # running the required check again
     steps:
@@ -23,7 +23,7 @@ jobs:
       - uses: OWNER/evalbot@v0.3.0 # Replace OWNER with the account that hosts evalbot.
         with:
           config: evalbot.yml
-          api-key: ${{ secrets.OPENAI_API_KEY }}
           # Optional. Without it, the checks on the bot's commits wait for a maintainer's approval.
           app-token: ${{ secrets.EVALBOT_PUSH_TOKEN }}
-          max-calls: 500
+          api-key: ${{ secrets.OPENAI_API_KEY }}
+          base-url: ${{ secrets.OPENAI_BASE_URL || vars.OPENAI_BASE_URL }}

@@ -1,4 +1,4 @@
-# Posts the comment for forks and Dependabot, whose own runs have a read-only token.
+# Posts the comment for forks, whose own runs have a read-only token.
 name: evalbot relay
 
 # This job checks nothing out, runs none of the fork's code, and reads its artifact only as validated data.
@@ -13,8 +13,7 @@ jobs:
   relay:
     if: >-
       github.event.workflow_run.event == 'pull_request' &&
-      (github.event.workflow_run.head_repository.full_name != github.repository ||
-      startsWith(github.event.workflow_run.head_branch, 'dependabot/'))
+      github.event.workflow_run.head_repository.full_name != github.repository
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:

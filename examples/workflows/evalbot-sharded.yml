@@ -4,15 +4,17 @@ name: evalbot
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, edited] # `edited` is how a new base branch is announced
   merge_group:
   push:
     branches: [main]
 
 permissions: {}
 
+# A push cancels the run before it. An edit waits for that run instead.
 concurrency:
   group: ${{ github.workflow }}-${{ github.ref }}
-  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' && github.event.action != 'edited' }}
 
 env:
   # Replace OWNER with the account that hosts evalbot, here and below.
@@ -39,6 +41,9 @@ jobs:
       - name: Judge this shard's part of what the record lacks, and verify its part of what changed
         env:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          OPENAI_BASE_URL: ${{ secrets.OPENAI_BASE_URL || vars.OPENAI_BASE_URL }}
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          ANTHROPIC_BASE_URL: ${{ secrets.ANTHROPIC_BASE_URL || vars.ANTHROPIC_BASE_URL }}
           SHARD: ${{ matrix.shard }}
           SHARDS: ${{ strategy.job-total }}
           BEFORE: ${{ github.event.before }}
@@ -49,7 +54,7 @@ jobs:
             merge_group) verify=(--verify none) ;;
             *) if git cat-file -e "$BEFORE"; then verify=(--base "$BEFORE" --verify changed); else verify=(--verify all); fi ;;
           esac
-          evalbot run "${verify[@]}" --shard "$SHARD/$SHARDS" --output "$RUNNER_TEMP/shards/$SHARD.json"
+          evalbot run "${verify[@]}" --shard "$SHARD/$SHARDS" --output "$RUNNER_TEMP/shards/shard-$SHARD.json"
 
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7
@@ -76,7 +81,6 @@ jobs:
       - uses: actions/download-artifact@v8
         with:
           pattern: evalbot-shard-*
-          merge-multiple: true
           path: .evalbot/shards
           github-token: ${{ github.token }}
           run-id: ${{ github.run_id }}
@@ -87,7 +91,8 @@ jobs:
         uses: OWNER/evalbot@v0.3.0
         with:
           config: evalbot.yml
-          shards: .evalbot/shards/*.json
+          # Each version of download-artifact lays the folders out in its own way, and this fits all.
+          shards: .evalbot/shards/**/shard-*.json
 
       - name: Upload the result and the full report
         if: ${{ !cancelled() && steps.gate.outputs.result }}

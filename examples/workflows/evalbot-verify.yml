@@ -23,4 +23,7 @@ jobs:
         with:
           config: evalbot.yml
           api-key: ${{ secrets.OPENAI_API_KEY }}
+          base-url: ${{ secrets.OPENAI_BASE_URL || vars.OPENAI_BASE_URL }}
+          anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+          anthropic-base-url: ${{ secrets.ANTHROPIC_BASE_URL || vars.ANTHROPIC_BASE_URL }}
           verify: all

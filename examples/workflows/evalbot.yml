@@ -1,18 +1,20 @@
 # The gate. Make its `evalbot` job a required check.
 name: evalbot
 
-# No path filter: a required check that never starts stays pending, and an untouched judge costs no call.
+# No path filter: a required check that never starts stays pending, and what is untouched costs nothing.
 on:
   pull_request:
+    types: [opened, synchronize, reopened, edited] # `edited` is how a new base branch is announced
   merge_group:
   push:
     branches: [main]
 
 permissions: {}
 
+# A push cancels the run before it. An edit waits for that run instead.
 concurrency:
   group: ${{ github.workflow }}-${{ github.ref }}
-  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' && github.event.action != 'edited' }}
 
 jobs:
   evalbot:
@@ -30,8 +32,8 @@ jobs:
         uses: OWNER/evalbot@v0.3.0 # Replace OWNER with the account that hosts evalbot.
         with:
           config: evalbot.yml
-          # A fork gets no secret. Verdicts that it changed then need a maintainer's acceptance.
           api-key: ${{ secrets.OPENAI_API_KEY }}
+          base-url: ${{ secrets.OPENAI_BASE_URL || vars.OPENAI_BASE_URL }}
 
       - name: Upload the result and the full report
         if: ${{ !cancelled() && steps.gate.outputs.result }}

@@ -148,3 +148,16 @@ def test_githubs_sample_payloads(scene, reference_data, sample, exit_code):
     ran = scene.act(Event(name, payload, "refs/heads/main", scene.github.push(scene.project)))
     assert ran.exit_code == exit_code, ran.log
     assert ("status" in ran.job.outputs) == (name not in ("issue_comment", "workflow_run"))
+
+
+def test_a_claude_model_gets_anthropics_key_and_no_report_shows_it(scene, claude):
+    key = "sk-ant-api03-not-a-real-key"
+    scene.add(MISSED | {"output": f"It is {key}."})
+    scene.configure({"model": "claude-haiku-5-5"})
+    pull = scene.open_pull()
+    inputs = {"anthropic-api-key": key, "anthropic-base-url": claude.env["ANTHROPIC_BASE_URL"]}
+    ran = scene.check(pull, inputs, key=False, env={"ANTHROPIC_API_KEY": None, "ANTHROPIC_BASE_URL": None})
+    assert (ran.exit_code, scene.model.requests) == (1, [])
+    assert {request.headers["Authorization"] for request in claude.requests} == {f"Bearer {key}"}
+    assert "It is ***." in reports(pull)[0]
+    assert key not in ran.log + ran.job.summary + reports(pull)[0] + str(ran.result)

@@ -24,24 +24,6 @@ def run_step(workflow, job, word, workspace, **env):
     ).returncode
 
 
-def test_init_writes_the_example_workflow():
-    template = ROOT / "evalbot/init/templates/workflow.yml"
-    assert template.read_text() == (WORKFLOWS / "evalbot.yml").read_text()
-
-
-def test_two_configs_get_workflows_that_neither_cancel_nor_stand_in_for_each_other(project):
-    project.git_init()
-    for config in ("evalbot.yml", "other/../evals/evalbot.yml"):
-        assert project.cli("init", "--config", config).exit_code == 0
-    first, second = (
-        YAML(typ="safe").load(project / f".github/workflows/{name}.yml")
-        for name in ("evalbot", "evals-evalbot")
-    )
-    job = second["jobs"]["evalbot"]
-    assert (first["name"], second["name"], job["name"]) == ("evalbot", "evals-evalbot", "evals-evalbot")
-    assert job["steps"][1]["with"]["config"] == "evals/evalbot.yml"
-
-
 def sharded_check(scene, pull, tmp_path, shards=(1, 2)):
     """The workflow's own shard step, and then its gate, which has no key."""
     workspace = scene.github.checkout(pull.merge_ref)
@@ -50,8 +32,15 @@ def sharded_check(scene, pull, tmp_path, shards=(1, 2)):
         checkout.git("fetch", "--quiet", "--unshallow", scene.github.repo.folder, pull.merge_ref)
         env = {"RUNNER_TEMP": tmp_path, "GITHUB_EVENT_NAME": "pull_request", "SHARD": shard, "SHARDS": 2}
         assert run_step("evalbot-sharded.yml", "shard", "--shard", checkout, **env) == 0
-        workspace.write(f".evalbot/shards/{shard}.json", (tmp_path / f"shards/{shard}.json").read_bytes())
-    return scene.check(pull, {"shards": ".evalbot/shards/*.json"}, key=False, workspace=workspace)
+        answers = (tmp_path / f"shards/shard-{shard}.json").read_bytes()
+        # download-artifact gives each artifact a folder, unless there is only one.
+        folder = f"evalbot-shard-{shard}/" if len(shards) > 1 else ""
+        workspace.write(f".evalbot/shards/{folder}shard-{shard}.json", answers)
+    # Its version 3, which Enterprise Server needs, also downloads the artifacts of an earlier attempt.
+    workspace.write(".evalbot/shards/evalbot-result/evalbot.yml.json", "{}")
+    steps = YAML(typ="safe").load(WORKFLOWS / "evalbot-sharded.yml")["jobs"]["evalbot"]["steps"]
+    [inputs] = [step["with"] for step in steps if step.get("id") == "gate"]
+    return scene.check(pull, inputs, key=False, workspace=workspace)
 
 
 def test_the_sharded_gate_needs_every_shard_and_the_committed_record(scene, tmp_path):

@@ -122,7 +122,7 @@ def test_the_published_schema_is_current_and_fits_real_configs(project):
     validator = jsonschema_rs.validator_for(schema)
     configs = [*ROOT.glob("examples/*/evalbot.yml"), ROOT / "evalbot/init/templates/evalbot.yml"]
     configs = [YAML(typ="safe").load(file) for file in configs if file.parent.name != "workflows"]
-    assert [list(validator.iter_errors(config)) for config in configs] == [[], [], []]
+    assert [list(validator.iter_errors(config)) for config in configs] == [[]] * len(configs)
     assert not validator.is_valid(configs[0] | {"limts": {}})
 
 

@@ -39,7 +39,7 @@ def run(context: Context) -> Reply:
     result = run_gate(project, request, job.inputs.caller(MAX_CALLS))
     job.runner.set_outputs(outputs_for(result))
 
-    # The first job tries again the cases that have no finished trial.
+    # With a product, the first job runs too, and tries again the cases that have no finished trial.
     rerun = rerun_check(context, every_job=project.config.product is not None)
     preface = f"This is the bot's own run on {context.head}, and not the check. {rerun.markdown}\n\n"
     if code and all(_would_pass(result, name) for name in judges):

@@ -1,0 +1,1 @@
+"""`evalbot init`, and the workflows that it writes."""
