@@ -9,16 +9,14 @@ from random import Random
 from statistics import fmean, median
 from time import process_time
 
-from evalbot.config.judge import JudgeConfig
+from evalbot.config.kinds import parse_judge
 from evalbot.core.verdicts import Verdict
-from evalbot.gate.against_base import LEVEL, JudgedCases, ProductCase, compare_with_base
+from evalbot.gate.against_base import compare_with_base
+from evalbot.gate.counting import TrialOutcomes, as_evidence, failure_counts
 from evalbot.gate.evidence import Evidence
-from evalbot.stats.regression import (
-    CaseCounts,
-    change_interval,
-    detectable_change,
-    permutation_p,
-)
+from evalbot.gate.product_evidence import JudgedProduct, ProductEvidence
+from evalbot.gate.trials import Pairing, ProductCase, ProductTrials
+from evalbot.stats.regression import LEVEL, CaseCounts, change_interval, detectable_change, permutation_p
 from evalbot.traces.trace import Trace
 
 RUNS = 4000
@@ -33,23 +31,42 @@ SUITES = {
     "20 cases that never fail, 1 trial": ([0.0] * 20, 1, 1),
     "200 cases that fail 2%, 2 trials": ([0.02] * 200, 2, 2),
 }
+JUDGE_ERRS = 0.02
+# Products whose trials repeat their texts. Each has: how many wordings of a passing and of a failing reply,
+# the cases' failure rates, the trials on the base and on the head, and whether the head rewords every reply.
+REPEATING = {
+    "one text a case, reworded": (1, 1, [0.0] * 50, 4, 4, True),
+    "one text a case, reworded, 8 trials": (1, 1, [0.0] * 50, 8, 8, True),
+    "one text a case, reworded, 4 against 1": (1, 1, [0.0] * 50, 4, 1, True),
+    "two texts a case, reworded": (2, 2, [0.0] * 50, 4, 4, True),
+    "one passing and one failing text": (1, 1, TAU_BENCH, 4, 4, False),
+    "one failing text, 4 against 1": (10**6, 1, TAU_BENCH, 4, 1, False),
+    "one passing text, 1 against 4": (1, 10**6, TAU_BENCH, 1, 4, False),
+}
+
+
+def worsened(rates: list[float], worse: float) -> list[float]:
+    """The rates of a head that fails enough of its former passes to be `worse`."""
+    lost = worse / (1 - fmean(rates))
+    return [rate + lost * (1 - rate) for rate in rates]
 
 
 def simulate(random: Random, rates: list[float], base: int, head: int, worse: float) -> list[CaseCounts]:
-    """The head fails enough of its former passes to be `worse`."""
-    lost = worse / (1 - fmean(rates))
-
     def failures(rate: float, trials: int) -> int:
         return sum(random.random() < rate for _ in range(trials))
 
-    return [CaseCounts(failures(r, base), base, failures(r + lost * (1 - r), head), head) for r in rates]
+    cases = []
+    for before, after in zip(rates, worsened(rates, worse), strict=True):
+        cases.append(CaseCounts(failures(before, base), base, failures(after, head), head))
+    return cases
 
 
 def blocking(runs: int) -> dict[float, list[float]]:
     """By the size of the regression: how often the test blocks, and how often each limit does."""
     table = {}
     for worse in (0, 0.05, 0.1, 0.15):
-        random, blocked = Random(1), []
+        random = Random(1)
+        blocked = []
         for _ in range(runs):
             cases = simulate(random, TAU_BENCH, 4, 4, worse)
             one_trial = sum(case.head_failed for case in simulate(random, TAU_BENCH, 1, 1, worse))
@@ -76,22 +93,69 @@ def claimed_power(suite: str, runs: int) -> tuple[float, float]:
     return size, caught
 
 
+def repeating_product(random: Random, product: str, worse: float) -> tuple[list[ProductCase], TrialOutcomes]:
+    """One run of both sides, under a model that answers once for each text and errs on some texts."""
+    passing, failing, rates, base_trials, head_trials, is_reworded = REPEATING[product]
+    verdicts = {}
+    outcomes = {}
+    answer_keys = {}
+
+    def trial(case: str, rate: float, version: int) -> Trace:
+        fails = random.random() < rate
+        wording = random.randrange(failing if fails else passing)
+        text = f"{case} {fails} {wording} {version}"
+        if text not in verdicts:
+            errs = random.random() < JUDGE_ERRS
+            verdicts[text] = Verdict("fail" if fails != errs else "pass")
+        trace = Trace(text, {})
+        outcomes[id(trace)] = verdicts[text]
+        answer_keys[id(trace)] = text
+        return trace
+
+    cases = []
+    for before, after in zip(rates, worsened(rates, worse), strict=True):
+        name = str(random.random())
+        base = [trial(name, before, 0) for _ in range(base_trials)]
+        head = [trial(name, after, int(is_reworded)) for _ in range(head_trials)]
+        cases.append(ProductCase(name, base, head))
+    return cases, TrialOutcomes(outcomes, answer_keys)
+
+
+def blocking_with_repeats(product: str, worse: float, runs: int) -> tuple[float, float]:
+    """How often the gate blocks, and how often it would if it counted every trial."""
+    random = Random(5)
+    by_answer = []
+    by_trial = []
+    for _ in range(runs):
+        cases, outcomes = repeating_product(random, product, worse)
+        counts = failure_counts(cases, outcomes, outcomes)
+        evidence = as_evidence(counts, cases, outcomes, outcomes)
+        by_answer.append(permutation_p(list(evidence.values())) <= LEVEL)
+        by_trial.append(permutation_p(list(counts.values())) <= LEVEL)
+    return fmean(by_answer), fmean(by_trial)
+
+
 def seconds_for_a_large_suite() -> float:
     """All that follows the verdicts, for a product that is worse: the test, the lists and the code."""
-    cases, verdicts = [], {}
+    outcomes = {}
+
+    def trials(name: str, failed: int) -> list[Trace]:
+        traces = [Trace(f"{name}-{n}", {"output": f"The reply in {name}-{n}."}) for n in range(8)]
+        for number, trace in enumerate(traces):
+            outcomes[id(trace)] = Verdict("fail" if number < failed else "pass")
+        return traces
+
+    cases = []
     for number, counts in enumerate(simulate(Random(4), TAU_BENCH * 100, 8, 8, 0.05)):
-        cases.append(case := ProductCase(str(number)))
-        for side, failed in (("base", counts.base_failed), ("head", counts.head_failed)):
-            for trial in range(8):
-                name = f"{side}-{number}-{trial}"
-                getattr(case, side).append(Trace(name, {"output": f"The reply in {name}."}))
-                verdicts[name] = Verdict("fail" if trial < failed else "pass")
-    config = JudgeConfig(severity="RISKY", rule={"must_not_match": "sorry"})
-    judged = JudgedCases(
-        Evidence("tone", config, [], {}, lambda t: t.fields), cases, lambda t: verdicts[t.id]
-    )
+        base = trials(f"base-{number}", counts.base_failed)
+        head = trials(f"head-{number}", counts.head_failed)
+        cases.append(ProductCase(str(number), base, head))
+    config = parse_judge({"severity": "RISKY", "rule": {"must_not_match": "sorry"}})
+    judge = JudgedProduct(Evidence("tone", config, [], {}, lambda t: t.fields), (), TrialOutcomes(outcomes))
+    pairing = Pairing([], cases)
+    product = ProductEvidence(ProductTrials({}, pairing), [judge], {})
     start = process_time()
-    assert compare_with_base([judged])[0].blocks
+    assert compare_with_base(product, pairing, lambda code: False).judges[0].blocks
     return process_time() - start
 
 
@@ -112,6 +176,14 @@ def main() -> int:
         print(f"| {suite} | {low:.1%} | {high:.1%} | {100 * size:.0f} points | {caught:.0%} |")
         # The simulation's own error is about 0.3 points for coverage, and 0.7 for power.
         met += [min(low, high) >= 1 - LEVEL - 0.006, caught >= 0.885]
+
+    columns = "product | false blocks | if every trial counted | 15 points worse | 30 points worse"
+    print(f"\n| {columns} |\n{'|---' * 5}|")
+    for product in REPEATING:
+        false_blocks, by_trial = blocking_with_repeats(product, 0, RUNS // 2)
+        caught = [blocking_with_repeats(product, worse, RUNS // 20)[0] for worse in (0.15, 0.3)]
+        print(f"| {product} | {false_blocks:.1%} | {by_trial:.1%} | {caught[0]:.0%} | {caught[1]:.0%} |")
+        met.append(false_blocks <= LEVEL)
     print(f"\n5,000 cases with 8 trials a side: {seconds:.2f} s")
     return int(not all(met))
 

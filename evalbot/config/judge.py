@@ -85,6 +85,8 @@ class JudgeConfig(ConfigSection):
     budget: Budget = Budget()
     waivers: dict[Text, Text] = Field(default_factory=dict)
     """Trace ids whose mistake is accepted, each with the reason."""
+    known_failures: bool = False
+    """The product is known to fail this FATAL judge. Only a rise over the base blocks, not each failure."""
     max_rate: Share | None = None
     """`evalbot monitor` fails when the failure rate in production is above this."""
 

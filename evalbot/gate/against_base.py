@@ -1,180 +1,220 @@
 """Whether the product is worse on the head than on the base: case by case, and beyond noise."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from hashlib import sha256
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from math import ceil
 from statistics import fmean
 
-from pydantic_core import to_json
-
 from evalbot.core.digest import digest
-from evalbot.core.verdicts import Failure, Outcome, Verdict
 from evalbot.core.vocabulary import Label
-from evalbot.gate.cases import problem_at, quotation
+from evalbot.gate.cases import quotation
 from evalbot.gate.consent import code_for
-from evalbot.gate.evidence import Evidence
-from evalbot.gate.result.parts import Problem, Quoted
-from evalbot.gate.result.product import AgainstBase, BaseTraces, ChangedCase, ShortCase
+from evalbot.gate.counting import (
+    UNFINISHED,
+    Counts,
+    TrialOutcomes,
+    as_evidence,
+    failure_counts,
+    unfinished_counts,
+)
+from evalbot.gate.product_evidence import JudgedProduct, ProductEvidence, can_block
+from evalbot.gate.result.parts import Quoted
+from evalbot.gate.result.product import AgainstBase, ChangedCase, RateChange
+from evalbot.gate.trials import Pairing, ProductCase
 from evalbot.stats.regression import (
     CaseCounts,
+    Significance,
     change_interval,
     detectable_change,
-    holm_levels,
+    family_levels,
     permutation_p,
     trials_to_detect,
 )
-from evalbot.traces.fields import lookup
 from evalbot.traces.trace import Trace
 
-LEVEL = 0.02
-"""How often an unchanged product may be blocked, over all the judges."""
+IsAccepted = Callable[[str], bool]
+"""Whether somebody has accepted a code."""
 
 
 @dataclass(frozen=True)
-class ProductCase:
-    """One test of the product, with its trials on each side."""
-
-    name: str
-    base: list[Trace] = field(default_factory=list)
-    head: list[Trace] = field(default_factory=list)
+class Comparisons:
+    judges: list[AgainstBase]
+    unfinished: RateChange
 
 
 @dataclass(frozen=True)
-class Pairing:
-    paths: Sequence[str]
-    """Where the base's traces are."""
-    cases: Sequence[ProductCase]
-    unreadable: str | None = None
+class _Test:
+    """The counts for one rate."""
 
-    @cached_property
-    def paired(self) -> list[ProductCase]:
-        return [case for case in self.cases if case.base and case.head]
+    observed: Counts
+    """Of all the trials. The rates come from these."""
+    independent: list[CaseCounts]
+    """With identical trials as one. How sure a change is comes from these."""
 
-
-@dataclass(frozen=True)
-class JudgedCases:
-    """A judge's own outcomes on the paired cases. Labels and dismissals have no part in them."""
-
-    evidence: Evidence
-    cases: Sequence[ProductCase]
-    outcome: Callable[[Trace], Outcome]
-
-    def verdicts(self, traces: Sequence[Trace]) -> list[tuple[Trace, Verdict]]:
-        return [(trace, outcome) for trace in traces if isinstance(outcome := self.outcome(trace), Verdict)]
-
-    def problems(self, traces: Iterable[Trace]) -> list[Problem]:
-        outcomes = ((trace, self.outcome(trace)) for trace in traces)
-        return [problem_at(trace, o.cause, o.detail) for trace, o in outcomes if isinstance(o, Failure)]
-
-    @cached_property
-    def counts(self) -> dict[str, CaseCounts]:
-        def side(traces: Sequence[Trace]) -> tuple[int, int]:
-            verdicts = [verdict.verdict for _, verdict in self.verdicts(traces)]
-            return verdicts.count("fail"), len(verdicts)
-
-        counts = ((case.name, CaseCounts(*side(case.base), *side(case.head))) for case in self.cases)
-        return {name: count for name, count in counts if count.base_trials and count.head_trials}
-
-    @cached_property
-    def unjudged(self) -> list[Trace]:
-        trials = (trace for case in self.cases for trace in (*case.base, *case.head))
-        return [trace for trace in trials if not isinstance(self.outcome(trace), Verdict)]
-
-    def content(self, traces: Sequence[Trace]) -> str:
-        """A digest. A model's verdicts are left out, since a re-run may not repeat them."""
-        # Another tool's verdict is part of what the product's run wrote.
-        fields = self.evidence.config.verdict.field if self.evidence.config.verdict else ()
-        # `digest` for each trace would take longer than all the rest of the comparison.
-        parts = (to_json([self.evidence.content(t), *(lookup(t.fields, f) for f in fields)]) for t in traces)
-        return sha256(b"\n".join(sorted(parts))).hexdigest()
-
-    def identity(self) -> str:
-        evidence = self.evidence
-        cases = sorted((case.name, self.content(case.base), self.content(case.head)) for case in self.cases)
-        return digest([evidence.name, evidence.config.severity, evidence.definition, cases], 64)
-
-    @property
-    def can_block(self) -> bool:
-        return self.evidence.config.gate and self.evidence.config.severity != "HARMLESS"
+    @classmethod
+    def of(cls, cases: Sequence[ProductCase], base: TrialOutcomes, head: TrialOutcomes) -> "_Test":
+        observed = failure_counts(cases, base, head)
+        return cls(observed, list(as_evidence(observed, cases, base, head).values()))
 
 
-def compare_with_base(judges: Sequence[JudgedCases]) -> list[AgainstBase]:
-    ps = [permutation_p(list(judge.counts.values())) for judge in judges]
-    family = [index for index, judge in enumerate(judges) if judge.can_block]
-    levels = dict(zip(family, holm_levels([ps[index] for index in family], LEVEL), strict=True))
-    results = [_compared(judge, ps[index], levels.get(index, LEVEL)) for index, judge in enumerate(judges)]
-    for judge, result in zip(judges, results, strict=True):
-        if result.blocks:
-            result.code = code_for("regression", judge.identity())
-    return results
+def compare_with_base(product: ProductEvidence, pairing: Pairing, is_accepted: IsAccepted) -> Comparisons:
+    """Tests each judge's failures, and the unfinished trials. Those that can block share one level."""
+    tests = {judge.name: _Test.of(pairing.paired, judge.outcomes, judge.outcomes) for judge in product.judges}
+    unfinished = unfinished_counts(pairing.paired, product.unfinished)
+    tests[UNFINISHED] = _Test(unfinished, list(unfinished.values()))
+    family = [*(judge.name for judge in product.judges if can_block(judge.config)), UNFINISHED]
+    levels = family_levels([tests[name].independent for name in family], pairing.level)
+    significances = dict(zip(family, levels, strict=True))
+
+    judges = []
+    for judge in product.judges:
+        test = tests[judge.name]
+        significance = significances.get(judge.name) or Significance(
+            permutation_p(test.independent), pairing.level
+        )
+        result = _against_base(product, pairing, judge, test, significance)
+        if result.is_regression:
+            result.code = _regression_code(product, judge, result, is_accepted)
+        judges.append(result)
+
+    broke_off = _rate_change(tests[UNFINISHED], significances[UNFINISHED], pairing)
+    if broke_off.worse:
+        scope = product.trials.own_changes or sorted(unfinished.items())
+        broke_off.code = _code_for_rate([UNFINISHED, scope], broke_off, is_accepted)
+    return Comparisons(judges, broke_off)
 
 
-def base_traces(pairing: Pairing, judges: Sequence[JudgedCases]) -> BaseTraces:
-    short = [(c.name, len(c.base), len(c.head)) for c in pairing.cases if len(c.head) < len(c.base)]
-    gaps: list[object] = [sorted(short)] if short else []
-    for judge in (judge for judge in judges if judge.evidence.config.gate):
-        # Where a case was not compared, an acceptance must hold for these trials of the head and no others.
-        cases = pairing.cases if pairing.unreadable else judge.cases
-        uncompared = sorted((c.name, judge.content(c.head)) for c in cases if c.name not in judge.counts)
-        if uncompared or judge.unjudged:
-            ids = sorted(trace.id for trace in judge.unjudged if not judge.evidence.content(trace))
-            lacking = [uncompared, judge.content(judge.unjudged), ids]
-            gaps.append([judge.evidence.name, judge.evidence.definition, *lacking])
-    return BaseTraces(
-        paths=list(pairing.paths),
-        unreadable=pairing.unreadable,
-        paired_cases=len(pairing.paired),
-        new_cases=[] if pairing.unreadable else [case.name for case in pairing.cases if not case.base],
-        short_cases=[ShortCase(case=name, base_trials=base, head_trials=head) for name, base, head in short],
-        missing=digest([bool(pairing.unreadable), gaps], 32) if gaps else None,
-    )
-
-
-def _compared(judge: JudgedCases, p: float, level: float) -> AgainstBase:
-    counts, cases = judge.counts, list(judge.counts.values())
-    moved = [case for case in judge.cases if case.name in counts and counts[case.name].change]
+def _against_base(
+    product: ProductEvidence, pairing: Pairing, judge: JudgedProduct, test: _Test, significance: Significance
+) -> AgainstBase:
+    counts = test.observed
+    moved = [case for case in pairing.paired if case.name in counts and counts[case.name].change]
     moved.sort(key=lambda case: (counts[case.name].change < 0, -abs(counts[case.name].change)))
+    base_trials = [trace for case in pairing.paired for trace in case.base]
+    head_trials = [trace for case in pairing.paired for trace in case.head]
     result = AgainstBase(
-        judge=judge.evidence.name,
-        severity=judge.evidence.config.severity,
-        can_block=judge.can_block,
-        cases=len(cases),
-        level=level,
+        **dict(_failure_change(pairing, judge.outcomes, judge.outcomes, test, significance)),
+        judge=judge.name,
+        severity=judge.config.severity,
+        can_block=can_block(judge.config),
         newly_failing=[case.name for case in moved if counts[case.name].change > 0],
         newly_fixed=[case.name for case in moved if counts[case.name].change < 0],
-        changed=[_changed(judge, case) for case in moved],
-        unjudged=len(judge.unjudged),
-        base_problems=judge.problems(trace for case in judge.cases for trace in case.base),
+        changed=[_changed_case(judge, case, counts[case.name]) for case in moved],
+        unjudged=len(judge.outcomes.unjudged([*base_trials, *head_trials])),
+        base_problems=judge.errors(base_trials),
     )
-    if cases:
-        result.base_rate = fmean(case.base_share for case in cases)
-        result.head_rate = fmean(case.head_share for case in cases)
-        result.p, result.worse, result.interval = p, p <= level, change_interval(cases, p, level)
-        result.detectable = detectable_change(cases, level)
-        result.smaller = _smaller(cases, result.detectable, level)
+    if judge.earlier:
+        own = _Test.of(pairing.paired, judge.earlier, judge.outcomes)
+        own_significance = Significance(permutation_p(own.independent), significance.level)
+        result.under_own_judges = _failure_change(
+            pairing, judge.earlier, judge.outcomes, own, own_significance
+        )
+    # Where rounds go on until the answer is sure, the trials so far say nothing of the suite's power.
+    if test.independent and not product.trials.in_rounds:
+        result.detectable = detectable_change(test.independent, significance.level)
+        result.smaller = _smaller_rise(test.independent, result.detectable, significance.level)
     return result
 
 
-def _smaller(cases: Sequence[CaseCounts], detectable: float | None, level: float) -> tuple[float, int] | None:
-    """Half of what the suite catches now, or else the loss of half of its passes."""
-    half = (detectable or 1 - fmean(case.base_share for case in cases)) / 2
-    change = ceil(round(half * 100, 6)) / 100 if half > 0.015 else half
-    trials = trials_to_detect(cases, change, level)
-    return (change, trials) if trials else None
-
-
-def _changed(judge: JudgedCases, case: ProductCase) -> ChangedCase:
-    def trial(traces: Sequence[Trace], wanted: Label) -> Quoted:
-        trace, verdict = next(pair for pair in judge.verdicts(traces) if pair[1].verdict == wanted)
-        return Quoted(**quotation(trace, judge.evidence.content(trace), verdict))
-
-    counts = judge.counts[case.name]
-    rose = counts.change > 0
-    return ChangedCase(
-        case=case.name,
-        **counts._asdict(),
-        base=trial(case.base, "pass" if rose else "fail"),
-        head=trial(case.head, "fail" if rose else "pass"),
+def _rate_change(test: _Test, significance: Significance, pairing: Pairing) -> RateChange:
+    cases = list(test.observed.values())
+    if not cases:
+        return RateChange(cases=0, level=significance.level)
+    level = significance.level
+    if pairing.interval_level:
+        level *= pairing.interval_level / pairing.level
+    # The interval must agree with the test, which may have been held to another level.
+    p = 0.0 if significance.is_significant else 1.0
+    return RateChange(
+        cases=len(cases),
+        base_rate=fmean(case.base_share for case in cases),
+        head_rate=fmean(case.head_share for case in cases),
+        interval=change_interval(test.independent, p, level, fmean(case.change for case in cases)),
+        p=significance.p,
+        level=significance.level,
+        worse=significance.is_significant,
     )
+
+
+def _failure_change(
+    pairing: Pairing, base: TrialOutcomes, head: TrialOutcomes, test: _Test, significance: Significance
+) -> RateChange:
+    """The change in a judge's failure rate. It is better only if no lost trial could explain that."""
+    change = _rate_change(test, significance, pairing)
+    if change.interval and change.direction == "better":
+        worst = [_worst_case(case, base, head) for case in pairing.paired]
+        if worst != list(test.observed.values()):
+            _, high = change_interval(worst, 1.0, significance.level)
+            change.interval = (change.interval[0], max(change.interval[1], high))
+    return change
+
+
+def _worst_case(case: ProductCase, base: TrialOutcomes, head: TrialOutcomes) -> CaseCounts:
+    """The counts if every trial without a verdict had passed on the base, and failed on the head."""
+    head_trials = len(case.head) + case.head_dropped
+    return CaseCounts(
+        base_failed=base.labels(case.base).count("fail"),
+        base_trials=len(case.base) + case.base_dropped,
+        head_failed=head_trials - head.labels(case.head).count("pass"),
+        head_trials=head_trials,
+    )
+
+
+def _regression_code(
+    product: ProductEvidence, judge: JudgedProduct, change: RateChange, is_accepted: IsAccepted
+) -> str:
+    identity = [judge.name, judge.config.severity, judge.evidence.definition]
+    if product.trials.own_changes:
+        return _code_for_rate([*identity, product.trials.own_changes], change, is_accepted)
+    # With no change to tie it to, the code holds for the text of these trials and no others.
+    cases = []
+    for case in product.trials.paired:
+        cases.append((case.name, judge.content_digest(case.base), judge.content_digest(case.head)))
+    return code_for("regression", digest([*identity, sorted(cases)], 64))
+
+
+def _code_for_rate(identity: object, change: RateChange, is_accepted: IsAccepted) -> str:
+    """The code that accepts the head's rate, or an accepted one for a rate that it is not clearly above.
+
+    A code is a digest, so the accepted rate is found by trying each percentage.
+    """
+    assert change.interval and change.base_rate is not None and change.head_rate is not None
+    surely_reached = _percent_up(change.base_rate + change.interval[0])
+    for percent in range(max(surely_reached, 0), 101):
+        code = code_for("regression", identity, percent)
+        if is_accepted(code):
+            return code
+    return code_for("regression", identity, _percent_up(change.head_rate))
+
+
+def _percent_up(rate: float) -> int:
+    return ceil(round(rate * 100, 6))
+
+
+def _smaller_rise(
+    cases: Sequence[CaseCounts], detectable: float | None, level: float
+) -> tuple[float, int] | None:
+    """Half the rise that the suite catches, or else half its passes, and the trials that catch it."""
+    rise = (detectable or 1 - fmean(case.base_share for case in cases)) / 2
+    if rise > 0.015:
+        rise = _percent_up(rise) / 100
+    trials = trials_to_detect(cases, rise, level)
+    if trials is None:
+        return None
+    return rise, trials
+
+
+def _changed_case(judge: JudgedProduct, case: ProductCase, counts: CaseCounts) -> ChangedCase:
+    if counts.change > 0:
+        base = _example(judge, case.base, "pass")
+        head = _example(judge, case.head, "fail")
+    else:
+        base = _example(judge, case.base, "fail")
+        head = _example(judge, case.head, "pass")
+    return ChangedCase(case=case.name, **counts._asdict(), base=base, head=head)
+
+
+def _example(judge: JudgedProduct, traces: Sequence[Trace], wanted: Label) -> Quoted:
+    """The first of the traces that has this verdict."""
+    trace = next(trace for trace in traces if judge.outcomes.labels([trace]) == [wanted])
+    return Quoted(**quotation(trace, judge.evidence.content(trace), judge.outcomes.verdict(trace)))

@@ -12,7 +12,7 @@ from evalbot.gate.result.trial import TrialSummary
 
 if TYPE_CHECKING:  # A plain `check` loads neither.
     from evalbot.gate.base import BaseEvidence
-    from evalbot.gate.product import ProductEvidence
+    from evalbot.gate.product_evidence import ProductEvidence
 
 
 @dataclass(frozen=True)

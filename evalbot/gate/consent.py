@@ -27,6 +27,8 @@ def code_for_gaps(judges: Sequence[JudgeResult], product: ProductFigures | None)
     on_base = [product.base.missing] if product and product.base and product.base.missing else []
     only_drafts = ["no gating judge"] if product and not any(judge.gate for judge in product.judges) else []
     gaps = [on_golden, on_product, *on_base, *only_drafts]
+    if product and product.missing:
+        gaps.append(product.missing)
     return code_for("missing", *gaps) if any(gaps) else None
 
 

@@ -39,6 +39,7 @@ HOW_IT_DECIDES = {
 # These only say where things are. What they lead to is compared.
 SPELLING = {"judges", "golden", "id", "label", "show", "verdict", "rule", "reference"}
 _COMPARED_BELOW = {
+    "known_failures",
     "product",  # In product/goalposts.py, which also has the cases.
     "quote",
     "limits",
@@ -173,6 +174,8 @@ def _threshold_changes(pair: JudgePair) -> Iterator[Change]:
     head = pair.head.config
     if base.gate and not head.gate:
         yield moved("made_draft", "made a draft")
+    if head.known_failures and not base.known_failures:
+        yield moved("key_changed", "`known_failures` turned on, so one FATAL failure no longer blocks")
     for cell in MISTAKES:
         before = getattr(base.budget, cell)
         after = getattr(head.budget, cell)

@@ -26,6 +26,11 @@ class ProductCase:
     head_follow_ups: list[Trace] = field(default_factory=list)
     """Further trials of a case that newly failed. They would bias the rates and the limits."""
 
+    @property
+    def trials(self) -> list[Trace]:
+        """Those of both sides, without the follow-ups."""
+        return [*self.base, *self.head]
+
 
 @dataclass(frozen=True)
 class Pairing:
@@ -70,6 +75,14 @@ class ProductTrials:
     @property
     def cases(self) -> Sequence[ProductCase]:
         return self.pairing.cases if self.pairing else self.head_cases
+
+    @property
+    def differs_from_base(self) -> bool:
+        """Whether any compared trial is not the base's, word for word."""
+        for case in self.paired:
+            if [trace.fields for trace in case.base] != [trace.fields for trace in case.head]:
+                return True
+        return False
 
     @property
     def paired(self) -> Sequence[ProductCase]:

@@ -40,6 +40,7 @@ class Base:
 
     evidence: BaseEvidence
     measurements: Sequence[Measurement] = ()
+    files: Snapshot | None = None
 
 
 def local_base(project: Project, ref: str) -> BaseSource:
@@ -54,9 +55,10 @@ def read_base(source: BaseSource, project: Project, head: Mapping[str, Measureme
     """
     config = None
     try:
-        old = project_in(source.open(), project)
+        files = source.open()
+        old = project_in(files, project)
         if old is None:
-            return Base(BaseEvidence(BaseRevision(ref=source.ref, first_run=True)))
+            return Base(BaseEvidence(BaseRevision(ref=source.ref, first_run=True)), files=files)
         config = old.config
         old_looks = read_looks(old.files)
         # A judge that is gone from the head is read too, since removing it moves a goalpost.
@@ -76,7 +78,7 @@ def read_base(source: BaseSource, project: Project, head: Mapping[str, Measureme
         product_changes=_product_changes(old_product, old, project) if old_product else (),
         runs_python=project.run_python,
     )
-    return Base(evidence, measurements)
+    return Base(evidence, measurements, files)
 
 
 def moved_goalposts(source: BaseSource, project: Project) -> Goalposts:

@@ -22,7 +22,7 @@ from evalbot.pipeline.request import GateRequest
 from evalbot.pipeline.verification import verify, with_claims
 
 if TYPE_CHECKING:
-    from evalbot.gate.product import ProductEvidence
+    from evalbot.gate.product_evidence import ProductEvidence
     from evalbot.pipeline.base import Base, BaseSource
 
 Judges = dict[str, Measurement]
@@ -154,10 +154,10 @@ def _product_evidence(
 ) -> "ProductEvidence | None":
     if request.product is None:
         return None
-    from evalbot.gate.product import GoldenJudge
+    from evalbot.gate.product_evidence import GoldenJudge
 
     on_golden = [GoldenJudge(judge, _clearing_passes(judge, base, request)) for judge in judges]
-    return request.product.evidence(on_golden, caller, request.fresh)
+    return request.product.evidence(on_golden, base, caller, request.fresh)
 
 
 def _clearing_passes(judge: Evidence, base: "Base | None", request: GateRequest) -> Collection[str]:

@@ -14,8 +14,8 @@ from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 
 if TYPE_CHECKING:  # A plain `check` loads neither.
-    from evalbot.gate.product import GoldenJudge, ProductEvidence
-    from evalbot.pipeline.base import BaseSource
+    from evalbot.gate.product_evidence import GoldenJudge, ProductEvidence
+    from evalbot.pipeline.base import Base, BaseSource
 
 
 class ProductSource(Protocol):
@@ -25,7 +25,7 @@ class ProductSource(Protocol):
         """Raises InputError for bad input. It is called first, before anything is paid for."""
 
     def evidence(
-        self, judges: "Sequence[GoldenJudge]", caller: ModelCaller | None, fresh: bool
+        self, judges: "Sequence[GoldenJudge]", base: "Base | None", caller: ModelCaller | None, fresh: bool
     ) -> "ProductEvidence":
         """The traces, with these judges' outcomes. There is no `caller` where no model may be asked."""
 
@@ -60,8 +60,10 @@ class GateRequest:
         """Reads the product's traces from these paths. `files_in` may narrow or refuse each."""
         if not head and not base:
             return self
-        from evalbot.pipeline.product import Product
         from evalbot.pipeline.product_reader import read_trace_set
+        from evalbot.pipeline.trace_files import TraceFiles
 
-        product = Product(project, head, base, lambda path: read_trace_set(project, files_in(path), warn))
+        product = TraceFiles.read(
+            project, head, base, lambda path: read_trace_set(project, files_in(path), warn)
+        )
         return replace(self, product=product)

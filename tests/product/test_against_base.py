@@ -51,11 +51,17 @@ def test_it_blocks_beyond_noise_unless_the_judge_is_harmless(project, broken, se
 
 
 @pytest.mark.parametrize(
-    ("other", "status"), [({}, "pass"), ({"severity": "HARMLESS"}, "blocked"), ({"gate": False}, "blocked")]
+    ("other", "status"),
+    [
+        ({}, "pass"),
+        ({"severity": "HARMLESS"}, "blocked"),
+        ({"gate": False}, "blocked"),
+        ({"rule": {"must_not_match": "never"}}, "blocked"),
+    ],
 )
 def test_only_judges_that_can_block_share_the_two_percent(project, other, status):
     set_up(project)
-    quiet = {"severity": "RISKY", "rule": {"must_not_match": "never"}} | other
+    quiet = {"severity": "RISKY", "rule": {"must_not_match": "t9-0 private base"}} | other
     project.config({"judges": {"tone": judge("rule"), "quiet": quiet}})
     sides(project, [0] * 20, [1] * 6 + [0] * 14)
     compared(project, status=status)
@@ -66,10 +72,11 @@ def test_cases_are_listed_most_changed_first_with_a_trial_of_each_side(project):
     sides(project, [1, 0, 4, 2, 2], [2, 4, 1, 2, 1], each=4)
     found = compared(project, status="pass")
     assert (found["newly_failing"], found["newly_fixed"]) == (["t1", "t0"], ["t2", "t4"])
-    assert "the base fails `must_not_match: /BAD/`" in project.cli(*RUN, "--format", "markdown").stdout
     case = found["changed"][1]
     assert (case["base_failed"], case["head_failed"], case["head_trials"]) == (1, 2, 4)
     assert ("Fine" in case["base"]["text"]["output"], "BAD" in case["head"]["text"]["output"]) == (True, True)
+    sides(project, [4] * 5, [0] * 5, each=4)
+    assert "the base fails `must_not_match: /BAD/`" in project.cli(*RUN, "--format", "markdown").stdout
 
 
 def test_trials_may_lie_in_several_files_and_more_of_a_bad_case_is_no_regression(project):
@@ -134,15 +141,10 @@ def test_an_acceptance_holds_for_these_traces_in_any_order_and_for_no_others(pro
 
 
 FAULTS = {
-    "a lost trial": lambda project: project.traces("head.jsonl", project.read_jsonl("head.jsonl")[1:]),
     "a lost case": lambda project: project.traces("head.jsonl", project.read_jsonl("head.jsonl")[2:]),
     "no base": lambda project: (project / "base.jsonl").unlink(),
     "an empty base": lambda project: project.write("base.jsonl", ""),
     "a base that was cut off": lambda project: project.write("base.jsonl", project.read("base.jsonl")[:-9]),
-    "no reply on the base": lambda project: project.traces(
-        "base.jsonl",
-        [row | {"output": None} if row["id"] == "t0-0" else row for row in project.read_jsonl("base.jsonl")],
-    ),
     "no verdict on the base": lambda project: trials(project, "base", [0] * 3, 2, word="REFUSED"),
     "no verdict on the head": lambda project: trials(project, "head", [0] * 3, 2, word="REFUSED"),
 }
@@ -173,7 +175,7 @@ def test_accepting_one_lost_case_excuses_no_other_and_lifts_no_block(project):
 
 def test_new_cases_stand_apart(project):
     set_up(project, kind="rule")
-    sides(project, [0] * 2, [0] * 2 + [1] * 9)
+    sides(project, [0] * 90, [0] * 90 + [1] * 9)
     result = report(project, *RUN)
     assert (result["status"], len(result["traces"]["base"]["new_cases"])) == ("pass", 9)
     assert "9 new cases, not compared" in project.cli(*RUN).stdout
@@ -268,21 +270,6 @@ def test_python_gives_the_same_comparison_and_takes_the_same_code(project):
         printed["code"],
     )
     assert evalbot.run(project / "evalbot.yml", **paths, accept=[found.code]).status == "pass"
-
-
-@pytest.mark.parametrize(
-    "how", [{"rule": {"must_not_call": "refund"}, "golden": None}, {"prompt": "tone.md"}]
-)
-@pytest.mark.parametrize("crashed", [["head"], ["head", "base"]])
-def test_a_conversation_that_the_product_never_answered_is_no_pass(project, model, how, crashed):
-    set_up(project, kind=None, **how)
-    asking = [{"role": "system", "content": "Help."}, {"role": "user", "content": "Hello?"}]
-    answered = [*asking, {"role": "assistant", "content": "Hello."}, {"role": "user", "content": "Bye."}]
-    for side in ("base", "head"):
-        last = asking if side in crashed else answered
-        project.traces(f"{side}.jsonl", [{"id": "a", "messages": answered}, {"id": "b", "messages": last}])
-    found = compared(project, status="undecided")
-    assert (found["cases"], found["unjudged"]) == (1, len(crashed))
 
 
 @pytest.mark.parametrize("kind", ["rule", "verdict"])

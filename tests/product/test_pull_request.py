@@ -10,6 +10,7 @@ import pytest
 
 from tests.action.scene import reports
 from tests.product.test_against_base import trials
+from tests.standins.github import events
 
 INPUTS = {"traces": "evalbot-traces/head.jsonl", "base-traces": "evalbot-traces/base.jsonl"}
 
@@ -69,3 +70,43 @@ def test_a_run_that_is_too_old_to_repeat_takes_a_push(scene):
     scene.command(pull, f"/evalbot accept {24 * '0'}")
     assert "push again" in reports(pull)[-1]
     assert run.attempt == 1
+
+
+def gate_product(scene, event, failing, word):
+    workspace = scene.github.checkout(event.sha)
+    trials(workspace, "evalbot-traces/base", [0] * 9)
+    trials(workspace, "evalbot-traces/head", [1] * failing + [0] * (9 - failing), word=word)
+    return scene.act(event, INPUTS, workspace=workspace)
+
+
+@pytest.mark.parametrize(
+    ("severity", "failing", "verb", "headline"),
+    [
+        ("RISKY", 8, "accept", "got worse"),
+        ("FATAL", 1, "accept", "1 FATAL failure, in `t0-0`, which `maintainer` accepted"),
+        ("FATAL", 1, "dismiss", "FATAL dismissed: `t0-0`"),
+    ],
+)
+def test_a_decision_outlasts_a_push_to_the_docs_and_the_queue_but_no_edit_of_the_product(
+    scene, severity, failing, verb, headline
+):
+    scene.configure(severity=severity)
+    scene.project.write("app.py", "old\n")
+    scene.project.commit()
+    scene.project.write("app.py", "new\n")
+    pull = scene.open_pull()
+    assert gate_product(scene, events.pull_request(pull), failing, "first").exit_code == 1
+    [code] = re.findall(rf"/evalbot {verb} (\w{{24}})", reports(pull)[0])
+    command = f"/evalbot {verb} {code} It is fine." if verb == "dismiss" else f"/evalbot accept {code}"
+    pull.comment(command, pull.user)
+    assert gate_product(scene, events.pull_request(pull), failing, "first").exit_code == 1
+
+    pull.comment(command, "maintainer")
+    scene.project.write("docs/guide.md", "More.")
+    scene.push(pull)
+    assert gate_product(scene, events.pull_request(pull), failing, "second").exit_code == 0
+    assert headline in re.search(r"^### .*", reports(pull)[0], re.MULTILINE)[0]
+    assert gate_product(scene, events.merge_group(pull), failing, "third").exit_code == 0
+    scene.project.write("app.py", "newer\n")
+    scene.push(pull)
+    assert gate_product(scene, events.pull_request(pull), failing, "fourth").exit_code == 1

@@ -10,6 +10,8 @@ from evalbot.gate.checks import (
     broken_case,
     budget,
     budget_width,
+    changed_judge,
+    compared_cases,
     fatal,
     goalposts,
     leakage,
@@ -23,6 +25,7 @@ from evalbot.gate.checks import (
     shards,
     skipped,
     uncommitted,
+    unfinished,
     verification,
 )
 from evalbot.gate.collected import GateEvidence
@@ -43,8 +46,11 @@ JUDGE_CHECKS: list[Callable[[Evidence], Iterable[Finding]]] = [
 PRODUCT_CHECKS: list[Callable[[ProductFigures], Iterable[Finding]]] = [
     product_fatal.check,
     regression.check,
+    unfinished.check,
     product_limits.check,
+    compared_cases.check,
     product_gaps.check,
+    changed_judge.check,
 ]
 CHANGE_CHECKS: list[Callable[[GateEvidence], Iterable[Finding]]] = [
     broken_case.check,

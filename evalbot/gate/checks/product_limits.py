@@ -2,17 +2,23 @@
 
 from collections.abc import Iterator
 
-from evalbot.core.vocabulary import SEVERITIES
 from evalbot.gate.result.finding import Advice, Finding
 from evalbot.gate.result.product import ProductFigures
 
+HOW_TO_FIX = (
+    Advice(text="Fix the product, worst failure first."),
+    Advice(
+        text="For a false alarm, add the trace to the golden set as a pass.",
+        on_pull_request="For a false alarm, comment the `/evalbot dismiss` command beside it.",
+    ),
+)
+
 
 def check(product: ProductFigures) -> Iterator[Finding]:
+    per = " a round" if product.severity_per_round else ""
     reasons = []
-    for severity in SEVERITIES:
-        limit = product.limits.get(severity)
-        if severity != "FATAL" and limit is not None and product.severity[severity] > limit:
-            reasons.append(f"{product.severity[severity]:,} {severity}, limit {limit}")
+    for severity, failures in product.over_limits.items():
+        reasons.append(f"{round(failures, 2):,g} {severity}{per}, limit {product.limits[severity]}")
     if reasons:
         yield Finding(
             kind="product_limits",
@@ -20,17 +26,5 @@ def check(product: ProductFigures) -> Iterator[Finding]:
             about="product",
             headline="the product's outputs fail more often than the limits allow",
             reasons=reasons,
-            advice=how_to_fix(product),
+            advice=list(HOW_TO_FIX),
         )
-
-
-def how_to_fix(product: ProductFigures) -> list[Advice]:
-    """The steps for a product that has too many failures."""
-    dismiss = "For a false alarm, comment the `/evalbot dismiss` command beside it"
-    if product.severity["FATAL"]:
-        dismiss += " (a FATAL takes a second person)"
-    label = "For a false alarm, add the trace to the golden set as a pass."
-    return [
-        Advice(text="Fix the product, worst failure first."),
-        Advice(text=label, on_pull_request=f"{dismiss}."),
-    ]

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
+from evalbot.gate.change_in_words import change_in_words, ranked
 from evalbot.gate.result.finding import Acceptance, Advice, Finding
 from evalbot.gate.result.product import ProductFigures
 
 
 def check(product: ProductFigures) -> Iterator[Finding]:
-    from evalbot.gate.report.product import change_in_words, ranked  # A plain `check` needs no wording.
-
     for judge in ranked(product.against_base or []):
-        if judge.worse and judge.can_block:
+        if judge.is_regression:
             yield Finding(
                 kind="regression",
                 status="blocked",

@@ -2,7 +2,7 @@
 
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import SEVERITIES, STATUSES, pluralize
-from evalbot.gate.report.product import product_pass_headline
+from evalbot.gate.report.product import fatals_let_through, product_pass_headline
 from evalbot.gate.report.trial import unchanged_in_words, unsure_cases_in_words
 from evalbot.gate.result import GateResult
 from evalbot.gate.result.finding import DecidedFinding
@@ -13,12 +13,12 @@ from evalbot.gate.result.parts import by_reason
 def headline(result: GateResult) -> str:
     """The status, with the most important finding as its cause. It claims only what was measured."""
     if result.status == "pass":
-        return _why_pass(result) + unsure_cases_in_words(result.trial)
+        return _why_pass(result) + unsure_cases_in_words(result.trial) + fatals_let_through(result)
     status = result.status.capitalize()
     causes = [finding for finding in result.findings if finding.is_open and finding.status == result.status]
     if not causes:  # A result that an earlier version saved has no findings.
         return status
-    return f"{status}: {causes[0].headline}{_other_judges(causes)}"
+    return f"{status}: {causes[0].headline}{_other_judges(causes)}{fatals_let_through(result)}"
 
 
 def obstacles(result: GateResult) -> list[str]:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import SEVERITIES, SEVERITY_MEANINGS
 from evalbot.gate.report.advice import accept_comment, next_steps
+from evalbot.gate.report.against_base import against_base_section
 from evalbot.gate.report.headline import headline, obstacles, worst_first
 from evalbot.gate.report.items import Reader
 from evalbot.gate.report.judge import judge_section
-from evalbot.gate.report.product import against_base_section, product_section
+from evalbot.gate.report.product import product_section
 from evalbot.gate.report.trial import trial_in_words
 from evalbot.gate.result import GateResult, overall_severity
 from evalbot.report.blocks import Block, Bullets, Code, Notice, Outline, Section, Table, Toned

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from evalbot.core.disclosure import Quotable
 from evalbot.core.errors import listed
-from evalbot.core.vocabulary import SEVERITIES, Severity, pluralize
+from evalbot.core.vocabulary import Severity, pluralize
 
 SeverityCounts = dict[Severity, int]
 
@@ -110,9 +110,3 @@ def by_reason(reasons: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
     for name, reason in reasons:
         judges.setdefault(reason, []).append(name)
     return [(named(names), reason) for reason, names in judges.items()]
-
-
-def over_limits(severity: SeverityCounts, limits: SeverityCounts) -> list[str]:
-    reasons = [pluralize(severity["FATAL"], "FATAL failure")] if severity["FATAL"] else []
-    limited = (name for name in SEVERITIES[1:] if name in limits)
-    return reasons + [f"{severity[n]:,} {n}, limit {limits[n]}" for n in limited if severity[n] > limits[n]]

@@ -1,12 +1,18 @@
 """How the product's own traces fared, by themselves and against the base's."""
 
+from typing import Literal
+
 from pydantic import Field
 
-from evalbot.core.vocabulary import Severity, Status, pluralize
+from evalbot.core.vocabulary import Severity, Status
 from evalbot.gate.result.parts import Part, Problem, Quoted, SeverityCounts, optional
+
+Direction = Literal["worse", "better", "within noise"]
 
 
 class ProductFailure(Quoted):
+    """A trace that a judge fails."""
+
     judge: str
     severity: Severity
     source: str
@@ -14,19 +20,27 @@ class ProductFailure(Quoted):
     labelled_as: str | None = None
     """The identical golden trace whose label decided."""
     code: str = ""
-    """Identifies this judge and this trace's content, for a dismissal."""
+    """Identifies it for a dismissal, and a FATAL one for an acceptance too."""
     dismissed: str | None = None
+    accepted_by: str | None = optional()
     draft: bool = False
+    known: bool | None = optional()
+    """It is FATAL, and its judge has `known_failures`, so only the comparison with the base decides."""
+    overturned: bool | None = optional()
+    """It would be FATAL, but fresh answers of the model did not confirm it."""
     case: str | None = optional()
     on_base: bool | None = optional()
     """Whether this judge also fails this case on the base. None where it has no verdict there."""
 
     @property
     def counts(self) -> bool:
-        return not self.draft and self.dismissed is None
+        """Whether it counts towards FATAL and the limits."""
+        return not (self.draft or self.known or self.overturned or self.dismissed is not None)
 
 
 class Source(Part):
+    """The traces of one `--traces` argument."""
+
     path: str
     traces: int
     severity: SeverityCounts
@@ -34,12 +48,17 @@ class Source(Part):
 
 
 class ProductJudge(Part):
+    """One judge on the head's traces."""
+
     name: str
     gate: bool
     aligned: bool
+    only_compares: bool | None = optional()
+    """It fails its golden traces just as on the base. It still compares the two sides."""
     judged: int
     flagged: int
     unjudged: int
+    """The finished traces that have no verdict."""
     expected_false_alarms: float | None
     """What its matrix predicts if every judged trace were good."""
     cleared_by_label: list[str]
@@ -49,6 +68,8 @@ class ProductJudge(Part):
 
 
 class ChangedCase(Part):
+    """A case that fails more often, or less often, than on the base."""
+
     case: str
     base_failed: int
     base_trials: int
@@ -59,12 +80,9 @@ class ChangedCase(Part):
     """With `base`, a passing and a failing trial that show the change."""
 
 
-class AgainstBase(Part):
-    """One judge, on the cases that have a verdict on both sides. With no such case, the figures are None."""
+class RateChange(Part):
+    """A rate on the head against the same on the base. With no case to compare, the figures are None."""
 
-    judge: str
-    severity: Severity
-    can_block: bool
     cases: int
     base_rate: float | None = None
     head_rate: float | None = None
@@ -74,6 +92,25 @@ class AgainstBase(Part):
     level: float
     worse: bool = False
     """Whether `p` is at most `level`."""
+    code: str | None = None
+    """For accepting the regression."""
+    accepted_by: str | None = None
+
+    @property
+    def direction(self) -> Direction:
+        if self.worse:
+            return "worse"
+        if self.interval and self.interval[1] < 0:
+            return "better"
+        return "within noise"
+
+
+class AgainstBase(RateChange):
+    """One judge's failures, on the cases that have a verdict on both sides."""
+
+    judge: str
+    severity: Severity
+    can_block: bool
     detectable: float | None = None
     """The smallest rise in the rate that this suite would catch nine times in ten."""
     smaller: tuple[float, int] | None = None
@@ -83,19 +120,47 @@ class AgainstBase(Part):
     changed: list[ChangedCase] = Field(default_factory=list)
     """The cases of both lists, in their order: the most changed first."""
     unjudged: int
-    """Trials of paired cases, on either side, that have no verdict."""
+    """Finished trials of paired cases, on either side, that have no verdict."""
     base_problems: list[Problem]
-    code: str | None = None
-    """Identifies this judge and both sides' traces, for accepting the regression."""
-    accepted_by: str | None = None
+    under_own_judges: RateChange | None = optional()
+    """Where the judge and the product both changed: each side under its own version of the judge."""
+
+    @property
+    def is_disputed(self) -> bool:
+        """Whether the answer depends on which version of the judge rules on the base."""
+        own = self.under_own_judges
+        return own is not None and (own.cases < self.cases or own.direction != self.direction)
+
+    @property
+    def is_regression(self) -> bool:
+        """Whether it blocks, unless somebody accepts it."""
+        return self.worse and self.can_block and not self.is_disputed
 
     @property
     def blocks(self) -> bool:
-        return self.worse and self.can_block and self.accepted_by is None
+        return self.is_regression and self.accepted_by is None
+
+
+class UnfinishedTrials(Part):
+    """The trials that broke off, or are not among the traces. No judge rules on them."""
+
+    head: int
+    head_trials: int
+    base: int
+    trials: list[Problem]
+    """The head's that have a trace, each with its cause."""
+    lost_cases: list[str]
+    """The head's cases with no finished trial, less those of which the base has none either."""
+    against_base: RateChange | None = optional()
+
+    @property
+    def mostly_broke(self) -> bool:
+        """Whether too little is left to go by, where there is no base to compare with."""
+        return self.against_base is None and 2 * self.head > self.head_trials
 
 
 class ShortCase(Part):
-    """It has fewer trials on the head than on the base."""
+    """A case with fewer trials on the head than on the base."""
 
     case: str
     base_trials: int
@@ -103,19 +168,26 @@ class ShortCase(Part):
 
 
 class BaseTraces(Part):
+    """Which cases the comparison with the base covers."""
+
     paths: list[str]
     unreadable: str | None = None
     paired_cases: int
     new_cases: list[str]
     short_cases: list[ShortCase]
+    removed_cases: list[str] = Field(default_factory=list)
+    reworded_cases: list[str] = Field(default_factory=list)
+    """Their `input` changed, so each is a new case in the place of a removed one."""
+    expected_cases: int = 0
+    """The head's cases, less those that the change is known to add."""
+    left_out: list[str] = Field(default_factory=list)
+    """Those of them that lack a finished trial on one side."""
     missing: str | None = None
     """Identifies the evidence that the comparison lacks, if it lacks any."""
 
     @property
-    def gaps(self) -> list[str]:
-        if short := len(self.short_cases):
-            return [f"{pluralize(short, 'case has', 'cases have')} fewer trials than on the base"]
-        return ["the base's traces cannot be read"] if self.unreadable else []
+    def leaves_out_too_many(self) -> bool:
+        return 10 * len(self.left_out) > self.expected_cases
 
 
 class ProductFigures(Part):
@@ -123,13 +195,29 @@ class ProductFigures(Part):
 
     total: int
     severity: SeverityCounts
+    severity_per_round: dict[Severity, float] | None = optional()
+    """What the limits apply to, where the number of rounds may vary."""
     limits: SeverityCounts
     files: list[Source]
     judges: list[ProductJudge]
     failures: list[ProductFailure]
-    """In repair order."""
+    """The worst first, and the new ones before those that the base has too."""
+    unfinished: UnfinishedTrials | None = optional()
+    not_run: str | None = optional()
+    """Why the product was not run."""
+    missing: str | None = optional()
+    """Identifies the trials that are lacking, if any are."""
     base: BaseTraces | None = optional()
     against_base: list[AgainstBase] | None = optional()
+
+    @property
+    def over_limits(self) -> dict[Severity, float]:
+        """The number of failures, for each severity but FATAL that has more than its limit."""
+        counts = self.severity_per_round or self.severity
+        limited = [severity for severity in counts if severity != "FATAL" and severity in self.limits]
+        return {
+            severity: counts[severity] for severity in limited if counts[severity] > self.limits[severity]
+        }
 
 
 class _Outcome(Part):

@@ -1,0 +1,60 @@
+"""A change against the base, as findings and reports word it."""
+
+from collections.abc import Sequence
+from math import ceil, floor
+
+from evalbot.core.vocabulary import percent
+from evalbot.gate.result.product import AgainstBase, RateChange
+
+
+def ranked(judges: Sequence[AgainstBase]) -> list[AgainstBase]:
+    """The comparisons that have figures, the most worrying first."""
+
+    def rank(judge: AgainstBase) -> tuple[bool, bool, bool, bool, float]:
+        assert judge.interval
+        return (
+            not judge.blocks,
+            not judge.can_block,
+            not judge.is_disputed,
+            not judge.worse,
+            -judge.interval[1],
+        )
+
+    return sorted((judge for judge in judges if judge.interval), key=rank)
+
+
+def change_in_words(judge: AgainstBase) -> str:
+    """The two rates, and no more about their difference than its interval bears out."""
+    low, high = interval_in_points(judge)
+    if judge.is_disputed:
+        return f"`{judge.judge}` changed with the product, and its two versions disagree"
+    if judge.worse:
+        worse = f"the product got worse on `{judge.judge}`"
+        if low < 0:  # The test weighs a case by its trials, and the rates do not.
+            return f"{worse} in the cases with the most trials, though {rates(judge)} over all"
+        return f"{worse}: {rates(judge)}, by {low:g} to {points(high)}"
+    if high < 0:
+        return f"`{judge.judge}` failures {rates(judge)}; {-high:g} to {points(-low)} better"
+    return f"`{judge.judge}` failures {rates(judge)}; could be up to {points(high)} worse"
+
+
+def rates(change: RateChange) -> str:
+    return f"{percent(change.base_rate or 0)} → {percent(change.head_rate or 0)}"
+
+
+def interval_in_points(change: RateChange) -> tuple[float, float]:
+    """The interval, rounded outwards so that rounding claims nothing."""
+    low, high = change.interval or (-1, 1)
+    return floor(low * 100 * _steps(low)) / _steps(low), ceil(high * 100 * _steps(high)) / _steps(high)
+
+
+def points(number: float) -> str:
+    figure = f"{round(number, 2):g}"
+    if figure == "1":
+        return "1 point"
+    return f"{figure} points"
+
+
+def _steps(end: float) -> int:
+    """The steps to a point: an end that is close to zero gets a decimal."""
+    return 10 if abs(end) < 0.02 else 1
