@@ -30,6 +30,7 @@ from evalbot.pipeline.gating import GateRequest, run_gate
 from evalbot.pipeline.judging import Step, complete
 from evalbot.pipeline.model_caller import ModelCaller, ModelJob
 from evalbot.pipeline.project import Project
+from evalbot.redaction.masking import mask
 from evalbot.traces.trace import GoldenTrace, Trace
 
 if TYPE_CHECKING:
@@ -146,7 +147,7 @@ class Judge:
         """Text that may quote the trace, as far as `quote` lets it into an exception and a job's log."""
         if withholds_product_text(self._project.config.quote):
             return "(withheld in CI; `quote: all` shows it)"
-        return text
+        return text and mask(text)
 
 
 def load_judge(name: str, config: PathLike = "evalbot.yml", *, require_aligned: bool = True) -> Judge:

@@ -19,6 +19,7 @@ from evalbot.monitor.tally import Rulings, judge_sample, tallies
 from evalbot.pipeline.admission import admission_to
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.shards import Slice
+from evalbot.redaction.masking import mask
 from evalbot.report import FORMATS
 from evalbot.report.escaping import clip, one_line
 
@@ -108,6 +109,8 @@ def command(
     if to_label and not calls.dry_run:
         added = label_file.add(sample.traces, rulings, label_each)
         say(f"Added {pluralize(added, 'trace')} to {to_label}, for people to label.")
+        if added:
+            say("\n".join(label_file.redaction.summary()))
         if withhold:
             say("That file holds production text, which `quote` keeps off GitHub: do not upload it.")
     result = conclude(plan, counts, caller.usage(project.config), caller.stopped)
@@ -122,7 +125,7 @@ def _list_flagged(sample: LogSample, rulings: Rulings) -> None:
             some = f"; here are {MOST_FLAGGED} at random" if flagged[MOST_FLAGGED:] else ""
             say(f"`{name}` flagged {pluralize(len(flagged), 'trace')}{some}:")
         for at, verdict in flagged[:MOST_FLAGGED]:
-            trace, reasoning = sample.traces[at], clip(verdict.reasoning or "", 300)
+            trace, reasoning = sample.traces[at], clip(mask(verdict.reasoning or ""), 300)
             say("  " + one_line(f"{clip(trace.id, 80)} ({trace.file}:{trace.line}) {reasoning}"))
 
 
@@ -133,4 +136,4 @@ def _list_failures(sample: LogSample, rulings: Rulings, withhold: bool) -> None:
         for trace, failure in islice(failures, MOST_LISTED):
             place = f"{trace.file}:{trace.line}: "
             detail = "" if withhold else one_line((failure.detail or "").removeprefix(place))
-            say(f"{place}no verdict from `{name}`: {failure.cause}. {clip(detail, 300)}".rstrip())
+            say(f"{place}no verdict from `{name}`: {failure.cause}. {clip(mask(detail), 300)}".rstrip())

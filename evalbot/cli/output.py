@@ -10,11 +10,13 @@ import click
 from evalbot.core.disclosure import in_github_actions
 from evalbot.core.vocabulary import EXIT_CODES, Status
 from evalbot.files.atomic import write_atomically
+from evalbot.redaction.masking import mask
 from evalbot.report.escaping import defused, for_log
 
 
 def say(message: str) -> None:
-    click.echo(for_log(message), err=True)
+    """Prints to standard error, which often ends up in a log."""
+    click.echo(for_log(mask(message)), err=True)
 
 
 def is_coloured(output: Path | None) -> bool:

@@ -71,6 +71,11 @@ def disclosed(result: T, quote: Quote, redact: Callable[[str], str] | None = Non
     return cast(T, _Discloser(quote, redact).visit(result, golden=False))
 
 
+def masked(result: T, mask: Callable[[Any], Any]) -> T:
+    """The result with `mask` on the value of each `Quotable` field. Ids, paths and codes stay as they are."""
+    return cast(T, _Masker(mask).visit(result, golden=False))
+
+
 class _Discloser:
     """Walks a result. Each method returns the very object that it was given, if nothing in it changes."""
 
@@ -111,13 +116,12 @@ class _Discloser:
 
     def _part(self, part: Any, golden: bool) -> Any:
         """Visits a Pydantic model or a dataclass."""
-        is_allowed = may_quote(self._quote, golden=golden)
-        if is_allowed and not self._redact:
+        if self._changes_nothing(golden):
             return part
         update = {}
         for name, is_quotable in _fields(part.__class__).items():
             held = getattr(part, name)
-            shown = _emptied(held) if is_quotable and not is_allowed else self.visit(held, golden)
+            shown = self._quotation(held, golden) if is_quotable else self.visit(held, golden)
             if shown is not held:
                 update[name] = shown
         if not update:
@@ -125,6 +129,32 @@ class _Discloser:
         if hasattr(part, "model_copy"):
             return part.model_copy(update=update)
         return dataclasses.replace(part, **update)
+
+    def _changes_nothing(self, golden: bool) -> bool:
+        return may_quote(self._quote, golden=golden) and not self._redact
+
+    def _quotation(self, value: Any, golden: bool) -> Any:
+        """Visits the value of a `Quotable` field."""
+        if may_quote(self._quote, golden=golden):
+            return self.visit(value, golden)
+        return _emptied(value)
+
+
+class _Masker(_Discloser):
+    """Rewrites what is inside the `Quotable` fields, and nothing else."""
+
+    def __init__(self, mask: Callable[[Any], Any]) -> None:
+        super().__init__("all", redact=None)
+        self._mask = mask
+
+    def _changes_nothing(self, golden: bool) -> bool:
+        return False
+
+    def _quotation(self, value: Any, golden: bool) -> Any:
+        if not value:
+            return value
+        shown = self._mask(value)
+        return value if shown == value else shown
 
 
 def _emptied(value: Any) -> Any:

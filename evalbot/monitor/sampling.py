@@ -14,6 +14,7 @@ from evalbot.core.errors import InputError
 from evalbot.monitor.result import Draw
 from evalbot.pipeline.product_reader import id_of, stream_product
 from evalbot.pipeline.project import Project
+from evalbot.redaction.masking import safe_id
 from evalbot.traces.fields import as_text, lookup
 from evalbot.traces.importers.source import Skipped, SourceTrace
 from evalbot.traces.trace import CONTENT_FIELDS, Trace
@@ -77,4 +78,4 @@ def categories(traces: Sequence[Trace], field: str) -> list[str]:
         cause = f"`{field}` has {len(sizes):,} values in {sizes.total():,} traces: too many to be a category."
         raise InputError(cause, fix=fix)
     # A field such as a rating with an optional remark passes for a category, and one trace gives no rate.
-    return [SEEN_ONCE if sizes[value] == 1 else value for value in values]
+    return [SEEN_ONCE if sizes[value] == 1 else safe_id(value) for value in values]

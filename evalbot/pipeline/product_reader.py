@@ -7,6 +7,7 @@ from evalbot.core.disclosure import withholds_product_text
 from evalbot.core.errors import InputError
 from evalbot.files.formats import FORMATS, suffix_of
 from evalbot.pipeline.project import Project
+from evalbot.redaction.masking import safe_id
 from evalbot.traces.fields import trace_id
 from evalbot.traces.trace import Fields, Trace
 
@@ -59,12 +60,15 @@ def read_trace_set(project: Project, paths: Sequence[str], warn: Callable[[str],
 
 
 def id_of(fields: Fields, project: Project) -> str:
-    """The trace's id, by the most specific `id` that a judge declares. Blank if it has none."""
+    """The trace's id, by the most specific `id` that a judge declares. Blank if it has none.
+
+    Reports show it, so an id that is personal data is hashed.
+    """
     declared = sorted((judge.id for judge in project.config.judges.values()), key=len, reverse=True)
     for id_fields in [*declared, ("id",)]:
         id = trace_id(fields, id_fields)
         if id:
-            return id
+            return safe_id(id)
     return ""
 
 

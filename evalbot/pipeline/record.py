@@ -16,6 +16,7 @@ from evalbot.pipeline.project import Project
 from evalbot.pipeline.record_file import RecordLine, format_line, read_record
 from evalbot.pipeline.record_file import record_path as record_path
 from evalbot.pipeline.record_file import reference_record as reference_record
+from evalbot.redaction.masking import mask
 from evalbot.traces.trace import GoldenTrace, Trace
 
 
@@ -169,7 +170,9 @@ class RecordedVerdicts:
             if id in self.golden_ids:
                 texts[id] = format_line(id, line, line.fingerprint)
         for id, verdict in self.asked.items():
-            texts[id] = format_line(id, verdict, self.fingerprint(self.counted[id]))
+            # A model's reasoning can repeat the trace, and the record is committed.
+            shown = replace(verdict, reasoning=verdict.reasoning and mask(verdict.reasoning))
+            texts[id] = format_line(id, shown, self.fingerprint(self.counted[id]))
         data = "".join(texts[id] for id in sorted(texts)).encode()
         if data == self.project.tree.read(self.path):
             return False

@@ -53,9 +53,9 @@ class Redactor:
             return f"hash-{digest(id)}"
         return id
 
-    def mask(self, text: str) -> str:
+    def mask(self, text: str, field: str = "") -> str:
         """The text for a report or a log, with a name such as `[card number]` in place of each value."""
-        for match in reversed(self.matches(text)):
+        for match in reversed(self.matches(text, field)):
             name = NAMES[match.kind][0]
             text = f"{text[: match.start]}[{name}]{text[match.end :]}"
         return text

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from evalbot.core.disclosure import disclosed, in_ci
+from evalbot.core.disclosure import disclosed, in_ci, masked
 from evalbot.core.vocabulary import Quote
+from evalbot.redaction.masking import mask_value
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -23,6 +24,13 @@ def is_shared(report_format: str) -> bool:
     return report_format == "markdown" or in_ci()
 
 
+def as_shown(result: Reported, report_format: str, quote: Quote) -> Reported:
+    """The result with secrets and personal data masked, and, if it is shared, only what `quote` allows."""
+    if is_shared(report_format):
+        result = disclosed(result, quote)
+    return masked(result, mask_value)
+
+
 def render(
     outline: Callable[[Reported], "Outline"],
     result: Reported,
@@ -32,9 +40,8 @@ def render(
     colour: bool = False,
     limit: int = COMMENT_CHARACTERS,
 ) -> str:
-    """`outline` sees only what `quote` allows, wherever the report is shared."""
-    if is_shared(report_format):
-        result = disclosed(result, quote)
+    """The report of a result. `outline` sees only what may be shown."""
+    result = as_shown(result, report_format, quote)
     if report_format == "json":
         # An Actions runner obeys `##[` anywhere in a log line. The escape reads back as the same text.
         return result.model_dump_json(indent=2).replace("##[", "##\\u005b")

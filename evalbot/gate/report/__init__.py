@@ -2,9 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from evalbot.core.disclosure import disclosed
 from evalbot.gate.result import GateResult
-from evalbot.report import COMMENT_CHARACTERS, is_shared, render
+from evalbot.report import COMMENT_CHARACTERS, as_shown, render
 from evalbot.report.destination import Destination
 
 if TYPE_CHECKING:
@@ -22,7 +21,7 @@ def render_gate(
     if report_format == "junit":
         from evalbot.gate.report.junit import render_junit
 
-        return render_junit(disclosed(result, result.quote) if is_shared(report_format) else result)
+        return render_junit(as_shown(result, report_format, result.quote))
 
     def outlined(shown: GateResult) -> "Outline":
         from evalbot.gate.report.outline import outline  # JSON needs none of the wording.
