@@ -16,6 +16,7 @@ COMMANDS = {
     "init": "init",
     "run": "run",
     "check": "check",
+    "trial": "trial",
     "merge": "merge",
     "action": "action",
     "import": "import_traces",

@@ -1,0 +1,96 @@
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from evalbot.cli import gating, models
+from evalbot.cli.output import deliver, say
+from evalbot.cli.overwriting import WrittenFile
+from evalbot.core.vocabulary import pluralize
+from evalbot.gate.report.trial import trial_in_words
+from evalbot.gate.result.trial import Against
+from evalbot.pipeline.gating import run_gate
+from evalbot.pipeline.project import Project
+from evalbot.pipeline.trial import DEFAULT_JOBS, TrialOptions, try_product
+from evalbot.pipeline.trial_plan import plan_work_tree
+from evalbot.pipeline.trial_run import with_trial_run
+
+
+@click.command(short_help="Run the product, and gate on what it does.")
+@gating.shared_options
+@click.option("--base", metavar="REF", help="Compare with the product where this branch left REF.")
+@click.option("--baseline", is_flag=True, help="Compare with the config's `baseline`.")
+@click.option(
+    "--since", metavar="REF", help="Try the work tree alone, unless the product is the same as at REF."
+)
+@click.option(
+    "--jobs",
+    metavar="N",
+    type=click.IntRange(1, 200),
+    default=DEFAULT_JOBS,
+    show_default=True,
+    help="The most trials that run at once.",
+)
+@click.option(
+    "--hand-over",
+    type=WrittenFile(),
+    help="Do not gate. Write the trials and their verdicts to this file, for the Action.",
+)
+@models.options
+def command(
+    base: str | None,
+    baseline: bool,
+    since: str | None,
+    jobs: int,
+    hand_over: Path | None,
+    calls: models.CallOptions,
+    **rest: Any,
+) -> None:
+    """Run the product on its cases until the answer is sure, judge the replies, and gate.
+
+    A product that has not changed is not run.
+    """
+    refs: dict[Against, str] = {}
+    if base is not None:
+        refs["base"] = base
+    if since is not None:
+        refs["since"] = since
+    if baseline:
+        refs["baseline"] = ""
+    if len(refs) > 1:
+        raise click.UsageError("Give only one of --base, --baseline and --since.")
+    against = next(iter(refs), None)
+
+    gate = gating.GateCommand(**rest)
+    project = Project.open(gate.config)
+    plan = plan_work_tree(
+        project, against, base or since or "", committed=hand_over is not None, report=gate.output
+    )
+    options = TrialOptions(os.environ, jobs, _progress, warn=say)
+    with calls.caller(project) as caller:
+        run = try_product(project, plan, options, caller)
+        if hand_over:
+            from evalbot.pipeline.handover import write_handover
+
+            summary = write_handover(hand_over, project, plan, run, caller)
+            deliver(trial_in_words(summary), gate.output)
+        request = gate.request(project, None)
+        if against == "base" and plan.earlier:
+            request = replace(request, base=plan.earlier.source)
+        gate.finish(run_gate(project, with_trial_run(request, project, run, caller), caller))
+
+
+@contextmanager
+def _progress(title: str, total: int) -> Iterator[Callable[[], None]]:
+    """A bar on a terminal, and one line in a log."""
+    if sys.stderr.isatty():
+        with models.progress_bar(total, title) as advance:
+            yield advance
+        return
+    say(f"{title}: {pluralize(total, 'run')}")
+    yield lambda: None

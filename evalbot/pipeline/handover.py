@@ -1,0 +1,183 @@
+"""The file in which one job hands its trials and their verdicts to the gate in another.
+
+The gate runs no command and has no git. It works out from the commits' content what had to be tried, and
+takes the file only if that is what it holds.
+"""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from evalbot.core.digest import digest
+from evalbot.core.verdicts import Failure, Outcome, Stale, Verdict
+from evalbot.files.atomic import write_atomically
+from evalbot.files.limits import read_whole
+from evalbot.files.tree import Snapshot, Unreachable
+from evalbot.gate.result.parts import Part
+from evalbot.gate.result.trial import Against, TrialSummary
+from evalbot.llm.cache import Cache
+from evalbot.pipeline.base import BaseSource
+from evalbot.pipeline.model_caller import ModelCaller, ModelJob, Until
+from evalbot.pipeline.product import judge_product
+from evalbot.pipeline.project import Project
+from evalbot.pipeline.request import GateRequest
+from evalbot.pipeline.saved_run import SavedRun
+from evalbot.pipeline.trial_plan import Earlier, TrialPlan, plan_for, require_definition
+from evalbot.pipeline.trial_run import TrialRun, broken_cases, with_trial_run
+from evalbot.product.version import listing_of
+
+
+class _Identity(Part):
+    """Digests of what the trials were made for."""
+
+    product: str
+    base: str
+    cases: str
+    judges: str
+
+
+class _Handover(Part):
+    version: Literal[1] = Field(default=1, alias="schema")
+    identity: _Identity
+    run: SavedRun
+    outcomes: dict[str, Verdict | Failure]
+    """By the key of the model's job."""
+
+
+def write_handover(
+    file: Path, project: Project, plan: TrialPlan, run: TrialRun, caller: ModelCaller
+) -> TrialSummary:
+    """Asks all that the gate will ask about these trials, and writes it down with them."""
+    recorder = _Recorder(caller)
+    if run.cases:
+        judge_product(
+            project, run.trials(), recorder, plan.earlier_project if run.summary.against == "base" else None
+        )
+        broken_cases(project, run, recorder)
+    summary = run.summary.model_copy(update={"usage": caller.usage(project.config)})
+    handover = _Handover(
+        identity=_identity(project, plan),
+        run=SavedRun.of(TrialRun(summary, run.cases)),
+        outcomes=recorder.outcomes,
+    )
+    write_atomically(file, handover.model_dump_json().encode())
+    return summary
+
+
+def with_trials(
+    request: GateRequest,
+    project: Project,
+    file: Path | None,
+    commit: str,
+    files_at: Callable[[str], Snapshot],
+) -> GateRequest:
+    """The request, with the trials in `file`. Without the right ones, a changed product is undecided.
+
+    `commit` is the checked-out one. `files_at` gives the files of a commit or tag, and may raise Unreachable.
+    """
+    definition = require_definition(project)
+    earlier = _earlier(request, definition.config.baseline, files_at)
+    try:
+        listing = listing_of(files_at(commit))
+        plan = _plan(lambda earlier: plan_for(project, definition, listing, earlier), earlier)
+    except Unreachable as error:
+        summary = TrialSummary(not_run=f"Whether the product changed is unknown. {error}", own_changes=commit)
+        return with_trial_run(request, project, TrialRun(summary, []), _Replay({}))
+
+    summary = plan.summary()
+    if plan.compared or plan.alone:
+        identity = _identity(project, plan)
+        handover = _read(file, identity)
+        if isinstance(handover, _Handover):
+            return with_trial_run(request, project, handover.run.restored(), _Replay(handover.outcomes))
+        # An acceptance of the missing trials must hold for this product and no other.
+        summary = TrialSummary(not_run=handover, own_changes=digest([identity.product, identity.cases], 32))
+    return with_trial_run(request, project, TrialRun(summary, []), _Replay({}))
+
+
+def _earlier(
+    request: GateRequest, baseline: str | None, files_at: Callable[[str], Snapshot]
+) -> Earlier | None:
+    sources: dict[Against, BaseSource | None] = {"base": request.base, "since": request.previous}
+    if baseline:
+        sources["baseline"] = BaseSource(baseline, lambda: files_at(baseline))
+    for against, source in sources.items():
+        if source:
+            return Earlier(against, source)
+    return None
+
+
+def _plan(plan_against: Callable[[Earlier | None], TrialPlan], earlier: Earlier | None) -> TrialPlan:
+    try:
+        return plan_against(earlier)
+    except Unreachable:
+        if earlier and earlier.against == "since":
+            return plan_against(None)  # As on a branch's first push.
+        raise
+
+
+def _identity(project: Project, plan: TrialPlan) -> _Identity:
+    judges = {}
+    for name in project.select():
+        judge = project.judge(name)
+        # The code of a `python` judge runs again in the gate, and the bot cannot load it.
+        definition = None if judge.config.runs_code else judge.definition()
+        judges[name] = [definition, judge.config.severity, judge.config.gate]
+    cases = [sorted(case.key for case in cases) for cases in (plan.compared, plan.alone)]
+    return _Identity(
+        product=plan.head.content_key,
+        base=plan.change.before.content_key if plan.change and plan.compared else "",
+        cases=digest([cases, plan.head.config.trials], 32),
+        judges=digest(judges, 32),
+    )
+
+
+def _read(file: Path | None, identity: _Identity) -> _Handover | str:
+    """The file's content, or else the sentence that says why it is of no use."""
+    if file is None or not file.is_file():
+        return "No trials of the changed product or cases were handed over. Check the job that runs them."
+    try:
+        handover = _Handover.model_validate_json(read_whole(file, str(file)))
+    except ValidationError:
+        return "The trials that were handed over cannot be read. Give both jobs the same version of evalbot."
+    differences = {
+        "product": "another version of the product",
+        "base": "another base",
+        "cases": "other cases",
+        "judges": "other judges",
+    }
+    for part, other in differences.items():
+        if getattr(handover.identity, part) != getattr(identity, part):
+            return (
+                f"The trials that were handed over were made for {other}. Run all the workflow's jobs again."
+            )
+    return handover
+
+
+class _Recorder(ModelCaller):
+    """Passes each job on, and keeps its outcome."""
+
+    def __init__(self, caller: ModelCaller) -> None:
+        super().__init__({}, Cache(None))
+        self._caller = caller
+        self.outcomes: dict[str, Verdict | Failure] = {}
+
+    def ask(self, jobs: Sequence[ModelJob], until: Until | None = None) -> list[Outcome]:
+        outcomes = self._caller.ask(jobs, until)
+        for job, outcome in zip(jobs, outcomes, strict=True):
+            if isinstance(outcome, Verdict | Failure):
+                self.outcomes[job.key] = outcome
+        return outcomes
+
+
+class _Replay(ModelCaller):
+    """Answers as the earlier job's model did, and makes no call."""
+
+    def __init__(self, outcomes: dict[str, Verdict | Failure]) -> None:
+        super().__init__({}, Cache(None))
+        self._outcomes = outcomes
+
+    def ask(self, jobs: Sequence[ModelJob], until: Until | None = None) -> list[Outcome]:
+        return [self._outcomes.get(job.key, Stale()) for job in jobs]

@@ -1,0 +1,169 @@
+"""Which cases a trial needs, from what a change does to the product. Nothing is run here."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+from evalbot.core.errors import InputError, listed
+from evalbot.files.git import LocalGit
+from evalbot.files.tree import Unreachable
+from evalbot.gate.result.trial import Against, TrialSummary
+from evalbot.pipeline.base import BaseSource, project_in
+from evalbot.pipeline.product_definition import read_definition
+from evalbot.pipeline.project import Project
+from evalbot.product.cases import Case
+from evalbot.product.version import Listing, ProductChange, ProductDefinition, ProductVersion, listing_of
+from evalbot.product.work_tree import list_work_tree
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A commit to set the head against."""
+
+    against: Against
+    """Under `since`, it only tells whether the product changed. No trial of it is run."""
+    source: BaseSource
+    commit: str = ""
+    """Where git can check it out."""
+
+
+@dataclass(frozen=True)
+class TrialPlan:
+    head: ProductVersion
+    earlier: Earlier | None = None
+    change: ProductChange | None = None
+    """None unless there is an earlier commit, with a product that can be read."""
+    earlier_project: Project | None = None
+
+    @property
+    def commit(self) -> str:
+        return self.earlier.commit if self.earlier else ""
+
+    @property
+    def is_unchanged(self) -> bool:
+        return self.change is not None and not self.change.changes_product
+
+    @property
+    def compared(self) -> Sequence[Case]:
+        """The cases to run on both sides."""
+        if not self.change or not self.earlier or self.earlier.against == "since" or self.is_unchanged:
+            return []
+        return self.change.shared_cases
+
+    @property
+    def alone(self) -> Sequence[Case]:
+        """The cases to run on the head alone."""
+        if self.change and (self.is_unchanged or self.compared):
+            return self.change.new_cases
+        return self.head.cases
+
+    def summary(self) -> TrialSummary:
+        """Before any trial."""
+        summary = TrialSummary(
+            unchanged=self.is_unchanged,
+            compared_cases=len(self.compared),
+            new_cases=len(self.alone),
+            most_rounds=self.head.config.trials,
+        )
+        if self.earlier:
+            summary.against = self.earlier.against
+            summary.ref = self.earlier.source.ref
+            summary.base_has_no_product = self.change is None
+        if self.change:
+            summary.changed_outside = len(self.change.changed_files) - len(self.change.changed_product_files)
+        return summary
+
+
+def plan_work_tree(
+    project: Project,
+    against: Against | None,
+    ref: str = "",
+    *,
+    committed: bool = False,
+    report: Path | None = None,
+) -> TrialPlan:
+    """Under `baseline`, the config gives the ref. With `committed`, the product must be as HEAD has it.
+
+    `report` is a file that this run writes, which must not make the next see a changed product.
+    """
+    definition = require_definition(project)
+    git = LocalGit(project.tree.root)
+    ignored = {Path(os.path.relpath(report, git.root)).as_posix()} if report else set()
+    try:
+        listing = list_work_tree(
+            git.root, definition.paths.select, with_untracked=not committed, ignored=ignored
+        )
+    except Unreachable as error:
+        raise InputError(f"`evalbot trial` works only in a git repository. {error}") from None
+    if committed:
+        _require_committed(git, ProductVersion(definition, listing))
+    if against == "baseline":
+        if not definition.config.baseline:
+            fix = "Name a release's tag there, as in `baseline: v1.4.0`."
+            raise project.files.document.error(("product",), "`product` has no `baseline`.", fix)
+        ref = definition.config.baseline
+    return plan_for(project, definition, listing, _earlier(git, against, ref) if against else None)
+
+
+def plan_for(
+    project: Project, definition: ProductDefinition, listing: Listing, earlier: Earlier | None
+) -> TrialPlan:
+    """Raises Unreachable if the earlier commit cannot be fetched."""
+    unmatched = definition.paths.unmatched(listing)
+    if unmatched:
+        cause = f"No file matches {listed(unmatched)}, so no change there would be tried."
+        fix = "Patterns are relative to the config file, and leave out what git ignores."
+        raise project.files.document.error(("product", "paths"), cause, fix)
+    head = ProductVersion(definition, listing)
+    if earlier is None:
+        return TrialPlan(head)
+    files = earlier.source.open()
+    old = None
+    try:
+        old = project_in(files, project)
+        before = read_definition(old) if old else None
+    except InputError:
+        # A change cannot repair its base. The gate reports that the base cannot be read.
+        before = None
+    if before and old:
+        change = ProductChange(ProductVersion(before, listing_of(files)), head)
+        return TrialPlan(head, earlier, change, old)
+    if earlier.against == "baseline":
+        cause = (
+            f"`{earlier.source.ref}` has no config with a `product` that can be read, so it cannot be run."
+        )
+        raise project.files.document.error(("product", "baseline"), cause, "Name a later tag or commit.")
+    return TrialPlan(head, earlier, earlier_project=old)
+
+
+def require_definition(project: Project) -> ProductDefinition:
+    definition = read_definition(project)
+    if definition is None:
+        fix = "Add `product:` with the `command` that runs it and its `cases`."
+        raise InputError("The config does not say how to run the product.", fix=fix, file=project.path)
+    return definition
+
+
+def _earlier(git: LocalGit, against: Against, ref: str) -> Earlier | None:
+    try:
+        commit = git.commit_of(ref)
+    except Unreachable:
+        if against == "since":
+            return None  # As on a branch's first push.
+        raise InputError(
+            f"git has no commit `{ref}` to compare with.", fix="Check the name, or fetch it."
+        ) from None
+    if against == "base":
+        commit = git.fork_point(commit)
+    return Earlier(against, BaseSource(ref, cache(partial(git.files, commit))), commit)
+
+
+def _require_committed(git: LocalGit, head: ProductVersion) -> None:
+    """The gate takes trials only for the product that the commit holds."""
+    commit = ProductVersion(head.definition, listing_of(git.files("HEAD")))
+    edited = sorted(ProductChange(commit, head).changed_product_files)
+    if edited:
+        cause = f"The product differs from the checked-out commit, in {listed(edited, 3)}."
+        raise InputError(cause, fix="Move the step that edits it into `setup`, or exclude it with `paths`.")

@@ -1,0 +1,8 @@
+import pytest
+
+from tests.trial.shop import Shop
+
+
+@pytest.fixture
+def shop(project):
+    return Shop(project)

@@ -1,0 +1,156 @@
+"""What the command gets, and what becomes of what it prints."""
+
+import json
+
+import pytest
+
+from evalbot.pipeline.project import Project
+from evalbot.pipeline.saved_run import last_run
+from tests.trial.shop import FINE, RULE
+
+
+def user(text):
+    return {"role": "user", "content": text}
+
+
+def assistant(text):
+    return {"role": "assistant", "content": text}
+
+
+CALL = {"id": "1", "type": "function", "function": {"name": "refund", "arguments": "{}"}}
+CALLING = {"role": "assistant", "content": None, "tool_calls": [CALL]}
+RESULT = {"role": "tool", "tool_call_id": "1", "content": "done"}
+OPENING = [user("Hello"), assistant("Hi"), user("A refund, please")]
+
+
+@pytest.fixture
+def exchange(shop, project, tmp_path):
+    """Tries one row. Returns what the command got, and the trace that the judges get."""
+
+    def run(row, printed="Done."):
+        (tmp_path / "printed").write_text(
+            printed if isinstance(printed, str) else json.dumps(printed, indent=1)
+        )
+        shop.start(f'printf %s "$case" > {tmp_path}/got; cat {tmp_path}/printed', trials=1)
+        project.traces("cases.jsonl", [{"id": "c"} | row])
+        shop.trial()
+        got = json.loads((tmp_path / "got").read_text())
+        assert got.pop("id") == "c"
+        return got, last_run(Project.open(project / "evalbot.yml")).cases[0].head[0]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("row", "given"),
+    [
+        (
+            {"input": "Q", "severity": "high", "expected": "A"},
+            {"input": "Q", "severity": "high", "expected": "A"},
+        ),
+        ({"messages": OPENING}, {"messages": OPENING}),
+        (
+            {
+                "input": "Q",
+                "output": "Old",
+                "label": "fail",
+                "note": "Rude",
+                "labels": {"a": "fail"},
+                "split": "dev",
+            },
+            {"input": "Q"},
+        ),
+        ({"question": "Q", "answer": "Old", "label": "fail"}, {"question": "Q"}),
+        ({"messages": OPENING, "output": "Old", "label": "fail"}, {"messages": OPENING}),
+        ({"messages": [*OPENING, CALLING, RESULT, assistant("Old")]}, {"messages": OPENING}),
+        ({"messages": [*OPENING, assistant("Old"), user("Bye")], "label": "fail"}, {"messages": OPENING}),
+        ({"messages": json.dumps([*OPENING, assistant("Old")]), "label": "pass"}, {"messages": OPENING}),
+    ],
+)
+def test_a_case_comes_whole_and_a_recorded_trace_without_its_reply_and_labels(exchange, row, given):
+    assert exchange(row)[0] == given
+
+
+RESPONSE = {"object": "chat.completion", "choices": [{"index": 0, "message": assistant("Done.")}]}
+
+
+@pytest.mark.parametrize(
+    ("row", "printed", "fields"),
+    [
+        ({"input": "Q"}, "Done.\n", {"input": "Q", "output": "Done."}),
+        ({"input": "Q"}, '{"category": "refund"}', {"input": "Q", "output": '{"category": "refund"}'}),
+        ({"input": "Q"}, "[1, 2]", {"input": "Q", "output": "[1, 2]"}),
+        ({"input": "Q"}, '{"cut": "sho', {"input": "Q", "output": '{"cut": "sho'}),
+        (
+            {"input": "Q"},
+            {"output": "A", "context": ["D"], "label": "pass"},
+            {"input": "Q", "output": "A", "context": ["D"]},
+        ),
+        ({"question": "Q", "answer": "Old", "label": "fail"}, "New", {"question": "Q", "answer": "New"}),
+        (
+            {"input": "Q"},
+            {"messages": [user("Q"), assistant("A")]},
+            {"messages": [user("Q"), assistant("A")]},
+        ),
+        ({"messages": OPENING}, "Done.", {"messages": [*OPENING, assistant("Done.")]}),
+        ({"messages": OPENING}, RESPONSE, {"messages": [*OPENING, assistant("Done.")]}),
+        ({"messages": OPENING}, assistant("Done."), {"messages": [*OPENING, assistant("Done.")]}),
+        (
+            {"messages": OPENING},
+            [CALLING, RESULT, assistant("Done.")],
+            {"messages": [*OPENING, CALLING, RESULT, assistant("Done.")]},
+        ),
+    ],
+)
+def test_a_plain_reply_or_a_trace_in_any_shape_is_joined_to_its_case(exchange, row, printed, fields):
+    trace = exchange(row, printed)[1]
+    for message in trace.fields.get("messages", []):
+        message.pop("name", None)
+    assert trace.fields == fields
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        "",
+        '> shop@1 reply\n{"output": "A"}',
+        '{"output": "A"}\n{"output": "B"}',
+        '{"error": {"message": "Overloaded"}}',
+    ],
+)
+def test_output_that_is_no_reply_never_passes(shop, tmp_path, printed):
+    (tmp_path / "printed").write_text(printed)
+    shop.start(f"cat {tmp_path}/printed", cases=1)
+    assert shop.trial().exit_code == 3
+
+
+def test_relabelling_a_golden_trace_leaves_its_case_as_it_was(shop, project):
+    rows = [
+        {"id": f"g{n}", "input": f"Q{n}", "output": "BAD" * n or "Fine", "label": "fail" if n else "pass"}
+        for n in range(3)
+    ]
+    project.traces("golden.jsonl", rows)
+    shop.start()
+    shop.configure({"polite": RULE["polite"] | {"golden": "golden.jsonl"}}, cases="golden.jsonl", paths=[])
+    project.git("branch", "--force", "main", project.commit())
+    incident = {"id": "incident", "input": "Q9", "output": "BAD", "label": "fail"}
+    project.traces("golden.jsonl", [*(row | {"note": "Read again."} for row in rows), incident])
+
+    outcome = shop.against_main()
+    assert (outcome.exit_code, outcome.head_runs, outcome.base_runs) == (0, ["incident"] * 4, [])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"input": "Q"}\n', "cases.jsonl:1: The case has no id"),
+        ('{"id": "a"}\n{"id": "a"}\n', "cases.jsonl:2: Duplicate id `a`"),
+        ("", "holds no cases"),
+    ],
+)
+def test_bad_cases_are_refused_before_any_run(shop, project, content, message):
+    shop.start(FINE)
+    project.write("cases.jsonl", content)
+    outcome = shop.trial()
+    assert (outcome.exit_code, outcome.runs) == (2, 0)
+    assert message in outcome.stderr
