@@ -250,7 +250,7 @@ def _from_frame(value: Any) -> Any:
 
 
 def _caller(project: Project) -> ModelCaller:
-    return ModelCaller(os.environ, Cache(project.cache_folder))
+    return ModelCaller(os.environ, Cache(project.files.cache_folder))
 
 
 def _outside_any_loop(work: Callable[[], Value]) -> Value:

@@ -27,10 +27,10 @@ class CallOptions:
     dry_run: bool
 
     def caller(self, project: Project) -> ModelCaller:
-        return ModelCaller(os.environ, Cache(project.cache_folder), **self._settings())
+        return ModelCaller(os.environ, Cache(project.files.cache_folder), **self._settings())
 
     def shard_caller(self, project: Project, slice: Slice) -> ShardCaller:
-        return ShardCaller(slice, os.environ, Cache(project.cache_folder), **self._settings())
+        return ShardCaller(slice, os.environ, Cache(project.files.cache_folder), **self._settings())
 
     def _settings(self) -> dict[str, Any]:
         settings = asdict(self)

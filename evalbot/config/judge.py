@@ -1,7 +1,7 @@
 """The keys that every judge has in evalbot.yml. Each kind adds its own, in `config/kinds/`."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -120,6 +120,11 @@ class JudgeConfig(ConfigSection):
         return None
 
     @property
+    def own_endpoint(self) -> str | None:
+        """The endpoint that it names in place of the default one."""
+        return None
+
+    @property
     def example_ids(self) -> tuple[str, ...]:
         """The golden traces that it is shown as worked examples."""
         return ()
@@ -178,18 +183,3 @@ class JudgeConfig(ConfigSection):
         if answer == "fail" or self.grading is None:
             return "fail"
         return self.grading.label(int(answer))
-
-    def model_dump(self, **options: Any) -> dict[str, Any]:
-        # TRANSITIONAL: use settings_of.
-        others: dict[str, Any] = {} if "include" in options else {"leave_out": [], "scale": None, "cut": None}
-        dumped = others | super().model_dump(**options)
-        return {key: list(value) if key == "leave_out" else value for key, value in dumped.items()}
-
-    def __getattr__(self, name: str) -> Any:
-        # TRANSITIONAL: the keys of the other kinds.
-        if name in ("prompt", "verdict", "rule", "python", "stages", "model", "endpoint", "scale", "cut"):
-            return None
-        old = {"params": {}, "examples": (), "leave_out": (), "repeats": 1, "response_format": "json_schema"}
-        if name in old:
-            return old[name]
-        raise AttributeError(name)

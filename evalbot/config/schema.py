@@ -8,6 +8,7 @@ from evalbot.config.judge import JudgeConfig
 from evalbot.config.kinds import CONFIG_CLASSES, parse_judge, settings_of
 from evalbot.config.product import ProductConfig
 from evalbot.config.redaction import RedactConfig
+from evalbot.config.stable_settings import without_later_defaults
 from evalbot.config.values import AnySeverity, ConfigSection, Count, Text, Texts
 from evalbot.core.vocabulary import KINDS, Quote, Severity
 
@@ -89,10 +90,8 @@ class Config(ConfigSection):
     def settings(self) -> dict[str, Any]:
         """The whole config as JSON data, for an acceptance code to cover."""
         settings = self.model_dump(mode="json", exclude={"judges", "redact"})
-        if self.product is None:
-            del settings["product"]
         settings["judges"] = {name: settings_of(judge) for name, judge in self.judges.items()}
-        return settings
+        return without_later_defaults(settings, self.model_dump(mode="json", exclude_defaults=True))
 
 
 def json_schema() -> dict[str, Any]:

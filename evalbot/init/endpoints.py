@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from evalbot.config.kinds.prompt import PromptConfig
 from evalbot.config.schema import Config
 from evalbot.llm.endpoints import Endpoint
 
@@ -63,9 +62,9 @@ def _endpoints(config: Config, environ: Mapping[str, str]) -> dict[str, Endpoint
     If no judge asks a model yet, it is the default model's, so that a first one needs no new workflow.
     """
     endpoints = [
-        Endpoint.serving(judge.model or config.model or "", judge.endpoint, environ)
+        Endpoint.serving(judge.own_model or config.model or "", judge.own_endpoint, environ)
         for judge in config.judges.values()
-        if isinstance(judge, PromptConfig)
+        if judge.rubric_file
     ]
     if not endpoints:
         endpoints.append(Endpoint.serving(config.model or "", None, environ))

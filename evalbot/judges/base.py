@@ -203,11 +203,6 @@ class ModelJudge(BaseJudge, ABC):
             raise trace.error(cause, f"Name its text with `show`. It has {listed(trace.fields, 12)}.")
 
 
-def annotation_fields(judge: JudgeConfig) -> list[str]:
-    # TRANSITIONAL
-    return judge.annotation_fields
-
-
 def absent_from_all(path: str, traces: Sequence[Trace]) -> bool:
     """Whether there are traces, and none has a value at `path`."""
     return bool(traces) and all(_showable_value(trace.fields, path) is None for trace in traces)

@@ -76,6 +76,6 @@ def _dollars(count: TokenCount, price: Price) -> float:
 def _address_of(model: str, config: Config, environ: Mapping[str, str]) -> str:
     name = None
     for judge in config.judges.values():
-        if judge.prompt and (judge.model or config.model) == model:
-            name = judge.endpoint
+        if judge.rubric_file and (judge.own_model or config.model) == model:
+            name = judge.own_endpoint
     return Endpoint.serving(model, name, environ).base_url

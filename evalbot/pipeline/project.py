@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Self
 
 from evalbot.config.files import ConfigFiles
@@ -13,10 +12,7 @@ from evalbot.judges.base import BaseJudge, Declaration
 from evalbot.judges.factory import JudgeFactory
 from evalbot.judges.rubric import Rubrics
 from evalbot.pipeline.golden_sets import GoldenSets
-from evalbot.pipeline.golden_views import GoldenView as GoldenView  # TRANSITIONAL
 from evalbot.pipeline.golden_views import GoldenViews
-from evalbot.pipeline.looks import LOOKS as LOOKS  # TRANSITIONAL
-from evalbot.pipeline.looks import read_looks
 from evalbot.traces.trace import GoldenTrace
 
 
@@ -83,31 +79,3 @@ class Project:
             if reference:
                 pending.append(reference)
         return [name for name in config.judges if name in chosen]
-
-    # TRANSITIONAL, from here on.
-
-    @property
-    def cache_folder(self) -> Path:
-        return self.files.cache_folder
-
-    @property
-    def folder(self) -> str:
-        return self.files.folder
-
-    def resolve(self, relative: str) -> str:
-        return self.files.resolve(relative)
-
-    def golden_files(self, name: str) -> list[str]:
-        return self.files.golden(name)
-
-    def declared_files(self, with_golden: bool = True) -> list[Path]:
-        return self.files.declared(with_golden)
-
-    def looks(self) -> dict[str, list[str]]:
-        return read_looks(self.files)
-
-    def view(self, name: str, judge: BaseJudge) -> GoldenView:
-        return self.views.get(name, judge)
-
-    def code(self) -> bool:
-        return self.run_python

@@ -57,6 +57,10 @@ class PromptConfig(JudgeConfig):
         return self.model
 
     @property
+    def own_endpoint(self) -> str | None:
+        return self.endpoint
+
+    @property
     def example_ids(self) -> tuple[str, ...]:
         return self.examples
 
