@@ -25,31 +25,41 @@ def lookup(fields: Fields, path: str) -> Any:
 
 def overlaps(path: str, other: str) -> bool:
     """Whether one path is the other, or lies inside it."""
-    mine, theirs = f"{path}.".casefold(), f"{other}.".casefold()
+    mine = f"{path}.".casefold()
+    theirs = f"{other}.".casefold()
     return mine.startswith(theirs) or theirs.startswith(mine)
 
 
 def without(fields: Fields, paths: Collection[str]) -> Fields:
+    """A copy that lacks the fields at these names or dotted paths."""
     kept = {}
     for key, value in fields.items():
-        if key not in paths:
-            inside = isinstance(value, dict) and [p[len(key) + 1 :] for p in paths if p.startswith(f"{key}.")]
-            kept[key] = without(value, inside) if inside else value
+        if key in paths:
+            continue
+        kept[key] = value
+        if isinstance(value, dict):
+            prefix = f"{key}."
+            inside = [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
+            if inside:
+                kept[key] = without(value, inside)
     return kept
 
 
 def as_text(value: Any) -> str:
+    """A value as a person would type it: `true`, `3` for 3.0, and nothing for null."""
     if isinstance(value, str):
         return value
     if value is None:
         return ""
     if isinstance(value, bool):
-        return "true" if value else "false"
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)
 
 
 def trace_id(fields: Fields, id_fields: Sequence[str]) -> str:
-    """Blank when any part is."""
+    """The values of the id fields, joined by `/`. Blank when any of them is."""
     if len(id_fields) == 1:
         return as_text(lookup(fields, id_fields[0])).strip()
     parts = [trace_id(fields, [field]) for field in id_fields]
@@ -61,9 +71,10 @@ def as_choice(value: Any) -> str:
     if isinstance(value, str) and value.startswith("["):
         # pandas writes a list into a table's cell with single quotes.
         parsed = from_cell(value.replace("'", '"'))
-        value = value if parsed is None else parsed
+        if parsed is not None:
+            value = parsed
     if isinstance(value, list) and len(value) < 2:
-        value = value[0] if value else None
+        value = next(iter(value), None)
     return as_text(value).strip()
 
 

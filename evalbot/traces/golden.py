@@ -12,6 +12,7 @@ from evalbot.files.rows import Row
 from evalbot.traces.fields import as_choice, as_text, lookup, trace_id
 from evalbot.traces.labels import LabelReader, majority
 from evalbot.traces.trace import GoldenTrace, Trace
+from evalbot.traces.values import as_object
 
 Choice = TypeVar("Choice", bound=str)
 
@@ -44,7 +45,9 @@ class OwnOrShared:
     def field(self, trace: Trace) -> str:
         """Where a new value goes."""
         source = self.source(trace)
-        return self.own[0] if self.writes_own and self.own and source == self.shared else source
+        if self.writes_own and self.own and source == self.shared:
+            return self.own[0]
+        return source
 
 
 @dataclass(frozen=True)
@@ -70,21 +73,23 @@ class RaterFields:
         """
         first = judge.label.field[0]
         field = field or first
-        suffix = "" if field == first else "_" + field.removeprefix(f"{first}_").rpartition(".")[2]
+        suffix = ""
+        if field != first:
+            suffix = "_" + field.removeprefix(f"{first}_").rpartition(".")[2]
         # The key of `labels.KEY` comes first, so that renaming the judge loses no severity.
         key = first.removeprefix("labels.") if first.startswith("labels.") else ""
         keys = [each for each in dict.fromkeys([key, name]) if each]
-        # Judges with one label field mean the same by it only if they have the same golden files.
-        others = [o for o in beside if o.label.field != judge.label.field or {*o.golden} != {*judge.golden}]
-        is_contested = any(other.label.field[0] == first for other in others)
+        others = [other for other in beside if not _have_same_labels(other, judge)]
+        shares_label_field = any(other.label.field[0] == first for other in others)
+        keeps_own_notes = bool(key or others)
 
         def annotation(holder: str, keys: list[str], shared: str, writes_own: bool) -> OwnOrShared:
             return OwnOrShared(holder, tuple(f"{holder}.{each}{suffix}" for each in keys), shared, writes_own)
 
         return cls(
-            label=annotation("labelled_for", [] if key else keys, field, is_contested),
-            note=annotation("notes", keys, f"note{suffix}", bool(key or others)),
-            severity=annotation("severities", keys, f"severity{suffix}", bool(key or others)),
+            label=annotation("labelled_for", [] if key else keys, field, shares_label_field),
+            note=annotation("notes", keys, f"note{suffix}", keeps_own_notes),
+            severity=annotation("severities", keys, f"severity{suffix}", keeps_own_notes),
             settled=f"settled_as.{name}{suffix}",
             suffix=suffix,
         )
@@ -108,7 +113,7 @@ def text_at(trace: Trace, field: str) -> str:
 
 
 def golden_traces(files: Mapping[str, Sequence[Row]], judge: JudgeConfig, name: str) -> list[GoldenTrace]:
-    """`name` is the judge's, under which a trace may keep a label, severity and note for it alone."""
+    """The rows as one judge's traces. Under its `name`, a row may keep a label, severity and note for it."""
     return GoldenReading(files, judge.id).traces(judge, name)
 
 
@@ -124,14 +129,9 @@ class GoldenReading:
             for row in rows:
                 trace = GoldenTrace(trace_id(row.fields, id_fields), row.fields, file, row.line, row.index)
                 if not trace.id:
-                    fix = (
-                        f"Fill it in, or name its field with `id` or `--id`. It has {listed(row.fields, 12)}."
-                    )
-                    raise trace.error(f"The trace has no id in {listed(id_fields)}.", fix)
-                if first := traces.get(trace.id):
-                    fix = "Give each trace its own, or join several fields with `id: [a, b]` or `--id a,b`."
-                    cause = f"Duplicate id `{trace.id}`, first seen at {first.file}:{first.line}."
-                    raise trace.error(cause, fix)
+                    raise _missing_id(trace, id_fields)
+                if trace.id in traces:
+                    raise _duplicate_id(trace, traces[trace.id])
                 if "split" in row.fields:
                     trace.split = _choice(trace, "split", "split", _SPLITS)
                 traces[trace.id] = trace
@@ -141,15 +141,18 @@ class GoldenReading:
         self._variants: dict[object, GoldenTrace] = {}
 
     def traces(self, judge: JudgeConfig, name: str) -> list[GoldenTrace]:
+        """The traces with this judge's labels, severities and notes."""
         raters = [RaterFields.of(name, judge, field=field) for field in judge.label.field]
         labels = tuple(self._pruned(rater.label) for rater in raters if judge.is_binary)
-        severity, note = self._pruned(raters[0].severity), self._pruned(raters[0].note)
-        if (key := (labels, severity, note, judge.label, judge.grading)) not in self._lists:
+        severity = self._pruned(raters[0].severity)
+        note = self._pruned(raters[0].note)
+        key = (labels, severity, note, judge.label, judge.grading)
+        if key not in self._lists:
             self._lists[key] = list(self._annotated(LabelReader.of(judge), labels, severity, note))
         return self._lists[key]
 
     def _pruned(self, annotation: OwnOrShared) -> OwnOrShared:
-        """Without the judge's own fields where no row has them."""
+        """The annotation without those of the judge's own fields that no row has."""
         own = tuple(field for field in annotation.own if self._has(field))
         return replace(annotation, own=own, writes_own=False)
 
@@ -157,31 +160,50 @@ class GoldenReading:
         return field in self._names or field.partition(".")[0] in self._names
 
     def _annotated(
-        self, reader: LabelReader, labels: Sequence[OwnOrShared], severity: OwnOrShared, note: OwnOrShared
+        self,
+        reader: LabelReader,
+        labels: Sequence[OwnOrShared],
+        severities: OwnOrShared,
+        notes: OwnOrShared,
     ) -> Iterator[GoldenTrace]:
-        has_severities, has_notes = (each.own or self._has(each.shared) for each in (severity, note))
-        is_first, only = not self._lists, labels[0] if len(labels) == 1 else None
+        """Each row with what these fields say. The first judge writes on the rows, and others get copies."""
+        has_severities = severities.own or self._has(severities.shared)
+        has_notes = notes.own or self._has(notes.shared)
+        is_first_judge = not self._lists
+        has_one_rater = len(labels) == 1
         for row in self._rows:
             ratings: tuple[Label, ...] = ()
-            if only:
-                label = reader.rating(row, only.source(row) if only.own else only.shared)
+            if has_one_rater:
+                label = reader.rating(row, labels[0].source(row))
             else:
-                given = [rating for each in labels if (rating := reader.rating(row, each.source(row)))]
-                label, ratings = majority(given), tuple(given)
-            cost = _choice(row, "severity", severity.source(row), _SEVERITIES) if has_severities else None
-            text = note.read(row) if has_notes else ""
-            if is_first:
-                row.label, row.ratings, row.severity, row.note = label, ratings, cost, text
-            if row.label == label and row.severity == cost and row.note == text and row.ratings == ratings:
+                given = (reader.rating(row, each.source(row)) for each in labels)
+                ratings = tuple(filter(None, given))
+                label = majority(list(ratings))
+            severity = None
+            if has_severities:
+                severity = _choice(row, "severity", severities.source(row), _SEVERITIES)
+            note = notes.read(row) if has_notes else ""
+            if is_first_judge:
+                row.label = label
+                row.ratings = ratings
+                row.severity = severity
+                row.note = note
+            if (
+                row.label == label
+                and row.severity == severity
+                and row.note == note
+                and row.ratings == ratings
+            ):
                 yield row
-            else:
-                if (key := (row.id, label, ratings, cost, text)) not in self._variants:
-                    self._variants[key] = replace(row, label=label, ratings=ratings, severity=cost, note=text)
-                yield self._variants[key]
+                continue
+            key = (row.id, label, ratings, severity, note)
+            if key not in self._variants:
+                self._variants[key] = replace(row, label=label, ratings=ratings, severity=severity, note=note)
+            yield self._variants[key]
 
 
 def require_both_labels(name: str, traces: Sequence[GoldenTrace], judge: JudgeConfig) -> None:
-    """Without both, a judge that always gives one answer would look perfect."""
+    """Refuses a golden set with no fail or no pass, on which a judge that never varies would look perfect."""
     present = {trace.label for trace in traces if trace.split != "train"} - {None}
     if len(present) == 2:
         return
@@ -199,23 +221,46 @@ def require_both_labels(name: str, traces: Sequence[GoldenTrace], judge: JudgeCo
 
 
 def refuse_misspelt_raters(traces: Sequence[GoldenTrace], judge: JudgeConfig) -> None:
-    """The others' majority would decide without them. A rater who has yet to start is no error."""
+    """Refuses a rater's field that no trace has, if the traces have one with nearly that name.
+
+    The other raters' majority would decide without it. A rater who has yet to start is no error.
+    """
     raters = judge.label.field
-    for rater in raters if len(raters) > 1 else ():
-        if traces and all(lookup(trace.fields, rater) is None for trace in traces):
-            parent, dot, _ = rater.rpartition(".")
-            holder = lookup(traces[0].fields, parent) if parent else None
-            inside = [f"{parent}{dot}{key}" for key in holder] if isinstance(holder, dict) else []
-            fields = [*traces[0].fields, *inside]
-            unread = [field for field in fields if field not in raters and field != parent]
-            if rater not in fields and (near := get_close_matches(rater, unread, 1, cutoff=0.9)):
-                cause = f"No trace has the rater's field `{rater}`."
-                raise InputError(cause, fix=f"Did you mean `{near[0]}`?", file=traces[0].file)
+    if len(raters) < 2 or not traces:
+        return
+    for rater in raters:
+        if any(lookup(trace.fields, rater) is not None for trace in traces):
+            continue
+        fields = list(traces[0].fields)
+        parent = rater.rpartition(".")[0]
+        if parent:
+            fields += [f"{parent}.{key}" for key in as_object(lookup(traces[0].fields, parent))]
+        unused = [field for field in fields if field not in raters and field != parent]
+        near = get_close_matches(rater, unused, 1, cutoff=0.9)
+        if near and rater not in fields:
+            cause = f"No trace has the rater's field `{rater}`."
+            raise InputError(cause, fix=f"Did you mean `{near[0]}`?", file=traces[0].file)
+
+
+def _have_same_labels(one: JudgeConfig, other: JudgeConfig) -> bool:
+    """Whether two judges mean the same by a label, which takes the same field and the same golden files."""
+    return one.label.field == other.label.field and set(one.golden) == set(other.golden)
+
+
+def _missing_id(trace: Trace, id_fields: Sequence[str]) -> InputError:
+    fix = f"Fill it in, or name its field with `id` or `--id`. It has {listed(trace.fields, 12)}."
+    return trace.error(f"The trace has no id in {listed(id_fields)}.", fix)
+
+
+def _duplicate_id(trace: Trace, first: Trace) -> InputError:
+    fix = "Give each trace its own, or join several fields with `id: [a, b]` or `--id a,b`."
+    return trace.error(f"Duplicate id `{trace.id}`, first seen at {first.file}:{first.line}.", fix)
 
 
 def _choice(trace: Trace, kind: str, field: str, choices: Mapping[str, Choice]) -> Choice | None:
     text = as_choice(lookup(trace.fields, field))
     if text and text.casefold() not in choices:
-        fix, quoted = f"Use {listed(choices.values())}, or leave it blank.", f"`{text[:60]}`"
+        fix = f"Use {listed(choices.values())}, or leave it blank."
+        quoted = f"`{text[:60]}`"
         raise InputError(f"Unknown {kind}.", fix=fix, file=trace.file, line=trace.line, quoted=quoted)
     return choices.get(text.casefold())

@@ -15,6 +15,8 @@ _NUMBER = re.compile(r"[+-]?\d{1,9}(?:\.\d*|,00?)?(?:[eE][+-]?\d{1,2})?")
 
 
 class LabelReader:
+    """Turns the values in label or verdict fields into `pass` and `fail`, by the words in the config."""
+
     def __init__(self, source: LabelField, key: str = "label") -> None:
         self.fields = source.field
         self._key = key
@@ -27,7 +29,7 @@ class LabelReader:
 
     @classmethod
     def of(cls, judge: JudgeConfig) -> "LabelReader":
-        """A graded judge's labels may be grades too, and then its cut applies to them."""
+        """The reader of a judge's labels. A graded judge's may be grades, to which its cut applies."""
         grading = judge.grading
         if grading is None or grading.cut is None or judge.label.fail:
             return cls(judge.label)
@@ -37,44 +39,63 @@ class LabelReader:
 
     def ratings(self, trace: Trace) -> list[Label]:
         """One label for each rater who gave one."""
-        return [rating for field in self.fields if (rating := self.rating(trace, field))]
+        ratings = (self.rating(trace, field) for field in self.fields)
+        return [rating for rating in ratings if rating]
 
     def is_unknown(self, value: Any) -> bool:
-        """Whether it is a word such as `UNKNOWN`, and no yes or no that lacks only a meaning."""
+        """Whether it is a word such as `UNKNOWN`. A bare yes or no is ambiguous, and not unknown."""
         text = _normal(value)
         return bool(text) and text not in self._meanings and (self._declared or text not in _AMBIGUOUS)
 
     def rating(self, trace: Trace, field: str) -> Label | None:
+        """The label in one field, or None if that is blank."""
         value = lookup(trace.fields, field)
         if isinstance(value, str) and value in self._meanings:
             return self._meanings[value]
         text = _normal(value)
-        if not text or text in self._meanings:
-            return self._meanings.get(text)
-        lists = f"`{self._key}: {{field: {field}, fail: [...], pass: [...]}}`"
+        if text and text not in self._meanings:
+            raise self._unknown_value(trace, field, value)
+        return self._meanings.get(text)
+
+    def _unknown_value(self, trace: Trace, field: str, value: Any) -> InputError:
+        example = f"`{self._key}: {{field: {field}, fail: [...], pass: [...]}}`"
         if self._declared:
             known = listed([*self.spellings["fail"], *self.spellings["pass"]], most=12)
-            cause, fix = f"is not one of {known}", "Correct it, or add it to the `fail:` or `pass:` list."
-        elif text in _AMBIGUOUS:
-            cause, fix = "is ambiguous: it could mean pass or fail", f"Say which is which with {lists}."
+            problem = f"is not one of {known}"
+            fix = "Correct it, or add it to the `fail:` or `pass:` list."
+        elif _normal(value) in _AMBIGUOUS:
+            problem = "is ambiguous: it could mean pass or fail"
+            fix = f"Say which is which with {example}."
         else:
-            cause, fix = "is neither `pass` nor `fail`", f"Correct it, or list your own values with {lists}."
-        cause, quoted = f"The {self._key} in `{field}` {cause}.", f"(it is `{as_choice(value)[:60]}`)"
-        raise InputError(cause, fix=fix, file=trace.file, line=trace.line, quoted=quoted)
+            problem = "is neither `pass` nor `fail`"
+            fix = f"Correct it, or list your own values with {example}."
+        cause = f"The {self._key} in `{field}` {problem}."
+        quoted = f"(it is `{as_choice(value)[:60]}`)"
+        return InputError(cause, fix=fix, file=trace.file, line=trace.line, quoted=quoted)
 
 
 def majority(ratings: list[Label]) -> Label | None:
-    lead = 2 * ratings.count("fail") - len(ratings)
-    return None if lead == 0 else "fail" if lead > 0 else "pass"
+    """The label that most raters gave, or None on a tie."""
+    fails = ratings.count("fail")
+    passes = len(ratings) - fails
+    if fails == passes:
+        return None
+    return "fail" if fails > passes else "pass"
 
 
 def whole_number(value: Any) -> int | None:
     """A grade, however a tool spelled it. 2.5 is never rounded."""
     text = as_choice(value)
-    number = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
-    return int(number) if number is not None and number.is_integer() else None
+    if not _NUMBER.fullmatch(text):
+        return None
+    number = float(text.replace(",", "."))
+    return int(number) if number.is_integer() else None
 
 
 def _normal(value: Any) -> str:
+    """One spelling for a label, whatever its case and however a number was written."""
     text = as_choice(value).casefold()
-    return text if text.isalpha() or (grade := whole_number(text)) is None else str(grade)
+    if text.isalpha():
+        return text
+    grade = whole_number(text)
+    return text if grade is None else str(grade)

@@ -1,3 +1,5 @@
+"""A trace, and which of its fields are content and which are what people recorded about it."""
+
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +24,10 @@ def is_bookkeeping(path: str, value: Any = None) -> bool:
     """
     head, _, inside = loose(path).partition(".")
     if head in ("labels", "severities", "notes"):
-        return not inside.partition(".")[0].isdecimal() if inside else isinstance(value, dict)
+        if inside:
+            is_list_item = inside.partition(".")[0].isdecimal()
+            return not is_list_item
+        return isinstance(value, dict)
     return head in BOOKKEEPING_FIELDS or head.startswith(("label_", "note_", "severity_", "failure_mode_"))
 
 
@@ -58,4 +63,5 @@ class GoldenTrace(Trace):
 
     @property
     def counts(self) -> bool:
+        """Whether it is part of the confusion matrix."""
         return self.label is not None and self.split != "train"

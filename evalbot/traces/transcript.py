@@ -10,14 +10,14 @@ from typing import Any
 
 from evalbot.traces.fields import as_text, from_cell, is_blank
 from evalbot.traces.trace import Fields
-from evalbot.traces.values import objects
+from evalbot.traces.values import objects, one_or_many
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _NO_WORDS = ("type", "id", "index", "state", "cache_control", "providerOptions", "providerMetadata")
 
 
 def transcript(value: Any) -> str:
-    messages = _listed(value)
+    messages = _parsed(value)
     if isinstance(messages, list) and messages and all(isinstance(m, dict) and "role" in m for m in messages):
         return "\n\n".join(map(_message, messages))
     return _outline(value)
@@ -25,27 +25,34 @@ def transcript(value: Any) -> str:
 
 def omits_text(messages: Any) -> bool:
     """Whether a text part has its words under another key than `text`, which this layout cannot show."""
-    return any(map(_omitted_key, _parts(_listed(messages))))
+    return any(map(_omitted_key, _parts(_parsed(messages))))
 
 
 def with_omitted_text(messages: Any) -> tuple[Any, list[str]]:
     """A copy in which such words stand under `text`, and those words."""
-    mended, words = deepcopy(_listed(messages)), []
-    for part in _parts(mended):
-        if key := _omitted_key(part):
+    corrected = deepcopy(_parsed(messages))
+    words = []
+    for part in _parts(corrected):
+        key = _omitted_key(part)
+        if key:
             part["text"] = part.pop(key)
             words.append(as_text(part["text"]))
-    return mended if words else messages, words
+    if not words:
+        return messages, []
+    return corrected, words
 
 
-def _listed(value: Any) -> Any:
-    return from_cell(value) if isinstance(value, str) and value.lstrip().startswith("[") else value
+def _parsed(value: Any) -> Any:
+    """The list that a table's cell holds as JSON. Any other value stays as it is."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        return from_cell(value)
+    return value
 
 
 def _parts(messages: Any) -> Iterator[Fields]:
-    return (
-        part for message in objects(messages) if "role" in message for part in objects(message.get("content"))
-    )
+    for message in objects(messages):
+        if "role" in message:
+            yield from objects(message.get("content"))
 
 
 def _omitted_key(part: Fields) -> str | None:
@@ -56,9 +63,10 @@ def _omitted_key(part: Fields) -> str | None:
 
 def _message(message: Fields) -> str:
     extras = {key: value for key, value in message.items() if not is_blank(value)}
-    role, content = as_text(extras.pop("role", "")), extras.pop("content", [])
-    texts, calls = [], []
-    for part in content if isinstance(content, list) else [content]:
+    role = as_text(extras.pop("role", ""))
+    texts = []
+    calls = []
+    for part in one_or_many(extras.pop("content", [])):
         if isinstance(part, str):
             texts.append(part)
         elif isinstance(part, dict) and part.get("type") in _TEXT_PARTS:
@@ -68,21 +76,31 @@ def _message(message: Fields) -> str:
         else:
             extras.setdefault("content", []).append(part)
     for key in ("tool_calls", "function_call"):
-        listed = extras.pop(key, [])
-        calls += listed if isinstance(listed, list) else [listed]
-    lines = [f"[{role}]", _outline(extras) if extras else "", "\n".join(texts)]
-    return "\n".join(filter(None, [*lines, *(line for call in calls for line in _call(call))]))
+        calls += one_or_many(extras.pop(key, []))
+    lines = [f"[{role}]"]
+    if extras:
+        lines.append(_outline(extras))
+    lines.append("\n".join(texts))
+    for call in calls:
+        lines += _call(call)
+    return "\n".join(filter(None, lines))
 
 
 def _call(call: Any) -> list[str]:
     if not isinstance(call, dict):
         return [f"[calls {as_text(call)}]"]
-    function, call_id = call.get("function"), as_text(call.get("id"))
-    body = function if isinstance(function, dict) else {"name": function, **call}
+    body = call.get("function")
+    if not isinstance(body, dict):
+        body = {"name": body, **call}
     arguments = next((body[key] for key in ("arguments", "input", "args") if key in body), None)
     if arguments is None:
-        arguments = {k: v for k, v in body.items() if k not in ("name", "id", "type", "function")} or None
-    return [f"[calls {as_text(body.get('name'))}{f', id {call_id}' if call_id else ''}]", _outline(arguments)]
+        others = {key: value for key, value in body.items() if key not in ("name", "id", "type", "function")}
+        arguments = others or None
+    heading = f"calls {as_text(body.get('name'))}"
+    call_id = as_text(call.get("id"))
+    if call_id:
+        heading += f", id {call_id}"
+    return [f"[{heading}]", _outline(arguments)]
 
 
 def _outline(value: Any, indent: str = "") -> str:
@@ -92,9 +110,12 @@ def _outline(value: Any, indent: str = "") -> str:
         items = [("-", item) for item in value]
     else:
         return as_text(value)
-    return "\n".join(
-        f"{indent}{mark}\n{_outline(item, indent + '  ')}"
-        if isinstance(item, dict | list) and item
-        else f"{indent}{mark} {'null' if item is None else as_text(item)}"
-        for mark, item in items
-    )
+    lines = []
+    for mark, item in items:
+        if item is None:
+            lines.append(f"{indent}{mark} null")
+        elif isinstance(item, dict | list) and item:
+            lines.append(f"{indent}{mark}\n{_outline(item, indent + '  ')}")
+        else:
+            lines.append(f"{indent}{mark} {as_text(item)}")
+    return "\n".join(lines)

@@ -27,23 +27,29 @@ def as_list(value: Any) -> list[Any]:
 
 
 def one_or_many(value: Any) -> list[Any]:
-    """One value stands for a list of one."""
+    """The list itself, or any other value as a list of one."""
     return value if isinstance(value, list) else [value]
 
 
 def objects(value: Any) -> list[Fields]:
+    """The objects in a list."""
     return [item for item in as_list(value) if isinstance(item, dict)]
 
 
 def as_string(value: Any) -> str:
+    """Text as it is, null as blank, and any other value as JSON."""
+    if isinstance(value, str):
+        return value
     if value is None:
         return ""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False)
 
 
 def first(fields: Fields, *keys: str) -> Any:
+    """The value of the first of these keys that is neither null nor empty text."""
     for key in keys:
-        if (value := fields.get(key)) is not None and value != "":
+        value = fields.get(key)
+        if value is not None and value != "":
             return value
     return None
 
@@ -53,6 +59,7 @@ def scalars(fields: Fields) -> Fields:
 
 
 def filled(fields: Fields) -> Fields:
+    """The fields that are neither null nor empty."""
     return {key: value for key, value in fields.items() if value not in (None, "", [], {})}
 
 
@@ -87,16 +94,22 @@ def literal(value: Any) -> Any:
 
 
 def _evaluated(node: ast.expr) -> Any:
-    """Nothing is run: `Name(a=1)` is read as `{"a": 1}`, and the class of a message as its `type`."""
-    if isinstance(node, ast.Call) and node.args and ast.unparse(node.func) == "array":
-        return _evaluated(node.args[0])
+    """The value of a printed object. Nothing is run: `Name(a=1)` is read as `{"a": 1}`."""
+    if isinstance(node, ast.List):
+        return [_evaluated(item) for item in node.elts]
     if isinstance(node, ast.Dict):
-        return {ast.literal_eval(k): _evaluated(v) for k, v in zip(node.keys, node.values, strict=True) if k}
-    if isinstance(node, ast.Call) and not node.args:
+        items = zip(node.keys, node.values, strict=True)
+        return {ast.literal_eval(key): _evaluated(value) for key, value in items if key}
+    if isinstance(node, ast.Call):
         name = ast.unparse(node.func)
-        fields = {keyword.arg: _evaluated(keyword.value) for keyword in node.keywords}
-        return {"type": name} | fields if name.endswith("Message") else fields
-    return [_evaluated(item) for item in node.elts] if isinstance(node, ast.List) else ast.literal_eval(node)
+        if node.args and name == "array":
+            return _evaluated(node.args[0])
+        if not node.args:
+            fields = {keyword.arg: _evaluated(keyword.value) for keyword in node.keywords}
+            if name.endswith("Message"):
+                return {"type": name} | fields  # The class of a message names its speaker.
+            return fields
+    return ast.literal_eval(node)
 
 
 def numbered(attributes: Fields, prefix: str) -> list[Fields]:
@@ -117,5 +130,5 @@ def plain(word: str) -> str:
 
 
 def by_plain_key(value: Any) -> Fields:
-    """SDKs spell keys in their own language's style, and write the ones that they do not use as null."""
+    """An object with its keys in their `plain` spelling, and without nulls. SDKs differ in both."""
     return {plain(str(key)): item for key, item in as_object(value).items() if item is not None}

@@ -3,9 +3,9 @@
 import json
 import mimetypes
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from operator import is_
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalbot.core.vocabulary import MediaKind
 from evalbot.traces.conversation.model import Media
@@ -22,7 +22,7 @@ _KINDS: dict[str, MediaKind] = {
 # Each of those names, and each key of `attachments`, has one of these words near its end.
 _WORDS = "image audio video file document blob uri media binary screenshot inline attachments"
 # One pattern for each word is several times quicker than one for them all.
-_SIEVE = [re.compile(rf"{word}[\w-]{{0,8}}\\*\"") for word in _WORDS.split()]
+_WORD_PATTERNS = [re.compile(rf"{word}[\w-]{{0,8}}\\*\"") for word in _WORDS.split()]
 _MEDIA_TYPE = ("mimetype", "mediatype", "contenttype")
 # The keys that lead to the bytes or the address, at any depth.
 _HOLDERS = (
@@ -44,11 +44,23 @@ _SIGNATURES = {"iVBORw0KGgo": "image/png", "/9j/": "image/jpeg", "R0lGOD": "imag
 _URL_SAFE = str.maketrans("-_", "+/", " \r\n")
 
 
+class _Content(NamedTuple):
+    """What a part holds at its last level."""
+
+    fields: Fields
+    """The keys of all the levels together."""
+    key: str
+    text: str
+    """The bytes in Base64, an address or a reference."""
+
+
 def media_of(part: Any) -> Media | None:
-    """None unless `part` is an attachment. A tool's own data may have `type: file` too, so it takes more."""
+    """The attachment that `part` is, or None. A tool's own data may have `type: file` too."""
     if isinstance(part, str):
         found = _DATA_URI.match(part)
-        return Media(_kind_of(found[1]) or "file", part, part) if found else None
+        if not found:
+            return None
+        return Media(_kind_of(found[1]) or "file", part, part)
     fields = by_plain_key(part)
     label = first(fields, "type", "kind", "blocktype")
     name = plain(as_string(label)).removeprefix("input").removeprefix("output")
@@ -57,23 +69,20 @@ def media_of(part: Any) -> Media | None:
         name = next((key for key in fields if key in _KINDS and isinstance(fields[key], dict)), "")
     if name not in _KINDS or not fields.keys() <= _PART_KEYS:
         return None
-    found_in, key, content = _innermost(fields)
-    if found_in.get("type") in ("text", "content"):
-        return None  # A document in plain text.
-    media_type = _media_type(found_in, _KINDS[name])
-    if _DATA_URI.match(content):
-        media_type, url = content[5:].partition(";")[0], content
-    elif key == "url" and "url" in fields and name in ("file", "document") and not media_type:
-        return None  # An entry in a list of files.
-    elif _ADDRESS.match(content):
-        url = content
-    elif key not in ("fileid", "url", "uri") and _is_base64(content, media_type):
-        signed = next((kind for start, kind in _SIGNATURES.items() if content.startswith(start)), "")
-        media_type = media_type or signed or "application/octet-stream"
-        url = f"data:{media_type};base64,{content.translate(_URL_SAFE)}"
-    elif key == "content" and " " in content:
-        return None  # A document's own text.
-    elif media_type or key not in ("", "content", "data", "source", "file", "document"):
+    content = _innermost(fields)
+    media_type = _media_type(content, _KINDS[name])
+    is_plain_text_document = content.fields.get("type") in ("text", "content")
+    is_link = content.key == "url" and "url" in fields
+    is_entry_in_file_list = is_link and name in ("file", "document") and not media_type
+    if is_plain_text_document or is_entry_in_file_list:
+        return None
+    is_embedded = content.key not in ("fileid", "url", "uri") and _is_base64(content.text, media_type)
+    if _DATA_URI.match(content.text) or _ADDRESS.match(content.text):
+        url = content.text
+    elif is_embedded:
+        media_type = media_type or _media_type_of_bytes(content.text)
+        url = f"data:{media_type};base64,{content.text.translate(_URL_SAFE)}"
+    elif _is_reference(content, media_type):
         url = ""
     else:
         return None
@@ -83,13 +92,20 @@ def media_of(part: Any) -> Media | None:
     return Media(kind, url, part)
 
 
+def _is_reference(content: _Content, media_type: str) -> bool:
+    """Whether a part with neither bytes nor an address names a file that is stored elsewhere."""
+    if content.key == "content" and " " in content.text:
+        return False  # A document's own text.
+    return bool(media_type) or content.key not in ("", "content", "data", "source", "file", "document")
+
+
 def may_hold_media(value: Any) -> bool:
-    """False only where `replace_media` would find nothing. It is many times quicker."""
+    """A quick test, which is False only where `replace_media` would find nothing."""
     text = value if isinstance(value, str) else json.dumps(value, default=str)
     if ";" not in text and '"' not in text:
         return False
     text = text.lower()
-    return ";base64," in text or ('"' in text and any(pattern.search(text) for pattern in _SIEVE))
+    return ";base64," in text or ('"' in text and any(pattern.search(text) for pattern in _WORD_PATTERNS))
 
 
 def replace_media(value: Any, mark: Callable[[Media], str]) -> Any:
@@ -98,23 +114,46 @@ def replace_media(value: Any, mark: Callable[[Media], str]) -> Any:
     A value that has none is returned itself, so that `is` tells.
     """
     if isinstance(value, str):
-        if value.startswith("data:") and (media := media_of(value)):
-            return mark(media)
-        inner = unpacked(value) if value.lstrip()[:1] in ("[", "{") and may_hold_media(value) else value
-        replaced = inner if isinstance(inner, str) else replace_media(inner, mark)
-        return value if replaced is inner else replaced
+        return _replace_in_text(value, mark)
+    if isinstance(value, dict):
+        return _replace_in_object(value, mark)
     if isinstance(value, list):
         items = [replace_media(item, mark) for item in value]
-        return value if all(map(is_, items, value)) else items
-    if not isinstance(value, dict):
-        return value
-    if "role" not in value and (media := media_of(value)):
+        if not _are_identical(items, value):
+            return items
+    return value
+
+
+def _replace_in_text(text: str, mark: Callable[[Media], str]) -> Any:
+    media = text.startswith("data:") and media_of(text)
+    if media:
         return mark(media)
-    fields = {}
-    for key, item in value.items():
-        attached = attachments(key, item) if "role" in value else []
-        fields[key] = [*map(mark, attached)] or replace_media(item, mark)
-    return value if all(map(is_, fields.values(), value.values())) else fields
+    if text.lstrip()[:1] not in ("[", "{") or not may_hold_media(text):
+        return text
+    inner = unpacked(text)
+    if isinstance(inner, str):
+        return text
+    replaced = replace_media(inner, mark)
+    return text if replaced is inner else replaced
+
+
+def _replace_in_object(fields: Fields, mark: Callable[[Media], str]) -> Any:
+    is_message = "role" in fields
+    media = not is_message and media_of(fields)
+    if media:
+        return mark(media)
+    replaced = {}
+    for key, item in fields.items():
+        attached = is_message and attachments(key, item)
+        if attached:
+            replaced[key] = [mark(each) for each in attached]
+        else:
+            replaced[key] = replace_media(item, mark)
+    return fields if _are_identical(replaced.values(), fields.values()) else replaced
+
+
+def _are_identical(some: Iterable[Any], others: Iterable[Any]) -> bool:
+    return all(map(is_, some, others))
 
 
 def attachments(key: str, value: Any) -> list[Media]:
@@ -127,30 +166,52 @@ def attachments(key: str, value: Any) -> list[Media]:
         parts = [{"type": "audio", "audio": value}]
     else:
         return []
-    found = [media for part in parts if (media := media_of(part))]
-    return found if len(found) == len(parts) else []
+    found = []
+    for part in parts:
+        media = media_of(part)
+        if media is None:
+            return []
+        found.append(media)
+    return found
 
 
-def _innermost(fields: Fields) -> tuple[Fields, str, str]:
-    """All that the levels of a part say of it, and the key and the text at the last level."""
+def _innermost(fields: Fields) -> _Content:
     key = next((key for key in _HOLDERS if key in fields), "")
-    if isinstance(fields.get(key), dict):
-        inner, inner_key, content = _innermost(by_plain_key(fields[key]))
-        return fields | inner, inner_key or key, content
-    return fields, key, fields[key] if isinstance(fields.get(key), str) else ""
+    value = fields.get(key)
+    if isinstance(value, dict):
+        inner = _innermost(by_plain_key(value))
+        return _Content(fields | inner.fields, inner.key or key, inner.text)
+    if isinstance(value, str):
+        return _Content(fields, key, value)
+    return _Content(fields, key, "")
 
 
-def _media_type(fields: Fields, kind: MediaKind) -> str:
-    if given := first(fields, *_MEDIA_TYPE):
+def _media_type(content: _Content, kind: MediaKind) -> str:
+    """The type that the part states, such as `image/png`. Blank if it states none."""
+    if _DATA_URI.match(content.text):
+        return content.text.removeprefix("data:").partition(";")[0]
+    given = first(content.fields, *_MEDIA_TYPE)
+    if given:
         return as_string(given)
-    if not isinstance(suffix := fields.get("format"), str):
+    suffix = content.fields.get("format")
+    if not isinstance(suffix, str):
         return ""
-    return f"{kind}/{suffix}" if kind != "file" else mimetypes.types_map.get(f".{suffix}", "text/plain")
+    if kind == "file":
+        return mimetypes.types_map.get(f".{suffix}", "text/plain")
+    return f"{kind}/{suffix}"
+
+
+def _media_type_of_bytes(encoded: str) -> str:
+    for signature, media_type in _SIGNATURES.items():
+        if encoded.startswith(signature):
+            return media_type
+    return "application/octet-stream"
 
 
 def _is_base64(content: str, media_type: str) -> bool:
-    is_told = bool(media_type) or content.startswith(tuple(_SIGNATURES))
-    return (is_told or (len(content) > 100 and " " not in content)) and bool(_BASE64.fullmatch(content))
+    has_known_type = bool(media_type) or content.startswith(tuple(_SIGNATURES))
+    is_one_long_word = len(content) > 100 and " " not in content
+    return (has_known_type or is_one_long_word) and bool(_BASE64.fullmatch(content))
 
 
 def _kind_of(media_type: str) -> MediaKind | None:

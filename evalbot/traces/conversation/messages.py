@@ -23,7 +23,7 @@ from evalbot.traces.values import (
 _ROLES = {
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "ai", "model", "bot", "gpt", "chatgpt", "chatbot", "agent"), "assistant"),
-    **dict.fromkeys(("bing", "bard"), "assistant"),
+    **dict.fromkeys(("bing", "bard", "gemini"), "assistant"),
     **dict.fromkeys(("tool", "function", "ipython", "observation", "functionresponse", "toolresult"), "tool"),
     **dict.fromkeys(("functioncall", "toolcall"), "call"),
     **dict.fromkeys(("toolresponse", "functionexecutionresult"), "tool"),
@@ -37,8 +37,9 @@ _CALLS = (
 )
 _REASONING = ("reasoning", "reasoningcontent", "thinking")
 _CALL_ID = ("toolcallid", "tooluseid", "callid")
+_SPEAKER_KEYS = ("speaker", "sender", "author", "from")
 # Those keys, and what APIs and frameworks note about a message, none of which was said.
-_KNOWN = frozenset(
+_KNOWN_KEYS = frozenset(
     {*_CONTENT, *_CALLS, *_REASONING, *_CALL_ID}
     | {"role", "type", "kind", "id", "name", "index", "status", "model", "modelname", "timestamp"}
     | {"finishreason", "stopreason", "stopsequence", "stopdetails", "usage", "usagemetadata", "logprobs"}
@@ -54,7 +55,9 @@ _SIGNS = "[kK]ind|[tT]ool|[cC]all|unction|arguments|Type|image|Data|_data|bytes"
 _PART_SIGNS = re.compile(f"type|{_SIGNS}")
 # In a tool's own data, a key such as `seat_type` is no sign of a part.
 _SIGNS_IN_RESULT = re.compile(f"type(?<![a-z]_type)|(?:content|block|mime|media)_type|{_SIGNS}")
-_RESPONSES_ITEM = re.compile(r"reasoning|item_reference|mcp_\w+|\w+_call(_output|_result)?")
+_RESPONSES_ITEM = re.compile(
+    r"reasoning|item_reference|tool_search_output|mcp_\w+|\w+_call(_output|_result)?"
+)
 _TAGGED_CALL = re.compile(
     r"<(?:tool_call|function_?call)>(.*?)(?:</(?:tool_call|function_?call)>|<\|endoftext\|>|\Z)", re.DOTALL
 )
@@ -62,15 +65,12 @@ _SOUNDS_LIKE_CALLS = re.compile(r"call|invocation|tooluse|action")
 
 
 def turns_of(item: Any, speaker: str = "user") -> list[Turn] | None:
-    """None unless `item` is a message. One that holds results gives a turn for each.
+    """The turns of one message, or None if `item` is none. One that holds results gives a turn for each.
 
     `speaker` is the role of Gemini's content where that names none.
     """
     if isinstance(item, dict) and is_plain_chat(item):
-        text, calls = item.get("content") or "", item.get("tool_calls") or ()
-        made = [ToolCall(c["function"]["name"], c["function"]["arguments"], c["id"]) for c in calls]
-        name, call_id = item.get("name") or "", item.get("tool_call_id") or ""
-        return [Turn(item["role"], [text_part(text)] if text.strip() else [], made, "", name, call_id)]
+        return [_plain_chat_turn(item)]
     if len(as_list(item)) == 2 and item[0] in ("system", "user", "human", "assistant", "ai"):
         item = {"role": item[0], "content": item[1]}
     if not isinstance(item, dict):
@@ -78,21 +78,25 @@ def turns_of(item: Any, speaker: str = "user") -> list[Turn] | None:
     if "role" not in item and _RESPONSES_ITEM.fullmatch(as_string(item.get("type"))):
         return grouped("assistant", pieces_of([item]))
     if item.get("kind") in ("request", "response") and isinstance(item.get("parts"), list):
-        return _pydantic_ai(item)
+        return _pydantic_ai_turns(item)
     if item.keys() >= {"author", "actions"} and not first(item, "content", "errorMessage", "error_message"):
         return []  # ADK's event that only changes the session's state.
     message = _with_role(item, speaker)
-    return None if message is None else _turns(message)
+    if message is None:
+        return None
+    return _turns(message)
 
 
 def is_plain_chat(message: Fields) -> bool:
-    """A short cut for nearly every message: OpenAI's chat shape, with words for its content."""
-    role, text, calls = message.get("role"), message.get("content") or "", message.get("tool_calls")
+    """Whether it has OpenAI's chat shape, with words for its content. Nearly every message does."""
+    role = message.get("role")
+    text = message.get("content") or ""
     if role not in _CHAT_ROLES or not _CHAT_KEYS.issuperset(message) or not isinstance(text, str):
         return False
     signs = _SIGNS_IN_RESULT if role == "tool" else _PART_SIGNS
     if (_MAY_HOLD_PARTS.match(text) or text.endswith(("}", ")"))) and signs.search(text):
         return False
+    calls = message.get("tool_calls")
     if calls and not (role == "assistant" and isinstance(calls, list) and all(map(_is_plain_call, calls))):
         return False
     return isinstance(message.get("name") or "", str) and isinstance(message.get("tool_call_id") or "", str)
@@ -100,17 +104,28 @@ def is_plain_chat(message: Fields) -> bool:
 
 def _is_plain_call(call: Any) -> bool:
     function = as_object(as_object(call).get("function"))
-    is_named = isinstance(name := function.get("name"), str) and name[:1].isalpha()
+    name = function.get("name")
+    is_named = isinstance(name, str) and name[:1].isalpha()
     return is_named and "arguments" in function and isinstance(call.get("id"), str)
 
 
+def _plain_chat_turn(message: Fields) -> Turn:
+    turn = Turn(message["role"], name=message.get("name") or "", call_id=message.get("tool_call_id") or "")
+    text = message.get("content") or ""
+    if text.strip():
+        turn.parts.append(text_part(text))
+    for call in message.get("tool_calls") or ():
+        turn.calls.append(ToolCall(call["function"]["name"], call["function"]["arguments"], call["id"]))
+    return turn
+
+
 def is_spoken(turn: Turn) -> bool:
-    """Whether somebody says something in it. Other data may have a `role` too, such as a user's."""
+    """Whether a known speaker says something in it. Other data may have a `role` too, such as a user's."""
     return turn.role in _ROLES.values() and turn.has_content
 
 
 def grouped(role: str, pieces: list[Piece]) -> list[Turn]:
-    """A result ends the turn before it. So do words that follow a call, which keeps their order."""
+    """The pieces as turns. A result ends the turn before it, and so do words that follow a call."""
     turns: list[Turn] = []
     turn = None
     for piece in pieces:
@@ -120,7 +135,8 @@ def grouped(role: str, pieces: list[Piece]) -> list[Turn]:
             continue
         speaker = "assistant" if isinstance(piece, ToolCall) and role == "tool" else role
         if turn is None or turn.role != speaker or (turn.calls and isinstance(piece, str)):
-            turns.append(turn := Turn(speaker))
+            turn = Turn(speaker)
+            turns.append(turn)
         if isinstance(piece, ToolCall):
             turn.calls.append(piece)
         elif isinstance(piece, Reasoning):
@@ -130,53 +146,87 @@ def grouped(role: str, pieces: list[Piece]) -> list[Turn]:
     return turns
 
 
-def _role(name: Any) -> str | None:
+def role_of(name: Any) -> str | None:
+    """The role that a name such as `human` or `AIMessage` stands for. A message of calls has `call`."""
     word = plain(as_string(name).strip().rpartition(".")[2])
     return _ROLES.get(word.removesuffix("chunk").removesuffix("message"))
 
 
 def _with_role(item: Fields, speaker: str) -> Fields | None:
-    """The message with its speaker under `role`, out of any wrapper."""
+    """The message with its speaker under `role`, out of any wrapper. None if it is no message."""
     if not item.keys().isdisjoint(("Role", "ROLE", "Parts", "message.role")):
         item = {key.lower().removeprefix("message."): value for key, value in item.items()}
     if item.get("role", "") is None:
         item = {key: value for key, value in item.items() if value is not None}
     if "role" in item:
-        return item if _role(item["role"]) or any(key in item for key in (*_CONTENT, "tool_calls")) else None
-    if "value" in item and (role := _role(item.get("from"))):  # ShareGPT.
-        said = item["value"]
-        calls = tagged_calls(said) if role == "assistant" and isinstance(said, str) else []
-        return {"role": item["from"], "content": calls or said} | without(item, ("from", "value"))
+        has_content = any(key in item for key in (*_CONTENT, "tool_calls"))
+        return item if has_content or role_of(item["role"]) else None
+    if "value" in item and role_of(item.get("from")):
+        return _from_sharegpt(item)
     if "lc" in item and isinstance(item.get("kwargs"), dict):
-        role = _role([None, *as_list(item.get("id"))][-1])
-        return {"role": role} | item["kwargs"] if role else _with_role(item["kwargs"], speaker)
+        return _from_langchain(item, speaker)
     if "author" in item and "parts" in as_object(item.get("content")):  # An event of Google's ADK.
-        return {"role": "user" if item["author"] == "user" else "model"} | filled(item["content"])
+        role = "user" if item["author"] == "user" else "model"
+        return {"role": role} | filled(item["content"])
+    return _with_role_from_other_key(item) or _wrapped_message(item, speaker)
+
+
+def _from_sharegpt(item: Fields) -> Fields:
+    content = item["value"]
+    if role_of(item["from"]) == "assistant" and isinstance(content, str):
+        content = tagged_calls(content) or content
+    return {"role": item["from"], "content": content} | without(item, ("from", "value"))
+
+
+def _from_langchain(item: Fields, speaker: str) -> Fields | None:
+    """A serialized message, whose `id` is the path of its class."""
+    class_path = as_list(item.get("id")) or [None]
+    role = role_of(class_path[-1])
+    if not role:
+        return _with_role(item["kwargs"], speaker)
+    return {"role": role} | as_object(item["kwargs"])
+
+
+def _with_role_from_other_key(item: Fields) -> Fields | None:
     body = item if "content" in item else as_object(item.get("data"))
-    for key in ("type", "_type", "speaker", "sender", "author", "from"):
-        role = _role(item.get(key))
+    for key in ("type", "_type", *_SPEAKER_KEYS):
+        role = role_of(item.get(key))
         if role not in (None, "call") and "content" in body:
             return {"role": item[key]} | without(body, [key])
-        if role and key[-4:] != "type" and ("text" in item or "message" in item):
+        if role and key in _SPEAKER_KEYS and ("text" in item or "message" in item):
             return {"role": item[key]} | without(item, [key])
-    # A choice, a candidate, a generation or an event.
+    return None
+
+
+def _wrapped_message(item: Fields, speaker: str) -> Fields | None:
+    """The message inside a choice, a candidate, a generation or an event."""
     for key in ("message", "content", "Content"):
-        if isinstance(item.get(key), dict) and (inner := _with_role(item[key], speaker)):
-            return inner
-    return {"role": speaker} | item if item.keys() == {"parts"} else None
+        inner = item.get(key)
+        message = _with_role(inner, speaker) if isinstance(inner, dict) else None
+        if message:
+            return message
+    if item.keys() == {"parts"}:
+        return {"role": speaker} | item
+    return None
 
 
 def tagged_calls(text: str) -> list[Any]:
     """The parts of a text in which an open model wrote its calls between tags. Empty if it has none."""
-    # The odd pieces are what stood between the tags.
     pieces = [piece.strip() for piece in _TAGGED_CALL.split(text)]
-    return [
-        {"type": "tool_call"} | (as_object(literal(piece)) or {"text": piece}) if n % 2 else piece
-        for n, piece in enumerate(pieces if len(pieces) > 1 else ())
-    ]
+    if len(pieces) == 1:
+        return []
+    parts: list[Any] = []
+    for number, piece in enumerate(pieces):
+        is_between_tags = number % 2 == 1
+        if is_between_tags:
+            call = as_object(literal(piece)) or {"text": piece}
+            parts.append({"type": "tool_call"} | call)
+        else:
+            parts.append(piece)
+    return parts
 
 
-def _pydantic_ai(item: Fields) -> list[Turn]:
+def _pydantic_ai_turns(item: Fields) -> list[Turn]:
     if item["kind"] == "response":
         return grouped("assistant", pieces_of(item["parts"]))
     turns = []
@@ -189,80 +239,117 @@ def _pydantic_ai(item: Fields) -> list[Turn]:
 
 
 def _turns(message: Fields) -> list[Turn]:
-    role = _role(message["role"]) or as_string(message["role"])
-    # LangChain keeps the provider's own fields apart.
-    both = (*as_object(message.get("additional_kwargs")).items(), *message.items())
-    given = {key: value for key, value in both if not is_blank(value)}
-    keys = {plain(str(key)): key for key in given}
-    fields = {name: given[key] for name, key in keys.items()}
-    content = [fields[key] for key in _CONTENT if key in fields]
+    role = role_of(message["role"]) or as_string(message["role"])
+    given = _given_values(message)
+    fields = {plain(str(key)): value for key, value in given.items()}
+    contents = [fields[key] for key in _CONTENT if key in fields]
     if role == "call":
-        role, pieces = "assistant", calls_of(content[0] if content else message)
-        # smolagents gives this role to a description in words.
-        if content and any(isinstance(piece, Unread) for piece in pieces) and objects(content[0]):
-            pieces = pieces_of(content[0])
+        role = "assistant"
+        pieces = _call_pieces(contents, message)
     elif role == "tool":
-        pieces = _results(content[0] if content else first(fields, "output", "result"), fields)
+        pieces = _result_pieces(contents, fields)
     else:
-        pieces = _said(content, fields)
+        pieces = _spoken_pieces(contents, fields)
+
     extras = {}
-    for name, key in keys.items():
-        is_result = role == "tool" and name in ("output", "result", "error")
-        if is_result or name in _KNOWN or name.startswith(("genai.", "event.")):
+    for key, value in given.items():
+        if _is_known_key(key, role):
             continue
-        if media := attachments(key, given[key]):
-            pieces += [*media, *pieces_of(as_object(given[key]).get("transcript"))]
-        elif isinstance(given[key], dict | list) and _SOUNDS_LIKE_CALLS.search(name):
-            pieces.append(Unread({key: given[key]}))
+        media = attachments(key, value)
+        if media:
+            pieces += [*media, *pieces_of(as_object(value).get("transcript"))]
+        elif isinstance(value, dict | list) and _SOUNDS_LIKE_CALLS.search(plain(key)):
+            pieces.append(Unread({key: value}))
         elif key in message:
-            extras[key] = given[key]
-    if not pieces and (said := without(extras, ("agent", "error"))):
-        pieces, extras = [Unread(said)], without(extras, said)
-    turns = grouped(role, pieces) or ([] if role == "tool" else [Turn(role)])
+            extras[key] = value
+    # In a message with no content, the words may be under any other key.
+    possible_content = without(extras, ("agent", "error"))
+    if possible_content and not pieces:
+        pieces = [Unread(possible_content)]
+        extras = without(extras, possible_content)
+
+    turns = grouped(role, pieces)
+    if not turns and role != "tool":
+        turns = [Turn(role)]
     for turn in turns:
         turn.extras |= extras
-        if turn.role == role != "tool":
+        if turn.role == role and role != "tool":
             turn.name = as_string(fields.get("name"))
     return turns
 
 
-def _said(content: list[Any], fields: Fields) -> list[Piece]:
+def _given_values(message: Fields) -> Fields:
+    """The message's values that are not blank, with the provider's own, which LangChain keeps apart."""
+    items = (*as_object(message.get("additional_kwargs")).items(), *message.items())
+    return {key: value for key, value in items if not is_blank(value)}
+
+
+def _is_known_key(key: str, role: str) -> bool:
+    name = plain(str(key))
+    is_result = role == "tool" and name in ("output", "result", "error")
+    return is_result or name in _KNOWN_KEYS or name.startswith(("genai.", "event."))
+
+
+def _call_pieces(contents: list[Any], message: Fields) -> list[Piece]:
+    if not contents:
+        return calls_of(message)
+    pieces = calls_of(contents[0])
+    # smolagents gives this role to a description in words.
+    if objects(contents[0]) and any(isinstance(piece, Unread) for piece in pieces):
+        return pieces_of(contents[0])
+    return pieces
+
+
+def _spoken_pieces(contents: list[Any], fields: Fields) -> list[Piece]:
     pieces: list[Piece] = []
     # Vercel writes the same text as `content` and in `parts`, which says more.
-    for each in reversed(content):
-        pieces = [piece for piece in pieces_of(each) if not _is_among(piece, pieces)] + pieces
-    if (thought := first(fields, *_REASONING)) and not any(isinstance(piece, Reasoning) for piece in pieces):
-        pieces[:0] = pieces_of([{"type": "reasoning", "text": thought}])
-    for key in filter(fields.__contains__, _CALLS):
-        pieces += [piece for piece in calls_of(fields[key]) if not _is_among(piece, pieces)]
+    for content in reversed(contents):
+        pieces = [piece for piece in pieces_of(content) if not _is_among(piece, pieces)] + pieces
+    reasoning = first(fields, *_REASONING)
+    if reasoning and not any(isinstance(piece, Reasoning) for piece in pieces):
+        pieces = pieces_of([{"type": "reasoning", "text": reasoning}]) + pieces
+    for key in _CALLS:
+        if key in fields:
+            pieces += [piece for piece in calls_of(fields[key]) if not _is_among(piece, pieces)]
     return pieces
 
 
 def _is_among(piece: Piece, pieces: list[Piece]) -> bool:
-    """LangChain has a call among the parts, and again in `tool_calls`."""
+    """Whether the piece repeats others. LangChain has a call among the parts, and again in `tool_calls`."""
     if isinstance(piece, str):
-        return piece in ("".join(texts := [p for p in pieces if isinstance(p, str)]), "\n".join(texts))
-    if not isinstance(piece, ToolCall):
-        return piece in pieces
-    calls = (call for call in pieces if isinstance(call, ToolCall) and call.name == piece.name)
-    return any(
-        call.id == piece.id if call.id and piece.id else unpacked(call.arguments) == unpacked(piece.arguments)
-        for call in calls
-    )
+        texts = [other for other in pieces if isinstance(other, str)]
+        return piece in ("".join(texts), "\n".join(texts))
+    if isinstance(piece, ToolCall):
+        return any(isinstance(other, ToolCall) and _is_same_call(piece, other) for other in pieces)
+    return piece in pieces
 
 
-def _results(content: Any, fields: Fields) -> list[Piece]:
-    call_id = first(fields, *_CALL_ID, *["id"] * ("event.name" in fields))
+def _is_same_call(one: ToolCall, other: ToolCall) -> bool:
+    if one.name != other.name:
+        return False
+    if one.id and other.id:
+        return one.id == other.id
+    return bool(unpacked(one.arguments) == unpacked(other.arguments))
+
+
+def _result_pieces(contents: list[Any], fields: Fields) -> list[Piece]:
+    content = contents[0] if contents else first(fields, "output", "result")
+    call_id = first(fields, *_CALL_ID)
+    if call_id is None and "event.name" in fields:
+        call_id = first(fields, "id")
     inner = unpacked(content)
     # Langfuse's LangChain handler lists the tools on offer as if they were results.
     if call_id is None and as_object(inner).get("type") == "function" and "id" not in inner:
         return []
-    pieces = pieces_of(content) if objects(inner) or isinstance(inner, dict) else []
+    pieces = []
+    if objects(inner) or isinstance(inner, dict):
+        pieces = pieces_of(content)
     results = [piece for piece in pieces if isinstance(piece, Turn)]
     for result in results:
         result.call_id = result.call_id or as_string(call_id)
-    # Koog retells the assistant's calls under this role.
-    if results or (call_id is None and pieces and all(isinstance(piece, ToolCall) for piece in pieces)):
+    # Koog repeats the assistant's calls under this role.
+    are_calls = call_id is None and pieces and all(isinstance(piece, ToolCall) for piece in pieces)
+    if results or are_calls:
         return pieces
     error = fields.get("error") or fields.get("iserror") or fields.get("status") == "error"
     return [result_turn(content, call_id, first(fields, "name", "toolname", "function"), error)]

@@ -43,8 +43,10 @@ class Unread:
             return "a call that names no tool"
         if isinstance(name, str):
             return f"a part of type `{name[:40]}`"
+        if not fields:
+            return "a part that is not an object"
         keys = ", ".join(f"`{str(key)[:30]}`" for key in list(fields)[:3])
-        return f"a part with {keys}" if keys else "a part that is no object"
+        return f"a part with {keys}"
 
 
 Part = str | Media | Unread
@@ -107,17 +109,19 @@ class Turn:
 
 
 def said_by(agent: str, turns: list[Turn]) -> list[Turn]:
-    """A sub-agent's turns. Those of an agent further inside keep its name."""
+    """The turns, marked as a sub-agent's. Those of an agent further inside keep its name."""
     return [replace(turn, extras={"agent": agent} | turn.extras) for turn in turns]
 
 
 def joined(turns: Iterable[Turn]) -> list[Turn]:
-    """Calls made together are one turn, however they were logged. So is a reply with its reasoning."""
+    """The turns, with calls that were made together as one turn, and a reply as one with its reasoning."""
     result: list[Turn] = []
     for turn in turns:
-        if result and _continues(last := result[-1], turn):
-            parts, calls = last.parts + turn.parts, last.calls + turn.calls
-            result[-1] = replace(last, parts=parts, calls=calls, name=last.name or turn.name)
+        if result and _continues(result[-1], turn):
+            last = result.pop()
+            parts = last.parts + turn.parts
+            calls = last.calls + turn.calls
+            result.append(replace(last, parts=parts, calls=calls, name=last.name or turn.name))
         else:
             result.append(turn)
     return result
@@ -126,27 +130,37 @@ def joined(turns: Iterable[Turn]) -> list[Turn]:
 def _continues(last: Turn, turn: Turn) -> bool:
     if not last.role == turn.role == "assistant" or last.extras != turn.extras or turn.reasoning:
         return False
-    return bool(turn.calls and not turn.parts) or not (last.parts or last.calls)
+    has_only_calls = bool(turn.calls) and not turn.parts
+    follows_only_reasoning = not last.parts and not last.calls
+    return has_only_calls or follows_only_reasoning
 
 
 def chat_messages(turns: Iterable[Turn]) -> list[Fields]:
+    """The turns in OpenAI's chat shape."""
     return [_message(turn) for turn in joined(turns)]
 
 
 def _message(turn: Turn) -> Fields:
-    content: Any = turn.text or (None if turn.calls else "")
-    if not all(isinstance(part, str) for part in turn.parts):
-        content = [_part(part) for part in turn.parts]
     calls = [_call(call) for call in turn.calls]
     more = {"tool_calls": calls, "tool_call_id": turn.call_id, "name": turn.name, "reasoning": turn.reasoning}
-    return {"role": turn.role, "content": content} | filled(more | turn.extras)
+    return {"role": turn.role, "content": _content(turn)} | filled(more | turn.extras)
+
+
+def _content(turn: Turn) -> Any:
+    if not all(isinstance(part, str) for part in turn.parts):
+        return [_part(part) for part in turn.parts]
+    if turn.calls:
+        return turn.text or None
+    return turn.text
 
 
 def _part(part: Part) -> Any:
     if isinstance(part, str):
         return {"type": "text", "text": part}
-    if not isinstance(part, Media):
-        return {"type": "text", "text": part.value} if part.is_redacted else part.value
+    if isinstance(part, Unread):
+        if part.is_redacted:
+            return {"type": "text", "text": part.value}
+        return part.value
     if part.kind == "image" and part.url:
         return {"type": "image_url", "image_url": {"url": part.url}}
     return part.source

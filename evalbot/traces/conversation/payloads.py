@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalbot.traces.conversation.errors import error_in
 from evalbot.traces.conversation.messages import grouped, is_spoken, tagged_calls, turns_of
@@ -26,32 +26,51 @@ from evalbot.traces.values import (
 _LISTS = ("messages", "contents", "conversations", "conversation", "allmessages")
 _INSTRUCTIONS = ("system", "instructions", "systeminstruction", "systeminstructions", "systemprompt")
 # Where tracing tools put a function's arguments, or what it returned.
-_GIVEN = ("input", "inputs", "prompt", "request", "llmrequest", "newmessage")
+_INPUTS = ("input", "inputs", "prompt", "request", "llmrequest", "newmessage")
 _WRAPPERS = (
     *("output", "outputs", "result", "response", "responsemessages", "body", "kwargs"),
     *("args", "llmresponse", "message", "update", "value"),
 )
 _ANSWERS = ("answer", "finalanswer", "finaloutput", "reply", "response", "output")
-_LABEL = re.compile(r"^(System|Human|AI|Tool|system|user|assistant|tool): ", re.MULTILINE)
-_LABELLED = re.compile(r"(System: .*\n)?Human: |(system: .*\n)?user: ", re.DOTALL)
+# An object with only one of these keys holds nothing but the speaker's words.
+_QUESTION_KEYS = ("input", "prompt", "question", "query", "text", "content")
+_REPLY_KEYS = ("output", "completion", "answer", "text", "content")
+_SPEAKER_PREFIX = re.compile(r"^(System|Human|AI|Tool|system|user|assistant|tool): ", re.MULTILINE)
+_STARTS_WITH_SPEAKER = re.compile(r"(System: .*\n)?Human: |(system: .*\n)?user: ", re.DOTALL)
 # Exporters cut an attribute that is too long, and leave JSON that nothing can parse.
 _CUT_MESSAGES = re.compile(
     r"\s*[\[{].{0,400}?[\"'.](role|parts|messages|contents|choices|tool_calls|toolName)[\"']\s*:", re.DOTALL
 )
 
 
+class Exchange(NamedTuple):
+    """Both sides of one call."""
+
+    asked: list[Turn]
+    answered: list[Turn]
+
+    @property
+    def turns(self) -> list[Turn]:
+        return self.asked + self.answered
+
+
 def as_turns(value: Any) -> list[Turn] | None:
-    """None unless all of `value` is a conversation: messages, one message, or a provider's response.
+    """The turns of messages, of one message or of a provider's response. None unless all of it is that.
 
     It may be JSON in a string, as in a table's cell.
     """
-    if not isinstance(value := literal(value), dict):
-        return (_listed(value, "user") or None) if isinstance(value, list) else None
-    if (turns := _response(value)) is None and by_plain_key(value).keys() <= {*_LISTS, *_INSTRUCTIONS}:
+    value = literal(value)
+    if isinstance(value, list):
+        return _list_turns(value, "user") or None
+    if not isinstance(value, dict):
+        return None
+    turns = _response_turns(value)
+    if turns is None and by_plain_key(value).keys() <= {*_LISTS, *_INSTRUCTIONS}:
         turns = turns_in(value, "user")
     if turns is None and any(key in value for key in ("role", "type", "lc")):
         turns = turns_of(value)
-        return turns if turns and all(map(is_spoken, turns)) else None
+        if turns and not all(map(is_spoken, turns)):
+            return None
     return turns or None
 
 
@@ -59,139 +78,217 @@ def turns_in(payload: Any, role: str) -> list[Turn] | None:
     """The messages in something that was logged, leaving its settings aside. `role` speaks bare text."""
     payload = literal(payload)
     if isinstance(payload, list):
-        if (turns := _listed(payload, role)) is not None:
-            return turns
-        # A graph's updates, or a function's arguments.
-        inside = [turns_in(item, role) for item in payload]
-        return [turn for each in inside for turn in each or ()] if inside and all(inside) else None
+        return _turns_in_list(payload, role)
     if not isinstance(payload, dict):
         return None
-    if (turns := _response(payload)) is not None:
+    turns = _response_turns(payload)
+    if turns is None and payload.keys().isdisjoint((*_LISTS, "chat_history")):
+        turns = turns_of(payload, role)
+    if turns is not None:
         return turns
-    if not payload.keys() & {*_LISTS, "chat_history"} and (turns := turns_of(payload, role)) is not None:
+    turns = _turns_in_object(by_plain_key(payload), role)
+    if turns is None or role != "user":
         return turns
-    if (turns := _inside(by_plain_key(payload), role)) is None or role != "user":
+    system = instructions(payload)
+    if system and turns and system[0].text == turns[0].text:
         return turns
-    told = instructions(payload)
-    return turns if told and turns and told[0].text == turns[0].text else told + turns
+    return system + turns
+
+
+def _turns_in_list(items: list[Any], role: str) -> list[Turn] | None:
+    turns = _list_turns(items, role)
+    if turns is not None:
+        return turns
+    # A graph's updates, or a function's arguments.
+    turns = []
+    for item in items:
+        inside = turns_in(item, role)
+        if not inside:
+            return None
+        turns += inside
+    return turns or None
 
 
 def logged_turns(payload: Any, role: str) -> list[Turn]:
     """As `turns_in`, and anything else is one turn by `role`."""
-    if is_blank(payload) or payload == "null" or is_blank(value := literal(payload)):
+    value = literal(payload)
+    if is_blank(value) or payload == "null":
         return []
-    if (turns := turns_in(value, role)) is not None:
+    turns = turns_in(value, role)
+    if turns is not None:
         return turns
-    if isinstance(value, str) and _CUT_MESSAGES.match(value):
-        return [Turn(role, [Unread({"type": "broken_json", "json": value})])]
-    if isinstance(value, str) and role == "user" and _LABELLED.match(value):
-        return _labelled(value)
-    are_texts = all(as_object(item).keys() == {"text"} for item in one_or_many(value))
-    if isinstance(value, str) or are_texts or any(map(is_part, one_or_many(value))):
+    if isinstance(value, str):
+        return _text_turns(value, role)
+    items = one_or_many(value)
+    if all(as_object(item).keys() == {"text"} for item in items) or any(map(is_part, items)):
         return grouped(role, pieces_of(value))
-    words = ("input", "prompt", "question", "query") if role == "user" else ("output", "completion")
-    if isinstance(said := first(as_object(value), *words, "text", "content"), str) and len(value) == 1:
-        return logged_turns(said, role)
+    keys = _QUESTION_KEYS if role == "user" else _REPLY_KEYS
+    words = first(as_object(value), *keys)
+    if isinstance(words, str) and len(value) == 1:
+        return logged_turns(words, role)
     # A structured reply is the model's own words. A conversation in an unknown shape is not.
-    return [Turn(role, [Unread(value) if looks_like_conversation(value) else text_part(as_string(payload))])]
+    if looks_like_conversation(value):
+        return [Turn(role, [Unread(value)])]
+    return [Turn(role, [text_part(as_string(payload))])]
 
 
-def exchange(request: Any, response: Any) -> tuple[list[Turn], list[Turn]]:
+def _text_turns(text: str, role: str) -> list[Turn]:
+    if _CUT_MESSAGES.match(text):
+        return [Turn(role, [Unread({"type": "broken_json", "json": text})])]
+    if role == "user" and _STARTS_WITH_SPEAKER.match(text):
+        return _split_by_speaker(text)
+    return grouped(role, pieces_of(text))
+
+
+def exchange(request: Any, response: Any) -> Exchange:
     """Both sides of a call. Where only the response repeats the instructions, they come from there."""
     if error_in(response):
-        return logged_turns(request, "user"), []
+        return Exchange(logged_turns(request, "user"), [])
     fields = object_in(response)
-    if sides := [side for each in _batch(request, fields) for side in exchange(*each)]:
-        return [turn for side in sides[:-1] for turn in side], sides[-1]
-    asked, answered = logged_turns(request, "user"), logged_turns(response, "assistant")
+    batch = _batch(request, fields)
+    if batch:
+        earlier = [turn for each in batch[:-1] for turn in each.turns]
+        return Exchange(earlier + batch[-1].asked, batch[-1].answered)
+    asked = logged_turns(request, "user")
+    answered = logged_turns(response, "assistant")
+    question = [turn for turn in asked if turn.role != "system"]
+    has_instructions = len(question) < len(asked)
+    # A graph's output is its whole state, which starts with its input.
+    new = without_repeated_start(asked, answered)
+    if len(new) == len(answered):
+        system = _leading_instructions(answered)
+        rest = without_repeated_start(question, answered[len(system) :])
+        if len(system) + len(rest) < len(answered):
+            new = rest
+            if not has_instructions:
+                asked = system + asked
     if fields.get("object") == "response" and all(turn.role != "system" for turn in asked):
         asked = instructions(fields) + asked
-    # A graph's output is its whole state, which starts with its input.
-    for told in (asked, [turn for turn in asked if turn.role != "system"]):
-        if len(new := _after(told, answered)) < len(answered):
-            return asked, new or answer_in(fields)
-    return asked, answered
+    if answered and not new:
+        new = answer_in(fields)
+    return Exchange(asked, new)
+
+
+def _leading_instructions(turns: list[Turn]) -> list[Turn]:
+    for position, turn in enumerate(turns):
+        if turn.role != "system":
+            return turns[:position]
+    return turns
 
 
 def answer_in(data: Any) -> list[Turn]:
     """The words under a key such as `answer`, among a function's own values."""
     answer = first(by_plain_key(unpacked(data)), *_ANSWERS)
-    return [Turn("assistant", [text_part(answer)])] if isinstance(answer, str) else []
+    if not isinstance(answer, str):
+        return []
+    return [Turn("assistant", [text_part(answer)])]
 
 
-def _after(earlier: list[Turn], turns: list[Turn]) -> list[Turn]:
+def without_repeated_start(earlier: list[Turn], turns: list[Turn]) -> list[Turn]:
     """`turns` without `earlier`, if they start by repeating it."""
+    if len(earlier) <= len(turns) and all(map(is_same_turn, earlier, turns)):
+        return turns[len(earlier) :]
+    return turns
 
-    def gist(some: list[Turn]) -> object:
-        return [(turn.role, turn.text, [call.name for call in turn.calls]) for turn in some]
 
-    is_repeated = len(earlier) <= len(turns) and gist(earlier) == gist(turns[: len(earlier)])
-    return turns[len(earlier) :] if is_repeated else turns
+def is_same_turn(one: Turn, other: Turn) -> bool:
+    """Whether both have the same speaker and words, and call the same tools."""
+    if one.role != other.role or one.text != other.text:
+        return False
+    return [call.name for call in one.calls] == [call.name for call in other.calls]
 
 
 def is_response(payload: Any) -> bool:
-    return _response(object_in(payload)) is not None
+    return _response_turns(object_in(payload)) is not None
 
 
 def instructions(payload: Fields) -> list[Turn]:
+    """The system prompt that a request holds beside its messages."""
     fields = by_plain_key(payload)
-    told = first(by_plain_key(fields.get("config")) | fields, *_INSTRUCTIONS)
-    return grouped("system", pieces_of(as_object(told).get("parts", told)))
+    prompt = first(by_plain_key(fields.get("config")) | fields, *_INSTRUCTIONS)
+    return grouped("system", pieces_of(as_object(prompt).get("parts", prompt)))
 
 
-def _labelled(prompt: str) -> list[Turn]:
-    """How LangChain and OpenLIT write messages as one prompt. A turn with only calls reads `None`."""
-    _, *pieces = _LABEL.split(prompt)
-    said = zip(pieces[::2], map(str.strip, pieces[1::2]), strict=True)
-    messages = [{"role": role, "content": text} for role, text in said]
-    return _listed([m for m in messages if m != {"role": "assistant", "content": "None"}], "user") or []
+def _split_by_speaker(prompt: str) -> list[Turn]:
+    """The messages that LangChain and OpenLIT write as one prompt, each after its speaker's name."""
+    pieces = _SPEAKER_PREFIX.split(prompt)[1:]
+    messages = []
+    for role, text in zip(pieces[::2], pieces[1::2], strict=True):
+        has_only_calls = role == "assistant" and text.strip() == "None"
+        if not has_only_calls:
+            messages.append({"role": role, "content": text.strip()})
+    return _list_turns(messages, "user") or []
 
 
-def _listed(items: list[Any], role: str) -> list[Turn] | None:
-    if len(items) == 1 and isinstance(items[0], list) and (batch := _listed(items[0], role)) is not None:
-        return batch  # LangChain's batch of one.
+def _list_turns(items: list[Any], role: str) -> list[Turn] | None:
+    """The turns of a list of messages. None if no item is one."""
+    if len(items) == 1 and isinstance(items[0], list):
+        batch_of_one = _list_turns(items[0], role)  # As LangChain writes it.
+        if batch_of_one is not None:
+            return batch_of_one
     if items and all("candidates" in as_object(item) for item in items):
-        return _streamed([turn for item in items for turn in _response(item) or ()]) or None
+        return _joined_chunks(items) or None
     read = [turns_of(literal(item), role) for item in items]
     if all(turns is None for turns in read):
         return None
     if not any("role" in item for item in objects(items)) and any(map(is_part, items)):
-        return grouped("assistant" if role == "user" and None not in read else role, pieces_of(items))
+        speaker = "assistant" if role == "user" and None not in read else role
+        return grouped(speaker, pieces_of(items))
     found: list[Turn] = []
     for item, turns in zip(items, read, strict=True):
-        if turns is None:  # It is no message. What cannot be read may be the assistant's.
-            pieces = pieces_of([item])
-            may_act = any(isinstance(piece, ToolCall | Unread) for piece in pieces)
-            turns = grouped("assistant" if may_act else role, pieces)
-        elif turns and turns[0].role == "tool" and found:
-            found[-1:] = _with_tagged_calls(found[-1])
-        found += turns
+        if turns is None:
+            found += _stray_item_turns(item, role)
+        else:
+            add_turns(found, turns)
     return found
 
 
+def _stray_item_turns(item: Any, role: str) -> list[Turn]:
+    """For an item among messages that is none itself. What cannot be read may be the assistant's."""
+    pieces = pieces_of([item])
+    if any(isinstance(piece, ToolCall | Unread) for piece in pieces):
+        return grouped("assistant", pieces)
+    return grouped(role, pieces)
+
+
+def add_turns(conversation: list[Turn], turns: list[Turn]) -> None:
+    """Appends one message's turns. If they are results, tags in the reply before them were calls.
+
+    Tags in any other reply leaked, and the user read them.
+    """
+    if conversation and turns and turns[0].role == "tool":
+        conversation[-1:] = _with_tagged_calls(conversation[-1])
+    conversation += turns
+
+
 def _with_tagged_calls(turn: Turn) -> list[Turn]:
-    """Only for a turn that a result follows. Tags in any other reply leaked, and the user read them."""
-    parts = tagged_calls(turn.text) if turn.role == "assistant" and turn.is_only_words else []
-    turns = [replace(each, extras=turn.extras) for each in grouped(turn.role, pieces_of(parts))]
-    return [replace(turns[0], reasoning=turn.reasoning), *turns[1:]] if turns else [turn]
+    if turn.role != "assistant" or not turn.is_only_words:
+        return [turn]
+    turns = grouped(turn.role, pieces_of(tagged_calls(turn.text)))
+    if not turns:
+        return [turn]
+    turns[0].reasoning = turn.reasoning
+    return [replace(each, extras=turn.extras) for each in turns]
 
 
-def _streamed(chunks: list[Turn]) -> list[Turn]:
-    """Gemini streams a reply as whole responses, which may part in the middle of a word."""
+def _joined_chunks(responses: list[Fields]) -> list[Turn]:
+    """A reply that Gemini streamed as whole responses, which may part in the middle of a word."""
     turns: list[Turn] = []
-    for chunk in chunks:
-        if turns and turns[-1].is_only_words and chunk.is_only_words and not chunk.reasoning:
-            turns[-1].parts = [turns[-1].text + chunk.text]
-        else:
-            turns.append(chunk)
+    for response in responses:
+        for chunk in _response_turns(response) or ():
+            if turns and turns[-1].is_only_words and chunk.is_only_words and not chunk.reasoning:
+                turns[-1].parts = [turns[-1].text + chunk.text]
+            else:
+                turns.append(chunk)
     return turns
 
 
-def _response(payload: Fields) -> list[Turn] | None:
-    """Only the first choice is read. Any others are alternatives to it, not later turns."""
+def _response_turns(payload: Fields) -> list[Turn] | None:
+    """The first choice of a provider's response. Any others are alternatives to it, not later turns."""
     choice = next(iter(objects(payload.get("choices"))), {})
     if isinstance(choice.get("message"), dict):
-        return turns_of({"role": "assistant"} | {k: v for k, v in choice["message"].items() if v is not None})
+        message = {key: value for key, value in choice["message"].items() if value is not None}
+        return turns_of({"role": "assistant"} | message)
     if "text" in choice and "finish_reason" in choice:
         return grouped("assistant", pieces_of(choice["text"]))
     candidate = next(iter(objects(payload.get("candidates"))), {})
@@ -199,74 +296,99 @@ def _response(payload: Fields) -> list[Turn] | None:
         # Google's SDK can run tools by itself, and then returns those turns too.
         earlier = turns_in(by_plain_key(payload).get("automaticfunctioncallinghistory"), "user") or []
         return earlier + grouped("assistant", pieces_of(candidate["content"]["parts"]))
-    if payload.get("object") == "response" and isinstance(payload.get("output"), list):
-        return _listed(payload["output"], "assistant") or logged_turns(payload["output"], "assistant")
-    if "role" in as_object(as_object(payload.get("output")).get("message")):
+    output = payload.get("output")
+    if payload.get("object") == "response" and isinstance(output, list):
+        return _list_turns(output, "assistant") or logged_turns(output, "assistant")
+    if "role" in as_object(as_object(output).get("message")):
         return turns_of(payload["output"]["message"])
-    if generations := as_list(payload.get("generations")):
-        # LangChain has a list of choices for each prompt of a batch.
-        batch = [each for each in generations if as_list(each)] or [generations]
-        answers = [_generation(as_object(choices[0])) for choices in batch]
-        return None if None in answers else [turn for answer in answers for turn in answer or ()]
+    if as_list(payload.get("generations")):
+        return _langchain_turns(payload["generations"])
     return None
 
 
-def _generation(generation: Fields) -> list[Turn] | None:
+def _langchain_turns(generations: list[Any]) -> list[Turn] | None:
+    """LangChain has a list of choices for each prompt of a batch."""
+    turns: list[Turn] = []
+    for choices in [each for each in generations if as_list(each)] or [generations]:
+        answer = _generation_turns(as_object(choices[0]))
+        if answer is None:
+            return None
+        turns += answer
+    return turns
+
+
+def _generation_turns(generation: Fields) -> list[Turn] | None:
     generation = as_object(generation.get("kwargs")) or generation
-    if (turns := turns_of(generation)) is not None or "text" not in generation:
+    turns = turns_of(generation)
+    if turns is not None or "text" not in generation:
         return turns
     message = as_object(generation.get("message"))
     return turns_of({"role": "assistant", "content": generation["text"]} | message)
 
 
-def _batch(request: Any, response: Fields) -> list[tuple[Any, Fields]]:
-    """LangChain's call with several prompts, as a request and a response for each."""
-    if len(generations := as_list(response.get("generations"))) < 2 or not all(map(as_list, generations)):
+def _batch(request: Any, response: Fields) -> list[Exchange]:
+    """LangChain's call with several prompts, as an exchange for each. Empty for any other call."""
+    generations = as_list(response.get("generations"))
+    if len(generations) < 2 or not all(map(as_list, generations)):
         return []
     request = literal(request)
     prompts = as_list(first(as_object(request), "messages", "prompts") or request)
     if len(prompts) != len(generations) or objects(prompts):
         return []
-    return [(prompt, {"generations": [each]}) for prompt, each in zip(prompts, generations, strict=True)]
+    pairs = zip(prompts, generations, strict=True)
+    return [exchange(prompt, {"generations": [choices]}) for prompt, choices in pairs]
 
 
-def _inside(fields: Fields, role: str) -> list[Turn] | None:
+def _turns_in_object(fields: Fields, role: str) -> list[Turn] | None:
     history = turns_in(fields.get("chathistory"), "user") or []
-    # A result may carry its request along, so there the reply is looked for first.
-    turns = _under(fields, (*_LISTS, *_GIVEN, *_WRAPPERS) if role == "user" else (*_LISTS, *_WRAPPERS), role)
+    keys = (*_LISTS, *_INPUTS, *_WRAPPERS) if role == "user" else (*_LISTS, *_WRAPPERS)
+    turns = _turns_under(fields, keys, role)
     if turns is not None:
         return history + turns
-    if role != "user" and (turns := _reply(fields) or _under(fields, _GIVEN, role)):
-        return turns
-    if role == "user" and len(prompts := as_list(fields.get("prompts"))) == 1:
-        return logged_turns(prompts[0], role)
+    if role != "user":
+        # A result may carry its request along, so the reply is looked for first.
+        turns = _sdk_result_turns(fields) or _turns_under(fields, _INPUTS, role)
+        if turns:
+            return turns
+    elif len(as_list(fields.get("prompts"))) == 1:
+        return logged_turns(fields["prompts"][0], role)
     is_request = role == "user" and not fields.keys().isdisjoint(("model", "chathistory", *_INSTRUCTIONS))
-    said = first(fields, *_LISTS, "input", "prompt", "message")
-    if (is_request or fields.keys() & {*_LISTS}) and said:
-        pieces = pieces_of([said])
-        if not any(isinstance(piece, Unread) and not piece.is_redacted for piece in pieces):
-            return history + grouped(role, pieces)
+    words = first(fields, *_LISTS, "input", "prompt", "message")
+    if not words or not (is_request or fields.keys() & {*_LISTS}):
+        return None
+    pieces = pieces_of([words])
+    if any(isinstance(piece, Unread) and not piece.is_redacted for piece in pieces):
+        return None
+    return history + grouped(role, pieces)
+
+
+def _turns_under(fields: Fields, keys: tuple[str, ...], role: str) -> list[Turn] | None:
+    """The turns under the first of these keys that holds messages."""
+    for key in keys:
+        if key in fields:
+            turns = turns_in(fields[key], role)
+            if turns is not None:
+                return turns
     return None
 
 
-def _under(fields: Fields, keys: tuple[str, ...], role: str) -> list[Turn] | None:
-    found = (turns_in(fields[key], role) for key in keys if key in fields)
-    return next((turns for turns in found if turns is not None), None)
-
-
-def _reply(fields: Fields) -> list[Turn] | None:
+def _sdk_result_turns(fields: Fields) -> list[Turn]:
     """An SDK's result, which is a message without a role. Vercel's has one for each of its steps."""
     turns: list[Turn] = []
     for step in objects(fields.get("steps")):
         # A step's `response` holds the messages of the steps before it too.
-        told = turns_in(step.get("response"), "assistant")
-        turns += _after(turns, told) if told else _reply(by_plain_key(step)) or []
+        so_far = turns_in(step.get("response"), "assistant")
+        if so_far:
+            turns += without_repeated_start(turns, so_far)
+        else:
+            turns += _sdk_result_turns(by_plain_key(step))
     has_end = not fields.keys().isdisjoint(("toolcalls", "functioncall", "finishreason", "stopreason"))
     if turns or not (has_end or any(map(is_part, as_list(fields.get("content"))))):
-        return turns or None
-    said = first(fields, "content", "text", "completion", "object")
+        return turns
+    content = first(fields, "content", "text", "completion", "object")
+    if not isinstance(content, list):
+        content = as_string(content)
     message: Fields = {key: fields.get(key) for key in ("toolcalls", "functioncall", "reasoning")}
-    content = said if isinstance(said, list) else as_string(said)
     turns = turns_of({"role": "assistant", "content": content} | message) or []
     if any(turn.role == "tool" for turn in turns):
         return turns
