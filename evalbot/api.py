@@ -203,17 +203,26 @@ def _gate(project: Project, request: GateRequest, caller: ModelCaller | None = N
 
 
 def _rows(judge: JudgeResult, golden: Sequence[GoldenTrace]) -> Iterator[dict[str, Any]]:
-    cases = {case.id: case for case in (*judge.disagreements, *(judge.agreements or ()))}
+    """The rows of `Result.to_pandas` for one judge."""
+    cases = {case.id: case for case in judge.disagreements}
+    cases |= {case.id: case for case in judge.agreements or ()}
     errors = {problem.id: problem.cause for problem in judge.problems}
-    sides = {cell: {"label": label, "verdict": verdict} for (label, verdict), cell in CELLS.items()}
+    verdicts = {cell: verdict for (_, verdict), cell in CELLS.items()}
+    labels = {cell: label for (label, _), cell in CELLS.items()}
     for trace in golden:
-        row = {"judge": judge.name, "id": trace.id, "split": trace.split, "label": trace.label}
+        row: dict[str, Any] = {
+            "judge": judge.name,
+            "id": trace.id,
+            "split": trace.split,
+            "label": trace.label,
+        }
         case = cases.get(trace.id)
         if case:
-            yield row | sides[case.cell] | case.model_dump(include={"cell", "severity", "reasoning"})
-        else:
-            is_stale = trace.counts or (judge.reference and trace.split != "train")
-            yield row | {"error": errors.get(trace.id, "no current verdict" if is_stale else None)}
+            row |= {"label": labels[case.cell], "verdict": verdicts[case.cell]}
+            row |= case.model_dump(include={"cell", "severity", "reasoning"})
+        elif trace.counts or (judge.reference and trace.split != "train"):
+            row["error"] = errors.get(trace.id, "no current verdict")
+        yield row
 
 
 def _frame(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> "DataFrame":
@@ -245,8 +254,10 @@ def _trace(fields: Mapping[str, Any]) -> Trace:
 
 
 def _from_frame(value: Any) -> Any:
-    """A DataFrame holds NumPy's arrays and numbers, and pandas's own periods and intervals."""
-    return str(value) if type(value).__name__ in ("Period", "Interval") else value.tolist()
+    """A JSON value for what a DataFrame holds: NumPy's arrays and numbers, or pandas's own types."""
+    if type(value).__name__ in ("Period", "Interval"):
+        return str(value)
+    return value.tolist()
 
 
 def _caller(project: Project) -> ModelCaller:
@@ -254,7 +265,7 @@ def _caller(project: Project) -> ModelCaller:
 
 
 def _outside_any_loop(work: Callable[[], Value]) -> Value:
-    """Notebooks, async tests and Playwright keep a loop running, and a thread can run only one."""
+    """Does the work where no event loop runs. Notebooks keep one running, and a thread has only one."""
     loop = None
     with suppress(RuntimeError):
         loop = asyncio.get_running_loop()

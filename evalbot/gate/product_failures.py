@@ -34,8 +34,10 @@ class Rulings:
             content = evidence.content(golden)
             if content:
                 by_content[digest(content, 32)] = golden
+        if not by_content:
+            return cls(judge, {})
         labelled = {}
-        for trace in finished if by_content else ():
+        for trace in finished:
             key = digest(evidence.content(trace), 32)
             if key in by_content:
                 labelled[id(trace)] = by_content[key]
@@ -45,7 +47,9 @@ class Rulings:
         if id(trace) in self.labelled:
             return self.labelled[id(trace)].label
         verdict = self.judge.outcomes.verdict(trace)
-        return verdict.verdict if verdict else None
+        if verdict is None:
+            return None
+        return verdict.verdict
 
     def unjudged(self, traces: Sequence[Trace]) -> list[Trace]:
         """The finished traces that have neither a label nor a verdict."""
@@ -63,8 +67,14 @@ def failed_trials(
     trials: ProductTrials, rulings: Rulings, consent: Consent, author_may: AuthorMay
 ) -> list[FailedTrial]:
     """Each of the head's traces that fails one judge."""
-    cases = {id(trace): case for case in trials.cases for trace in (*case.head, *case.head_follow_ups)}
-    weights = {id(trace): 1 / len(case.head) for case in trials.cases for trace in case.head}
+    cases = {}
+    weights = {}
+    for each in trials.cases:
+        for trace in each.head:
+            cases[id(trace)] = each
+            weights[id(trace)] = 1 / len(each.head)
+        for trace in each.head_follow_ups:
+            cases[id(trace)] = each
     failed = []
     for source, traces in trials.sets.items():
         for trace in traces:
@@ -124,7 +134,7 @@ def _severity(judge: JudgedProduct, golden: GoldenTrace | None) -> Severity:
 
 
 def _fails_on_base(judge: JudgedProduct, case: ProductCase) -> bool | None:
-    labels = judge.outcomes.labels(case.base) if case.head else []
+    labels = judge.outcomes.labels(case.base)
     if not labels:
         return None
     return "fail" in labels
@@ -151,8 +161,10 @@ def _look_up_consent(
     if not failure.counts:
         return
     is_fatal = failure.severity == "FATAL"
+    if not is_fatal:
+        author_may = "yes"
     for code in codes:
-        failure.dismissed = consent.dismissal(code, author_may if is_fatal else "yes")
+        failure.dismissed = consent.dismissal(code, author_may)
         if is_fatal and failure.dismissed is None:
             failure.accepted_by = consent.acceptance(code, author_may)
         if failure.dismissed is not None or failure.accepted_by:

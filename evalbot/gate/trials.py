@@ -74,7 +74,9 @@ class ProductTrials:
 
     @property
     def cases(self) -> Sequence[ProductCase]:
-        return self.pairing.cases if self.pairing else self.head_cases
+        if self.pairing:
+            return self.pairing.cases
+        return self.head_cases
 
     @property
     def differs_from_base(self) -> bool:

@@ -40,8 +40,8 @@ class Admission:
         if not measured:
             return cls(judge, needed_fields=(), needs_reply=True)
         needed = []
-        for path in judge.shown if judge.reads_shown_fields else ():
-            if all(_was_measured_with(judge, trace, path) for trace in measured):
+        for path in judge.shown:
+            if judge.reads_shown_fields and all(_was_measured_with(judge, trace, path) for trace in measured):
                 needed.append(path)
         needs_reply = any(why_unfinished(trace) != NO_REPLY for trace in measured)
         return cls(judge, needed, needs_reply)

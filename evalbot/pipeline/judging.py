@@ -48,9 +48,12 @@ def complete(steps: Sequence[Step], caller: ModelCaller | None) -> list[Outcome]
     answers: dict[str, Outcome] = {}
     if caller:
         answers = dict(zip(jobs, caller.ask(list(jobs.values())), strict=True))
-    outcomes = []
+    outcomes: list[Outcome] = []
     for index, step in enumerate(steps):
-        outcomes.append(answers.get(keys[index], Stale()) if isinstance(step, ModelJob) else step)
+        if isinstance(step, ModelJob):
+            outcomes.append(answers.get(keys[index], Stale()))
+        else:
+            outcomes.append(step)
     return outcomes
 
 

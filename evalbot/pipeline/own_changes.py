@@ -32,7 +32,9 @@ def own_changes(project: Project, base: Base | None) -> str | None:
     except (Unreachable, InputError, OSError):
         return None
     made = {path: edit for path, edit in edits.items() if edit}
-    return digest(made, 32) if made else None
+    if not made:
+        return None
+    return digest(made, 32)
 
 
 def _product_paths(project: Project) -> ProductPaths:
@@ -88,4 +90,6 @@ def _edit(project: Project, base: Snapshot, path: str, *, by_lines: bool) -> str
     for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
         if kind != "equal":
             edits.append(repr([old[old_start:old_end], new[new_start:new_end]]))
-    return digest(edits, 32) if edits else None
+    if not edits:
+        return None
+    return digest(edits, 32)

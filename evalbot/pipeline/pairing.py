@@ -5,6 +5,7 @@ from statistics import median_high
 
 from evalbot.gate.trials import ProductCase
 from evalbot.pipeline.project import Project
+from evalbot.redaction.masking import safe_id
 from evalbot.traces.conversation import as_turns
 from evalbot.traces.fields import is_blank, lookup, overlaps, trace_id
 from evalbot.traces.trace import CONTENT_FIELDS, Trace
@@ -24,7 +25,7 @@ def group_into_cases(project: Project, base: Sequence[Trace], head: Sequence[Tra
         value = trace.id if fields == ("id",) else trace_id(trace.fields, fields)
         key = value or id(trace)
         if key not in cases:
-            name = value
+            name = safe_id(value)
             if is_text or not 0 < len(value) <= _LONGEST_NAME:
                 name = trace.id
             if name in names:

@@ -103,9 +103,11 @@ def _judges(project: Project, names: Sequence[str]) -> Judges:
 
 def _changed_judges(base: Base | None) -> Judges:
     """The base's version of each judge that decides in another way on the head."""
+    if base is None:
+        return {}
     changed = {}
-    for measurement in base.measurements if base else ():
-        pair = base and base.evidence.pairs.get(measurement.name)
+    for measurement in base.measurements:
+        pair = base.evidence.pairs.get(measurement.name)
         if pair and pair.base.definition != pair.head.definition:
             changed[pair.head.name] = Admission.of(measurement.judge, measurement.golden)
     return changed

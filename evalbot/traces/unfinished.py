@@ -55,14 +55,18 @@ def why_unfinished(trace: Trace) -> Unfinished | None:
     if replies:
         # `messages` may be the history, with the last reply meant for `output`.
         lacks_output = "output" in fields and turns[-1].role == "user"
-        return EMPTY_REPLY if lacks_output or _is_empty(replies[-1]) else None
+        if lacks_output or _is_empty(replies[-1]):
+            return EMPTY_REPLY
+        return None
     if not turns and _has_reply_elsewhere(fields):
         return None
     if isinstance(fields.get("output"), str):
         return EMPTY_REPLY
     has_place_for_reply = "output" in fields or "messages" in fields
     is_unreadable = not turns and not is_blank(fields.get("messages"))
-    return NO_REPLY if has_place_for_reply and not is_unreadable else None
+    if has_place_for_reply and not is_unreadable:
+        return NO_REPLY
+    return None
 
 
 def final_calls(trace: Trace) -> set[str]:
@@ -86,7 +90,9 @@ def is_reply_name(field: str) -> bool:
 
 def _stated_error(fields: Fields) -> str | None:
     error = as_string(fields.get("error")).strip()
-    return None if error.casefold() in _NO_ERROR else error
+    if error.casefold() in _NO_ERROR:
+        return None
+    return error
 
 
 def _ends_on_plain_words(fields: Fields) -> bool:

@@ -19,7 +19,7 @@ def leaked(text):
 @pytest.mark.parametrize("report_format", ["text", "json", "markdown", "html", "junit"])
 def test_reports_mask_golden_and_product_text_whatever_quote_says(project, report_format):
     rule = {"severity": "RISKY", "golden": "golden.jsonl", "rule": {"must_not_match": r"BAD.*"}}
-    project.config({"quote": "all", "limits": {"RISKY": 0}, "judges": {"tone": rule}})
+    project.config({"quote": "all", "case": "customer", "limits": {"RISKY": 0}, "judges": {"tone": rule}})
     project.traces(
         "golden.jsonl", [*golden(2, 0, 0, 2), {"id": "bo@shop.test", "output": SAID, "label": "pass"}]
     )

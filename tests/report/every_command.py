@@ -66,7 +66,7 @@ def plant(project, model, quote="none"):
     project.traces("broken.jsonl", broken)
     project.traces("table.jsonl", [*rows, *broken, marked("odd", f"{MARK}!", "pass")])
     for side, judged in (("base", "pass"), ("head", "fail")):
-        project.traces(f"{side}.jsonl", [*(marked(f"case-{n}", judged) for n in range(6)), *broken])
+        project.traces(f"{side}.jsonl", [*(marked(f"case-{n}", judged) for n in range(8)), *broken])
     project.cli("run")
     project.commit()
     project.traces(

@@ -20,15 +20,14 @@ def check(product: ProductFigures) -> Iterator[Finding]:
         yield from _findings(standing, _headline(product, standing), _advice(product, standing))
     accepted = [failure for failure in fatal if failure.accepted_by]
     if accepted:
-        cases = listed(dict.fromkeys(failure.case or failure.id for failure in accepted), 3)
-        yield from _findings(accepted, f"the product has {_count(accepted)}, in {cases}", [])
+        yield from _findings(accepted, f"the product has {_count(accepted)}, in {_cases(accepted)}", [])
 
 
 def _findings(failures: Sequence[ProductFailure], headline: str, advice: list[Advice]) -> Iterator[Finding]:
     """One finding for each code. The first speaks for them all."""
     by_code = {failure.code: failure for failure in failures}
     judges = named(list(dict.fromkeys(failure.judge for failure in failures)))
-    reasons = [f"{_count(failures)} under {judges}"]
+    reasons = [f"{_count(failures)} under {judges}, in {_cases(failures)}"]
     for code, failure in list(by_code.items())[:_MOST_OFFERED]:
         yield Finding(
             kind="product_fatal",
@@ -55,17 +54,19 @@ def _headline(product: ProductFigures, failures: Sequence[ProductFailure]) -> st
 
 
 def _advice(product: ProductFigures, failures: Sequence[ProductFailure]) -> list[Advice]:
-    advice = list(HOW_TO_FIX)
+    advice = [*HOW_TO_FIX, Advice(on_pull_request="Only a second person can dismiss a FATAL.")]
     failing = {failure.judge for failure in failures}
     known = [
         judge.judge for judge in product.against_base or () if judge.judge in failing and judge.base_rate
     ]
     if known:
-        text = (
-            f"The base fails {named(known)} too. To block only on a rise, set `known_failures: true` there."
-        )
+        text = f"The base fails {named(known)} too. To block only on a rise, set `known_failures: true`."
         advice.append(Advice(text=text))
     return advice
+
+
+def _cases(failures: Sequence[ProductFailure]) -> str:
+    return listed(dict.fromkeys(failure.case or failure.id for failure in failures), _MOST_OFFERED)
 
 
 def _count(failures: Sequence[ProductFailure]) -> str:

@@ -55,10 +55,8 @@ def _rows(judge: AgainstBase) -> Iterator[list[str | b.Toned]]:
     else:
         yield _row(name, judge)
     own = judge.under_own_judges
-    if own and own.interval:
-        yield _row(
-            f"{name}, each side's own version", own, b.Toned("unclear" if judge.is_disputed else "the same")
-        )
+    if own and own.interval and judge.is_disputed:
+        yield _row(f"{name}, each side's own version", own, b.Toned("unclear", "warn"))
 
 
 def _row(name: str, change: RateChange, finding: b.Toned | None = None) -> list[str | b.Toned]:

@@ -54,10 +54,13 @@ def _newly_waived(result: GateResult) -> list[str]:
     changes = result.goalposts.changes if result.goalposts else []
     waived = []
     for judge in result.judges:
+        if not judge.gate:
+            continue
         new = {change.id for change in changes if change.kind == "waived" and change.judge == judge.name}
-        new.update(judge.base.added if judge.base else ())
+        if judge.base:
+            new.update(judge.base.added)
         is_new_judge = "new judge" in judge.changes
-        for case in judge.disagreements if judge.gate else ():
+        for case in judge.disagreements:
             if case.severity == "FATAL" and case.waiver is not None and (is_new_judge or case.id in new):
                 waived.append(case.id)
     return list(dict.fromkeys(waived))
@@ -79,7 +82,8 @@ def product_section(result: GateResult, reader: Reader) -> Iterator[b.Block]:
     if product.base and not is_over and not has_errors:
         tone = ""
     is_calm = result.status == "pass" and not is_over
-    yield b.Section("The product's outputs", blocks, tone, tone or _failed_share(product), folded=is_calm)
+    note = _failed_share(product) if is_calm else tone
+    yield b.Section("The product's outputs", blocks, tone, note, folded=is_calm)
 
 
 def _explorer(product: ProductResult, reader: Reader) -> b.Explorer:
@@ -205,9 +209,11 @@ def _standing(product: ProductResult, failure: ProductFailure, reader: Reader) -
 
 def _sources(product: ProductResult) -> b.Table:
     """The figures of each `--traces` argument, where there are several."""
+    if len(product.files) == 1:
+        return b.Table([], [])
     occurring = list(filter(product.severity.get, SEVERITIES))
     rows = []
-    for file in product.files if len(product.files) > 1 else ():
+    for file in product.files:
         figures = [file.traces, *(file.severity[severity] for severity in occurring), file.unjudged]
         rows.append([f"`{file.path}`", *(f"{figure:,}" for figure in figures)])
     return b.Table(["source", "traces", *occurring, "not judged"], rows)
