@@ -10,7 +10,7 @@ from tests.standins.server import Request, Response
 
 PARAMETERS = {
     *("model", "max_tokens", "messages", "system", "cache_control", "output_config"),
-    *("thinking", "metadata", "service_tier", "stop_sequences"),
+    *("thinking", "metadata", "service_tier", "stop_sequences", "stream"),
 }
 
 
