@@ -62,7 +62,7 @@ def with_savings(too_long: Failure, shown: Fields, size_of: Callable[[Fields], i
         return Failure(f"{too_long.cause}; {advice}", too_long.detail)
     advice = f"use a model that takes more, or add to the judge's `leave_out`: {listed(savings)}"
     # Reports count errors by their cause, so the figures of this one trace go in the detail.
-    figures = f"Of this trace, leaving out {', and '.join(savings.values())}."
+    figures = f"Of this trace, leaving out {'; '.join(savings.values())}."
     return Failure(f"{too_long.cause}; {advice}", f"{figures} {too_long.detail or ''}".rstrip())
 
 

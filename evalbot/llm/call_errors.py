@@ -30,6 +30,7 @@ NO_STRUCTURED_OUTPUT = "the endpoint rejected structured output"
 WITHOUT_STRUCTURED_OUTPUT = "On the judge, set `response_format` to `json_object` or `none`."
 _REJECTED = "the endpoint rejected the request"
 _QUOTED_CHARACTERS = 300
+_SEARCHED_CHARACTERS = 1000
 
 _SPENT_QUOTA = (
     r"insufficient_quota|credit.balance.(exhausted|is too low)|_(spend|usage)_limit_exceeded"
@@ -162,9 +163,8 @@ def _account_error(call: FailedCall, body: _ErrorBody) -> CallError | None:
         return CallError("stop", f"the endpoint rejected the API key in {key} {http}")
     if status == 401:
         # The key may be good, and lack only a role or a header.
-        cause = f"the endpoint denied access to the key in {key} {http}"
-        error = CallError("stop", cause, _PART_OF_A_KEY.sub("***", body.message[:2000]))
-        return replace(error, advice=error.quotation)
+        words = _PART_OF_A_KEY.sub("***", body.message[:_SEARCHED_CHARACTERS])
+        return CallError("refusal", f"the endpoint denied access to the key in {key} {http}", words)
     if status == 429 and body.says("request too large"):
         return CallError("refusal", f"{TOO_LONG} for the key's limit on tokens a minute", body.message)
     if status == 429:

@@ -19,6 +19,8 @@ from evalbot.llm.scheduler import Scheduler
 _NEUTRAL_TRACE = "This only tests the connection. Reply with a very short JSON object."
 # After this many, the account may have changed since the last answer, as when a budget runs out.
 _SUSPECT_REFUSALS = 5
+# These are about who calls, so no other form of the request would get through.
+_ACCESS_DENIED = (401, 403)
 _POLL_SECONDS = 0.05
 _MOST_MODELS_NAMED = 12
 
@@ -99,18 +101,20 @@ class Diagnosis:
             return result
         if result.kind != "refusal" or result.status != error.status:
             return error
-        if result.extras and await self._succeeds_without_extras(neutral, result):
+        if await self._succeeds_without_extras(neutral, result):
             self._scheduler.profiles.model(question).unsupported |= result.extras
             return unsupported(result.extras)
         prompt.lasting_error = await self._explain_lasting_refusal(result, neutral)
         return prompt.lasting_error
 
     async def _succeeds_without_extras(self, neutral: Question, refusal: CallError) -> bool:
+        if not refusal.extras or refusal.status in _ACCESS_DENIED:
+            return False
         return isinstance(await self._scheduler.call(neutral, without=refusal.extras), Completion)
 
     async def _explain_lasting_refusal(self, refusal: CallError, neutral: Question) -> CallError:
         http = f"(HTTP {refusal.status})"
-        if refusal.status != 403 and neutral.reply_format.kind != "none":
+        if refusal.status not in _ACCESS_DENIED and neutral.reply_format.kind != "none":
             unstructured = neutral._replace(reply_format=neutral.reply_format._replace(kind="none"))
             if isinstance(await self._scheduler.call(unstructured), Completion):
                 advice = f"{refusal.quotation} {WITHOUT_STRUCTURED_OUTPUT}"
@@ -123,8 +127,10 @@ class Diagnosis:
         words = (refusal.detail or "").lower()
         if "header" in words or "workspace" in words:
             return f"To send a header, put `Name: value` in `{self._endpoint.headers_variable}`."
+        key = self._endpoint.key_variable
+        if refusal.status == 401:
+            return f"Check that the key in `{key}` is current, and has the role to call this model."
         if refusal.status == 403:
-            key = self._endpoint.key_variable
             return f"Check its firewall, its region and what the key in `{key}` may use."
         if question.params:
             return "Check the judge's `params`, and then the account's settings."

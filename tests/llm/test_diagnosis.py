@@ -20,6 +20,7 @@ NO_HOST = api_error(404, "No endpoints found that can handle the requested param
         (404, "No endpoints available matching your guardrail restrictions and data policy."),
         (400, "max_tokens is too large: 900000."),
         (422, "Nein."),
+        (401, "No auth credentials found"),
     ],
 )
 def test_a_refusal_that_a_neutral_trace_gets_too_stops_the_run(project, model, status, words):
@@ -54,8 +55,9 @@ def test_traces_that_are_all_refused_for_their_own_sake_stop_nothing(project, mo
     assert (result.get("stopped"), result["judges"][0]["errors"]) == (None, 8)
 
 
-def test_the_stop_quotes_no_trace_when_the_endpoint_echoes_the_prompt(project, model):
-    model.reply = lambda request: api_error(422, f"Invalid: {request.text[-250:]}")
+@pytest.mark.parametrize("status", [401, 422])
+def test_the_stop_quotes_no_trace_when_the_endpoint_echoes_the_prompt(project, model, status):
+    model.reply = lambda request: api_error(status, f"Invalid: {request.text[-250:]}")
     set_up(project, [trace("t", "fail", split="train"), *golden()], examples=["t"])
     stopped = report(project, "run")["stopped"]
     assert ("It said" in stopped, "reply to" in stopped) == (True, False)

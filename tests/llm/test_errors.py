@@ -19,7 +19,7 @@ def tries(model, words):
         (api_error(400, "API key not valid."), "OPENAI_API_KEY"),
         (api_error(402, "Insufficient credits"), "balance"),
         (api_error(400, "Your credit balance is too low to access the Anthropic API."), "balance"),
-        (Response(200, {"error": {"code": 401, "message": "No auth credentials found"}}), "OPENAI_API_KEY"),
+        (Response(200, {"error": {"code": 401, "message": "Invalid API key"}}), "OPENAI_API_KEY"),
         (Response(200, {"error": {"code": "insufficient_quota", "message": "Pay up"}}), "quota"),
         (api_error(429, type="insufficient_quota"), "quota"),
         (api_error(429, code="project_spend_limit_exceeded"), "quota"),

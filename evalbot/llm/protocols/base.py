@@ -3,11 +3,14 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Collection
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from ssl import SSLContext
 from types import ModuleType
 from typing import Any
 
+import httpcore2
 import httpx2
 
 from evalbot.core.verdicts import Failure, TokenCount
@@ -18,8 +21,17 @@ CONNECT_SECONDS = 10
 REFUSED = "the model refused"
 CUT_OFF = "the reply was cut off at the token limit"
 
-# Loading them takes longer than a call, and some commands make a client for each of many rounds.
-_certificates = cache(httpx2.create_ssl_context)
+
+@cache
+def loading_certificates() -> Future[SSLContext]:
+    """Starts to load the trusted certificates, once for all clients.
+
+    That takes a tenth of a second outside Python's lock, so a thread does it while the SDK is imported.
+    """
+    thread = ThreadPoolExecutor(max_workers=1)
+    loading = thread.submit(httpcore2.default_ssl_context)
+    thread.shutdown(wait=False)
+    return loading
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +78,7 @@ class Protocol(ABC):
             "api_key": endpoint.api_key,
             "default_query": endpoint.query,
             "default_headers": omitted | endpoint.headers,
-            "http_client": self.sdk.DefaultAsyncHttpxClient(verify=_certificates()),
+            "http_client": self.sdk.DefaultAsyncHttpxClient(verify=loading_certificates().result()),
             "max_retries": 0,
             "timeout": httpx2.Timeout(None, connect=CONNECT_SECONDS),
         }

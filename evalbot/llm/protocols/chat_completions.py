@@ -33,7 +33,7 @@ class ChatCompletions(Protocol):
             body["response_format"] = _response_format(question.reply_format)
         if prefix:
             # It steers the calls that share a prefix to the servers that hold it.
-            body["prompt_cache_key"] = digest(prefix[0].text)
+            body["prompt_cache_key"] = digest([message.text for message in prefix])
         if has_marks and not question.is_repeated:
             # Otherwise the trace is written to the cache too, at a higher rate, and never read again.
             body["prompt_cache_options"] = {"mode": "explicit"}
