@@ -109,3 +109,10 @@ def test_an_inherited_judge_that_is_over_budget_still_compares(shop, project):
     project.branch("later")
     shop.script('echo "Still fine, $$"')
     assert shop.against_main().exit_code == 0
+
+
+def test_a_broken_case_is_listed_though_the_rate_is_within_noise(shop, project):
+    shop.start()
+    shop.script(failing("c3"))
+    comment = project.cli("trial", "--base=main", "--format=markdown").stdout
+    assert "within noise" in comment and "1 newly failing" in comment

@@ -26,13 +26,15 @@ def against_base_section(result: GateResult) -> Iterator[b.Block]:
     broke_off = product.unfinished.against_base if product.unfinished else None
     rows = [row for judge in judges for row in _rows(judge)]
     is_blocked = any(judge.blocks for judge in judges)
+    if any(finding.kind == "broken_case" and finding.is_open for finding in result.findings):
+        is_blocked = True
     if broke_off:
         rows.append(_row("unfinished trials", broke_off))
         is_blocked = is_blocked or (broke_off.worse and not broke_off.accepted_by)
     blocks: list[b.Block] = [
         b.Table(_HEADER, rows, text_columns=2),
         b.Bullets([*_coverage(base), *_limitations(product, judges)]),
-        *_changed_cases(product, is_blocked=is_blocked),
+        *_changed_cases(result, product, is_blocked=is_blocked),
     ]
     tone = "pass"
     if is_blocked:
@@ -129,15 +131,11 @@ def _sensitivity(judge: AgainstBase) -> str:
     return words
 
 
-def _changed_cases(product: ProductResult, *, is_blocked: bool) -> Iterator[b.Block]:
+def _changed_cases(result: GateResult, product: ProductResult, *, is_blocked: bool) -> Iterator[b.Block]:
     """The cases behind a change that is beyond noise. Within noise, a list would only name unlucky ones."""
     items = []
     for judge in ranked(product.against_base or []):
-        if judge.direction == "within noise" or judge.is_disputed:
-            continue
-        wanted = set(judge.newly_fixed)
-        if judge.worse:
-            wanted.update(judge.newly_failing)
+        wanted = _cases_beyond_noise(result, judge)
         items += [_changed_case(judge, case) for case in judge.changed if case.case in wanted]
     for judge in product.against_base or ():
         items += [replace(problem_item(problem), badges=[judge.judge]) for problem in judge.base_problems]
@@ -149,6 +147,19 @@ def _changed_cases(product: ProductResult, *, is_blocked: bool) -> Iterator[b.Bl
     counts = [b.Count(key, f"{sizes[key]:,}", _LISTS[key], tone=tones[key]) for key in _LISTS if sizes[key]]
     titles = {count.key: count.text for count in counts}
     yield b.Explorer([b.Counts(counts, in_lists=True)], items, titles, counts[0].key, "finding")
+
+
+def _cases_beyond_noise(result: GateResult, judge: AgainstBase) -> set[str]:
+    """The cases that follow-ups showed to be broken, and those behind a clear change of the rate."""
+    cases: set[str] = set()
+    if result.trial:
+        cases.update(broken.case for broken in result.trial.broken if broken.judge == judge.judge)
+    if judge.direction == "within noise" or judge.is_disputed:
+        return cases
+    cases.update(judge.newly_fixed)
+    if judge.worse:
+        cases.update(judge.newly_failing)
+    return cases
 
 
 def _changed_case(judge: AgainstBase, case: ChangedCase) -> b.Item:
