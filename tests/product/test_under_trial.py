@@ -112,7 +112,7 @@ def test_an_inherited_judge_that_is_over_budget_still_compares(shop, project):
 
 
 def test_a_broken_case_is_listed_though_the_rate_is_within_noise(shop, project):
-    shop.start()
+    shop.start(failing("c0"))
     shop.script(failing("c3"))
     comment = project.cli("trial", "--base=main", "--format=markdown").stdout
     assert "within noise" in comment and "1 newly failing" in comment
