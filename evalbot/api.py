@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -26,7 +26,7 @@ from evalbot.judges.base import BaseJudge
 from evalbot.llm.cache import Cache
 from evalbot.llm.settings import DEFAULT_CONCURRENCY
 from evalbot.pipeline.admission import Admission
-from evalbot.pipeline.gating import GateRequest, run_gate
+from evalbot.pipeline.gating import GateRequest, check_gate, run_gate
 from evalbot.pipeline.judging import Step, complete
 from evalbot.pipeline.model_caller import ModelCaller, ModelJob
 from evalbot.pipeline.project import Project
@@ -155,7 +155,7 @@ def load_judge(name: str, config: PathLike = "evalbot.yml", *, require_aligned: 
     project = Project.open(config)
     project.select([name])
     if require_aligned:
-        result = judge_named(run_gate(project, GateRequest(judges=[name])), name)
+        result = judge_named(check_gate(project, GateRequest(judges=[name])), name)
         if not result.gate:
             raise JudgeNotAligned(f"`{name}` is a draft. Remove its `gate: false` once it is within budget.")
         if result.status != "pass":
@@ -167,7 +167,9 @@ def load_judge(name: str, config: PathLike = "evalbot.yml", *, require_aligned: 
 
 def check(config: PathLike = "evalbot.yml", *, judges: Sequence[str] = ()) -> Result:
     """As `evalbot check`."""
-    return _gate(Project.open(config), GateRequest(judges=judges))
+    project = Project.open(config)
+    request = GateRequest(judges=judges, detail=Detail(every_trace=True))
+    return _with_rows(project, check_gate(project, request))
 
 
 def run(
@@ -181,10 +183,10 @@ def run(
 ) -> Result:
     """As `evalbot run`."""
     project = Project.open(config)
-    request = GateRequest(judges=judges, fresh=fresh, consent=Consent(_each(accept)))
+    request = GateRequest(judges, Detail(every_trace=True), fresh=fresh, consent=Consent(_each(accept)))
     request = request.with_traces(project, _each(traces), _each(base_traces), warnings.warn)
     with _caller(project) as caller:
-        return _outside_any_loop(lambda: _gate(project, request, caller))
+        return _with_rows(project, _outside_any_loop(lambda: run_gate(project, request, caller)))
 
 
 def _each(given: PathLike | Sequence[PathLike]) -> list[str]:
@@ -193,8 +195,8 @@ def _each(given: PathLike | Sequence[PathLike]) -> list[str]:
     return [os.fspath(one) for one in given]
 
 
-def _gate(project: Project, request: GateRequest, caller: ModelCaller | None = None) -> Result:
-    whole = run_gate(project, replace(request, detail=Detail(every_trace=True)), caller)
+def _with_rows(project: Project, whole: GateResult) -> Result:
+    """The result as it is printed, with a row for every golden trace kept beside it."""
     as_printed = [judge.model_copy(update={"agreements": None}) for judge in whole.judges]
     fields: dict[str, Any] = dict(whole, judges=as_printed)
     result = Result.model_construct(**fields)

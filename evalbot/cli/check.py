@@ -1,10 +1,11 @@
+"""`evalbot check`."""
+
 from typing import Any
 
 import click
 
 from evalbot.cli import gating, options
-from evalbot.pipeline.gating import run_gate
-from evalbot.pipeline.project import Project
+from evalbot.pipeline.gating import check_gate
 
 
 @click.command(short_help="Gate from the record alone, with no key.")
@@ -14,5 +15,5 @@ from evalbot.pipeline.project import Project
 def command(judges: tuple[str, ...], base: str | None, **shared: Any) -> None:
     """Gate from the record alone: no network, no key, nothing written."""
     gate = gating.GateCommand(**shared)
-    project = Project.open(gate.config)
-    gate.finish(run_gate(project, gate.request(project, base, judges=judges)))
+    project, request = gate.start(base, judges)
+    gate.finish(check_gate(project, request))

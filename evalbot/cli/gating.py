@@ -1,9 +1,9 @@
-"""What `run`, `check` and `merge` share: their options, and how they end."""
+"""What the commands that gate have in common: their options, how they start, and how they end."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import click
 
@@ -13,14 +13,19 @@ from evalbot.gate.cases import Detail
 from evalbot.gate.consent import Consent
 from evalbot.gate.report import render_gate
 from evalbot.gate.result import GateResult
-from evalbot.pipeline.gating import GateRequest
 from evalbot.pipeline.project import Project
+from evalbot.pipeline.request import GateRequest
 from evalbot.report.destination import Destination
 
+if TYPE_CHECKING:  # `check` does not load it.
+    from evalbot.pipeline.shards import RunArguments
+
 base = click.option(
-    "--base", metavar="REF", help="Compare with where this branch left REF, and guard the goalposts."
+    "--base",
+    metavar="REF",
+    help="Compare with the commit where this branch left REF. Loosening the gate then needs --accept.",
 )
-_SHARED = (
+_SHARED_OPTIONS = (
     options.config,
     options.report_format("text", "json", "markdown", "html", "junit"),
     options.output,
@@ -35,30 +40,50 @@ _SHARED = (
 
 
 def shared_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_SHARED):
+    """Adds the options that make a `GateCommand`."""
+    for option in reversed(_SHARED_OPTIONS):
         command = option(command)
     return command
 
 
+class GateJob(NamedTuple):
+    """A project, and what to ask of the gate about it."""
+
+    project: Project
+    request: GateRequest
+
+
 @dataclass(frozen=True)
 class GateCommand:
+    """The shared options, as they were given."""
+
     config: Path
     report_format: str
     output: Path | None
     accept: Sequence[str]
     show_test: bool
 
-    def request(self, project: Project, base: str | None, **rest: Any) -> GateRequest:
-        source, paths = None, (rest.pop("traces", ()), rest.pop("base_traces", ()))
-        if base is not None:
-            from evalbot.pipeline.base import local_base
-
-            source = local_base(project, base)
+    def start(self, base_ref: str | None, judges: Sequence[str] = ()) -> GateJob:
+        """Opens the project. With `--base`, it shows no more text than the base's `quote` allows."""
+        project = Project.open(self.config)
         detail = Detail(self.show_test, every_trace=self.report_format == "html")
-        request = GateRequest(detail=detail, consent=Consent(self.accept), base=source, **rest)
-        return request.with_traces(project, *paths, say)
+        request = GateRequest(judges=judges, detail=detail, consent=Consent(self.accept))
+        if base_ref is None:
+            return GateJob(project, request)
+        from evalbot.pipeline.base import local_base
+        from evalbot.pipeline.base_quote import with_base_quote
+
+        source = local_base(project, base_ref)
+        return GateJob(with_base_quote(project, source), replace(request, base=source))
+
+    def start_run(self, arguments: "RunArguments") -> GateJob:
+        """As `start`, with the options of `run`. It reads the product's traces."""
+        project, request = self.start(arguments.base, arguments.judges)
+        request = replace(request, fresh=arguments.fresh, verify=arguments.verify)
+        return GateJob(project, request.with_traces(project, arguments.traces, arguments.base_traces, say))
 
     def finish(self, result: GateResult) -> NoReturn:
-        destination, colour = Destination(config=self.config.as_posix()), is_coloured(self.output)
-        report = render_gate(result, destination, self.report_format, colour=colour)
+        """Prints or writes the report, and exits with the status's code."""
+        destination = Destination(config=self.config.as_posix())
+        report = render_gate(result, destination, self.report_format, colour=is_coloured(self.output))
         deliver(report, self.output, result.status)

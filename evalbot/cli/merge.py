@@ -1,3 +1,5 @@
+"""`evalbot merge`."""
+
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +20,17 @@ from evalbot.pipeline.shards import Replay, RunShard, read_shards
 def command(files: tuple[Path, ...], history: Path | None, dashboard: Path | None, **shared: Any) -> None:
     """Join the FILES that --shard wrote into the unsharded result. It makes no call."""
     gate = gating.GateCommand(**shared)
-    project = Project.open(gate.config)
     if is_monitor_shard(files[0]):
+        config = Project.open(gate.config).config
         parts = read_shards(files, MonitorShard)
         date = parts[0].arguments.date
         report = monitor_report.MonitorReport(gate.report_format, gate.output, history, dashboard, date)
-        report.finish(merge_monitor(project.config, parts), project.config)
+        report.finish(merge_monitor(config, parts), config)
 
     shards = read_shards(files, RunShard)
     if history or dashboard:
         raise click.UsageError("--history and --dashboard are for the shards of `monitor`.")
-    given = shards[0].arguments
-    protect_inputs(click.get_current_context(), [*given.traces, *given.base_traces])
-    gate.finish(run_gate(project, gate.request(project, **dict(given)), Replay(shards)))
+    arguments = shards[0].arguments
+    protect_inputs(click.get_current_context(), [*arguments.traces, *arguments.base_traces])
+    project, request = gate.start_run(arguments)
+    gate.finish(run_gate(project, request, Replay(shards)))

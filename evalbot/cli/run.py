@@ -1,3 +1,6 @@
+"""`evalbot run`."""
+
+from dataclasses import replace
 from typing import Any, get_args
 
 import click
@@ -5,8 +8,8 @@ import click
 from evalbot.cli import gating, models, options
 from evalbot.cli.output import deliver
 from evalbot.core.vocabulary import Verify
+from evalbot.pipeline.collect import collect
 from evalbot.pipeline.gating import run_gate
-from evalbot.pipeline.project import Project
 from evalbot.pipeline.shards import RunArguments, Slice
 
 
@@ -35,20 +38,20 @@ from evalbot.pipeline.shards import RunArguments, Slice
 @options.shard
 def command(fail_fast: bool, shard: Slice | None, calls: models.CallOptions, **rest: Any) -> None:
     """Ask the model for what the record lacks, update the record, and gate."""
-    given = {name: rest.pop(name) for name in RunArguments.model_fields}
+    arguments = RunArguments(**{name: rest.pop(name) for name in RunArguments.model_fields})
     if fail_fast and shard:
         message = "--fail-fast cannot be split with --shard: no shard sees the others' mistakes."
         raise click.UsageError(message)
-    if given["verify"] == "changed" and given["base"] is None:
+    if arguments.verify == "changed" and arguments.base is None:
         raise click.UsageError("--verify changed needs --base.")
     gate = gating.GateCommand(**rest)
-    project = Project.open(gate.config)
-    request = gate.request(project, fail_fast=fail_fast, **given)
+    project, request = gate.start_run(arguments)
     if shard is None:
         with calls.caller(project) as caller:
-            gate.finish(run_gate(project, request, caller))
+            gate.finish(run_gate(project, replace(request, fail_fast=fail_fast), caller))
 
-    with calls.shard_caller(project, shard) as part:
-        run_gate(project, request, part)
-        answers = part.shard(RunArguments(**given), project.config.quote)
+    # A shard only gathers its share of the answers. The merge decides.
+    with calls.shard_caller(project, shard) as shard_caller:
+        collect(project, request, shard_caller)
+        answers = shard_caller.shard(arguments, project.config.quote)
     deliver(answers.model_dump_json(indent=2), gate.output, "pass" if answers.complete else "undecided")

@@ -14,8 +14,8 @@ from evalbot.cli.overwriting import WrittenFile
 from evalbot.core.vocabulary import pluralize
 from evalbot.gate.report.trial import trial_in_words
 from evalbot.gate.result.trial import Against
+from evalbot.pipeline.base_quote import with_base_quote
 from evalbot.pipeline.gating import run_gate
-from evalbot.pipeline.project import Project
 from evalbot.pipeline.trial import DEFAULT_JOBS, TrialOptions, try_product
 from evalbot.pipeline.trial_plan import plan_work_tree
 from evalbot.pipeline.trial_run import with_trial_run
@@ -67,10 +67,13 @@ def command(
     against = next(iter(refs), None)
 
     gate = gating.GateCommand(**rest)
-    project = Project.open(gate.config)
+    project, request = gate.start(base_ref=None)
     plan = plan_work_tree(
         project, against, base or since or "", committed=hand_over is not None, report=gate.output
     )
+    if against == "base" and plan.earlier:
+        project = with_base_quote(project, plan.earlier.source)
+        request = replace(request, base=plan.earlier.source)
     options = TrialOptions(os.environ, jobs, _progress, warn=say)
     with calls.caller(project) as caller:
         run = try_product(project, plan, options, caller)
@@ -79,9 +82,6 @@ def command(
 
             summary = write_handover(hand_over, project, plan, run, caller)
             deliver(trial_in_words(summary), gate.output)
-        request = gate.request(project, None)
-        if against == "base" and plan.earlier:
-            request = replace(request, base=plan.earlier.source)
         gate.finish(run_gate(project, with_trial_run(request, project, run, caller), caller))
 
 

@@ -14,7 +14,7 @@ from evalbot.gate.cases import Detail
 from evalbot.gate.checks import breaches
 from evalbot.gate.comparison import compare
 from evalbot.gate.evidence import Evidence
-from evalbot.gate.lineage import succession
+from evalbot.gate.lineage import pair_up
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.gate.result.parts import SeverityCounts
 from evalbot.llm.prices import cost_of
@@ -81,7 +81,7 @@ def spend(evidence: Evidence, config: Config) -> Spend:
 
 def difference(current: Evidence, other: Evidence) -> Difference:
     """Each kind of mistake is tested apart too: trading misses for false alarms would cancel out overall."""
-    flips = compare(succession(current, other), Detail())
+    flips = compare(pair_up(current, other), Detail())
     missed, false_alarms = (
         mcnemar_p(sum(s.cell == cell for s in flips.broken), sum(s.was == cell for s in flips.fixed))
         for cell in ("missed", "false_alarms")

@@ -13,23 +13,36 @@ CODE_LENGTH = 24
 
 
 def code_for(*parts: object) -> str:
+    """The code that identifies exactly these things."""
     return digest(parts, CODE_LENGTH)
 
 
 def code_for_changes(changes: Sequence[Change]) -> str:
+    """The code for these moved goalposts, in whatever order."""
     return code_for("goalposts", sorted(digest(change.model_dump(), 64) for change in changes))
 
 
 def code_for_gaps(judges: Sequence[JudgeResult], product: ProductFigures | None) -> str | None:
-    """The code for all that the gating judges lack."""
+    """The code for all the evidence that the gating judges lack. None if they lack nothing."""
     on_golden = {judge.name: judge.missing for judge in judges if judge.gate and judge.missing}
-    on_product = {judge.name: judge.missing for judge in product.judges if judge.missing} if product else {}
-    on_base = [product.base.missing] if product and product.base and product.base.missing else []
-    only_drafts = ["no gating judge"] if product and not any(judge.gate for judge in product.judges) else []
-    gaps = [on_golden, on_product, *on_base, *only_drafts]
-    if product and product.missing:
+    gaps = [on_golden, *_product_gaps(product)]
+    if not any(gaps):
+        return None
+    return code_for("missing", *gaps)
+
+
+def _product_gaps(product: ProductFigures | None) -> list[object]:
+    """What the judges lack on the product, and then any other gap. A code depends on this exact shape."""
+    if product is None:
+        return [{}]
+    gaps: list[object] = [{judge.name: judge.missing for judge in product.judges if judge.missing}]
+    if product.base and product.base.missing:
+        gaps.append(product.base.missing)
+    if not any(judge.gate for judge in product.judges):
+        gaps.append("no gating judge")
+    if product.missing:
         gaps.append(product.missing)
-    return code_for("missing", *gaps) if any(gaps) else None
+    return gaps
 
 
 class Consent:

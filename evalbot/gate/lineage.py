@@ -217,6 +217,3 @@ def _meaning(value: Any) -> str:
     if not isinstance(value, dict | list):
         value = as_text(value)
     return digest(with_lf(value), 32)
-
-
-succession = pair_up

@@ -15,6 +15,7 @@ from evalbot.github.events import Pull
 from evalbot.github.job import Job
 from evalbot.github.revisions import LFS_POINTER_START, blob_sha
 from evalbot.pipeline.base import BaseSource, moved_goalposts
+from evalbot.pipeline.base_quote import with_base_quote
 from evalbot.pipeline.project import Project
 
 Found = TypeVar("Found")
@@ -33,7 +34,13 @@ class PullFiles:
 
     def project(self, files: Snapshot | None = None) -> Project:
         """The project in `files`, by default the head's. Each call sees what was written to them since."""
-        return Project.load(files or self.files, self.job.inputs.config, run_python=False)
+        project = Project.load(files or self.files, self.job.inputs.config, run_python=False)
+        return with_base_quote(project, self.base_tip)
+
+    @cached_property
+    def base_tip(self) -> BaseSource:
+        """The base branch as it is now, which may show less text than it did when the head left it."""
+        return BaseSource(self.pull.base.ref, partial(self.job.revisions.files, self.pull.base.sha))
 
     def base(self) -> BaseSource:
         """The commit where the head left its base. The head is not merged with the base here."""

@@ -10,7 +10,8 @@ from evalbot.core.output import captured_output
 from evalbot.gate.cases import Detail
 from evalbot.gate.result import GateResult
 from evalbot.github.job import Job
-from evalbot.pipeline.gating import run_gate
+from evalbot.pipeline.base_quote import with_base_quote
+from evalbot.pipeline.gating import check_gate, run_gate
 from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.request import GateRequest
@@ -33,6 +34,8 @@ def gate_checkout(job: Job, request: GateRequest) -> GateResult:
     inputs = job.inputs
     caller = inputs.caller()
     project = load_project(job)
+    if request.base:
+        project = with_base_quote(project, request.base)
     for path in (*inputs.traces, *inputs.base_traces):
         # A path outside the workspace is the workflow's mistake, and no missing evidence to accept.
         job.workspace.locate(path)
@@ -43,6 +46,8 @@ def gate_checkout(job: Job, request: GateRequest) -> GateResult:
         if inputs.shards:
             caller = _answers_of_shards(job, inputs.shards)
         with captured_output(partial(_log_printed, job, project)):
+            if caller is None:
+                return check_gate(project, request)
             return run_gate(project, request, caller)
 
 

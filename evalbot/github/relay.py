@@ -4,15 +4,18 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
+from evalbot.core.disclosure import stricter_quote
 from evalbot.core.errors import InputError
 from evalbot.gate.decide import status_from
 from evalbot.gate.report import render_gate
 from evalbot.gate.result import overall_severity
 from evalbot.github.api import Api, ApiError
 from evalbot.github.artifacts import json_files
+from evalbot.github.base import PullFiles
 from evalbot.github.events import WorkflowRun
 from evalbot.github.job import Answer, Job
 from evalbot.github.results import SavedResult
+from evalbot.pipeline.base_quote import quote_on_base
 from evalbot.report.destination import Destination
 
 _PROVENANCE = "<sub>Relayed from the pull request's own run, which its author controls.</sub>"
@@ -33,8 +36,9 @@ def relay(job: Job) -> int:
         result = _read_result(job, run)
         numbers = [_owner_of(result, run, numbers)]
         _require_consistent(result, run)
-        destination = job.destination(job.api.pull(numbers[0]), result.bot_installed, run.id)
-        answer = Answer(0, _render(result, destination))
+        pull = job.api.pull(numbers[0])
+        destination = job.destination(pull, result.bot_installed, run.id)
+        answer = Answer(0, _render(_with_base_quote(result, PullFiles(job, pull)), destination))
         job.runner.summarize(answer.markdown)
     except (InputError, ApiError) as error:
         explanation = job.explain("The run's result cannot be shown", error, run.id)
@@ -99,6 +103,12 @@ def _require_consistent(result: SavedResult, run: WorkflowRun) -> None:
         if status_from(result.findings) == "pass" and not overall_severity(result.judges)["FATAL"]:
             return
     raise InputError("The result says pass, but its own findings do not.")
+
+
+def _with_base_quote(result: SavedResult, pull: PullFiles) -> SavedResult:
+    """The result under the stricter of its own `quote` and the base's."""
+    quote = stricter_quote(result.quote, quote_on_base(pull.base_tip, result.config))
+    return result.model_copy(update={"quote": quote})
 
 
 def _render(result: SavedResult, destination: Destination) -> str:

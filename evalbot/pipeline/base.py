@@ -1,10 +1,12 @@
 """Reads the base revision, and pairs its judges with the head's."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
+from evalbot.config.loader import load_config
 from evalbot.config.schema import Config
 from evalbot.core.errors import InputError
 from evalbot.files.git import LocalGit
@@ -30,8 +32,20 @@ class BaseSource:
     """Where to get the base's files."""
 
     ref: str
-    open: Callable[[], Snapshot]
-    """Raises Unreachable."""
+    fetch: Callable[[], Snapshot]
+
+    def open(self) -> Snapshot:
+        """The files. They are fetched once, so that every step sees the same. Raises Unreachable."""
+        if isinstance(self._fetched, Unreachable):
+            raise self._fetched
+        return self._fetched
+
+    @cached_property
+    def _fetched(self) -> Snapshot | Unreachable:
+        try:
+            return self.fetch()
+        except Unreachable as error:
+            return error
 
 
 @dataclass(frozen=True)
@@ -41,6 +55,12 @@ class Base:
     evidence: BaseEvidence
     measurements: Sequence[Measurement] = ()
     files: Snapshot | None = None
+
+    def goalposts(self, project: Project, judges: Iterable[Measurement]) -> Goalposts:
+        """What the project, with these judges, demands less than this base."""
+        # The project's own config may have been held to the base's `quote`.
+        declared = load_config(project.files.document)
+        return self.evidence.moved_goalposts(declared, [judge.evidence() for judge in judges])
 
 
 def local_base(project: Project, ref: str) -> BaseSource:
@@ -84,8 +104,7 @@ def read_base(source: BaseSource, project: Project, head: Mapping[str, Measureme
 def moved_goalposts(source: BaseSource, project: Project) -> Goalposts:
     """What the project's files move against this base, with no model call and nobody's acceptance."""
     head = {name: measure(project, name) for name in project.select()}
-    base = read_base(source, project, head).evidence
-    return base.moved_goalposts(project.config, [measurement.evidence() for measurement in head.values()])
+    return read_base(source, project, head).goalposts(project, head.values())
 
 
 def _product_of(project: Project) -> "ProductDefinition | None":

@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from evalbot.core.disclosure import stricter_quote
+from evalbot.core.vocabulary import Quote
 from evalbot.gate.collected import GateEvidence
 from evalbot.gate.evidence import Evidence
-from evalbot.gate.result.change import Goalposts
 from evalbot.gate.result.parts import Usage
 from evalbot.pipeline.fail_fast import FailFast
 from evalbot.pipeline.measurement import Measurement, measure
@@ -62,13 +63,14 @@ def collect(project: Project, request: GateRequest, caller: ModelCaller | None) 
 
     judges = [_evidence(judge, request, is_inherited=name in inherited) for name, judge in measured.items()]
     product = _product_evidence(judges, base, request, None if verdicts.stopped_early else caller)
+    to_merge = committed if request.committed_only else measured
     return GateEvidence(
         config_path=project.path,
         judges=judges,
-        quote=project.config.quote,
+        quote=_quote(project, base),
         base=base.evidence if base else None,
         base_branches=request.base_branches,
-        goalposts=_goalposts(project, base, committed if request.committed_only else measured),
+        goalposts=base.goalposts(project, to_merge.values()) if base else None,
         product=product,
         trial=request.trial,
         usage=caller.usage(project.config) if caller else Usage(),
@@ -143,10 +145,13 @@ def _evidence(judge: Measurement, request: GateRequest, *, is_inherited: bool) -
     return judge.evidence()
 
 
-def _goalposts(project: Project, base: "Base | None", judges: Judges) -> Goalposts | None:
-    if base is None:
-        return None
-    return base.evidence.moved_goalposts(project.config, [judge.evidence() for judge in judges.values()])
+def _quote(project: Project, base: "Base | None") -> Quote:
+    """The stricter of the project's and the base's, also for a caller that skipped `with_base_quote`."""
+    if base is None or base.evidence.revision.first_run:
+        return project.config.quote
+    if base.evidence.config is None:
+        return "none"
+    return stricter_quote(project.config.quote, base.evidence.config.quote)
 
 
 def _product_evidence(

@@ -9,15 +9,21 @@ from evalbot.pipeline.project import Project
 from evalbot.pipeline.request import GateRequest as GateRequest
 
 
-def run_gate(project: Project, request: GateRequest, caller: ModelCaller | None = None) -> GateResult:
-    """Gates the project. `caller` asks the models for the verdicts that the records lack."""
+def check_gate(project: Project, request: GateRequest) -> GateResult:
+    """Gates the project on its records as they are. It asks no model, and writes nothing."""
+    evidence = collect(project, request, caller=None)
+    return evaluate(evidence, request.consent, request.detail)
+
+
+def run_gate(project: Project, request: GateRequest, caller: ModelCaller) -> GateResult:
+    """Asks the models for the verdicts that the records lack, updates the records, and gates."""
     evidence = collect(project, request, caller)
     return evaluate(evidence, request.consent, request.detail)
 
 
 def distrust(project: Project, reference: str) -> str | None:
     """Why agreeing with this judge shows nothing, by its committed record and those of its own references."""
-    judge = judge_named(run_gate(project, GateRequest(judges=[reference])), reference)
+    judge = judge_named(check_gate(project, GateRequest(judges=[reference])), reference)
     if judge.gate and judge.status == "pass":
         return None
     return unfit_reason(reference, judge.status, gates=judge.gate)

@@ -18,6 +18,7 @@ jobs:
     timeout-minutes: 10
     permissions:
       actions: read # the run's artifact
+      contents: read # the base's `quote`, which limits what the comment shows
       pull-requests: write # the comment
     steps:
       - uses: OWNER/evalbot@v0.3.0 # Replace OWNER with the account that hosts evalbot.

@@ -72,7 +72,7 @@ def test_run_judges_a_fork_with_the_key_and_repeats_the_check(scene):
     scene.check(pull, {"github-token": scene.github.token})
     assert scene.command(pull, "/evalbot run").exit_code == 1
     check, answer = reports(pull)
-    assert "stale" in check and "made 1 FATAL mistake" in answer
+    assert "no current verdict" in check and "made 1 FATAL mistake" in answer
     assert reruns(scene.github) == [1, 0]
 
 

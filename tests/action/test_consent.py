@@ -21,7 +21,7 @@ def test_an_acceptance_counts_until_the_goalposts_move_further(scene):
     assert accept in reports(pull)[0]
     pull.comment(f"{accept}\r\nThat is fair.")
     assert scene.check(pull).exit_code == 0
-    assert "accepted by `maintainer`" in reports(pull)[0]
+    assert "accepted by <code>maintainer</code>" in reports(pull)[0]
 
     scene.project.write("README.md", "Unrelated.\n")
     scene.push(pull)

@@ -103,7 +103,19 @@ def test_a_bad_artifact_replaces_the_green_comment(scene, fork):
         assert_refused(relay(scene, fork, content, "success"), fork, cause)
 
 
-ENUMS = {"about", "status", "severity", "cell", "was", "kind", "split", "quote", "config", "head_sha"}
+ENUMS = {
+    "about",
+    "offer_acceptance",
+    "status",
+    "severity",
+    "cell",
+    "was",
+    "kind",
+    "split",
+    "quote",
+    "config",
+    "head_sha",
+}
 
 
 def poisoned(value, key=None):

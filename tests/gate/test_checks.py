@@ -1,5 +1,6 @@
 """The checks and the decision, on evidence made by hand: no repository, no files and no model."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -8,6 +9,7 @@ from evalbot.config.kinds import parse_judge
 from evalbot.core.verdicts import Failure, Stale, Verdict
 from evalbot.core.vocabulary import PYTHON_SKIPPED
 from evalbot.gate import checks
+from evalbot.gate.base import BaseEvidence
 from evalbot.gate.cases import Detail
 from evalbot.gate.claims import Claim
 from evalbot.gate.collected import GateEvidence
@@ -16,7 +18,7 @@ from evalbot.gate.evaluate import evaluate
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.report import render_gate
 from evalbot.gate.report.headline import headline
-from evalbot.gate.result import GateResult
+from evalbot.gate.result import BaseRevision, GateResult
 from evalbot.gate.result.finding import Acceptance, Advice, Finding
 from evalbot.report.destination import Destination
 from evalbot.traces.trace import GoldenTrace
@@ -161,3 +163,51 @@ def test_a_result_read_from_json_gives_the_same_report():
     result = gate(judge(outcomes={"f0": PASS, "p0": Stale()}))
     read = GateResult.model_validate_json(result.model_dump_json())
     assert render_gate(read, Destination(), "markdown") == render_gate(result, Destination(), "markdown")
+
+
+TERMINAL = Destination()
+WITHOUT_BOT = Destination(on_github=True)
+WITH_BOT = Destination(on_github=True, bot_installed=True)
+FORK = Destination(on_github=True, bot_installed=True, from_fork=True)
+
+
+def advice_for(kind, destination):
+    base = BaseEvidence(BaseRevision(ref="main", first_run=True))
+    return render_gate(gate(KINDS[kind][0], base=base), destination, "markdown")
+
+
+@pytest.mark.parametrize(
+    ("kind", "in_a_terminal", "on_github"),
+    [
+        ("errors", True, True),
+        ("stale", False, True),
+        ("unverified", False, True),
+        ("uncommitted", False, False),
+        ("overturned", False, False),
+        ("budget", False, False),
+    ],
+)
+def test_accepting_is_offered_only_where_the_remedy_may_be_closed(kind, in_a_terminal, on_github):
+    assert ("--accept" in advice_for(kind, TERMINAL)) == in_a_terminal
+    assert ("/evalbot accept" in advice_for(kind, WITHOUT_BOT)) == on_github
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_command_of_the_bots_is_offered_where_it_would_not_work(kind):
+    def commands(destination):
+        return set(re.findall(r"/evalbot (\w+)", advice_for(kind, destination)))
+
+    assert commands(TERMINAL) == set()
+    assert commands(WITHOUT_BOT) <= {"accept"}
+    assert commands(FORK) <= {"accept", "run"}
+    assert ("record" in commands(WITH_BOT)) == (kind in ("stale", "uncommitted", "overturned"))
+
+
+def test_advice_names_the_config_where_the_command_needs_it():
+    assert "`evalbot run --config a/b.yml`" in advice_for("stale", Destination(config="a/b.yml"))
+
+
+def test_a_judge_that_never_ran_is_not_called_stale():
+    never_ran = judge(outcomes=dict.fromkeys(judge().outcomes, Stale()))
+    report = render_gate(gate(never_ran), TERMINAL, "text")
+    assert "`tone` has not been run on its golden traces yet" in report and "stale" not in report

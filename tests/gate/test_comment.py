@@ -18,6 +18,14 @@ def comment(project, *args):
     return project.cli("check", *args, "--format", "markdown").stdout
 
 
+def visible_lines(markdown):
+    """What a reader sees before opening any fold."""
+    innermost_fold = re.compile(r"(?s)<details><summary>([^\n]*)</summary>((?!<details>).)*?</details>")
+    while innermost_fold.search(markdown):
+        markdown = innermost_fold.sub(r"\1", markdown)
+    return [line for line in markdown.splitlines() if line]
+
+
 def three_judges(project, rows, **tone):
     project.traces("golden.jsonl", rows)
     project.traces("other.jsonl", golden(missed=1))
@@ -70,16 +78,28 @@ def test_an_unrelated_change_takes_five_lines(project):
     three_judges(project, golden())
     project.commit()
     project.branch("change")
-    folded = comment(project, "--base", "main")
-    while (
-        fewer := re.sub(
-            r"(?s)<details><summary>([^\n]*)</summary>((?!<details>).)*?</details>", r"\1", folded
-        )
-    ) != folded:
-        folded = fewer
-    lines = [line for line in folded.splitlines() if line]
+    lines = visible_lines(comment(project, "--base", "main"))
     assert len(lines) == 5
     assert "<code>policy</code></b> · pass · 1 of 5 missed · 0 false alarms in 4" in lines[1]
+
+
+def test_a_green_comment_folds_even_the_judge_that_changed(project):
+    three_judges(project, golden())
+    project.commit()
+    project.branch("change")
+    rows = golden()
+    rows[0]["tool"] = "pass"
+    three_judges(project, rows, budget={"missed": 1})
+    code = project.cli("check", "--base", "main", "--format", "json").json["goalposts"]["code"]
+
+    markdown = comment(project, "--base", "main", "--accept", code)
+    title, goalposts, tone, *others = visible_lines(markdown)
+    assert title == "### ✅ Pass: 3 judges are within budget; product outputs not judged"
+    assert "Goalposts moved" in goalposts and "accepted by" in goalposts
+    assert tone.endswith("1 of 4 missed · 0 false alarms in 4 · 1 newly broken")
+    assert len(others) == 3 and "0 → 1 missed" in markdown
+    # A terminal has no folds to open, so it still shows that matrix.
+    assert "0 → 1 missed" in project.cli("check", "--base", "main", "--accept", code).stdout
 
 
 def test_only_the_severities_that_occur_are_named(project):

@@ -194,7 +194,10 @@ def test_the_ancestor_in_a_diff3_conflict_is_neither_side(project, model, record
 
 def test_a_fresh_run_that_stops_early_does_not_call_the_record_empty(project, recorded):
     result = report(project, "run", "--fresh", "--max-calls", "3")
-    assert result["judges"][0]["reasons"][0] == "5 stale: `--fresh` has not asked again yet"
+    assert (
+        result["judges"][0]["reasons"][0]
+        == "5 recorded verdicts are stale, since `--fresh` has not asked again yet"
+    )
 
 
 @pytest.mark.parametrize("renamed", ["judge", "traces"])

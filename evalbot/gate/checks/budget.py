@@ -32,7 +32,7 @@ def how_to_fix(judge: Evidence) -> list[Advice]:
         steps.append(Advice(text="If its answers vary from run to run, set `repeats: auto`."))
     splits = {judge.counted[id].split for id in judge.cells}
     if {"dev", "test"} <= splits:
-        purpose = "for a rubric edit that is measured on `test`."
+        purpose = "to have a fix to the rubric proposed and tested."
         by_bot = None
         # The bot refuses to propose an edit where it may not quote the traces.
         if may_quote(judge.quote, golden=True):

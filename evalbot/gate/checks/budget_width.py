@@ -31,7 +31,7 @@ def check(judge: Evidence) -> Iterator[Finding]:
             status="blocked",
             about="judge",
             judge=judge.name,
-            headline=f"the budget of `{judge.name}` is too wide to mean anything",
+            headline=f"the budget of `{judge.name}` is so wide that a useless judge would meet it",
             reasons=[f"{budget} is too wide for {traces}: {why}"],
             advice=[Advice(text="Lower the budget, or label more traces.")],
         )

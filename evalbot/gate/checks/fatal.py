@@ -15,7 +15,7 @@ def check(judge: Evidence) -> Iterator[Finding]:
         return
     mistakes = pluralize(len(fatal), "FATAL mistake")
     first_step, *other_steps = how_to_fix(judge)
-    waive = Advice(text="Only a waiver that names the trace lets a FATAL through.")
+    waive = Advice(text="To merge with a FATAL mistake, name its trace under the judge's `waivers`.")
     yield Finding(
         kind="fatal",
         status="blocked",

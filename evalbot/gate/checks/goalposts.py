@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from evalbot.gate.collected import GateEvidence
 from evalbot.gate.result.finding import Acceptance, Advice, Finding
 
-KIND = "goalposts"
+_HOW_TO_FETCH = Advice(
+    text="Check the name after `--base`, or `git fetch` it.",
+    on_github="Check that the job has `contents: read`, and run it again.",
+)
 
 
 def check(evidence: GateEvidence) -> Iterator[Finding]:
@@ -21,25 +24,22 @@ def check(evidence: GateEvidence) -> Iterator[Finding]:
         code=moved.code, what="the moved goalposts", author_may=author_may, changes=moved.changes
     )
     if base.revision.unreadable:
-        advice = Advice(
-            text="Check the ref, or fetch it.",
-            on_github="Check that the job has `contents: read`, and run it again.",
-        )
         yield Finding(
             kind="base_unreadable",
             status="undecided",
             about="change",
-            headline="the base cannot be read",
+            headline="the base cannot be read, so this change cannot be compared with it",
             reasons=[f"The base `{base.revision.ref}` cannot be read. {base.revision.unreadable}"],
-            advice=[advice],
+            advice=[] if base.is_broken else [_HOW_TO_FETCH],
             acceptance=acceptance,
+            offer_acceptance="anywhere" if base.is_broken else "on_github",
         )
         return
     yield Finding(
-        kind=KIND,
+        kind="goalposts",
         status="blocked",
         about="change",
-        headline="the goalposts moved, and nobody has accepted that yet",
+        headline="this change loosens the gate, and nobody has accepted that yet",
         reasons=["This change moves the goalposts, as listed below."],
         acceptance=acceptance,
     )

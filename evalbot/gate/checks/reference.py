@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evalbot.core.vocabulary import Status, worst_status
 from evalbot.gate.evidence import Evidence
-from evalbot.gate.result.finding import Finding
+from evalbot.gate.result.finding import Advice, Finding
 
 UNDECIDED = "reference_undecided"
 UNTRUSTED = "reference_untrusted"
@@ -42,8 +42,16 @@ def _doubt(judge: Evidence, reference: Evidence, on_reference: list[Finding]) ->
         status="undecided",
         about="judge",
         judge=judge.name,
-        headline=f"the reference of `{judge.name}` is not trusted",
+        headline=f"`{judge.name}` is measured against `{reference.name}`, which is not trusted",
         reasons=[unfit_reason(reference.name, status, gates=gates)],
+        advice=[Advice(text=_how_to_trust(reference))],
         inheritable=gates and reference.inherited and all(finding.inheritable for finding in on_reference),
         is_missing_evidence=True,
     )
+
+
+def _how_to_trust(reference: Evidence) -> str:
+    """Nothing for a reference that gates, since its own findings give the advice."""
+    if reference.config.gate:
+        return ""
+    return f"Remove `gate: false` from `{reference.name}`, since a draft cannot stand in for labels."

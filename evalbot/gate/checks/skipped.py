@@ -17,6 +17,6 @@ def check(judge: Evidence) -> Iterator[Finding]:
             about="judge",
             judge=judge.name,
             headline=f"the bot skipped `{judge.name}`",
-            reasons=["skipped here, so only the check itself measures it"],
+            reasons=["the bot runs no `python` judge, so see the pull request's check for this one"],
             is_missing_evidence=True,
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evalbot.core.vocabulary import pluralize
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.result.finding import Advice, Finding
 
@@ -10,26 +11,28 @@ KIND = "uncommitted"
 
 def check(judge: Evidence) -> Iterator[Finding]:
     # Overturned verdicts have a finding of their own, with the same remedy.
-    if judge.overturned or not judge.uncommitted.difference(judge.config.waivers):
+    uncommitted = judge.uncommitted.difference(judge.config.waivers)
+    if judge.overturned or not uncommitted:
         return
+    verdicts = pluralize(len(uncommitted), "verdict")
     yield Finding(
         kind=KIND,
         status="undecided",
         about="judge",
         judge=judge.name,
-        headline="the fresh verdicts are not committed yet",
-        reasons=["the fresh verdicts are not committed"],
+        headline=f"the new verdicts of `{judge.name}` are not committed yet",
+        reasons=[f"this run asked for {verdicts} that the committed record lacks"],
         advice=[how_to_commit("evalbot run")],
         is_missing_evidence=True,
+        offer_acceptance="nowhere",
     )
 
 
 def how_to_commit(command: str) -> Advice:
     """How to get this run's verdicts into the repository. `command` asks for them again."""
-    commit = "Commit the fresh `.evalbot/records/`"
-    on_github = f"{commit} from the check's artifact, or run `{command}`"
+    by_hand = f"`{command}` and commit `.evalbot/records/`"
     return Advice(
-        text=f"{commit}.",
-        on_github=f"{on_github}.",
-        with_bot_push=f"{on_github}, or comment `/evalbot record`.",
+        text="Commit the updated `.evalbot/records/`.",
+        on_github=f"Run {by_hand}, or commit the copy in this run's artifact.",
+        with_bot_push=f"Comment `/evalbot record`, or run {by_hand}.",
     )

@@ -9,35 +9,34 @@ from evalbot.gate.evidence import Evidence
 from evalbot.gate.result.finding import Advice, Finding
 
 _HOW_TO_VERIFY = Advice(
-    text="Run again with a key and a model that answers.",
+    text="Verifying asks the model again, so run again once there is a key and the model answers.",
     with_bot="A maintainer can comment `/evalbot run`, which verifies them with the repository's key.",
 )
 
 
 def check(judge: Evidence) -> Iterator[Finding]:
-    unverified = len(judge.unverified)
-    if unverified:
+    if judge.unverified:
+        verdicts = pluralize(len(judge.unverified), "recorded verdict")
         yield Finding(
             kind="unverified",
             status="undecided",
             about="judge",
             judge=judge.name,
-            headline=f"{pluralize(unverified, 'verdict is', 'verdicts are')} unverified",
-            reasons=[f"{pluralize(unverified, 'recorded verdict')} could not be verified"],
+            headline=f"{verdicts} of `{judge.name}` could not be verified",
+            reasons=[f"{verdicts} could not be verified with the model"],
             advice=[_HOW_TO_VERIFY],
             is_missing_evidence=True,
+            offer_acceptance="on_github",
         )
     # This evidence is not missing: it contradicts the record. So no acceptance excuses it.
     if judge.overturned:
-        verdicts = pluralize(
-            len(judge.overturned), "verdict in the record was", "verdicts in the record were"
-        )
+        verdicts = pluralize(len(judge.overturned), "recorded verdict")
         yield Finding(
             kind="overturned",
             status="undecided",
             about="judge",
             judge=judge.name,
-            headline=f"{verdicts} overturned",
+            headline=f"the model now contradicts {verdicts} of `{judge.name}`",
             reasons=[f"fresh answers overturned the record on {listed(judge.overturned, 3)}"],
             # An overturned verdict is current, so a plain run would leave it as it is.
             advice=[how_to_commit("evalbot run --verify all")],

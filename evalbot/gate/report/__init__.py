@@ -18,6 +18,7 @@ def render_gate(
     colour: bool = False,
     limit: int = COMMENT_CHARACTERS,
 ) -> str:
+    """The report in this format, without the text that `quote` keeps from where it may be read."""
     if report_format == "junit":
         from evalbot.gate.report.junit import render_junit
 
@@ -26,6 +27,6 @@ def render_gate(
     def outlined(shown: GateResult) -> "Outline":
         from evalbot.gate.report.outline import outline  # JSON needs none of the wording.
 
-        return outline(shown, destination)
+        return outline(shown, destination, is_comment=report_format == "markdown")
 
     return render(outlined, result, report_format, quote=result.quote, colour=colour, limit=limit)

@@ -1,8 +1,12 @@
 """What a report tells its reader to do next: each open finding's advice, and how to accept one."""
 
+import re
+
 from evalbot.gate.report.items import Reader
 from evalbot.gate.result import GateResult
-from evalbot.gate.result.finding import Advice
+from evalbot.gate.result.finding import Advice, DecidedFinding
+
+_COMMAND = re.compile(r"(?<=`)evalbot (run|check|align|trial|probe)\b")
 
 
 def next_steps(result: GateResult, reader: Reader) -> list[str]:
@@ -22,13 +26,14 @@ def next_steps(result: GateResult, reader: Reader) -> list[str]:
 
 def accept_comment(result: GateResult, reader: Reader) -> str:
     """The comment that accepts all that is on offer. Empty where there is nothing, or nowhere to comment."""
-    codes = _offers(result)
+    codes = _offers(result, reader)
     if not codes or not reader.on_pull_request:
         return ""
     return f"/evalbot accept {' '.join(codes)}"
 
 
 def _worded(advice: Advice, reader: Reader) -> str:
+    """The most specific wording that applies to this reader, with their config in its commands."""
     wordings = [
         (reader.bot_can_push, advice.with_bot_push),
         (reader.has_bot, advice.with_bot),
@@ -36,11 +41,11 @@ def _worded(advice: Advice, reader: Reader) -> str:
         (reader.destination.on_github, advice.on_github),
     ]
     text = next((wording for applies, wording in wordings if applies and wording is not None), advice.text)
-    return text.replace("`evalbot run", f"`{reader.run}")
+    return _COMMAND.sub(lambda match: reader.command(match[1]), text)
 
 
 def _how_to_accept(result: GateResult, reader: Reader) -> str:
-    offers = _offers(result)
+    offers = _offers(result, reader)
     if not offers:
         return ""
     what = " and ".join(dict.fromkeys(offers.values()))
@@ -55,17 +60,30 @@ def _how_to_accept(result: GateResult, reader: Reader) -> str:
     return f"To accept {what}, run again with `{options}`."
 
 
-def _offers(result: GateResult) -> dict[str, str]:
-    """Each code that nobody has accepted yet, and what it stands for."""
+def _offers(result: GateResult, reader: Reader) -> dict[str, str]:
+    """Each code that nobody has accepted yet and that this reader may need, with what it stands for."""
     still_open = [finding for finding in result.findings if finding.is_open]
     if any(finding.invalidates_run for finding in still_open):
         return {}
     offers = {}
     for finding in still_open:
-        if finding.acceptance and finding.acceptance.code:
+        if finding.acceptance and finding.acceptance.code and _is_offered(finding, reader):
             offers[finding.acceptance.code] = finding.acceptance.what
-    # Accepting that evidence is missing would not help a blocked judge.
-    has_blocked_judge = any(each.about == "judge" and each.status == "blocked" for each in still_open)
-    if result.missing and not result.missing.accepted_by and not has_blocked_judge:
+    if result.missing and _needs_to_accept_gaps(still_open, reader):
         offers[result.missing.code] = "the missing evidence"
     return offers
+
+
+def _needs_to_accept_gaps(still_open: list[DecidedFinding], reader: Reader) -> bool:
+    """Whether evidence is missing that the reader may be unable to supply, and accepting that would help."""
+    gaps = [finding for finding in still_open if finding.is_missing_evidence]
+    on_judges = [finding for finding in still_open if finding.about == "judge"]
+    if any(not finding.is_missing_evidence and not finding.acceptance for finding in on_judges):
+        return False
+    return bool(gaps) and all(_is_offered(finding, reader) for finding in gaps)
+
+
+def _is_offered(finding: DecidedFinding, reader: Reader) -> bool:
+    if finding.offer_acceptance == "on_github":
+        return reader.destination.on_github
+    return finding.offer_acceptance == "anywhere"

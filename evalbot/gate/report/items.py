@@ -2,6 +2,8 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from evalbot.core.vocabulary import CELL_NAMES
 from evalbot.gate.result import GateResult
@@ -11,54 +13,95 @@ from evalbot.report.blocks import Item
 from evalbot.report.destination import Destination
 
 
+@dataclass(frozen=True)
 class Reader:
-    """What someone who reads this result there can do."""
+    """What someone who reads this result at this destination can do."""
 
-    def __init__(self, result: GateResult, destination: Destination) -> None:
-        self.destination, config = destination, destination.config or result.config
-        self.run = "evalbot run" if config == "evalbot.yml" else f"evalbot run --config {shlex.quote(config)}"
-        # A run on a branch has no base, and no pull request to comment on.
-        self.on_pull_request = destination.on_github and result.base is not None
-        self.has_bot = self.on_pull_request and destination.bot_installed
-        self.bot_can_push = self.has_bot and not destination.from_fork
+    result: GateResult
+    destination: Destination
+
+    @property
+    def run(self) -> str:
+        """`evalbot run`, as they would type it."""
+        return self.command("run")
+
+    @property
+    def on_pull_request(self) -> bool:
+        """Whether they can comment. A run on a branch has no base, and no pull request."""
+        return self.destination.on_github and self.result.base is not None
+
+    @property
+    def has_bot(self) -> bool:
+        return self.on_pull_request and self.destination.bot_installed
+
+    @property
+    def bot_can_push(self) -> bool:
+        return self.has_bot and not self.destination.from_fork
+
+    def command(self, name: str) -> str:
+        """One of evalbot's commands, with `--config` where that is needed."""
+        config = self.destination.config or self.result.config
+        if config == "evalbot.yml":
+            return f"evalbot {name}"
+        return f"evalbot {name} --config {shlex.quote(config)}"
+
+
+class Place(NamedTuple):
+    """Where a trace is, as `file:line`, and the address of that at the destination."""
+
+    text: str | None = None
+    url: str | None = None
 
 
 def case_item(case: Case, keys: Sequence[str] = (), destination: Destination | None = None) -> Item:
-    """It is listed under its cell, and under `keys`."""
-    remarks, before = [CELL_NAMES[case.cell]], None
+    """A golden trace, to be listed under its cell and under `keys`."""
+    remarks = [CELL_NAMES[case.cell]]
+    reasoning_before = None
     if isinstance(case, Shift):
-        remarks, before = [f"{CELL_NAMES[case.was]} → {CELL_NAMES[case.cell]}"], case.reasoning_before
+        remarks = [f"{CELL_NAMES[case.was]} → {CELL_NAMES[case.cell]}"]
+        reasoning_before = case.reasoning_before
     if case.waiver:
         remarks.append(f"waived: {case.waiver}")
     if case.raters_split:
-        remarks.append("the raters split too, so the label is as suspect as the judge")
-    if case.split:
-        remarks.append(f"`{case.split}` split{', so id only' if case.held_out else ''}")
+        remarks.append("the raters disagree too, so the label may be wrong")
+    if case.held_out:
+        remarks.append(f"`{case.split}` split, so id only")
+    elif case.split:
+        remarks.append(f"`{case.split}` split")
     remarks += checks_of(case)
-    texts = (("reasoning", case.reasoning), ("reasoning before", before), *case.text.items())
-    badges = (case.severity,) if case.severity else ()
-    return Item(case.id, (case.cell, *keys), badges, tuple(remarks), texts, *place_of(case, destination))
-
-
-def checks_of(trace: Quoted) -> list[str]:
-    """A rule's reasoning names the checks that failed. Where it is withheld, they stand in."""
-    return [] if trace.reasoning else [f"fails `{check}`" for check in trace.failed_checks or ()]
-
-
-def why(trace: Quoted) -> str:
-    return trace.reasoning or ", ".join(checks_of(trace))
+    place = place_of(case, destination)
+    return Item(
+        case.id,
+        keys=(case.cell, *keys),
+        badges=(case.severity,) if case.severity else (),
+        remarks=tuple(remarks),
+        texts=(("reasoning", case.reasoning), ("reasoning before", reasoning_before), *case.text.items()),
+        place=place.text,
+        url=place.url,
+    )
 
 
 def problem_item(problem: Problem, key: str = "errors", destination: Destination | None = None) -> Item:
+    """A trace with no verdict, to be listed under `key`."""
+    place = place_of(problem, destination)
     texts = [("detail", problem.detail)]
-    return Item(problem.id, [key], (), [problem.cause], texts, *place_of(problem, destination))
+    return Item(problem.id, [key], remarks=[problem.cause], texts=texts, place=place.text, url=place.url)
 
 
-def place_of(
-    trace: Quoted | Problem, destination: Destination | None = None
-) -> tuple[str | None, str | None]:
-    """Its file and line, and their address at the destination."""
+def checks_of(trace: Quoted) -> list[str]:
+    """The checks that a rule failed, where its reasoning, which names them too, is withheld."""
+    if trace.reasoning:
+        return []
+    return [f"fails `{check}`" for check in trace.failed_checks or ()]
+
+
+def why(trace: Quoted) -> str:
+    """The judge's reasoning, or as much of it as may be shown."""
+    return trace.reasoning or ", ".join(checks_of(trace))
+
+
+def place_of(trace: Quoted | Problem, destination: Destination | None = None) -> Place:
     if not trace.file:
-        return None, None
+        return Place()
     url = destination.link(trace.file, trace.line) if destination else None
-    return f"{trace.file}:{trace.line}", url
+    return Place(f"{trace.file}:{trace.line}", url)

@@ -19,21 +19,22 @@ from evalbot.report.destination import Destination
 _MOST_UNFOLDED = 10
 
 
-def outline(result: GateResult, destination: Destination) -> Outline:
+def outline(result: GateResult, destination: Destination, *, is_comment: bool = False) -> Outline:
+    """The report's blocks. A comment that passes is its title, with all the rest folded under that."""
     reader = Reader(result, destination)
-    notice = Notice(
-        [*obstacles(result), *(result.not_counted or [])], result.status, next_steps(result, reader)
-    )
+    is_calm = is_comment and result.status == "pass"
+    lines = [*obstacles(result), *(result.not_counted or [])]
+    notice = Notice(lines, result.status, next_steps(result, reader))
     command = accept_comment(result, reader)
-    judges = [
-        judge_section(judge, result.status_of(judge.name), destination, fold=index >= _MOST_UNFOLDED)
-        for index, judge in enumerate(worst_first(result))
-    ]
+    judges = []
+    for index, judge in enumerate(worst_first(result)):
+        fold = is_calm or index >= _MOST_UNFOLDED
+        judges.append(judge_section(judge, result.status_of(judge.name), destination, fold))
     return Outline(
         title=headline(result),
         summary=[notice, Code(command), Notice(result.usage.notes or []), _severities(result)],
         body=[
-            *_goalposts(result),
+            *_goalposts(result, fold=is_calm),
             *against_base_section(result),
             *product_section(result, reader),
             *judges,
@@ -45,24 +46,34 @@ def outline(result: GateResult, destination: Destination) -> Outline:
 
 
 def _severities(result: GateResult) -> Table:
-    """Only those that occur. A judge that passes keeps its mistakes in its own section."""
-    columns = {"product failures": result.traces.severity} if result.traces else {}
-    in_the_way = [judge for judge in result.judges if result.findings_on(judge.name)]
-    columns["judges' mistakes"] = overall_severity(in_the_way)
+    """The failures and mistakes behind a run that does not pass, by severity. Only those that occur."""
+    columns = {}
+    if result.status != "pass":
+        if result.traces:
+            columns["product failures"] = result.traces.severity
+        # A judge that passes keeps its mistakes in its own section.
+        in_the_way = [judge for judge in result.judges if result.findings_on(judge.name)]
+        columns["judges' mistakes"] = overall_severity(in_the_way)
     columns = {name: counts for name, counts in columns.items() if any(counts.values())}
-    rows: list[list[str | Toned]] = [
-        [Toned(each, each), SEVERITY_MEANINGS[each], *(f"{counts[each]:,}" for counts in columns.values())]
-        for each in SEVERITIES
-        if any(counts[each] for counts in columns.values())
-    ]
+    rows: list[list[str | Toned]] = []
+    for severity in SEVERITIES:
+        figures = [counts[severity] for counts in columns.values()]
+        if any(figures):
+            rows.append(
+                [Toned(severity, severity), SEVERITY_MEANINGS[severity], *(f"{n:,}" for n in figures)]
+            )
     return Table(["severity", "meaning", *columns], rows, text_columns=2)
 
 
-def _goalposts(result: GateResult) -> Iterator[Block]:
-    if (goalposts := result.goalposts) and goalposts.reasons:
-        by = goalposts.accepted_by
-        tone, note = ("", f"accepted by `{by}`") if by else ("blocked", "awaiting acceptance")
-        yield Section("Goalposts moved", [Bullets(goalposts.reasons)], tone, note)
+def _goalposts(result: GateResult, fold: bool) -> Iterator[Block]:
+    goalposts = result.goalposts
+    if goalposts is None or not goalposts.reasons:
+        return
+    changes = [Bullets(goalposts.reasons)]
+    if goalposts.accepted_by:
+        yield Section("Goalposts moved", changes, note=f"accepted by `{goalposts.accepted_by}`", folded=fold)
+    else:
+        yield Section("Goalposts moved", changes, "blocked", "awaiting acceptance")
 
 
 def _small_print(result: GateResult) -> Iterator[str]:

@@ -70,6 +70,8 @@ class Finding(Part):
     """It is excused once somebody accepts this code."""
     is_missing_evidence: bool = False
     """It is excused by the run's one code for missing evidence, which must identify this gap too."""
+    offer_acceptance: Literal["anywhere", "on_github", "nowhere"] = "anywhere"
+    """Where a report suggests accepting it: only where the reader may be unable to follow its advice."""
 
 
 class DecidedFinding(Finding):

@@ -10,9 +10,12 @@ from evalbot.core.errors import listed
 from evalbot.core.vocabulary import Severity, pluralize
 
 SeverityCounts = dict[Severity, int]
+_MOST_NAMED = 11
 
 
 class Part(BaseModel):
+    """The base of every part of a result."""
+
     model_config = ConfigDict(defer_build=True, serialize_by_alias=True, allow_inf_nan=False)
 
 
@@ -22,6 +25,8 @@ def optional() -> Any:
 
 
 class Matrix(Part):
+    """How many traces are in each cell of a confusion matrix."""
+
     caught: int = 0
     missed: int = 0
     false_alarms: int = 0
@@ -63,6 +68,8 @@ class Problem(Part):
 
 
 class Usage(Part):
+    """What a run's model calls took."""
+
     calls: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0
@@ -101,7 +108,9 @@ class Usage(Part):
 
 def named(judges: Sequence[str]) -> str:
     """As the subject of a sentence: `a`, `b` and `c`."""
-    return f"{listed(judges[:-1], 11)} and `{judges[-1]}`" if 1 < len(judges) <= 12 else listed(judges, 11)
+    if 1 < len(judges) <= _MOST_NAMED + 1:
+        return f"{listed(judges[:-1], _MOST_NAMED)} and `{judges[-1]}`"
+    return listed(judges, _MOST_NAMED)
 
 
 def by_reason(reasons: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:

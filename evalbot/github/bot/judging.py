@@ -14,7 +14,7 @@ from evalbot.github.bot.context import MAX_CALLS, Context, Reply
 from evalbot.github.bot.rerun import rerun_check
 from evalbot.github.consent import CommentConsent
 from evalbot.github.results import outputs_for
-from evalbot.pipeline.gating import run_gate
+from evalbot.pipeline.gating import check_gate, run_gate
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.request import GateRequest
 from evalbot.report import COMMENT_CHARACTERS
@@ -36,7 +36,8 @@ def run(context: Context) -> Reply:
     judges = _judges_with_a_record(project)
     # This comes first, while the records are as the check saw them.
     code = _code_of_keyless_check(context, project, replace(request, judges=judges))
-    result = run_gate(project, request, job.inputs.caller(MAX_CALLS))
+    caller = job.inputs.caller(MAX_CALLS)
+    result = run_gate(project, request, caller) if caller else check_gate(project, request)
     job.runner.set_outputs(outputs_for(result))
 
     # With a product, the first job runs too, and tries again the cases that have no finished trial.
@@ -116,7 +117,7 @@ def _code_of_keyless_check(context: Context, project: Project, request: GateRequ
     if not may_lack_key or not request.judges:
         return None
     try:
-        missing = run_gate(project, request).missing
+        missing = check_gate(project, request).missing
     except InputError:
         return None
     if missing is None or missing.accepted_by:
