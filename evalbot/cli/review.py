@@ -12,11 +12,12 @@ import click
 from evalbot.cli import options
 from evalbot.cli.output import say
 from evalbot.cli.overwriting import WrittenFile
-from evalbot.core.errors import listed
+from evalbot.core.errors import InputError, listed
 from evalbot.core.vocabulary import pluralize
 from evalbot.review.options import ReviewOptions
 
 if TYPE_CHECKING:
+    from evalbot.pipeline.project import Project
     from evalbot.review.answers import MergeResult
     from evalbot.review.store import TraceStore
     from evalbot.review.suggestions import Suggestions
@@ -37,6 +38,18 @@ if TYPE_CHECKING:
 )
 @click.option("--show-test", is_flag=True, help="Show the judge's verdicts on the `test` split too.")
 @click.option("--trace", metavar="ID", default="", help="Open the page at this trace.")
+@click.option(
+    "--traces",
+    multiple=True,
+    metavar="PATH",
+    help="Also label the product's own traces. By default, those of the last `trial`. Repeatable.",
+)
+@click.option(
+    "--base-traces",
+    multiple=True,
+    metavar="PATH",
+    help="The same cases from the base's product. Those that differ come first. Repeatable.",
+)
 @click.option(
     "--export",
     type=WrittenFile(),
@@ -71,6 +84,8 @@ def command(
     """
     if model and not suggest_modes:
         raise click.UsageError("--model is for --suggest-modes. The page itself calls no model.")
+    if choices["base_traces"] and not choices["traces"]:
+        raise click.UsageError("--base-traces needs the head's traces too. Give them with --traces.")
     if size and not export:
         raise click.UsageError("--size is for --export.")
     if sum(map(bool, [export, merge, suggest_modes or trace])) > 1:
@@ -96,8 +111,35 @@ def _open_store(review_options: ReviewOptions) -> "TraceStore":
     from evalbot.review.store import TraceStore
 
     store = TraceStore(review_options)
+    project = store.snapshot().scope.project
+    if project and store.snapshot().scope.judges:
+        _offer_product_traces(store, project)
+    elif review_options.traces:
+        fix = "To label them with no judge, run `evalbot import` on them, and review the file that it writes."
+        raise InputError("`--traces` adds to a judge's golden file, and there is no judge here.", fix=fix)
     store.snapshot().require_shown_fields()
     return store
+
+
+def _offer_product_traces(store: "TraceStore", project: "Project") -> None:
+    from evalbot.pipeline.redaction import Redaction
+    from evalbot.review.product_traces import offer_product_traces, picks_by_difference, product_cases
+
+    cases = product_cases(project, store.options, say)
+    if not cases:
+        return
+    snapshot = store.snapshot()
+    picks = picks_by_difference(project, cases, snapshot.scope.judges)
+    redaction = Redaction.of(project)
+    offered = offer_product_traces(snapshot, project, picks, redaction)
+    store.offer(offered)
+    files = [snapshot.scope.files[path] for path, rows in offered.rows.items() if rows]
+    if not files:
+        say("Every finished trace of the product is in the golden files already.")
+        return
+    say(f"Opened the product's traces. Each one that gets a label is added to {listed(files)}.")
+    for sentence in redaction.summary():
+        say(sentence)
 
 
 def _suggest_modes(store: "TraceStore", model: str | None) -> "Suggestions":
@@ -144,6 +186,10 @@ def _same_command(review_options: ReviewOptions) -> list[str]:
         words += ["--config", str(review_options.config)]
     for judge in review_options.judges:
         words += ["--judge", judge]
+    for path in review_options.traces:
+        words += ["--traces", path]
+    for path in review_options.base_traces:
+        words += ["--base-traces", path]
     if review_options.id_fields:
         words += ["--id", ",".join(review_options.id_fields)]
     if review_options.rater:

@@ -28,9 +28,11 @@ def quotation(trace: Trace, content: Fields, verdict: Verdict | None) -> dict[st
     """The fields of a `Quoted`."""
     fields: dict[str, Any] = {"id": trace.id, "file": trace.file, "line": trace.line}
     fields["text"] = text_of(content)
+    fields["content"] = content
     if verdict:
         fields["reasoning"] = verdict.reasoning
         fields["failed_checks"] = verdict.failed_checks
+        fields["locations"] = verdict.locations or []
     return fields
 
 
@@ -93,5 +95,6 @@ def _shared_case(evidence: Evidence, id: str, detail: Detail) -> Case:
     case = case_of(evidence, id, detail)
     case.reasoning = None
     case.failed_checks = None
+    case.locations = []
     candidates.append((content, case))
     return case

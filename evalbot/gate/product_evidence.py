@@ -1,6 +1,6 @@
 """The product's trials with every judge's outcomes on them: all that the product's checks go by."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -15,7 +15,7 @@ from evalbot.gate.evidence import Evidence
 from evalbot.gate.result.parts import Problem, SeverityCounts
 from evalbot.gate.trials import ProductTrials
 from evalbot.traces.fields import lookup
-from evalbot.traces.trace import Trace
+from evalbot.traces.trace import Fields, Trace
 
 
 def can_block(judge: JudgeConfig) -> bool:
@@ -39,6 +39,8 @@ class JudgedProduct(GoldenJudge):
     outcomes: TrialOutcomes
     earlier: TrialOutcomes | None = None
     """The base's version of this judge on the base's trials, where the judge and the product both changed."""
+    redacted_digest: Callable[[Fields], str] | None = None
+    """One digest for contents that are equal after redaction. A rule has none: it may turn on a value."""
 
     @property
     def name(self) -> str:

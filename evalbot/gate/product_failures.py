@@ -1,18 +1,19 @@
 """Lists the head's traces that fail, with what labels, dismissals and acceptances say of each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from evalbot.core.digest import digest
 from evalbot.core.vocabulary import Label, Severity, severity_rank
 from evalbot.gate.cases import quotation
 from evalbot.gate.consent import Consent, code_for
-from evalbot.gate.evidence import is_softer
+from evalbot.gate.evidence import Evidence, is_softer
 from evalbot.gate.product_evidence import JudgedProduct
 from evalbot.gate.result.finding import AuthorMay
 from evalbot.gate.result.product import ProductFailure
 from evalbot.gate.trials import ProductCase, ProductTrials
-from evalbot.traces.trace import GoldenTrace, Trace
+from evalbot.traces.trace import Fields, GoldenTrace, Trace
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Rulings:
 
     judge: JudgedProduct
     labelled: Mapping[int, GoldenTrace]
-    """By a trace's `id()`, the golden trace that is identical to it."""
+    """By a trace's `id()`, the golden trace that is identical to it, for a model also after redaction."""
 
     @classmethod
     def of(cls, judge: JudgedProduct, finished: Sequence[Trace]) -> "Rulings":
@@ -29,18 +30,10 @@ class Rulings:
         deciding = [trace for trace in evidence.traces if _label_decides(judge, trace)]
         # Where identical golden traces differ, the gravest failure comes last, and wins.
         deciding.sort(key=lambda trace: (trace.label == "fail", -severity_rank(trace.severity)))
-        by_content = {}
-        for golden in deciding:
-            content = evidence.content(golden)
-            if content:
-                by_content[digest(content, 32)] = golden
-        if not by_content:
-            return cls(judge, {})
         labelled = {}
-        for trace in finished:
-            key = digest(evidence.content(trace), 32)
-            if key in by_content:
-                labelled[id(trace)] = by_content[key]
+        if judge.redacted_digest:
+            labelled = _equal_golden(evidence, deciding, finished, judge.redacted_digest)
+        labelled |= _equal_golden(evidence, deciding, finished, partial(digest, length=32))
         return cls(judge, labelled)
 
     def on(self, trace: Trace) -> Label | None:
@@ -88,6 +81,25 @@ def failed_trials(
             _look_up_consent(failure, _codes(trials, rulings.judge, trace, case), consent, author_may)
             failed.append(FailedTrial(failure, weights.get(id(trace), 0)))
     return failed
+
+
+def _equal_golden(
+    evidence: Evidence, golden: Sequence[GoldenTrace], traces: Sequence[Trace], key: Callable[[Fields], str]
+) -> dict[int, GoldenTrace]:
+    """By a trace's `id()`, the last golden trace whose content has the same key."""
+    by_content = {}
+    for labelled in golden:
+        content = evidence.content(labelled)
+        if content:
+            by_content[key(content)] = labelled
+    if not by_content:
+        return {}
+    equal = {}
+    for trace in traces:
+        found = by_content.get(key(evidence.content(trace)))
+        if found:
+            equal[id(trace)] = found
+    return equal
 
 
 def _label_decides(judge: JudgedProduct, trace: GoldenTrace) -> bool:

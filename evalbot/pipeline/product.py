@@ -23,6 +23,7 @@ from evalbot.pipeline.judging import Step, complete
 from evalbot.pipeline.measurement import Measurement
 from evalbot.pipeline.model_caller import ModelCaller, ModelJob
 from evalbot.pipeline.project import Project
+from evalbot.pipeline.redaction import Redaction
 from evalbot.traces.trace import Trace
 
 Judges = Mapping[str, Admission]
@@ -66,10 +67,14 @@ def product_evidence(
     head = _judges(project, [judge.evidence.name for judge in judges])
     outcomes = _confirmed(head, trials, _judge_both_sides(head, trials, caller, fresh), caller, fresh)
     earlier = _judge_base(_changed_judges(base), trials, caller, fresh)
+    redaction = Redaction.of(project)
     judged = []
     for judge in judges:
         name = judge.evidence.name
-        judged.append(JudgedProduct(judge.evidence, judge.may_clear, outcomes[name], earlier.get(name)))
+        product = JudgedProduct(judge.evidence, judge.may_clear, outcomes[name], earlier.get(name))
+        if judge.evidence.config.asks_model:
+            product = replace(product, redacted_digest=redaction.text_digest)
+        judged.append(product)
     return ProductEvidence(trials, judged, project.config.limits)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
+from evalbot.core.digest import digest
 from evalbot.core.errors import InputError, listed
 from evalbot.core.verdicts import Verdict
 from evalbot.core.vocabulary import Label, SensitiveKind, pluralize
@@ -14,6 +15,7 @@ from evalbot.pipeline.project import Project
 from evalbot.redaction.redactor import Redactor, describe
 from evalbot.traces.fields import as_text, lookup
 from evalbot.traces.trace import Fields, Trace
+from evalbot.traces.values import unpacked
 
 
 class Redaction:
@@ -33,6 +35,7 @@ class Redaction:
         self._rules = rules
         self.replaced: Counter[SensitiveKind] = Counter()
         self._hashed = 0
+        self._text_digests: dict[str, str] = {}
         self._dropped: set[str] = set()
         self._changed_verdicts: dict[str, list[str]] = {}
 
@@ -68,6 +71,14 @@ class Redaction:
         for path in self._drop:
             fields = _without(fields, path)
         return self.redactor.content_digest(self._with_safe_ids(fields))
+
+    def text_digest(self, content: Fields) -> str:
+        """`content_digest` for what a judge sees, which a table holds as JSON in a cell."""
+        content = {field: unpacked(value) for field, value in content.items()}
+        exact = digest(content, 32)
+        if exact not in self._text_digests:
+            self._text_digests[exact] = self.content_digest(content)
+        return self._text_digests[exact]
 
     def summary(self) -> list[str]:
         """Sentences that say what was replaced, and what was not."""

@@ -6,6 +6,7 @@ A tone is a status, a severity, or `good`, `bad` or `warn`. A block with nothing
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from evalbot.core.verdicts import Location
 from evalbot.core.vocabulary import Status
 
 
@@ -87,6 +88,16 @@ class CountGrid:
 
 
 @dataclass(frozen=True, slots=True)
+class Conversation:
+    """A trace's fields, which a page draws as turns. It opens at the `locations`, and marks them."""
+
+    content: Mapping[str, object]
+    locations: Sequence[Location] = ()
+    title: str = ""
+    """Heads its column, where two stand side by side."""
+
+
+@dataclass(frozen=True, slots=True)
 class Item:
     """One trace in a list."""
 
@@ -99,6 +110,8 @@ class Item:
     """Users' and models' words, each under a name. Pass them whole: a renderer cuts them to fit."""
     place: str | None = None
     url: str | None = None
+    conversations: Sequence[Conversation] = ()
+    """One, or two to compare. On a page they replace the `texts` that have their title or a field's name."""
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,13 @@
 It holds the traces' text and the open questions, and no label, note or verdict.
 """
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 from evalbot.core.digest import digest
 from evalbot.core.errors import InputError
 from evalbot.report.html import script_json
-from evalbot.report.html.conversation import MessageBlock, message_blocks
+from evalbot.report.html.conversation import BlockTable, message_blocks, with_markdown
 from evalbot.review.answers import asked
 from evalbot.review.items import ReviewItem
 from evalbot.review.page import labelling_page
@@ -27,20 +26,6 @@ class ExportedPage:
     """The name of the file that the page saves."""
 
 
-class _SharedBlocks:
-    """Each distinct block once. Many traces have the same system prompt."""
-
-    def __init__(self) -> None:
-        self.blocks: list[MessageBlock] = []
-        self._indexes: dict[str, int] = {}
-
-    def index(self, block: MessageBlock) -> int:
-        index = self._indexes.setdefault(json.dumps(block), len(self.blocks))
-        if index == len(self.blocks):
-            self.blocks.append(block)
-        return index
-
-
 def export_page(snapshot: TraceSnapshot, path: Path, size: int | None) -> ExportedPage:
     """A page with the traces that lack a label of this rater's, or with the first `size` of them."""
     items = _waiting_items(snapshot)[:size]
@@ -48,7 +33,7 @@ def export_page(snapshot: TraceSnapshot, path: Path, size: int | None) -> Export
         fix = "To get a second opinion on them, name another rater with `--rater NAME`."
         raise InputError("There is nothing to export: this rater has labelled every trace.", fix=fix)
     prompts = repeated_prompts(snapshot, items)
-    shared = _SharedBlocks()
+    shared = BlockTable()
     traces: list[Json] = []
     for item in items:
         blocks = message_blocks(snapshot.content(item), prompts.__contains__)
@@ -62,7 +47,7 @@ def export_page(snapshot: TraceSnapshot, path: Path, size: int | None) -> Export
         "show": list(options.show),
         "answers_name": answers_name,
         "traces": traces,
-        "blocks": shared.blocks,
+        "blocks": [with_markdown(block) for block in shared.blocks],
     }
     # The browser keeps answers under this id, so they never show up on another queue or another text.
     export_id = digest([options.rater, answers_name, traces])

@@ -14,5 +14,8 @@ class ReviewOptions:
     id_fields: Sequence[str] = ()
     show: Sequence[str] = ()
     show_test: bool = False
+    traces: Sequence[str] = ()
+    base_traces: Sequence[str] = ()
+    """With `traces`, where a run's product traces are."""
     is_drawing: bool = False
     """`draw` gives a file that no judge names to all of them, and need not know who will label it."""

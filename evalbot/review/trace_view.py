@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from evalbot.report.html.conversation import message_blocks, readable_texts, system_prompts
+from evalbot.report.html.conversation import message_blocks, readable_texts, system_prompts, with_markdown
 from evalbot.review.items import LabelSlot, ReviewItem
 from evalbot.review.modes import noted_trace
 from evalbot.review.snapshot import TraceSnapshot
@@ -34,7 +34,7 @@ def trace_view(snapshot: TraceSnapshot, id: str, position: PagePosition) -> Json
         return any(prompt in system_prompts(snapshot.content(other)) for other in compared)
 
     blocks = message_blocks(snapshot.content(item), is_repeated)
-    return labels_view(snapshot, id, position) | {"blocks": blocks}
+    return labels_view(snapshot, id, position) | {"blocks": [with_markdown(block) for block in blocks]}
 
 
 def labels_view(snapshot: TraceSnapshot, id: str, position: PagePosition) -> Json:

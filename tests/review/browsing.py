@@ -63,3 +63,12 @@ def draft(page):
     button(page, "Create the draft").click()
     expect(page.locator("#alerts")).to_contain_text("Drafted")
     saved(page)
+
+
+def hinted(page, words):
+    expect(page.locator("#hint")).to_contain_text(words)
+
+
+def search(page, words, then):
+    page.fill("#words", words)
+    press(page, "Enter", then)

@@ -1,3 +1,7 @@
+import json
+import os
+from pathlib import Path
+
 import pytest
 
 from tests.real.tools import program
@@ -42,3 +46,29 @@ def page(browser):
 def any_screen(request, page):
     """Runs a test at a desktop's width and at a phone's."""
     page.set_viewport_size(SCREENS[request.param])
+
+
+@pytest.fixture(scope="session")
+def conversations():
+    """Eight long conversations with tool calls: tau-bench's where the data is there, else made-up ones."""
+    folder = os.environ.get("EVALBOT_REFERENCE_DATA")
+    if not folder:
+        return [_made_up_conversation(number) for number in range(8)]
+    runs = json.loads((Path(folder) / "tau-bench" / "gpt-4o-airline.json").read_text("utf-8"))
+    return [run["traj"] for run in runs[:8]]
+
+
+def _made_up_conversation(number):
+    messages = [{"role": "system", "content": "# Policy\n\n" + "- Confirm before you act.\n" * 40}]
+    for step in range(12):
+        call = {
+            "id": f"c{step}",
+            "function": {"name": "get_user_details", "arguments": f'{{"page": {step}}}'},
+        }
+        messages += [
+            {"role": "user", "content": f"Question {step} about booking {number}"},
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": f"c{step}", "content": json.dumps({"seat": step})},
+            {"role": "assistant", "content": f"Your seat is **{step}A**."},
+        ]
+    return messages

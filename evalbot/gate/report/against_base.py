@@ -173,7 +173,9 @@ def _changed_case(judge: AgainstBase, case: ChangedCase) -> b.Item:
         key = "fell"
         remarks += [f"the base {check}" for check in checks_of(case.base)]
     texts = []
+    sides = []
     for side, trial in (("head", case.head), ("base", case.base)):
         conversation = "\n".join(f"{name}: {text}" for name, text in trial.text.items())
         texts += [(f"reasoning on the {side}", trial.reasoning), (side, conversation)]
-    return b.Item(case.case, [key], (), remarks, texts)
+        sides.append(b.Conversation(trial.content, trial.locations, side))
+    return b.Item(case.case, [key], (), remarks, texts, conversations=sides)

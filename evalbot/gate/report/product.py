@@ -187,7 +187,8 @@ def _item(product: ProductResult, failure: ProductFailure, reader: Reader) -> b.
     if failure.counts:
         keys.append(failure.severity)
     texts = [("reasoning", failure.reasoning), *failure.text.items()]
-    return b.Item(failure.id, keys, [failure.severity], remarks, texts, *place_of(failure))
+    item = b.Item(failure.id, keys, [failure.severity], remarks, texts, *place_of(failure))
+    return replace(item, conversations=[b.Conversation(failure.content, failure.locations)])
 
 
 def _standing(product: ProductResult, failure: ProductFailure, reader: Reader) -> list[str]:

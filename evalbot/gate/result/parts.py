@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from evalbot.core.disclosure import Quotable
 from evalbot.core.errors import listed
+from evalbot.core.verdicts import Location
 from evalbot.core.vocabulary import Severity, pluralize
 
 SeverityCounts = dict[Severity, int]
@@ -55,6 +56,10 @@ class Quoted(Part):
     reasoning: Quotable[str | None] = None
     failed_checks: list[str] | None = optional()
     """Of a rule. They quote only the config, so they are never withheld."""
+    content: Quotable[dict[str, Any]] = Field(default_factory=dict, exclude=True)
+    """The fields that `text` was made of, which a page draws as a conversation."""
+    locations: list[Location] = Field(default_factory=list, exclude=True)
+    """Where in `content` the trace failed. A page opens there."""
 
 
 class Problem(Part):

@@ -8,17 +8,17 @@ import base64
 import hashlib
 import json
 import re
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
-from itertools import chain
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from evalbot.core.vocabulary import SEVERITIES
-from evalbot.report.blocks import Block, Drawing, Explorer, Item, Outline
+from evalbot.report.blocks import Block, Drawing, Explorer, Outline
+from evalbot.report.html.packing import ItemPacker
 
 _HOME = "evalbot.report.html"
 _CODE = re.compile(r"`([^`\n]+)`")
@@ -26,20 +26,20 @@ _CODE = re.compile(r"`([^`\n]+)`")
 
 def draw_html(outline: Outline) -> str:
     page = _Page(crowded=len(outline.body) > 3)
-    summary, body = page.inside().draw(outline.summary), page.draw(outline.body)
+    summary = page.inside().draw(outline.summary)
+    body = page.draw(outline.body)
+    styles = [shared_asset("conversation.css"), *page.styles.values()]
+    scripts = [shared_asset(name) for name in ("conversation.js", "excerpt.js", "explorer.js")]
     return render_page(
         _HOME,
         "outline.html.j2",
         title=outline.title,
-        styles=[text for (_, name), text in page.assets.items() if name.endswith(".css")],
-        scripts=[
-            asset(_HOME, "explorer.js"),
-            *(t for (_, name), t in page.assets.items() if name.endswith(".js")),
-        ],
+        styles=styles,
+        scripts=[*scripts, *page.scripts.values()],
         outline=outline,
         summary=summary,
         body=body,
-        strings=script_json(list(page.strings)),
+        shared=script_json(page.packer.shared_values()),
     )
 
 
@@ -47,8 +47,10 @@ def draw_html(outline: Outline) -> str:
 class _Page:
     """What the blocks of one page share, and where on it a block stands."""
 
-    strings: dict[Hashable, int] = field(default_factory=dict)
-    assets: dict[tuple[str, str], str] = field(default_factory=dict)
+    packer: ItemPacker = field(default_factory=ItemPacker)
+    styles: dict[str, str] = field(default_factory=dict)
+    scripts: dict[str, str] = field(default_factory=dict)
+    """With `styles`, the source text of the assets that drawings bring, by path."""
     crowded: bool = False
     """With only a few sections, none is worth folding."""
     nested: bool = False
@@ -59,28 +61,25 @@ class _Page:
 
     def draw(self, blocks: Iterable[Block]) -> Markup:
         macros = _environment(_HOME).get_template("blocks.html.j2").module
-        return Markup("").join(getattr(macros, type(block).__name__)(block, self) for block in blocks)
+        drawn = []
+        for block in blocks:
+            macro = getattr(macros, type(block).__name__)
+            drawn.append(macro(block, self))
+        return Markup("").join(drawn)
 
     def drawing(self, block: Drawing) -> Markup:
-        self.assets.update({(block.package, name): asset(block.package, name) for name in block.assets})
+        for name in block.assets:
+            assets = self.styles if name.endswith(".css") else self.scripts
+            assets[f"{block.package}/{name}"] = asset(block.package, name)
         template = _environment(block.package).get_template(block.template)
         return Markup(template.render(block.context, draw=self.draw))
 
     def packed(self, explorer: Explorer) -> Markup:
-        """Many judges list the same traces, so each value is stored once, and referred to by its index."""
-        strings, items = self.strings, chain(explorer.items, explorer.page_items())
-        return script_json([[strings.setdefault(v, len(strings)) for v in _values(item)] for item in items])
-
-
-def _values(item: Item) -> Iterator[Hashable]:
-    # A path from the repository's root would lead nowhere from a saved page.
-    yield item.id, item.place, item.url if item.url and item.url.startswith("http") else None
-    yield tuple(item.keys), tuple(item.badges), tuple(remark.replace("`", "") for remark in item.remarks)
-    yield from ((name, text) for name, text in item.texts if text)
+        return script_json(self.packer.pack(explorer))
 
 
 def script_json(value: object) -> Markup:
-    """Without a `<`, nothing can close the script element."""
+    """JSON for a script element. It has no `<`, so nothing in it can close that element."""
     return Markup(json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
 
 
@@ -95,13 +94,16 @@ def render_page(
     connects: bool = False,
     **context: object,
 ) -> str:
-    """`styles` and `scripts` are trusted source text. With `connects`, the page may call its own server."""
+    """Fills a template that extends `base.html.j2`.
+
+    `styles` and `scripts` are trusted source text. With `connects`, the page may call its own server.
+    """
     style = "\n".join([asset(_HOME, "look.css"), *styles])
     script = "\n".join([asset(_HOME, "elements.js"), *scripts])
-    policy = (
-        f"default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; "
-        f"style-src {_hash(style)}; script-src {_hash(script)}" + ("; connect-src 'self'" if connects else "")
-    )
+    policy = "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:"
+    policy += f"; style-src {_hash(style)}; script-src {_hash(script)}"
+    if connects:
+        policy += "; connect-src 'self'"
     page = {"policy": policy, "style": Markup(style), "script": Markup(script)}
     return _environment(package).get_template(template).render(context, title=title, page=page)
 
@@ -117,10 +119,13 @@ def shared_asset(name: str) -> str:
 
 
 def _hash(source: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+    """How a Content-Security-Policy names an inline script or style."""
+    hashed = hashlib.sha256(source.encode()).digest()
+    return f"'sha256-{base64.b64encode(hashed).decode()}'"
 
 
 def _prose(text: str) -> Markup:
+    """Escaped text, in which backticks mark a name."""
     return Markup(_CODE.sub(r"<code>\1</code>", str(escape(text))))
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from evalbot.core.digest import digest
 from evalbot.report.html.formatted_text import formatted
 from evalbot.traces.conversation import Media, Turn, as_turns
 from evalbot.traces.conversation.media import media_of
@@ -32,7 +33,24 @@ _ROLE_OF_FIELD = {
 }
 
 
-def message_blocks(content: Fields, folds_prompt: Callable[[str], bool]) -> list[MessageBlock]:
+class BlockTable:
+    """Holds each distinct block of a page once. Many traces have the same system prompt."""
+
+    def __init__(self) -> None:
+        self.blocks: list[MessageBlock] = []
+        self._indexes: dict[str, int] = {}
+
+    def index(self, block: MessageBlock) -> int:
+        """Blocks that read the same get one index, wherever in their traces they stand."""
+        shown = {key: value for key, value in block.items() if key not in ("field", "turn", "call")}
+        # The key is a digest, or the table would hold every text twice.
+        index = self._indexes.setdefault(digest(shown, 32), len(self.blocks))
+        if index == len(self.blocks):
+            self.blocks.append(shown)
+        return index
+
+
+def message_blocks(content: Mapping[str, Any], folds_prompt: Callable[[str], bool]) -> list[MessageBlock]:
     """The blocks of all the fields, in reading order. Each names its `field`, and any `turn` and `call`.
 
     `folds_prompt` is given the text of a system prompt, and says whether it starts folded.
@@ -50,6 +68,14 @@ def message_blocks(content: Fields, folds_prompt: Callable[[str], bool]) -> list
             for block in _turn_blocks(turn, tool_names, folds_prompt):
                 blocks.append(block | {"field": name, "turn": index})
     return blocks
+
+
+def with_markdown(block: MessageBlock) -> MessageBlock:
+    """The block with the Markdown in what was said parsed. That takes about a second for each megabyte."""
+    if "role" not in block and "folded" not in block:
+        return block
+    values = [formatted(value) if isinstance(value, str) else value for value in block["values"]]
+    return block | {"values": values}
 
 
 def system_prompts(content: Fields) -> set[str]:
@@ -121,7 +147,7 @@ def _said(part: Any) -> Value:
     media = _media_in(part)
     if media:
         return _attachment(media)
-    return formatted(part)
+    return part
 
 
 def _structured(value: Any) -> Value:

@@ -98,7 +98,7 @@ function dropSecondClick(event) {
   hint();
 }
 
-document.querySelector("main").addEventListener("click", dropSecondClick, true);
+document.body.addEventListener("click", dropSecondClick, true);
 addEventListener("click", ({ target }) => {
   const key = target.closest("[data-key]")?.dataset.key;
   if (key) press(key);

@@ -79,7 +79,7 @@ function noticesOf(trace) {
   if (trace.second_look) notice("This trace's text has changed since it was labelled. Read it again.");
   if (trace.added_to.length) {
     const files = `\`${trace.added_to.join("`, `")}\``;
-    notice(prose(`A label or a note adds this trace to ${files}, so its text will be committed. Keys and contact details have been replaced, but names have not.`));
+    notice(prose(`A label or a note adds this trace to ${files}, so its text will be committed. It is redacted as on import, which leaves people's names in.`));
   }
   const pattern = searchPattern();
   for (const { note } of trace.questions) {

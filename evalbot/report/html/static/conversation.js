@@ -14,8 +14,10 @@ function textElement(text, pattern) {
 function markdownNode(node, pattern) {
   if (typeof node === "string") return marked(node, pattern);
   const [tag, attributes, ...children] = node;
-  const drawn = element(tag, attributes, children.map((child) => markdownNode(child, pattern)));
-  if (drawn.matches("p, li, ul, ol, th, td, blockquote, h1, h2, h3, h4, h5, h6")) drawn.dir = direction(drawn.textContent);
+  const content = children.map((child) => markdownNode(child, pattern));
+  // A message's headings are no part of the page's outline.
+  const drawn = /^h\d$/.test(tag) ? element("p", { class: "heading" }, content) : element(tag, attributes, content);
+  if (drawn.matches("p, li, ul, ol, th, td, blockquote")) drawn.dir = direction(drawn.textContent);
   return tag === "table" ? element("div", { class: "scroll" }, drawn) : drawn;
 }
 
