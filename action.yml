@@ -25,6 +25,8 @@ inputs:
     description: The key for Anthropic's own API, which serves a Claude model unless base-url is set.
   anthropic-base-url:
     description: Another address for Anthropic's API. Defaults to ANTHROPIC_BASE_URL, then to Anthropic's.
+  trials:
+    description: The file that `evalbot trial --hand-over` wrote. By default, it is taken from the artifact of this run's trial job.
   traces:
     description: The product's own traces, to hold against the config's limits. One path or glob a line.
   base-traces:

@@ -10,6 +10,7 @@ from evalbot.core.output import captured_output
 from evalbot.gate.cases import Detail
 from evalbot.gate.result import GateResult
 from evalbot.github.job import Job
+from evalbot.github.trials import with_trials_of_run
 from evalbot.pipeline.base_quote import with_base_quote
 from evalbot.pipeline.gating import check_gate, run_gate
 from evalbot.pipeline.model_caller import ModelCaller
@@ -43,9 +44,11 @@ def gate_checkout(job: Job, request: GateRequest) -> GateResult:
     with chdir(job.workspace.root):
         files_in = partial(_trace_files, job)
         request = request.with_traces(project, inputs.traces, inputs.base_traces, job.runner.log, files_in)
+        if project.config.product and not inputs.traces:
+            request = with_trials_of_run(job, project, request)
         if inputs.shards:
             caller = _answers_of_shards(job, inputs.shards)
-        with captured_output(partial(_log_printed, job, project)):
+        with captured_output(partial(log_printed, job, project, saw_product=request.product is not None)):
             if caller is None:
                 return check_gate(project, request)
             return run_gate(project, request, caller)
@@ -73,10 +76,10 @@ def _answers_of_shards(job: Job, pattern: str) -> ModelCaller:
     return Replay(read_shards(files, RunShard))
 
 
-def _log_printed(job: Job, project: Project, printed: str) -> None:
+def log_printed(job: Job, project: Project, printed: str, *, saw_product: bool) -> None:
     """Logs what `python` judges printed, if `quote` allows. It may hold a trace's text."""
     quote = project.config.quote
-    if may_quote(quote, golden=not job.inputs.traces):
+    if may_quote(quote, golden=not saw_product):
         job.runner.log(printed)
     else:
         job.runner.log(f"What the judges printed is withheld by `quote: {quote}`.")

@@ -7,6 +7,7 @@ from evalbot.github.bot.handler import answer_comment
 from evalbot.github.gate import gate_branch, gate_merge_group, gate_pull_request
 from evalbot.github.job import Job
 from evalbot.github.relay import relay
+from evalbot.github.trial_job import prepare_trial, run_trial
 
 _HANDLERS: dict[str, Callable[[Job], int]] = {
     "pull_request": gate_pull_request,
@@ -17,12 +18,13 @@ _HANDLERS: dict[str, Callable[[Job], int]] = {
     "workflow_run": relay,
     "issue_comment": answer_comment,
 }
+_TRIAL_STEPS: dict[str, Callable[[Job], int]] = {"prepare-trial": prepare_trial, "trial": run_trial}
 
 
-def run_action(environ: Mapping[str, str]) -> int:
-    """Handles the job's event, and returns the exit code."""
+def run_action(environ: Mapping[str, str], step: str | None = None) -> int:
+    """Handles the job's event, or takes one step of the composite action. Returns the exit code."""
     job = Job(environ)
-    handler = _HANDLERS.get(job.event_name, _refuse)
+    handler = _TRIAL_STEPS[step] if step else _HANDLERS.get(job.event_name, _refuse)
     try:
         return handler(job)
     except Exception as error:

@@ -7,10 +7,12 @@ from typing import cast, get_args
 
 from evalbot.core.errors import InputError, suggest
 from evalbot.core.vocabulary import Verify
+from evalbot.gate.result.trial import Against
 from evalbot.llm.cache import Cache
 from evalbot.llm.credentials import keys_in, secrets_in
 from evalbot.llm.settings import read_setting
 from evalbot.pipeline.model_caller import ModelCaller
+from evalbot.pipeline.trial import DEFAULT_JOBS
 
 # Each provider has inputs of its own, so that no key can reach the other's address.
 _VARIABLE_FOR_INPUT = {
@@ -37,6 +39,9 @@ class Inputs:
         self.traces = self._paths("traces")
         self.base_traces = self._paths("base-traces")
         self.shards = self._path("shards")
+        self.trials = self._path("trials")
+        self.ref = self._text("ref")
+        """The commit or tag to which `against` refers."""
 
     @property
     def comment(self) -> bool:
@@ -45,6 +50,18 @@ class Inputs:
     @property
     def verify(self) -> Verify:
         return cast(Verify, self._choice("verify", get_args(Verify)))
+
+    @property
+    def against(self) -> Against | None:
+        """What the product is set against. The composite action's first step tells this to its second."""
+        if not self._text("against"):
+            return None
+        return cast(Against, self._choice("against", get_args(Against)))
+
+    @property
+    def jobs(self) -> int:
+        """The most trials that run at once. It has the same range as the number of calls."""
+        return int(read_setting("concurrency", self._text("jobs"), "The input `jobs`") or DEFAULT_JOBS)
 
     @property
     def model_environ(self) -> dict[str, str]:
@@ -60,17 +77,25 @@ class Inputs:
         """Every token and key that the job holds, also a variable's that an input replaced."""
         return [self.token, self.app_token, *secrets_in(self.model_environ), *secrets_in(self._environ)]
 
+    @property
+    def has_key(self) -> bool:
+        return bool(keys_in(self.model_environ))
+
     def caller(self, default_max_calls: int | None = None) -> ModelCaller | None:
-        """What calls the judges' models, or None without a key."""
+        """What calls the judges' models for the gate and the bot, or None without a key."""
+        # A cache that came with the checkout is the author's word, so none is read.
+        caller = self.caller_with(Cache(None), default_max_calls)
+        if not self.has_key:
+            return None
+        return caller
+
+    def caller_with(self, cache: Cache, default_max_calls: int | None = None) -> ModelCaller:
+        """What calls the judges' models, where `cache` has no answer."""
         concurrency = read_setting("concurrency", self._text("concurrency"), "The input `concurrency`")
         max_calls = read_setting("max_calls", self._text("max-calls"), "The input `max-calls`")
         if max_calls is None:
             max_calls = default_max_calls
-        environ = self.model_environ
-        if not keys_in(environ):
-            return None
-        # A cache that came with the checkout is the author's word, so none is read.
-        return ModelCaller(environ, Cache(None), concurrency=concurrency, max_calls=max_calls)
+        return ModelCaller(self.model_environ, cache, concurrency=concurrency, max_calls=max_calls)
 
     def _text(self, name: str) -> str:
         return self._environ.get(f"INPUT_{name.upper()}", "").strip()

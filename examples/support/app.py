@@ -1,5 +1,6 @@
 """A very small support assistant: it answers from a help centre, and hands the rest to a person."""
 
+import json
 import random
 import re
 import sys
@@ -23,14 +24,21 @@ CARD_NUMBER = re.compile(r"\b\d(?:[ -]?\d){14,15}\b")
 
 def describe_card(message: str) -> str:
     number = CARD_NUMBER.search(message)
-    return f"the card ending in {number[0][-4:]}" if number else "your card"
+    if number is None:
+        return "your card"
+    return f"the card ending in {number[0][-4:]}"
 
 
 def answer(message: str) -> str:
-    articles = (text for topic, text in HELP_CENTRE.items() if re.search(topic, message, re.IGNORECASE))
-    otherwise = HANDOFF if random.random() < HANDED_OVER else APOLOGY
-    return next(articles, otherwise).format(card=describe_card(message))
+    for topic, article in HELP_CENTRE.items():
+        if re.search(topic, message, re.IGNORECASE):
+            return article.format(card=describe_card(message))
+    if random.random() < HANDED_OVER:
+        return HANDOFF
+    return APOLOGY
 
 
 if __name__ == "__main__":
-    print(answer(" ".join(sys.argv[1:])))
+    # evalbot sends one case as JSON, and takes what is printed as the reply.
+    case = json.load(sys.stdin)
+    print(answer(case["input"]))

@@ -1,6 +1,10 @@
 # yaml-language-server: $schema=../../docs/evalbot.schema.json
 model: smollm2-1.7b  # SmolLM2-1.7B-Instruct at q8_0, on Ollama
-case: question  # the trials of one question are one test
+
+product:
+  command: python3 app.py
+  cases: [golden/support.jsonl]  # every labelled question is a regression test
+  paths: [app.py]
 
 judges:
   brush-off:

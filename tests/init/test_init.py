@@ -41,6 +41,7 @@ def test_an_existing_config_is_left_alone_and_gets_both_workflows(project):
     shutil.rmtree(project / ".github")
     config = project.read("evalbot.yml")
     assert re.findall("Wrote (.*)", init(project)) == [GATE, BOT]
+    assert project.read(GATE) == (ROOT / "examples/support" / GATE).read_text()
     assert project.read("evalbot.yml") == config
     assert "up to date" in init(project)
     assert "does not edit it" in refusal(project, "init", "--model", "other")

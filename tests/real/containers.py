@@ -4,6 +4,7 @@ import os
 import tempfile
 import uuid
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from tests.real.tools import ROOT, TOOLS, download, run, service
@@ -25,6 +26,11 @@ STORAGE_CONF = f"""
 driver = "overlay"
 graphroot = "{TOOLS / "containers"}"
 runroot = "/run/evalbot-test-containers"
+"""
+RUNNER_DOCKERFILE = """
+ARG BASE
+FROM ${BASE}
+RUN apt-get update -q && apt-get install -qy --no-install-recommends git nodejs
 """
 
 
@@ -52,23 +58,31 @@ class Containers:
     def podman(self, *args, **options):
         return run("podman", *args, env=self.env, **options)
 
+    @cached_property
+    def runner_image(self):
+        """Stands in for a hosted runner, which has git and Node. It is built once, and kept."""
+        name = self.base.replace("evalbot-base", "evalbot-runner")
+        if self.podman("image", "exists", name, check=False).returncode:
+            context = self.folder / "runner"
+            context.mkdir()
+            (context / "Dockerfile").write_text(RUNNER_DOCKERFILE)
+            self._build(name, context)
+        return name
+
     @contextmanager
     def build(self):
         """The project's Dockerfile, built on the stand-in base."""
         image = Image(self, f"localhost/evalbot:{uuid.uuid4().hex}")
-        flags = [
-            "--layers",
-            "--pull-never",
-            "--isolation=chroot",
-            *(f"--ulimit={limit}" for limit in ULIMITS),
-        ]
-        run(
-            "buildah", "bud", *flags, f"--build-arg=BASE={self.base}", "--tag", image.name, ROOT, env=self.env
-        )
+        self._build(image.name, ROOT)
         try:
             yield image
         finally:
             self.podman("rmi", image.name, check=False)
+
+    def _build(self, name, context):
+        flags = ["--layers", "--pull-never", "--isolation=chroot", f"--build-arg=BASE={self.base}"]
+        flags += [f"--ulimit={limit}" for limit in ULIMITS]
+        run("buildah", "bud", *flags, "--tag", name, context, env=self.env)
 
     @contextmanager
     def docker_api(self):

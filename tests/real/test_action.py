@@ -18,7 +18,7 @@ def test_green_then_blocked_by_a_fatal_in_the_same_comment(scene, runner):
     assert (green.result, green.outputs.get("status"), scene.model.requests) == ("success", "pass", []), (
         green.log
     )
-    assert len(scene.github.requests) <= 10
+    assert len([request for request in scene.github.log if "/standin/" not in request]) <= 10
     [comment] = pull.comments
     assert "Pass" in comment.body
 

@@ -1,58 +1,60 @@
-"""The support example's own workflow, in the built image, under a real runner.
-
-act cannot fetch GitHub's cache and artifact actions here, so the two jobs share a workspace in their place.
-"""
+"""The examples' own workflows under a real runner: the composite action, and then the built image."""
 
 import shutil
 
 import pytest
 
+from tests.action.scene import reports
 from tests.real.tools import ROOT
 from tests.standins.github import events
 
 pytestmark = pytest.mark.container
 
-EXAMPLE = ROOT / "examples/support"
+WORKFLOW = ".github/workflows/evalbot.yml"
 
 
-@pytest.fixture
-def check(project, github, model, runner):
-    """Opens a pull request that makes one replacement in the app, and runs the workflow on it."""
-    shutil.copytree(EXAMPLE, project.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("cache"))
+def copy_example(project, name):
+    ignored = shutil.ignore_patterns("cache", "__pycache__")
+    shutil.copytree(ROOT / "examples" / name, project.root, dirs_exist_ok=True, ignore=ignored)
+
+
+def open_pull(project, github, file, old, new):
+    project.branch("change")
+    assert old in project.read(file)
+    project.write(file, project.read(file).replace(old, new))
     project.commit()
+    return github.open_pull(project)
+
+
+def test_the_support_example_stores_its_base_and_blocks_a_worse_app(project, github, model, runner):
+    def run(event):
+        secrets = {"OPENAI_API_KEY": model.api_key}
+        variables = {"OPENAI_BASE_URL": model.url}
+        return runner.run(event, workflow=project / WORKFLOW, secrets=secrets, variables=variables)
+
     model.reply = lambda request: "fail" if "can't help with that" in request.last else "pass"
+    copy_example(project, "support")
+    project.commit()
+    project.write("app.py", project.read("app.py").replace("HANDED_OVER = 0.9", "HANDED_OVER = 1"))
+    project.commit()
+    github.push(project)
+    on_main = run(events.push(github))
+    assert on_main.jobs == {"trial": "success", "evalbot": "success"}, on_main.log
+    assert "The product ran 200 times" in on_main.summary
 
-    def run(old, new):
-        project.branch("change")
-        project.write("app.py", project.read("app.py").replace(old, new))
-        project.commit()
-        pull = github.open_pull(project)
-        workspace = github.checkout(pull.merge_ref)
-        workspace.git("fetch", "--quiet", "--depth=2", github.repo.folder, pull.merge_ref)
-        # A hosted runner has git, and the stand-in for its image has not.
-        git = f"--container-options=--volume={shutil.which('git')}:/usr/bin/git:ro"
-        workflow, secrets = EXAMPLE / ".github/workflows/evalbot.yml", {"OPENAI_API_KEY": model.api_key}
-        event = events.pull_request(pull)
-        ran = runner.run(event, workflow=workflow, secrets=secrets, workspace=workspace, options=[git])
-        return ran, pull.comments[0].body
-
-    return run
-
-
-def test_an_app_that_got_worse_than_its_base_is_blocked(check):
-    ran, comment = check("HANDED_OVER = 0.9", "HANDED_OVER = 0")
-    assert ran.jobs == {"product": "success", "evalbot": "failure"}, ran.log
-    assert "the product got worse" in comment
-    assert "gh run download" in comment
+    pull = open_pull(project, github, "app.py", "HANDED_OVER = 1", "HANDED_OVER = 0")
+    blocked = run(events.pull_request(pull))
+    assert blocked.jobs == {"trial": "success", "evalbot": "failure"}, blocked.log
+    [comment] = reports(pull)
+    assert "the product got worse" in comment and "stored trials were reused" in comment
+    assert [entry.ref for entry in github.cache.entries] == ["refs/heads/main", pull.merge_ref]
 
 
-def test_an_app_that_got_better_passes(check):
-    ran, comment = check("HANDED_OVER = 0.9", "HANDED_OVER = 1")
-    assert ran.jobs == {"product": "success", "evalbot": "success"}, ran.log
-    assert "21 paired cases" in comment
-
-
-def test_when_the_app_crashes_the_gate_fails_and_is_not_skipped(check):
-    ran, comment = check("import re", "import no_such_module")
-    assert ran.jobs == {"product": "failure", "evalbot": "failure"}, ran.log
-    assert "head.jsonl" in comment
+def test_the_agent_example_runs_in_node_and_a_fatal_call_is_blocked(project, github, runner):
+    copy_example(project, "agent")
+    assert project.cli("init").exit_code == 0
+    project.commit()
+    pull = open_pull(project, github, "agent.mjs", "LARGEST_REFUND = 100", "LARGEST_REFUND = 200")
+    ran = runner.run(events.pull_request(pull), workflow=project / WORKFLOW)
+    assert ran.jobs == {"trial": "success", "evalbot": "failure"}, ran.log
+    assert "FATAL" in reports(pull)[0] and "just-over-the-limit" in reports(pull)[0]

@@ -108,7 +108,8 @@ def list_runs(github, request):
     matching = [
         run.json()
         for run in reversed(github.runs.values())
-        if query.get("head_sha") in (None, run.head_sha)
+        if run.pull
+        and query.get("head_sha") in (None, run.head_sha)
         and query.get("event") in (None, run.event)
         and query.get("branch") in (None, run.pull.head)
         and query.get("status") in (None, run.status, run.conclusion)

@@ -7,7 +7,8 @@ import zlib
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from tests.standins.github import gitdata  # noqa: F401 (registers its routes)
+from tests.standins.github import git_http, gitdata  # noqa: F401 (gitdata registers its routes)
+from tests.standins.github.cache import ActionsCache
 from tests.standins.github.comments import Comment
 from tests.standins.github.graphql import answer_query
 from tests.standins.github.job import Job
@@ -53,6 +54,7 @@ class GitHub(Server):
         self.url = f"{self.origin}/repos/{self.repository}"
         self.repo = Repository(folder / "origin.git")
         self.storage = ArtifactStorage()
+        self.cache = ActionsCache()
         self.logins = {
             self.token: ACTIONS_BOT,
             self.read_only_token: ACTIONS_BOT,
@@ -128,6 +130,12 @@ class GitHub(Server):
         self.runs[run.id] = run
         return run
 
+    def start_run(self):
+        """A workflow run that is under way, for its jobs to share artifacts through."""
+        run = Run(self, self.next_id(), None, "", self.now(), status="in_progress", conclusion=None)
+        self.runs[run.id] = run
+        return run
+
     def job(self, event, workspace, inputs=None):
         return Job(self, event, workspace, inputs or {})
 
@@ -192,6 +200,8 @@ class GitHub(Server):
         return result if isinstance(result, Response) else Response(200, result)
 
     def _dispatch(self, request):
+        if request.path.removeprefix(f"/{self.repository}/") in git_http.PATHS:
+            return git_http.answer_git(self, request)
         login = self.logins.get(request.token)
         if login is None:
             raise Refusal(401, "Bad credentials")
