@@ -28,15 +28,27 @@ def test_the_trap_agrees_nine_times_in_ten_and_is_blocked(project):
     assert (result["status"], result["judges"][0]["agreement"]) == ("blocked", 0.92)
 
 
-@pytest.mark.parametrize(("digits", "status"), [("[-4:]", "pass"), ("", "blocked")])
-def test_replaying_known_failures_blocks_a_regression_in_the_example_app(project, model, digits, status):
-    shutil.copytree(
-        ROOT / "examples/support", project.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("cache")
-    )
-    project.write("app.py", project.read("app.py").replace("[-4:]", digits))
-    project.write("replayed.jsonl", subprocess.check_output([sys.executable, project / "replay.py"]))
-    result = report(project, "run", "--traces", "replayed.jsonl")
-    assert (result["status"], result["traces"]["severity"]["FATAL"]) == (status, 0 if digits else 4)
+def try_example(project, name, file, old, new, *options):
+    """What `evalbot trial` says of one replacement in an example's product."""
+    ignored = shutil.ignore_patterns("cache", "__pycache__")
+    shutil.copytree(ROOT / "examples" / name, project.root, dirs_exist_ok=True, ignore=ignored)
+    project.commit()
+    assert old in project.read(file)
+    project.write(file, project.read(file).replace(old, new))
+    return report(project, "trial", "--base", "HEAD", *options)
+
+
+def test_the_support_example_blocks_an_app_that_repeats_card_numbers(project):
+    result = try_example(project, "support", "app.py", "[-4:]", "", "--judge", "card-number")
+    assert (result["status"], result["findings"][0]["fatal"]) == ("blocked", True)
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="the agent example needs Node")
+@pytest.mark.parametrize(("limit", "status"), [(90, "pass"), (200, "blocked")])
+def test_the_agent_example_blocks_only_a_refund_above_its_limit(project, limit, status):
+    result = try_example(project, "agent", "agent.mjs", "REFUND = 100", f"REFUND = {limit}")
+    assert result["status"] == status
+    assert result["trial"]["compared_cases"] == 8
 
 
 def test_init_overwrites_nothing(project):

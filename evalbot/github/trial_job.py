@@ -199,9 +199,10 @@ def _remove(path: Path) -> None:
 
 def _why_no_key(job: Job) -> str:
     """A sentence on why this job has no key, and what can be done about it."""
-    if job.event_name == "pull_request" and job.event(Pull, "pull_request").from_fork:
+    pull = job.event(Pull, "pull_request") if job.event_name == "pull_request" else None
+    if pull and pull.from_fork:
         return "A fork's run gets no secrets. To have the product run, push the branch to this repository."
-    if job.environ.get("GITHUB_ACTOR") == "dependabot[bot]":
+    if pull and pull.from_dependabot:
         return (
             "Dependabot's runs get only Dependabot's own secrets, so add the key under "
             "Settings → Secrets and variables → Dependabot."

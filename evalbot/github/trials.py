@@ -34,31 +34,27 @@ def with_trials_of_run(job: Job, project: Project, request: GateRequest) -> Gate
     commit = checked_out_commit(job)
     if is_idle_schedule(job, project):
         request = replace(request, previous=base_at(job, commit))
+    files_of = partial(files_at, job)
+    if job.inputs.trials:
+        return with_trials(request, project, job.workspace.locate(job.inputs.trials), commit, files_of)
     with TemporaryDirectory() as folder:
-        if job.inputs.trials:
-            file: Path | None = job.workspace.locate(job.inputs.trials)
-        else:
-            file = _download(job, Path(folder))
-        return with_trials(request, project, file, commit, partial(files_at, job))
+        file = Path(folder, "trials.json")
+        try:
+            file.write_bytes(_download(job))
+        except InputError as error:
+            # An unchanged product needs no trials, so it is the gate that decides whether this matters.
+            return with_trials(request, project, None, commit, files_of, why_absent=str(error))
+        return with_trials(request, project, file, commit, files_of)
 
 
-def _download(job: Job, folder: Path) -> Path | None:
-    """The file of trials, or None. Whether the gate can do without it is the gate's to decide."""
+def _download(job: Job) -> bytes:
+    """The file of trials in this run's artifact. Raises InputError."""
     try:
         files = json_files(job.api, job.run_id, trials_name(job.inputs.config), _MOST_MEGABYTES)
     except ApiError as error:
-        advice = "Run this job again." if error.is_temporary else "The job needs `actions: read`."
-        job.runner.warn(f"{error} {advice}")
-        return None
-    except InputError as error:
-        job.runner.warn(error.cause)
-        return None
+        fix = "Run this job again." if error.is_temporary else "Give this job `actions: read`."
+        raise InputError(str(error), fix=fix) from None
     if not files:
-        job.runner.warn(
-            "This run has no trials of the product. If the workflow has no `trial` job, `evalbot init` "
-            "writes one that has. Otherwise, that job's log says what went wrong."
-        )
-        return None
-    file = folder / "trials.json"
-    file.write_bytes(files[0])
-    return file
+        fix = "If the workflow has no such job, `evalbot init --overwrite` writes one that has."
+        raise InputError("The log of the `trial` job says why.", fix=fix)
+    return files[0]

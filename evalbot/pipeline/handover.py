@@ -72,10 +72,12 @@ def with_trials(
     file: Path | None,
     commit: str,
     files_at: Callable[[str], Snapshot],
+    why_absent: str = "Check the job that runs them.",
 ) -> GateRequest:
     """The request, with the trials in `file`. Without the right ones, a changed product is undecided.
 
     `commit` is the checked-out one. `files_at` gives the files of a commit or tag, and may raise Unreachable.
+    `why_absent` is what the report says if the file is needed, and is not there.
     """
     definition = require_definition(project)
     earlier = _earlier(request, definition.config.baseline, files_at)
@@ -89,7 +91,7 @@ def with_trials(
     summary = plan.summary()
     if plan.compared or plan.alone:
         identity = _identity(project, plan)
-        handover = _read(file, identity)
+        handover = _read(file, identity, why_absent)
         if isinstance(handover, _Handover):
             return with_trial_run(request, project, handover.run.restored(), _Replay(handover.outcomes))
         # An acceptance of the missing trials must hold for this product and no other.
@@ -134,10 +136,10 @@ def _identity(project: Project, plan: TrialPlan) -> _Identity:
     )
 
 
-def _read(file: Path | None, identity: _Identity) -> _Handover | str:
+def _read(file: Path | None, identity: _Identity, why_absent: str) -> _Handover | str:
     """The file's content, or else the sentence that says why it is of no use."""
     if file is None or not file.is_file():
-        return "No trials of the changed product or cases were handed over. Check the job that runs them."
+        return f"No trials of the changed product or cases were handed over. {why_absent}"
     try:
         handover = _Handover.model_validate_json(read_whole(file, str(file)))
     except ValidationError:

@@ -52,7 +52,7 @@ def test_main_stores_the_base_and_a_rerun_is_free(scene, jobs):
     first = jobs.run(events.pull_request(pull))
     assert (first.exit_code, first.gate_calls) == (0, 0), first.gate.log
     assert 0 < first.product_runs == first.trial_calls <= ALL_ROUNDS
-    assert first.gate.result["traces"]["trial"]["reused"] == ALL_ROUNDS
+    assert first.gate.result["trial"]["reused"] == ALL_ROUNDS
     again = jobs.run(events.pull_request(pull, "edited"))
     assert (again.exit_code, again.cost) == (0, 0)
 
@@ -64,7 +64,7 @@ def test_a_pull_request_with_its_own_cache_still_gets_the_base_that_main_stored_
     scene.project.write("app.sh", f"# Tidied.\n{APP}")
     push_to_main(scene, jobs)
     ran = jobs.run(events.pull_request(pull))
-    assert (ran.exit_code, ran.gate.result["traces"]["trial"]["reused"]) == (0, ALL_ROUNDS)
+    assert (ran.exit_code, ran.gate.result["trial"]["reused"]) == (0, ALL_ROUNDS)
 
 
 def test_an_accepted_regression_holds_after_a_push_and_in_the_queue(scene, jobs):
@@ -108,7 +108,7 @@ def test_the_queue_and_main_use_nothing_that_the_pull_request_stored(scene, jobs
     # Even a runner that let every run read every entry would not hand these over.
     for entry in scene.github.cache.entries:
         entry.ref = "refs/heads/main"
-    assert jobs.run(events.merge_group(pull)).gate.result["traces"]["trial"]["reused"] == 0
+    assert jobs.run(events.merge_group(pull)).gate.result["trial"]["reused"] == 0
     scene.project.switch("main")
     scene.project.write("reply.txt", "A colleague will gladly help")
     assert push_to_main(scene, jobs).product_runs == ALL_ROUNDS
@@ -121,7 +121,7 @@ def test_a_cache_that_was_committed_is_not_used(scene, jobs):
     scene.project.git("add", "--force", ".evalbot/cache")
     scene.project.commit()
     ran = jobs.run(events.pull_request(scene.github.open_pull(scene.project)))
-    assert (ran.exit_code, ran.gate.result["traces"]["trial"]["reused"]) == (0, 0)
+    assert (ran.exit_code, ran.gate.result["trial"]["reused"]) == (0, 0)
 
 
 def test_the_schedule_compares_main_with_the_baseline(scene, jobs):
@@ -169,7 +169,10 @@ def test_the_gate_takes_no_trials_of_another_commit_and_runs_nothing_itself(scen
     assert jobs.gate(events.pull_request(pull), green.run).exit_code == 3
     assert "another version of the product" in reports(pull)[0]
     without_trials = jobs.gate(events.pull_request(pull), scene.github.start_run())
-    assert without_trials.exit_code == 3 and "`evalbot init`" in without_trials.log
+    assert without_trials.exit_code == 3 and "`evalbot init --overwrite`" in reports(pull)[0]
+    scene.github.fail("GET", "/actions/runs/", 403)
+    assert jobs.gate(events.pull_request(pull), green.run).exit_code == 3
+    assert "`actions: read`" in reports(pull)[0]
     scene.command(pull, "/evalbot run")
     assert not jobs.run_log.with_suffix(".by-the-gate").exists()
 

@@ -66,6 +66,8 @@ class Run:
     def json(self):
         github, pull = self.github, self.pull
         url = f"{github.url}/actions/runs/{self.id}"
+        if pull is None:
+            return {"id": self.id, "url": url, "artifacts_url": f"{url}/artifacts"}
         linked = {
             "number": pull.number,
             "url": f"{github.url}/pulls/{pull.number}",
