@@ -21,6 +21,7 @@ from endpoint import Endpoint
 from measuring import EVALBOT, FAILURE
 from regression import TAU_BENCH
 from speed import NO_TELEMETRY
+
 from trial import MODEL, ONE_BROKEN, commit, worse_by, write_project
 
 # Each is a list of pushes. A regression and a broken case are closed, and the others are merged.
