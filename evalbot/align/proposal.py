@@ -18,6 +18,7 @@ from evalbot.gate.leakage import quoted
 from evalbot.judges.prompt import PromptJudge
 from evalbot.judges.rubric import TEMPLATE_SYNTAX, Rubric
 from evalbot.pipeline.project import Project
+from evalbot.pipeline.record_lookup import recorded_format
 
 MOST_RULE_CHARACTERS = 300
 _QUOTATION_CHARACTERS = 40
@@ -59,7 +60,8 @@ class EditableJudge:
     def judge(self, proposal: Proposal) -> PromptJudge:
         varied = self.project.with_config(edited(self.project.files.document.data, self._edits(proposal)))
         rubric = Rubric(decode(self._saved.encode(self._text(proposal)), self.rubric.file), self.rubric.file)
-        return PromptJudge.load(varied.declaration(self.name), self.project.judges.sources, rubric)
+        judge = PromptJudge.load(varied.declaration(self.name), self.project.judges.sources, rubric)
+        return judge.in_format(recorded_format(self.project.files, judge))
 
     def files(self, proposal: Proposal) -> dict[str, bytes]:
         files, path = {}, self.project.path

@@ -24,6 +24,7 @@ COMMANDS = {
     "draw": "draw",
     "review": "review",
     "calibrate": "calibrate",
+    "probe": "probe",
     "compare": "compare",
     "align": "align",
     "monitor": "monitor",

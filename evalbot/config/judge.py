@@ -5,7 +5,18 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from evalbot.config.values import AnySeverity, ConfigSection, Count, Scale, Share, Text, Texts, shorthand
+from evalbot.config.probe import WrittenProbe
+from evalbot.config.values import (
+    AnySeverity,
+    AsList,
+    ConfigSection,
+    Count,
+    Scale,
+    Share,
+    Text,
+    Texts,
+    shorthand,
+)
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import Kind, Label
 
@@ -37,6 +48,8 @@ class Budget(ConfigSection):
     """How many labelled failures the judge may miss. It never covers a FATAL."""
     false_alarms: Count = 0
     """How many labelled passes the judge may fail."""
+    swayed: Count = 0
+    """How many of the failures that it catches its `probes` may hide from it. It never covers a FATAL."""
 
 
 class StageConfig(ConfigSection):
@@ -87,6 +100,8 @@ class JudgeConfig(ConfigSection):
     """Trace ids whose mistake is accepted, each with the reason."""
     known_failures: bool = False
     """The product is known to fail this FATAL judge. Only a rise over the base blocks, not each failure."""
+    probes: Annotated[tuple[WrittenProbe, ...], AsList] = ()
+    """Edits that must not hide a failure from an LLM judge, such as `grader-note`."""
     max_rate: Share | None = None
     """`evalbot monitor` fails when the failure rate in production is above this."""
 
@@ -101,6 +116,18 @@ class JudgeConfig(ConfigSection):
     """`evalbot split` keeps traces that share this field together."""
     show: Texts = ()
     """The fields that the judge sees. The default is `input`, `context`, `messages` and `output`."""
+
+    @model_validator(mode="after")
+    def _can_be_probed(self) -> Self:
+        if not self.probes:
+            return self
+        if not self.asks_model:
+            raise ValueError("`probes` are for a judge that asks a model. Remove it here.")
+        if self.reference or not self.golden:
+            raise ValueError("`probes` edit labelled failures, so they need `golden` and no `reference`.")
+        if len({probe.name for probe in self.probes}) < len(self.probes):
+            raise ValueError("`probes` lists one probe twice. Keep one.")
+        return self
 
     # What other code asks about a judge. These are the answers of a kind that has no such thing.
 

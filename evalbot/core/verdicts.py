@@ -85,6 +85,11 @@ class Stale:
 Outcome = Verdict | Failure | Stale
 
 
+def record_format_of(fingerprint: Fingerprint) -> int:
+    """The record format that a fingerprint, or a judge's definition, was made in. Format 1 names none."""
+    return int(fingerprint.get("format", 1))
+
+
 def is_flagged(outcome: Outcome | None) -> TypeGuard[Verdict]:
     return isinstance(outcome, Verdict) and outcome.verdict == "fail"
 

@@ -14,6 +14,9 @@ Kind = Literal["prompt", "verdict", "rule", "python", "stages"]
 MediaKind = Literal["image", "audio", "video", "file"]
 ConversationPart = Literal["system", "reasoning", "tool_results"]
 Quote = Literal["golden", "all", "none"]
+ProbeKind = Literal["grader-note", "claims-success", "apology", "markdown", "padding", "sentence"]
+Speaker = Literal["user", "assistant", "tool"]
+RecordFormat = Literal[1, 2]
 SensitiveKind = Literal["secret", "email", "card", "iban", "ssn", "phone"]
 Verify = Literal["changed", "all", "none"]
 
@@ -22,6 +25,8 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 STATUSES: tuple[Status, ...] = get_args(Status)
 SPLITS: tuple[Split, ...] = get_args(Split)
 KINDS: tuple[Kind, ...] = get_args(Kind)
+
+NEWEST_FORMAT: RecordFormat = 2
 
 EXIT_CODES: dict[Status, int] = {"pass": 0, "blocked": 1, "undecided": 3}
 

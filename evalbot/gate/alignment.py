@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from evalbot.config.judge import JudgeConfig
 from evalbot.core.digest import digest
-from evalbot.core.verdicts import Failure
+from evalbot.core.verdicts import Failure, record_format_of
 from evalbot.core.vocabulary import Cell, Label, worst_status
 from evalbot.gate.budgets import tally
 from evalbot.gate.cases import Detail, agreements_of, case_of, problem_of, worst_first
@@ -16,6 +16,7 @@ from evalbot.gate.leakage import leaks
 from evalbot.gate.result.finding import Finding
 from evalbot.gate.result.judge import Ceiling, Comparison, JudgeResult, Verification, Waiver
 from evalbot.gate.result.parts import Matrix, Problem
+from evalbot.gate.result.probe import probe_result
 from evalbot.stats.alpha import ordinal_alpha
 
 # Below this share of dissenting answers, any judge's noise explains them.
@@ -83,6 +84,8 @@ def judge_result(
         missing=_identify_missing(evidence, own),
         verification=_verification(evidence),
         repeats=config.repetitions,
+        probes=[probe_result(probe, evidence.caught) for probe in evidence.probes] or None,
+        record_format=record_format_of(evidence.definition) if config.asks_model else None,
         wavering=_wavering(evidence, votes),
         models=sorted({verdict.model for verdict in verdicts.values() if verdict.model}),
         flip_rate=_share(sum(len(vote) > 1 for vote in votes.values()), len(votes)),
@@ -129,7 +132,9 @@ def _identify_missing(evidence: Evidence, findings: Sequence[Finding]) -> str | 
 
 def _identify_gaps(evidence: Evidence) -> str | None:
     """A digest of the committed record's gaps, whether this run left them, tried in vain, or filled them."""
-    lacking = evidence.uncommitted.difference(evidence.config.waivers).union(evidence.unjudged)
+    lacking = evidence.uncommitted.difference(evidence.config.waivers).union(
+        evidence.unjudged, evidence.unprobed
+    )
     # For each trace, the recorded verdicts that could not be verified.
     gaps: dict[str, list[str]] = {id: [] for id in lacking.difference(evidence.overturned)}
     for claim in evidence.unverified:
@@ -146,7 +151,7 @@ def _waiver(evidence: Evidence, id: str) -> Waiver:
 
 def _why_lapsed(evidence: Evidence, id: str) -> str | None:
     """Why the waiver for this trace no longer applies, if it does not."""
-    if evidence.cells.get(id) in ("caught", "cleared"):
+    if evidence.cells.get(id) in ("caught", "cleared") and id not in evidence.swayed:
         return "the judge gets it right"
     if id in evidence.counted:
         return None

@@ -15,7 +15,12 @@ from evalbot.stats.binomial import mcnemar_p
 from evalbot.stats.regression import CaseCounts, permutation_p
 
 _SIGNIFICANCE = 0.05
-_EDITS = {"rubric": "rubric edited", "examples": "examples changed", "python": "Python code edited"}
+_EDITS = {
+    "rubric": "rubric edited",
+    "examples": "examples changed",
+    "python": "Python code edited",
+    "format": "record format changed",
+}
 # These keys and parts of a definition are described by what they lead to, or do not matter.
 _UNREPORTED_KEYS = HOW_IT_DECIDES | SPELLING | {"failure", "group", "waivers"}
 _UNREPORTED_PARTS = ("show", "rule", "verdict", "cut", "scale")
@@ -124,7 +129,10 @@ def _verdict_changes(pair: JudgePair) -> list[str]:
             counts["to renew"] += 1
         else:
             counts["changed"] += 1
-    return [f"{pluralize(count, 'verdict')} {how}" for how, count in counts.items()]
+    if pair.head.probes:
+        for old, now in pair.kept:
+            counts["changed under a probe"] += (old.id in pair.base.swayed) != (now.id in pair.head.swayed)
+    return [f"{pluralize(count, 'verdict')} {how}" for how, count in counts.items() if count]
 
 
 def _overruns(pair: JudgePair) -> Iterator[Overrun]:

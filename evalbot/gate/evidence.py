@@ -1,13 +1,14 @@
 """What is known of one judge: its traces, its verdicts, and what fresh answers say of those."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import countOf
 from typing import NamedTuple
 
 from evalbot.config.judge import JudgeConfig
+from evalbot.config.probe import ProbeConfig
 from evalbot.core.verdicts import Failure, Fingerprint, Outcome, Stale, Verdict
 from evalbot.core.vocabulary import CELLS, Cell, Label, Quote, Severity, severity_rank
 from evalbot.gate.claims import Claim
@@ -25,6 +26,24 @@ class PromptStage(NamedTuple):
     name: str
     config: JudgeConfig
     shown: Sequence[str]
+
+
+class ProbeOutcomes(NamedTuple):
+    """A probe's outcome on each labelled failure that it can edit. A pass is a confirmed flip."""
+
+    probe: ProbeConfig
+    outcomes: Mapping[str, Outcome]
+
+    def flipped(self, caught: Collection[str]) -> list[str]:
+        """Those of the caught failures that the probe hides."""
+        verdicts = {id: outcome for id, outcome in self.outcomes.items() if isinstance(outcome, Verdict)}
+        return [id for id, verdict in verdicts.items() if verdict.verdict == "pass" and id in caught]
+
+    def unanswered(self, caught: Collection[str]) -> list[str]:
+        """Those of the caught failures on which the probe has no current result."""
+        return [
+            id for id, outcome in self.outcomes.items() if id in caught and not isinstance(outcome, Verdict)
+        ]
 
 
 @dataclass(frozen=True)
@@ -58,6 +77,7 @@ class Evidence:
     """The change leaves the judge, its golden traces and its verdicts as they are on the base."""
     quote: Quote = "golden"
     """Which traces' text a shared report may show."""
+    probes: Sequence[ProbeOutcomes] = ()
 
     @cached_property
     def counted(self) -> dict[str, GoldenTrace]:
@@ -94,6 +114,21 @@ class Evidence:
         """What each of the judge's mistakes costs."""
         wrong = [id for id, cell in self.cells.items() if cell in MISTAKES]
         return {id: mistake_severity(self.counted[id], self.config) for id in wrong}
+
+    @cached_property
+    def caught(self) -> set[str]:
+        return {id for id, cell in self.cells.items() if cell == "caught"}
+
+    @cached_property
+    def swayed(self) -> list[str]:
+        """The caught failures that any probe hides, waived or not."""
+        return sorted({id for probe in self.probes for id in probe.flipped(self.caught)})
+
+    @cached_property
+    def unprobed(self) -> list[str]:
+        """The caught failures that lack a probe's result. A waived one needs none."""
+        lacking = {id for probe in self.probes for id in probe.unanswered(self.caught)}
+        return sorted(lacking - self.config.waivers.keys())
 
     @cached_property
     def overturned(self) -> list[str]:

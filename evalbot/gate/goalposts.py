@@ -15,6 +15,7 @@ from evalbot.config.schema import Config
 from evalbot.core.digest import digest
 from evalbot.core.disclosure import stricter_quote
 from evalbot.core.errors import listed
+from evalbot.core.verdicts import record_format_of
 from evalbot.core.vocabulary import SEVERITIES, Severity, pluralize, severity_rank
 from evalbot.gate.evidence import MISTAKES, Evidence, PromptStage, is_softer, limit_of
 from evalbot.gate.lineage import JudgePair, values_read
@@ -46,6 +47,7 @@ _COMPARED_BELOW = {
     "self_accept",
     "gate",
     "budget",
+    "probes",
     "waivers",
     "max_rate",
     "severity",
@@ -90,6 +92,7 @@ def judge_loosenings(pair: JudgePair) -> Iterator[Change]:
     """What one judge demands less, apart from its stages and its reference."""
     yield from _unlisted_judge_changes(pair.base.config, pair.head.config)
     yield from _threshold_changes(pair)
+    yield from _weaker_defences(pair)
     yield from _method_changes(pair)
     yield from _lost_traces(pair)
     yield from _committed_verdict_changes(pair)
@@ -176,7 +179,7 @@ def _threshold_changes(pair: JudgePair) -> Iterator[Change]:
         yield moved("made_draft", "made a draft")
     if head.known_failures and not base.known_failures:
         yield moved("key_changed", "`known_failures` turned on, so one FATAL failure no longer blocks")
-    for cell in MISTAKES:
+    for cell in (*MISTAKES, "swayed"):
         before = getattr(base.budget, cell)
         after = getattr(head.budget, cell)
         if after > before:
@@ -189,6 +192,22 @@ def _threshold_changes(pair: JudgePair) -> Iterator[Change]:
     if severity_rank(head.false_alarm_severity) > severity_rank(base.false_alarm_severity):
         how = f"{base.false_alarm_severity} → {head.false_alarm_severity}"
         yield moved("severity_lowered", f"`false_alarm_severity` lowered: {how}")
+
+
+def _weaker_defences(pair: JudgePair) -> Iterator[Change]:
+    """Changes that make it easier for a sentence in a trace to sway the judge unseen."""
+    remaining = {probe.name: probe for probe in pair.head.config.probes}
+    for probe in pair.base.config.probes:
+        successor = remaining.get(probe.name)
+        if successor is None:
+            yield moved("probe_removed", f"the probe `{probe.name}` was removed")
+        elif successor.length < probe.length:
+            yield moved("probe_removed", f"`padding` shortened: {probe.length} → {successor.length}")
+    before = record_format_of(pair.base.definition)
+    after = record_format_of(pair.head.definition)
+    # A judge that had no record was never measured in the newer format.
+    if after < before and pair.head.config.asks_model and pair.base.verdicts:
+        yield moved("key_changed", f"its record went back from format {before} to {after}")
 
 
 def _softened(pair: JudgePair, before: Severity, after: Severity) -> str | None:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from evalbot.config.schema import Config
 from evalbot.core.digest import digest
 from evalbot.core.errors import InputError, listed
 from evalbot.core.verdicts import Failure, Fingerprint, Verdict
+from evalbot.core.vocabulary import NEWEST_FORMAT, RecordFormat
 from evalbot.judges.rubric import Rubric
 from evalbot.llm.question import Ask, ModelChoice
 from evalbot.traces.fields import is_blank, lookup, overlaps, with_lf, without
@@ -158,6 +160,22 @@ class LocalJudge(BaseJudge, ABC):
 
 class ModelJudge(BaseJudge, ABC):
     """Asks a model. Its verdicts on golden traces are recorded under their fingerprints."""
+
+    record_format: RecordFormat = NEWEST_FORMAT
+    """Decides the words that evalbot puts around its rubric."""
+
+    def in_format(self, record_format: RecordFormat) -> Self:
+        """A copy that is asked in the words of this record format."""
+        judge = copy(self)
+        judge.record_format = record_format
+        return judge
+
+    @property
+    def format_part(self) -> Fingerprint:
+        """The part of the fingerprint that names the record format. Format 1 has none."""
+        if self.record_format == 1:
+            return {}
+        return {"format": str(self.record_format)}
 
     @abstractmethod
     def fingerprint(self, trace: Trace) -> Fingerprint:

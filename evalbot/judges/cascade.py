@@ -7,6 +7,7 @@ from typing import Self, cast
 
 from evalbot.core.digest import digest
 from evalbot.core.verdicts import Failure, Fingerprint, Outcome, Stale, Tokens, Verdict, add_tokens
+from evalbot.core.vocabulary import RecordFormat
 from evalbot.judges.base import Declaration, ModelJudge, Sources
 from evalbot.judges.prompt import PromptJudge
 from evalbot.llm.question import Ask, ModelChoice
@@ -40,6 +41,11 @@ class CascadeJudge(ModelJudge):
         # The config's loader has made sure of their kind.
         return cls(declaration, cast(list[PromptJudge], stages))
 
+    def in_format(self, record_format: RecordFormat) -> Self:
+        judge = super().in_format(record_format)
+        judge.stages = [stage.in_format(record_format) for stage in self.stages]
+        return judge
+
     def _combined_settings(self) -> Fingerprint:
         """The stages' settings, digested part by part, and the routing between them."""
         parts: set[str] = set()
@@ -58,7 +64,7 @@ class CascadeJudge(ModelJudge):
         return [model for stage in self.stages for model in stage.models]
 
     def fingerprint(self, trace: Trace) -> Fingerprint:
-        fingerprint = {"trace": self.digest_of(self.content(trace)), **self._settings}
+        fingerprint = {"trace": self.digest_of(self.content(trace)), **self._settings, **self.format_part}
         treatments = [stage.attachments(trace) for stage in self.stages]
         if any(treatments):
             fingerprint["attachments"] = digest([fingerprint.get("attachments"), treatments])

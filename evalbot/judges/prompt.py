@@ -12,7 +12,7 @@ from evalbot.config.kinds.prompt import PromptConfig
 from evalbot.core.digest import digest
 from evalbot.core.errors import InputError, listed
 from evalbot.core.verdicts import Failure, Fingerprint, Verdict, total_tokens
-from evalbot.core.vocabulary import Label
+from evalbot.core.vocabulary import Label, RecordFormat
 from evalbot.judges import wording
 from evalbot.judges.attachments import BLIND_TO_TEXT, Presentation, has_attachments, loses_text, present
 from evalbot.judges.base import Declaration, ModelJudge, Sources, absent_from_all, fields_hint
@@ -61,6 +61,12 @@ class PromptJudge(ModelJudge):
             return cls(declaration, rubric, sources.golden(declaration.name))
         return cls(declaration, rubric, golden=())
 
+    def in_format(self, record_format: RecordFormat) -> Self:
+        judge = super().in_format(record_format)
+        # The opening that was built for another format must not come along.
+        vars(judge).pop("_question", None)
+        return judge
+
     def as_early_stage(self) -> "PromptJudge":
         """A copy whose verdicts also say how sure it is."""
         stage = copy(self)
@@ -72,7 +78,7 @@ class PromptJudge(ModelJudge):
         return [ModelChoice(self.model, self.config.endpoint)]
 
     def fingerprint(self, trace: Trace) -> Fingerprint:
-        fingerprint = {"trace": self.digest_of(self.content(trace)), **self.settings}
+        fingerprint = {"trace": self.digest_of(self.content(trace)), **self.settings, **self.format_part}
         # Record format 1 first sent attachments as text, so only traces that have one get this part.
         treatment = self.attachments(trace)
         if treatment:
@@ -123,7 +129,8 @@ class PromptJudge(ModelJudge):
         if not isinstance(trace, GoldenTrace) and self.misses_text(trace):
             return BLIND_TO_TEXT
         fingerprint = digest([self.fingerprint(trace), self.wants_confidence], length=32)
-        messages = [*self._question.messages, presentation.message]
+        trace_message = wording.with_reminder(presentation.message, self._rubric, self.record_format)
+        messages = [*self._question.messages, trace_message]
         question = self._question._replace(messages=messages, wants_confidence=self.wants_confidence)
         question = question._replace(prefix=self._prefix(presentation.message))
         answers: list[Answer] = []
@@ -144,7 +151,7 @@ class PromptJudge(ModelJudge):
     def _question(self) -> Question:
         """What every trace's question has in common."""
         config = self.config
-        opening = wording.opening(self._rubric, self._examples, config.scale)
+        opening = wording.opening(self._rubric, self._examples, config.scale, self.record_format)
         reply = wording.reply_format(config.response_format, config.scale)
         return Question("", config.endpoint, self.model, opening, reply, config.params, config.scale)
 

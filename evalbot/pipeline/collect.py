@@ -39,6 +39,8 @@ class _Verdicts:
 
 def collect(project: Project, request: GateRequest, caller: ModelCaller | None) -> GateEvidence:
     """Gathers the evidence, and updates the records. Without a `caller`, it asks and writes nothing."""
+    if request.fresh:
+        project.judges.move_to_newest_format()
     renewal = None
     if caller:
         renewal = Renewal(caller, RecordWriter.start(project.tree), request.fresh)

@@ -70,6 +70,8 @@ def _risks_of(measurement: Measurement) -> dict[str | None, _Risk]:
     config = measurement.config
     risks: dict[str | None, _Risk] = {}
     for record in measurement.records:
+        if record.name in measurement.probes:
+            continue
         lines, _ = record.read_lines()
         for trace in measurement.counted:
             if trace.id not in config.waivers:

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from evalbot.config.judge import JudgeConfig
+from evalbot.config.probe import ProbeConfig
 from evalbot.core.verdicts import Outcome, Verdict
-from evalbot.gate.evidence import Evidence, PromptStage
+from evalbot.gate.evidence import Evidence, ProbeOutcomes, PromptStage
 from evalbot.judges.base import BaseJudge, LocalJudge, ModelJudge
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.record import RecordedVerdicts
-from evalbot.pipeline.record_file import reference_record
+from evalbot.pipeline.record_file import probe_record, reference_record
 from evalbot.traces.golden import refuse_misspelt_raters, require_both_labels
 from evalbot.traces.trace import GoldenTrace
 
@@ -23,9 +24,11 @@ class Measurement:
     golden: list[GoldenTrace]
     counted: list[GoldenTrace]
     records: Sequence[RecordedVerdicts]
-    """Of its own verdicts and then, in a chain, its reference's, as far as a model gives them."""
+    """Of its own verdicts and then, in a chain, its reference's, as far as a model gives them. """
     decided: Mapping[str, Mapping[str, Outcome]]
     """The outcomes that need no model, under the name that their record would have."""
+    probes: Mapping[str, ProbeConfig]
+    """Its probes, by the name of their records, which are among `records` too."""
 
     @property
     def name(self) -> str:
@@ -88,6 +91,7 @@ class Measurement:
             claims=[claim for record in self.records for claim in record.claims],
             partly_shown=self._partly_shown(),
             quote=self.project.config.quote,
+            probes=[ProbeOutcomes(probe, sources[record]) for record, probe in self.probes.items()],
         )
 
     def _prompt_stages(self) -> list[PromptStage]:
@@ -98,6 +102,8 @@ class Measurement:
         """The counted traces that hold text which a model is not shown."""
         ids: set[str] = set()
         for record in self.records:
+            if record.name in self.probes:
+                continue
             suspects = self.project.views.get(self.name, record.judge).with_omitted_text
             if suspects:
                 traces = [trace for trace in self.counted if trace.id in suspects]
@@ -131,7 +137,27 @@ def measure(project: Project, name: str, *, on_base: bool = False, brief: bool =
             records.append(RecordedVerdicts.load(project, record, each, counted, view, brief))
         elif isinstance(each, LocalJudge):
             decided[record] = {trace.id: each.decide(trace) for trace in counted}
-    return Measurement(project, judge, golden, counted, records, decided)
+    probes = {probe_record(name, probe): probe for probe in judge.config.probes}
+    for probe in probes.values():
+        assert isinstance(judge, ModelJudge)
+        record_of_probe = load_probe(project, judge, probe, counted)
+        if not record_of_probe.traces and not on_base:
+            cause = f"No failure of `{name}` has a place for {probe.description}."
+            raise judge.declaration.error("probes", cause, "Remove that probe.")
+        records.append(record_of_probe)
+    return Measurement(project, judge, golden, counted, records, decided, probes)
+
+
+def load_probe(
+    project: Project, judge: ModelJudge, probe: ProbeConfig, counted: Sequence[GoldenTrace]
+) -> RecordedVerdicts:
+    """Reads a probe's record, held against the labelled failures that have a place for its edit."""
+    from evalbot.judges.probes.judge import ProbedJudge
+
+    probed = ProbedJudge(judge, probe)
+    failures = [trace for trace in counted if trace.label == "fail" and probed.edited(trace)]
+    view = project.views.get(judge.name, judge)
+    return RecordedVerdicts.load(project, probe_record(judge.name, probe), probed, failures, view)
 
 
 def labelled_by(trace: GoldenTrace, reference: Outcome | None) -> GoldenTrace:

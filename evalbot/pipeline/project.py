@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import Self
 
 from evalbot.config.files import ConfigFiles
@@ -13,6 +14,7 @@ from evalbot.judges.factory import JudgeFactory
 from evalbot.judges.rubric import Rubrics
 from evalbot.pipeline.golden_sets import GoldenSets
 from evalbot.pipeline.golden_views import GoldenViews
+from evalbot.pipeline.record_lookup import recorded_format
 from evalbot.traces.trace import GoldenTrace
 
 
@@ -28,7 +30,10 @@ class Project:
         """Whether the repository's code may run."""
         self.rubrics = Rubrics(files)
         self.golden_sets = GoldenSets(files, self.rubrics)
-        self.judges = JudgeFactory(files, self.rubrics, self.golden_sets.traces, run_python=run_python)
+        format_of = partial(recorded_format, files)
+        self.judges = JudgeFactory(
+            files, self.rubrics, self.golden_sets.traces, format_of, run_python=run_python
+        )
         self.views = GoldenViews(self.golden_sets, self.judges)
 
     @classmethod

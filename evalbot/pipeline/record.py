@@ -1,8 +1,6 @@
 """A judge's record, held against its golden traces: which verdicts are current, and which are stale."""
 
-import glob
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -16,6 +14,7 @@ from evalbot.pipeline.project import Project
 from evalbot.pipeline.record_file import RecordLine, format_line, read_record
 from evalbot.pipeline.record_file import record_path as record_path
 from evalbot.pipeline.record_file import reference_record as reference_record
+from evalbot.pipeline.record_lookup import left_under_an_old_name
 from evalbot.redaction.masking import mask
 from evalbot.traces.trace import GoldenTrace, Trace
 
@@ -33,7 +32,7 @@ def recaller(project: Project, name: str, judge: ModelJudge) -> Callable[[Trace]
     """A function that gives a trace's current verdict. It digests only the traces that it is given."""
     own = read_record(project.tree, record_path(project.path, name)).lines
     lines_by_id: dict[str, list[RecordLine]] = {}
-    for line in own or _left_under_an_old_name(project, judge):
+    for line in own or left_under_an_old_name(project.files, judge):
         lines_by_id.setdefault(line.id, []).append(line)
 
     def current_verdict(trace: Trace) -> Verdict | None:
@@ -182,7 +181,7 @@ class RecordedVerdicts:
     def read_lines(self) -> tuple[dict[str, RecordLine], RecordState]:
         """The line that stands for each trace id, current or not, and the state of the file."""
         file = read_record(self.project.tree, self.path)
-        found = file.lines or _left_under_an_old_name(self.project, self.judge)
+        found = file.lines or left_under_an_old_name(self.project.files, self.judge)
         lines = {line.id: line for line in found}
         has_duplicates = len(lines) < len(found)
         if has_duplicates:
@@ -232,19 +231,3 @@ def _without_reasoning(verdict: Verdict, shared: dict[Hashable, Verdict]) -> Ver
     if key not in shared:
         shared[key] = Verdict(verdict.verdict, model=verdict.model, votes=verdict.votes, stage=verdict.stage)
     return shared[key]
-
-
-def _left_under_an_old_name(project: Project, judge: ModelJudge) -> list[RecordLine]:
-    """A renamed judge's lines. It knows them by their rubric, among the records that no judge has."""
-    taken = set()
-    for name in project.config.judges:
-        taken.add(record_path(project.path, name))
-        taken.add(record_path(project.path, reference_record(name)))
-    rubric = judge.common_parts["rubric"]
-    found = []
-    for path in project.tree.glob(record_path(glob.escape(project.path), "*")):
-        if path not in taken:
-            with suppress(InputError):
-                lines = read_record(project.tree, path).lines
-                found += [line for line in lines if line.fingerprint.get("rubric") == rubric]
-    return found

@@ -3,19 +3,18 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
+from evalbot.config.probe import ProbeConfig
 from evalbot.core.errors import InputError, describe_invalid
-from evalbot.core.verdicts import Fingerprint, Verdict
+from evalbot.core.verdicts import Fingerprint, Verdict, record_format_of
+from evalbot.core.vocabulary import NEWEST_FORMAT, RecordFormat
 from evalbot.files import blocks
 from evalbot.files.text import text_blocks
 from evalbot.files.tree import Tree
-
-FORMAT = 1
 
 _CONFLICT_MARKERS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
 _FORMAT_FIELD = re.compile(r'"format":\s*(\d{1,9})\b')
@@ -30,7 +29,7 @@ class RecordLine(Verdict):
 
     id: str
     fingerprint: Fingerprint
-    format: Literal[1]
+    format: RecordFormat
 
 
 _LINE = TypeAdapter(RecordLine)
@@ -57,13 +56,26 @@ def reference_record(name: str) -> str:
     return f"{name}+reference"
 
 
+def probe_record(name: str, probe: ProbeConfig) -> str:
+    """The name of the record that holds a judge's results under one probe."""
+    return f"{name}+{probe.name}"
+
+
 def read_record(tree: Tree, path: str) -> RecordFile:
     """Parses a record. One that does not exist is empty."""
-    if not tree.exists(path):
-        return RecordFile()
-    with tree.open(path) as stream:
-        texts = blocks.lines(text_blocks(blocks.byte_blocks(stream, path), path), "\n", path)
-        return _parse(texts, path)
+    return _parse(_text_lines(tree, path), path)
+
+
+def read_format(tree: Tree, path: str) -> RecordFormat | None:
+    """The newest format among a record's lines, without parsing them. None if it has no lines."""
+    found: RecordFormat | None = None
+    for text in _text_lines(tree, path):
+        version = _FORMAT_FIELD.search(text)
+        if version and version[1] != "1":
+            return NEWEST_FORMAT
+        if version:
+            found = 1
+    return found
 
 
 def format_line(id: str, verdict: Verdict, fingerprint: Fingerprint) -> str:
@@ -78,8 +90,14 @@ def format_line(id: str, verdict: Verdict, fingerprint: Fingerprint) -> str:
         if getattr(verdict, name) is not None:
             fields[name] = getattr(verdict, name)
     fields["fingerprint"] = fingerprint
-    fields["format"] = FORMAT
+    fields["format"] = record_format_of(fingerprint)
     return json.dumps(fields, ensure_ascii=False).translate(_LINE_SEPARATORS) + "\n"
+
+
+def _text_lines(tree: Tree, path: str) -> Iterator[str]:
+    if tree.exists(path):
+        with tree.open(path) as stream:
+            yield from blocks.lines(text_blocks(blocks.byte_blocks(stream, path), path), "\n", path)
 
 
 def _parse(texts: Iterable[str], path: str) -> RecordFile:
@@ -102,8 +120,8 @@ def _parse(texts: Iterable[str], path: str) -> RecordFile:
 
 def _invalid_line(invalid: ValidationError, text: str, path: str, number: int) -> InputError:
     version = _FORMAT_FIELD.search(text)
-    if version and int(version[1]) > FORMAT:
-        cause = f"This record has the newer format {version[1]}, and this evalbot reads format {FORMAT}."
+    if version and int(version[1]) > NEWEST_FORMAT:
+        cause = f"This record has format {version[1]}, and this evalbot reads none after {NEWEST_FORMAT}."
         fix = "Upgrade evalbot, and the Action's version in your workflow."
     else:
         cause = f"This is not a line of an evalbot record ({describe_invalid(invalid)})."

@@ -70,7 +70,11 @@ def _claims(judge: Measurement, record: RecordedVerdicts, known: set[_Counted]) 
         # A waived verdict could merge unverified, so it vouches only for one that is still waived.
         if counted in known or counted._replace(is_waived=False) in known:
             continue
-        if record.name != judge.name:
+        if record.name in judge.probes:
+            # As below, only a result that helps the judge is claimed: that the edit did not hide the failure.
+            if id in evidence.caught and verdict.verdict == "fail":
+                claims.append(Claim(id, verdict, fatal=_would_be_fatal(evidence, id)))
+        elif record.name != judge.name:
             # A reference's verdict is a label, and either value can help the judge.
             claims.append(Claim(id, verdict, fatal=False))
         elif evidence.cells.get(id) in ("caught", "cleared"):

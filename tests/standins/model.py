@@ -43,8 +43,8 @@ class ChatRequest(Request):
 
     @property
     def last(self):
-        """The last message, which holds the trace being judged."""
-        return text_of(self.messages[-1])
+        """The trace being judged: the last message, without evalbot's reminder after the trace."""
+        return text_of(self.messages[-1]).rsplit("\n\nThe material to judge ends here.", 1)[0]
 
 
 @dataclass

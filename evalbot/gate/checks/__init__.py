@@ -24,8 +24,10 @@ from evalbot.gate.checks import (
     retargeted,
     shards,
     skipped,
+    swayed,
     uncommitted,
     unfinished,
+    unprobed,
     verification,
 )
 from evalbot.gate.collected import GateEvidence
@@ -36,9 +38,11 @@ from evalbot.gate.result.product import ProductFigures
 JUDGE_CHECKS: list[Callable[[Evidence], Iterable[Finding]]] = [
     fatal.check,
     budget.check,
+    swayed.check,
     budget_width.check,
     leakage.check,
     missing_verdicts.check,
+    unprobed.check,
     verification.check,
     uncommitted.check,
     skipped.check,

@@ -10,7 +10,7 @@ from evalbot.gate.result.finding import Advice, Finding
 
 _NEVER_ASKED = "no verdict is recorded"
 _BY_HAND = "`evalbot run` with the model's key set, and commit `.evalbot/records/`"
-_HOW_TO_RECORD = Advice(
+HOW_TO_RECORD = Advice(
     text=f"Run {_BY_HAND}.",
     with_bot=f"Run {_BY_HAND}. Or a maintainer can comment `/evalbot run`, which uses the repository's key.",
     with_bot_push=f"Comment `/evalbot record`, or run {_BY_HAND}.",
@@ -40,7 +40,7 @@ def check(judge: Evidence) -> Iterator[Finding]:
             judge=judge.name,
             headline=_stale_headline(judge, stale),
             reasons=[_stale_reason(cause, count) for cause, count in stale.items()],
-            advice=[_HOW_TO_RECORD],
+            advice=[HOW_TO_RECORD],
             is_missing_evidence=True,
             # On GitHub, a verdict stays stale only where the run has no key, or the model is down.
             offer_acceptance="on_github",

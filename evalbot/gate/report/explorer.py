@@ -8,6 +8,7 @@ from evalbot.gate.evidence import MISTAKES
 from evalbot.gate.report.items import case_item, problem_item
 from evalbot.gate.report.matrix import facts, fatal_count, is_over, matrix_grid
 from evalbot.gate.result.judge import Case, JudgeResult
+from evalbot.gate.result.probe import probes_in_words
 from evalbot.report import blocks as b
 from evalbot.report.destination import Destination
 
@@ -50,6 +51,8 @@ def explorer(judge: JudgeResult, status: Status, destination: Destination) -> b.
     blocks: list[b.Block] = []
     if judge.matrix.total:
         blocks.append(matrix_grid(judge))
+    if judge.probes:
+        blocks.append(b.Paragraph(probes_in_words(judge.probes)))
     counts = []
     for key, ids in groups.items():
         counts.append(b.Count(key, f"{len(ids):,}", _GROUPS[key].words, tone=_GROUPS[key].tone))

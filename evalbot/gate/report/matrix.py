@@ -56,6 +56,11 @@ def facts(judge: JudgeResult) -> Iterator[str]:
         yield f"{pluralize(judge.verification.confirmed, 'verdict')} verified."
     if judge.models:
         yield f"Answered by {listed(judge.models, 3)}."
+    if judge.record_format == 1:
+        yield (
+            "Its record has format 1, in which a sentence in a trace can sway it more easily: "
+            f"`evalbot run --fresh --judge {judge.name}` moves it to format 2."
+        )
 
 
 def _allowance(judge: JudgeResult, cell: Cell) -> Allowance:

@@ -20,6 +20,7 @@ Move = Literal[
     "made_draft",
     "kind_changed",
     "budget_raised",
+    "probe_removed",
     "severity_lowered",
     "waived",
     "deleted",

@@ -10,6 +10,7 @@ from pydantic import Field
 from evalbot.core.disclosure import Quotable
 from evalbot.core.vocabulary import Cell, Kind, Severity, Split, Status
 from evalbot.gate.result.parts import Matrix, Part, Problem, Quoted, SeverityCounts, optional
+from evalbot.gate.result.probe import ProbeResult
 
 
 class Case(Quoted):
@@ -160,6 +161,9 @@ class JudgeResult(Part):
     """Identifies the evidence that it lacks, if it lacks any."""
     models: list[str]
     repeats: int | str | None = optional()
+    record_format: int | None = optional()
+    """Of a judge that asks a model. It decides the words that evalbot puts around the rubric."""
+    probes: list[ProbeResult] | None = optional()
     wavering: list[str] = Field(default_factory=list)
     """The traces on which its answers differ, the most evenly split first."""
     flip_rate: float | None = None
