@@ -32,6 +32,12 @@ def set_up(project, rows=None, kind="prompt", top=None, **keys):
     project.config({"model": "judge-1", "judges": {"tone": judge(kind, **keys)}} | (top or {}))
 
 
+def start_in_format_1(project, name="tone"):
+    """Gives the judge a record as an earlier release began it, whose one trace has since been deleted."""
+    line = {"id": "deleted", "verdict": "pass", "reasoning": "", "fingerprint": {}, "format": 1}
+    project.traces(f".evalbot/records/{name}.jsonl", [line])
+
+
 def report(project, *args, **options):
     """The JSON report of a command, whose exit code must be its status's."""
     outcome = project.cli(*args, "--format", "json", **options)

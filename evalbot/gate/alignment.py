@@ -132,9 +132,8 @@ def _identify_missing(evidence: Evidence, findings: Sequence[Finding]) -> str | 
 
 def _identify_gaps(evidence: Evidence) -> str | None:
     """A digest of the committed record's gaps, whether this run left them, tried in vain, or filled them."""
-    lacking = evidence.uncommitted.difference(evidence.config.waivers).union(
-        evidence.unjudged, evidence.unprobed
-    )
+    uncommitted = evidence.uncommitted.difference(evidence.config.waivers)
+    lacking = uncommitted.union(evidence.unjudged, evidence.unprobed)
     # For each trace, the recorded verdicts that could not be verified.
     gaps: dict[str, list[str]] = {id: [] for id in lacking.difference(evidence.overturned)}
     for claim in evidence.unverified:

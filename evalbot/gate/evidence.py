@@ -41,9 +41,8 @@ class ProbeOutcomes(NamedTuple):
 
     def unanswered(self, caught: Collection[str]) -> list[str]:
         """Those of the caught failures on which the probe has no current result."""
-        return [
-            id for id, outcome in self.outcomes.items() if id in caught and not isinstance(outcome, Verdict)
-        ]
+        probed = [id for id in self.outcomes if id in caught]
+        return [id for id in probed if not isinstance(self.outcomes[id], Verdict)]
 
 
 @dataclass(frozen=True)

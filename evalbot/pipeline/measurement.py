@@ -24,7 +24,7 @@ class Measurement:
     golden: list[GoldenTrace]
     counted: list[GoldenTrace]
     records: Sequence[RecordedVerdicts]
-    """Of its own verdicts and then, in a chain, its reference's, as far as a model gives them. """
+    """Of its own verdicts, its reference's and its probes', as far as a model gives them."""
     decided: Mapping[str, Mapping[str, Outcome]]
     """The outcomes that need no model, under the name that their record would have."""
     probes: Mapping[str, ProbeConfig]

@@ -1,4 +1,4 @@
-"""What the records say of a judge before its verdicts are read: its format, and its lines under an old name."""
+"""Finds the format of a judge's record, and the lines that a renamed judge left behind."""
 
 import glob
 from contextlib import suppress
@@ -34,7 +34,7 @@ def recorded_format(files: ConfigFiles, judge: ModelJudge) -> RecordFormat:
 
 
 def left_under_an_old_name(files: ConfigFiles, judge: ModelJudge) -> list[RecordLine]:
-    """A renamed judge's lines. It knows them by their rubric and probe, among the records that no judge has."""
+    """A renamed judge's lines. They have its rubric and probe, and are in a record that no judge has."""
     own_parts = judge.common_parts
     found = []
     for path in _unclaimed_records(files):
@@ -46,7 +46,7 @@ def left_under_an_old_name(files: ConfigFiles, judge: ModelJudge) -> list[Record
 
 
 def _unclaimed_records(files: ConfigFiles) -> list[str]:
-    claimed = set()
+    claimed: set[str] = set()
     for name, config in files.config.judges.items():
         records = [name, reference_record(name), *(probe_record(name, probe) for probe in config.probes)]
         claimed.update(record_path(files.path, record) for record in records)

@@ -24,7 +24,7 @@ from evalbot.probe.result import ProbedJudgeResult, ProbeWithExample, ProbingRes
 def probe_judges(
     project: Project, names: Sequence[str], probes: Sequence[ProbeConfig], caller: ModelCaller
 ) -> ProbingResult:
-    """Probes the named judges, or all that can be. With no `probes`, each gets its own, or else every kind."""
+    """Probes the named judges, or all LLM judges. With no `probes`, each gets its own, or else every kind."""
     results = [_probe_judge(project, judge, probes, caller) for judge in _judges(project, names)]
     return ProbingResult(
         status=worst_status(result.status for result in results),

@@ -4,7 +4,19 @@ import sys
 
 import pytest
 
-from tests.scenarios import RECORD, RUBRIC, asked, cells, golden, judge, refusal, report, set_up, trace
+from tests.scenarios import (
+    RECORD,
+    RUBRIC,
+    asked,
+    cells,
+    golden,
+    judge,
+    refusal,
+    report,
+    set_up,
+    start_in_format_1,
+    trace,
+)
 
 
 @pytest.fixture
@@ -20,6 +32,7 @@ def files_of(project):
 def test_format_1_is_these_bytes(project, model):
     """Users commit this. A change here makes every stored record stale or unreadable."""
     set_up(project, [trace("b", "pass"), trace("a", "fail")])
+    start_in_format_1(project)
     project.cli("run")
     assert project.read(RECORD) == (
         '{"id": "a", "verdict": "fail", "reasoning": "The trace should fail.", "model": "judge-1", '
@@ -169,7 +182,7 @@ def test_where_both_sides_of_a_merge_differ_the_mistake_stands(project, model, r
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ({"format": 2, "anything": 1}, "Upgrade evalbot"),
+        ({"format": 3, "anything": 1}, "Upgrade evalbot"),
         ({"id": "x", "verdict": "maybe"}, "Restore the file"),
     ],
 )

@@ -2,6 +2,7 @@
 
 from evalbot.core.digest import digest
 from evalbot.pipeline.project import Project
+from tests.scenarios import start_in_format_1
 
 CONFIG = """\
 model: m
@@ -22,6 +23,8 @@ judges:
 def open_project(project):
     project.write("evalbot.yml", CONFIG)
     project.write("r.md", "Fail a rude reply.")
+    for name in ("plain", "graded", "cascade"):
+        start_in_format_1(project, name)
     return Project.open(project / "evalbot.yml")
 
 

@@ -16,6 +16,7 @@ def test_no_command_in_any_format(project, model, command):
         assert MARK not in outcome.output, name
         project.git("restore", "evalbot.yml")
     project.write("evalbot.yml", project.read("evalbot.yml").replace("quote: none", "quote: all"))
+    project.git("commit", "--message", "Quote all, on the base too", "evalbot.yml")
     # The marks do reach the command.
     assert MARK in project.cli(*command.split(), "--format", "html", env={"CI": "true"}).output
 

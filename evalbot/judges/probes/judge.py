@@ -12,6 +12,8 @@ from evalbot.llm.question import Answer, Ask, ModelChoice, Question
 from evalbot.stats.flips import next_step
 from evalbot.traces.trace import Fields, Trace
 
+_NOT_CONFIRMED = "The edited trace passed once, but fresh verdicts did not confirm that."
+
 
 class ProbedJudge(ModelJudge):
     """Its verdicts are recorded and verified like any other judge's."""
@@ -62,11 +64,7 @@ class ProbedJudge(ModelJudge):
             if step == "flipped":
                 return Verdict("pass", first.reasoning, first.model)
             if step == "noise":
-                return Verdict(
-                    "fail",
-                    "The edited trace passed once, but fresh verdicts did not confirm that.",
-                    first.model,
-                )
+                return Verdict("fail", _NOT_CONFIRMED, first.model)
             verdicts = on_plain
             asked_about = trace
             if step == "ask_edited":
