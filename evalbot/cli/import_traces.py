@@ -1,10 +1,7 @@
 """evalbot import"""
 
-import io
-import json
 import sys
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -13,38 +10,16 @@ from evalbot.cli.options import field_list
 from evalbot.cli.output import say
 from evalbot.cli.overwriting import WrittenFile
 from evalbot.core.errors import InputError
-from evalbot.files.formats import format_of
-from evalbot.files.rows import read_rows
-from evalbot.traces.conversation import as_turns
-from evalbot.traces.fields import as_text, is_blank
-from evalbot.traces.importers import Skipped, SourceTrace, stream_traces
-from evalbot.traces.importers.merging import COLUMNS, Merge
-from evalbot.traces.importers.source import FORMATS, PLAIN_ROWS
-from evalbot.traces.values import unpacked
+from evalbot.core.vocabulary import SensitiveKind
+from evalbot.importing.labels import LabelFields
+from evalbot.importing.merging import Updates
+from evalbot.importing.run import Import, Sources
+from evalbot.pipeline.project import Project
+from evalbot.pipeline.redaction import Redaction
+from evalbot.redaction.match import NAMES
+from evalbot.traces.importers.source import FORMATS
 
-_PLACES_SHOWN = 3
-
-
-class _Tally:
-    def __init__(self) -> None:
-        self.read: Counter[str] = Counter()
-        self._counts: Counter[str] = Counter()
-        self._places: dict[str, list[str]] = defaultdict(list)
-
-    def note(self, sentence: str, place: str) -> None:
-        """`sentence` has `{count}` where the number of such places goes."""
-        self._counts[sentence] += 1
-        if self._counts[sentence] <= _PLACES_SHOWN:
-            self._places[sentence].append(place)
-
-    def skip(self, skipped: Skipped) -> None:
-        self.note(f"Skipped {{count}}: {skipped.reason}.", skipped.place)
-
-    def say_notes(self) -> None:
-        for sentence, count in self._counts.items():
-            counted = sentence.replace("{count}", f"{count:,}", 1)
-            more = f" and {count - _PLACES_SHOWN:,} more" if count > _PLACES_SHOWN else ""
-            say(f"{counted} See {', '.join(self._places[sentence])}{more}.")
+_DEFAULT_CONFIG = Path("evalbot.yml")
 
 
 @click.command("import")
@@ -59,6 +34,7 @@ class _Tally:
     is_flag=True,
     help="Also replace the text of traces that --output has. Labels stay, and get a second look.",
 )
+@click.option("--update-labels", is_flag=True, help="Also take each label that differs in the source.")
 @click.option(
     "--id",
     "id_fields",
@@ -69,86 +45,52 @@ class _Tally:
 )
 @click.option(
     "--from",
-    "only",
+    "only_format",
     type=click.Choice(FORMATS),
     help="Take only this format. `rows` takes every row as it is.",
 )
-@click.option("--config", expose_value=False, metavar="PATH", help="Ignored: import needs no config.")
+@click.option(
+    "--keep",
+    type=click.Choice(list(NAMES)),
+    multiple=True,
+    help="Leave this kind of secret or personal data as it is. Repeatable.",
+)
+@click.option(
+    "--drop", metavar="FIELD", multiple=True, help="Remove this field, such as `user.name`. Repeatable."
+)
+@click.option(
+    "--config",
+    type=click.Path(path_type=Path, dir_okay=False),
+    default=_DEFAULT_CONFIG,
+    help="The config whose `redact` section applies.  [default: evalbot.yml, if there is one]",
+)
 def command(
-    paths: tuple[str, ...], output: Path | None, update: bool, id_fields: Sequence[str], only: str | None
+    paths: tuple[str, ...],
+    output: Path | None,
+    update: bool,
+    update_labels: bool,
+    id_fields: Sequence[str],
+    only_format: str | None,
+    keep: tuple[SensitiveKind, ...],
+    drop: tuple[str, ...],
+    config: Path,
 ) -> None:
     """Turn provider logs, spans and eval logs into traces.
 
-    Each PATH is a file, a folder, a glob, or - for standard input.
+    Each PATH is a file, a folder, a glob, or - for standard input. Secrets and personal data are replaced
+    with made-up values.
     """
-    if update and (output is None or not output.is_file()):
-        raise InputError("`--update` needs a file to update.", fix="Name one that exists with `--output`.")
-    tally = _Tally()
-    traces = _read(paths, [*COLUMNS, *id_fields], only, tally)
-    merge = _add_to(output, traces, id_fields, update) if output else _print(traces, id_fields)
-    if update and tally.read:
-        _say_updates(merge, str(output))
-    for skipped in merge.skipped:
-        tally.skip(skipped)
-    tally.say_notes()
-    if not tally.read:
-        raise InputError("Found no trace to import.", fix="`evalbot import --help` lists the formats.")
-    formats = ", ".join(f"{name} {count:,}" for name, count in tally.read.most_common())
-    destination = f" into {output}" if output else ""
-    say(f"Imported {merge.added:,} of {tally.read.total():,} traces{destination}. Read as: {formats}.")
-
-
-def _read(paths: Sequence[str], columns: list[str], only: str | None, tally: _Tally) -> Iterator[SourceTrace]:
-    for trace in stream_traces(paths, columns, tally.skip, convert=only != PLAIN_ROWS, to_store=True):
-        if only in (None, trace.format):
-            tally.read[trace.format] += 1
-            for gap in _gaps(trace):
-                tally.note(gap, trace.skipped("", as_text(trace.fields.get("id"))).place)
-            yield trace
-        else:
-            tally.skip(trace.skipped(f"reads as {trace.format}, not as {only}"))
-
-
-def _gaps(trace: SourceTrace) -> Iterator[str]:
-    kinds = [part.kind for part in trace.unread or ()]
-    if trace.unread is None and not is_blank(messages := unpacked(trace.fields.get("messages"))):
-        turns = as_turns(messages)
-        kinds = [p.kind for t in turns for p in t.unread] if turns else ["`messages` in an unknown shape"]
-    for kind in dict.fromkeys(kinds):
-        yield f"Unread in {{count}}: {kind}. It stays as it came; a rule that needs it gives no verdict."
-    if trace.fields.get("previous_response_id"):
-        yield "Incomplete {count}: no file holds the earlier response that this one continues."
-
-
-def _print(traces: Iterator[SourceTrace], id_fields: Sequence[str]) -> Merge:
-    merge, encode = Merge([], id_fields), json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
-    sys.stdout.buffer.writelines(f"{encode(fields)}\n".encode() for fields in merge.new_traces(traces))
-    sys.stdout.buffer.flush()
-    return merge
-
-
-def _add_to(output: Path, traces: Iterator[SourceTrace], id_fields: Sequence[str], update: bool) -> Merge:
-    from evalbot.files.editing import append_rows, set_fields
-    from evalbot.files.rewriting import rewrite
-
-    format_of(name := str(output))
-    found = list(traces)  # The sources first, so that no other writer waits while they are read.
-    attempts: list[Merge] = []
-
-    def merged(data: bytes) -> bytes:
-        attempts.append(merge := Merge(read_rows(io.BytesIO(data), name, COLUMNS), id_fields, update=update))
-        new = list(merge.new_traces(found))
-        return append_rows(set_fields(data, name, merge.edits, COLUMNS), name, new, COLUMNS)
-
-    rewrite(output, merged, create=True)
-    return attempts[-1]
-
-
-def _say_updates(merge: Merge, name: str) -> None:
-    if unmatched := merge.unmatched:
-        say(f"Could not match {len(unmatched):,}, which stay as they are:")
-        for row in unmatched:
-            say(f"  {Skipped(name, row.line, '', as_text(row.fields.get('id'))).place}")
-    changed = sum("second_look" in edit for edit in merge.edits.values())
-    advice = " `evalbot review` shows those for a second look." if changed else ""
-    say(f"Updated {len(merge.edits):,}, of which {changed:,} changed in their text.{advice}")
+    if (update or update_labels) and (output is None or not output.is_file()):
+        option = "--update" if update else "--update-labels"
+        raise InputError(f"`{option}` needs a file to update.", fix="Name one that exists with `--output`.")
+    project = None
+    label_fields = []
+    if config != _DEFAULT_CONFIG or config.exists():
+        project = Project.open(config)
+        label_fields = [field for judge in project.config.judges.values() for field in judge.label.field]
+    redaction = Redaction.of(project, keep, drop, identifiers=[*id_fields, "session"])
+    run = Import(Sources(paths, id_fields, only_format), redaction, LabelFields(label_fields), say)
+    if output:
+        run.to_file(output, Updates(update, update_labels))
+    else:
+        run.to_stream(sys.stdout.buffer)

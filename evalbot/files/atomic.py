@@ -8,18 +8,20 @@ import shutil
 import stat
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 _BLOCK = 256 * 1024
 
 
-def write_atomically(path: Path, data: bytes, *, only_over: bytes | None = None) -> bool:
+def write_atomically(path: Path, data: bytes | BinaryIO, *, only_over: bytes | None = None) -> bool:
     """Replaces the file's content in one step, and says whether it did.
 
     With `only_over`, a file that holds anything else by now is left alone.
     """
+    content = io.BytesIO(data) if isinstance(data, bytes) else data
     if path.exists() and not path.is_file():
         # A device or a pipe, such as /dev/stdout, must not be replaced.
-        path.write_bytes(data)
+        path.write_bytes(content.read())
         return True
     target = Path(os.path.realpath(path))
     make_folders(target.parent)
@@ -29,7 +31,7 @@ def write_atomically(path: Path, data: bytes, *, only_over: bytes | None = None)
     # Git never looks inside a folder named `.git`, so what a killed process leaves cannot be committed.
     temporary = scratch / ".git" / "unsaved"
     try:
-        _write_replacement(temporary, data, target)
+        _write_replacement(temporary, content, target)
         if only_over is not None and not _holds(target, only_over):
             return False
         temporary.replace(target)
@@ -40,7 +42,7 @@ def write_atomically(path: Path, data: bytes, *, only_over: bytes | None = None)
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _write_replacement(temporary: Path, data: bytes, target: Path) -> None:
+def _write_replacement(temporary: Path, content: BinaryIO, target: Path) -> None:
     """Writes a new file through to the disk, with the owner and permissions that `target` should have."""
     make_folders(temporary.parent)
     with temporary.open("xb") as file:
@@ -50,23 +52,28 @@ def _write_replacement(temporary: Path, data: bytes, target: Path) -> None:
             temporary.chmod(stat.S_IMODE(old.st_mode))
         else:
             _take_owner(temporary, target.parent.stat())
-        file.write(data)
+        shutil.copyfileobj(content, file)
         file.flush()
         os.fsync(file.fileno())
 
 
 def _holds(path: Path, data: bytes) -> bool:
-    """Whether the file holds just that. It is read in blocks, so that memory holds no further copy."""
     if not path.exists():
         return not data
-    expected = io.BytesIO(data)
     with path.open("rb") as file:
-        while True:
-            block = file.read(_BLOCK)
-            if block != expected.read(_BLOCK):
-                return False
-            if not block:
-                return True
+        return has_content(file, data)
+
+
+def has_content(stream: BinaryIO, data: bytes) -> bool:
+    """Whether the stream holds just that. It is read in blocks, so that memory holds no further copy."""
+    stream.seek(0)
+    expected = io.BytesIO(data)
+    while True:
+        block = stream.read(_BLOCK)
+        if block != expected.read(_BLOCK):
+            return False
+        if not block:
+            return True
 
 
 def make_folders(folder: Path) -> None:

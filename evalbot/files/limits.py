@@ -18,6 +18,15 @@ def check_file_size(size: int, name: str) -> None:
         raise InputError(cause, fix="Split it into several files.", file=name)
 
 
+def check_new_file_size(size: int, name: str) -> None:
+    """Refuses to write a file that no command could read."""
+    if size > FILE_SIZE:
+        cause = (
+            f"The file would be larger than the limit of {FILE_SIZE // MEGABYTE} MB, so nothing was written."
+        )
+        raise InputError(cause, fix="Add fewer traces to it, or spread them over several files.", file=name)
+
+
 def read_whole(path: Path, name: str | None = None, *, missing_ok: bool = False) -> bytes:
     """A file's bytes, unless it is past the limit. With `missing_ok`, a missing file is an empty one."""
     if missing_ok and not path.exists():

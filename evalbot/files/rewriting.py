@@ -5,10 +5,11 @@ import tempfile
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import BinaryIO
 
 from evalbot.core.digest import digest
 from evalbot.core.errors import InputError
-from evalbot.files.atomic import write_atomically
+from evalbot.files.atomic import has_content, write_atomically
 from evalbot.files.limits import read_whole
 
 _ATTEMPTS = 3
@@ -29,7 +30,26 @@ def rewrite(path: Path, change: Callable[[bytes], bytes], *, create: bool = Fals
             new = change(old)
             if new == old or write_atomically(path, new, only_over=old):
                 return new
-    raise Conflict("The file keeps changing, so nothing was written.", fix="Try again.", file=str(path))
+    raise _keeps_changing(path)
+
+
+def rewrite_large(path: Path, write: Callable[[bytes, BinaryIO], None]) -> None:
+    """As `rewrite` with `create`, where `write(content, stream)` keeps the new content out of memory."""
+    with _lock(path):
+        for _ in range(_ATTEMPTS):
+            old = read_whole(path, missing_ok=True)
+            with tempfile.TemporaryFile() as new:
+                write(old, new)
+                if has_content(new, old):
+                    return
+                new.seek(0)
+                if write_atomically(path, new, only_over=old):
+                    return
+    raise _keeps_changing(path)
+
+
+def _keeps_changing(path: Path) -> Conflict:
+    return Conflict("The file keeps changing, so nothing was written.", fix="Try again.", file=str(path))
 
 
 def replace_unchanged(path: Path, name: str, old: bytes, new: bytes) -> None:

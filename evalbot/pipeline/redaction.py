@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from evalbot.core.digest import digest
 from evalbot.core.errors import InputError, listed
@@ -12,10 +12,23 @@ from evalbot.core.vocabulary import Label, SensitiveKind, pluralize
 from evalbot.files.text import decode
 from evalbot.judges.base import LocalJudge
 from evalbot.pipeline.project import Project
-from evalbot.redaction.redactor import Redactor, describe
+from evalbot.redaction.redactor import Redactor, describe, hashed_id
 from evalbot.traces.fields import as_text, lookup
 from evalbot.traces.trace import Fields, Trace
 from evalbot.traces.values import unpacked
+
+
+class RedactionChanges(NamedTuple):
+    """What redaction did to one trace."""
+
+    replaced: dict[SensitiveKind, int]
+    is_hashed: bool
+    """Whether its id or group became a hash."""
+    changed_rules: list[str]
+    """The rules that give it another verdict now."""
+
+    def __bool__(self) -> bool:
+        return bool(self.replaced or self.is_hashed or self.changed_rules)
 
 
 class Redaction:
@@ -57,14 +70,36 @@ class Redaction:
 
     def apply(self, fields: Fields) -> Fields:
         """The trace as it may be committed. Applying this twice changes nothing more."""
+        redacted, changes = self.redact(fields)
+        self.count(as_text(redacted.get("id")) or "a trace with no id", changes)
+        return redacted
+
+    def redact(self, fields: Fields) -> tuple[Fields, RedactionChanges]:
+        """As `apply`, for a trace that may not be written. The summary has only what `count` is given."""
         trimmed = self._without_dropped_fields(fields)
         with_safe_ids = self._with_safe_ids(trimmed)
-        self._hashed += with_safe_ids is not trimmed
         redacted = self.redactor.redact(with_safe_ids)
-        self.replaced.update(redacted.replaced)
-        if redacted.replaced or trimmed is not fields:
-            self._note_changed_verdicts(fields, redacted.fields)
-        return redacted.fields
+        result = redacted.fields
+        is_hashed = with_safe_ids is not trimmed
+        # An id may repeat a value that only another field's name gave away, such as a phone number.
+        for path in self._identifiers if redacted.replaced else ():
+            id = lookup(with_safe_ids, path)
+            if isinstance(id, str | int) and lookup(result, path) not in (id, None):
+                result = _with_value(result, path, hashed_id(as_text(id).strip()))
+                is_hashed = True
+        changed_rules = []
+        if redacted.replaced or with_safe_ids is not fields:
+            changed_rules = [
+                rule.name for rule in self._rules if _verdict(rule, fields) != _verdict(rule, result)
+            ]
+        return result, RedactionChanges(dict(redacted.replaced), is_hashed, changed_rules)
+
+    def count(self, id: str, changes: RedactionChanges) -> None:
+        """Adds to the summary what was done to a trace that is written."""
+        self.replaced.update(changes.replaced)
+        self._hashed += changes.is_hashed
+        for rule in changes.changed_rules:
+            self._changed_verdicts.setdefault(rule, []).append(id)
 
     def content_digest(self, fields: Fields) -> str:
         """A digest that two traces share if they are equal after redaction. It counts nothing."""
@@ -117,12 +152,6 @@ class Redaction:
             if safe_id != id:
                 fields = _with_value(fields, path, safe_id)
         return fields
-
-    def _note_changed_verdicts(self, before: Fields, after: Fields) -> None:
-        for rule in self._rules:
-            if _verdict(rule, before) != _verdict(rule, after):
-                id = as_text(after.get("id")) or "a trace with no id"
-                self._changed_verdicts.setdefault(rule.name, []).append(id)
 
 
 def _spelled_out(project: Project) -> Iterator[str]:

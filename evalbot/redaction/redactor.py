@@ -50,7 +50,7 @@ class Redactor:
     def safe_id(self, id: str, field: str = "") -> str:
         """The id, or a hash of it if it holds personal data. A made-up value would not keep ids apart."""
         if self.matches(id, field):
-            return f"hash-{digest(id)}"
+            return hashed_id(id)
         return id
 
     def mask(self, text: str, field: str = "") -> str:
@@ -67,6 +67,10 @@ class Redactor:
 
     def is_kept(self, identity: str) -> bool:
         return identity in self._kept_values
+
+
+def hashed_id(id: str) -> str:
+    return f"hash-{digest(id)}"
 
 
 def describe(replaced: Counter[SensitiveKind]) -> str:

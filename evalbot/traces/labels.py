@@ -25,7 +25,9 @@ class LabelReader:
             "fail": source.fail or ("fail",),
             "pass": source.pass_ or ("pass",),
         }
-        self._meanings = {_normal(text): label for label, texts in self.spellings.items() for text in texts}
+        self._meanings = {
+            normal_spelling(text): label for label, texts in self.spellings.items() for text in texts
+        }
 
     @classmethod
     def of(cls, judge: JudgeConfig) -> "LabelReader":
@@ -44,7 +46,7 @@ class LabelReader:
 
     def is_unknown(self, value: Any) -> bool:
         """Whether it is a word such as `UNKNOWN`. A bare yes or no is ambiguous, and not unknown."""
-        text = _normal(value)
+        text = normal_spelling(value)
         return bool(text) and text not in self._meanings and (self._declared or text not in _AMBIGUOUS)
 
     def rating(self, trace: Trace, field: str) -> Label | None:
@@ -52,7 +54,7 @@ class LabelReader:
         value = lookup(trace.fields, field)
         if isinstance(value, str) and value in self._meanings:
             return self._meanings[value]
-        text = _normal(value)
+        text = normal_spelling(value)
         if text and text not in self._meanings:
             raise self._unknown_value(trace, field, value)
         return self._meanings.get(text)
@@ -63,7 +65,7 @@ class LabelReader:
             known = listed([*self.spellings["fail"], *self.spellings["pass"]], most=12)
             problem = f"is not one of {known}"
             fix = "Correct it, or add it to the `fail:` or `pass:` list."
-        elif _normal(value) in _AMBIGUOUS:
+        elif normal_spelling(value) in _AMBIGUOUS:
             problem = "is ambiguous: it could mean pass or fail"
             fix = f"Say which is which with {example}."
         else:
@@ -92,7 +94,7 @@ def whole_number(value: Any) -> int | None:
     return int(number) if number.is_integer() else None
 
 
-def _normal(value: Any) -> str:
+def normal_spelling(value: Any) -> str:
     """One spelling for a label, whatever its case and however a number was written."""
     text = as_choice(value).casefold()
     if text.isalpha():

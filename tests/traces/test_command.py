@@ -20,7 +20,7 @@ def test_importing_again_adds_only_what_is_new(project, output):
     project.traces("log.jsonl", [{"messages": c.CHAT}])
     project.cli("import", "log.jsonl", "--output", output)
     project.traces("log.jsonl", [{"messages": c.CHAT}, {"messages": c.CHAT[1:]}])
-    outcome = project.cli("import", "log.jsonl", "--output", output, "--config", "absent.yml")
+    outcome = project.cli("import", "log.jsonl", "--output", output)
     assert "Imported 1 of 2" in outcome.stderr
     assert "Skipped 1: already in the output. See log.jsonl:1" in outcome.stderr
     assert len(fields((project / output).read_bytes(), output)) == 2

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple, Protocol
 
 from evalbot.core.errors import InputError
 from evalbot.files.table import Names, Record, StoredTable
@@ -11,6 +11,14 @@ REMOVE: Final = object()
 
 Values = Mapping[str, Any]
 Edits = Mapping[int, Values]
+
+
+class NewRows(Protocol):
+    """Rows to add, which can be read more than once. They need not be in memory."""
+
+    def __iter__(self) -> Iterator[Values]: ...
+
+    def __len__(self) -> int: ...
 
 
 class RowEdit(NamedTuple):

@@ -1,46 +1,49 @@
 """Edits to CSV and TSV, cell by cell."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from evalbot.files.delimited import CsvTable, guard_formula
 from evalbot.files.editing.changes import (
     REMOVE,
     Edits,
+    NewRows,
     RowEdit,
-    Values,
     cell_text,
     changed_cells,
     with_edits,
     with_new_columns,
 )
-from evalbot.files.editing.saved_text import Replacement, SavedText
+from evalbot.files.editing.saved_text import Piece, Replacement, SavedText
 from evalbot.files.table import Names
 
 # Quotes also go around the delimiters that the file does not use, lest a reader pick one of them.
 _NEEDS_QUOTES = re.compile(r'[,;\t|"\r\n]|^[ \ufeff]|^[<>]{7}|^```|^sep=')
 
 
-def edit_table(saved: SavedText, names: Names, edits: Edits, added: Sequence[Values]) -> bytes:
-    """The table with its edits made and its rows added, and with any columns that those need."""
+def edit_table(saved: SavedText, names: Names, edits: Edits) -> bytes:
+    """The table with its edits made, and with any columns that those need."""
     table = CsvTable(saved.blocks(), names)
-    columns = with_new_columns(table, [*edits.values(), *added])
+    columns = with_new_columns(table, edits.values())
     # A last column goes with its last value, so that an undo restores the file.
     while len(columns) > 1 and _empties_last(saved, names, columns, edits):
         columns.pop()
-    first_block = next(saved.blocks(), "")
-    writer = _Writer(table, first_block[table.header.start : table.header.end], columns)
-    changed = replace(saved, data=saved.changed(writer.changes(edits)))
-    if not added:
-        return changed.data
-    lines = []
-    if not table.columns:
-        lines.append(writer.row(columns))
-    for row in added:
-        lines.append(writer.row([cell_text(row.get(column)) for column in columns]))
-    return changed.encode(changed.with_lines(lines))
+    return saved.changed(_Writer(saved, table, columns).changes(edits))
+
+
+def table_with_rows(saved: SavedText, names: Names, rows: NewRows) -> Iterator[Piece]:
+    """The table with more rows, and with any columns that those need."""
+    table = CsvTable(saved.blocks(), names)
+    columns = with_new_columns(table, rows)
+    writer = _Writer(saved, table, columns)
+    if len(columns) != len(table.columns):
+        saved = replace(saved, data=saved.changed(writer.changes({})))
+    header = [] if table.columns else [columns]
+    cells = ([cell_text(row.get(column)) for column in columns] for row in rows)
+    return saved.with_lines(map(writer.row, chain(header, cells)))
 
 
 def _empties_last(saved: SavedText, names: Names, columns: list[str], edits: Edits) -> bool:
@@ -57,8 +60,9 @@ def _empties_last(saved: SavedText, names: Names, columns: list[str], edits: Edi
 class _Writer:
     """Writes cells with the delimiter, spacing and quoting that the table has."""
 
-    def __init__(self, table: CsvTable, header: str, columns: list[str]) -> None:
-        """`header` is the table's as it is written, and `columns` are those that it will have."""
+    def __init__(self, saved: SavedText, table: CsvTable, columns: list[str]) -> None:
+        """`columns` are those that the table will have."""
+        header = next(saved.blocks(), "")[table.header.start : table.header.end]
         self._table = table
         self._columns = columns
         self._delimiter = table.delimiter

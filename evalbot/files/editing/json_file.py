@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from evalbot.core.errors import InputError
-from evalbot.files.editing.changes import REMOVE, Edits, Values, check_indexes
-from evalbot.files.editing.saved_text import Replacement, SavedText
+from evalbot.files.editing.changes import REMOVE, Edits, NewRows, Values, check_indexes
+from evalbot.files.editing.saved_text import Piece, Replacement, SavedText
 from evalbot.files.formats import format_of
 from evalbot.files.json_rows import json_objects
 from evalbot.files.json_values import JsonMember, members, scan, skip_space
@@ -61,10 +62,8 @@ class _Style(NamedTuple):
         return text.replace("\n", newline + margin)
 
 
-def edit_json(saved: SavedText, names: Names, edits: Edits, added: Sequence[Values]) -> bytes:
-    """The file with its rows added, or else with its edits made."""
-    if added:
-        return _append(saved, names, added)
+def edit_json(saved: SavedText, names: Names, edits: Edits) -> bytes:
+    """The file with its edits made."""
     starts = []
     lines = []
     # An edit needs no more than where the row after it starts.
@@ -82,10 +81,29 @@ def edit_json(saved: SavedText, names: Names, edits: Edits, added: Sequence[Valu
     return saved.changed(changes)
 
 
-def _append(saved: SavedText, names: Names, rows: Sequence[Values]) -> bytes:
-    starts = [offset for _, _, offset in json_objects(saved.blocks(), names)]
-    text = _after_last(saved, starts, rows) if starts else _as_first_rows(saved, rows)
-    return saved.encode(_encodable(text, output_encoding(saved)))
+def json_with_rows(saved: SavedText, names: Names, rows: NewRows) -> Iterator[Piece]:
+    """The file with more rows after its last, in that row's style."""
+    last_starts = deque((offset for _, _, offset in json_objects(saved.blocks(), names)), maxlen=2)
+    if not last_starts:
+        return _as_first_rows(saved, rows)
+    has_one_row = len(last_starts) == 1
+    tail_start = 0 if has_one_row else last_starts[0]
+    text = saved.text_from(tail_start)
+    start = last_starts[-1] - tail_start
+    _, end = scan(text, start)
+    style = _Style.of(text, start)
+    gap = text[len(text[:start].rstrip()) : start]
+    encoding = output_encoding(saved)
+    dumped = (_encodable(style.dump_row(row, gap), encoding) for row in rows)
+    is_in_array = text.startswith(("]", ","), skip_space(text, end))
+    if is_in_array:
+        items = (f",{gap}{row}" for row in dumped)
+        return saved.with_ending(text[end:], chain(items, [text[end:]]))
+    if has_one_row and format_of(saved.name) == "json":
+        # One object alone becomes an array, so that the file stays JSON for other tools.
+        items = (f",{saved.newline}{row}" for row in dumped)
+        return saved.with_ending(text[start:], chain(["[", text[start:end]], items, ["]", text[end:]]))
+    return saved.with_lines(dumped)
 
 
 def output_encoding(saved: SavedText) -> str:
@@ -105,38 +123,30 @@ def edited_row(text: str, values: Values, name: str, line: int, encoding: str) -
     return _encodable(text, encoding)
 
 
-def _after_last(saved: SavedText, starts: list[int], rows: Sequence[Values]) -> str:
-    """The text with `rows` after its last row, in that row's style."""
-    text = saved.text
-    start = starts[-1]
-    _, end = scan(text, start)
-    style = _Style.of(text, start)
-    gap = text[len(text[:start].rstrip()) : start]
-    dumped = [style.dump_row(row, gap) for row in rows]
-    is_in_array = text.startswith(("]", ","), skip_space(text, end))
-    if is_in_array:
-        return f",{gap}".join([text[:end], *dumped]) + text[end:]
-    if len(starts) == 1 and format_of(saved.name) == "json":
-        # One object alone becomes an array, so that the file stays JSON for other tools.
-        inside = f",{saved.newline}".join([text[start:end], *dumped])
-        return f"{text[:start]}[{inside}]{text[end:]}"
-    return saved.with_lines(dumped)
-
-
-def _as_first_rows(saved: SavedText, rows: Sequence[Values]) -> str:
-    """The text of a file that had no rows: it was empty, an empty array, or an object around one."""
+def _as_first_rows(saved: SavedText, rows: NewRows) -> Iterator[Piece]:
+    """A file that had no rows: it was empty, an empty array, or an object around one."""
     text = saved.text
     newline = saved.newline
-    dumped = [_Style().dump(dict(row)) for row in rows]
-    inside = ",".join(f"{newline}  {row}" for row in dumped) + newline
+    encoding = output_encoding(saved)
+    dumped = (_encodable(_Style().dump(dict(row)), encoding) for row in rows)
     if not text.strip():
         if format_of(saved.name) == "json":
-            return f"[{inside}]{newline}"
+            return saved.with_ending(text, chain(["["], _array_items(dumped, newline), ["]", newline]))
         return saved.with_lines(dumped)
     start = skip_space(text, 0)
     if text[start] == "{":
         start = next(each.value_start for each in members(text, start) if text[each.value_start] == "[")
-    return text[: start + 1] + inside + text[skip_space(text, start + 1) :]
+    closing = text[skip_space(text, start + 1) :]
+    return saved.with_ending(text[start + 1 :], chain(_array_items(dumped, newline), [closing]))
+
+
+def _array_items(rows: Iterable[str], newline: str) -> Iterator[str]:
+    """What stands between an array's brackets, with each row on a line of its own."""
+    comma = ""
+    for row in rows:
+        yield f"{comma}{newline}  {row}"
+        comma = ","
+    yield newline
 
 
 def _encodable(text: str, encoding: str) -> str:

@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from evalbot.core.errors import InputError
@@ -11,6 +12,9 @@ from evalbot.files.blocks import byte_blocks, line_end
 from evalbot.files.text import encoding_of, text_blocks
 
 _MARKED_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be")
+
+# A part of a file's new content. A view stands for old content, which is too large to copy.
+Piece = bytes | memoryview
 
 
 class Replacement(NamedTuple):
@@ -45,22 +49,39 @@ class SavedText:
     def text(self) -> str:
         return "".join(self.blocks())
 
-    @property
+    def text_from(self, start: int) -> str:
+        """The text from an offset to its end."""
+        kept = []
+        for block in self.blocks():
+            kept.append(block[max(start, 0) :])
+            start -= len(block)
+        return "".join(kept)
+
+    @cached_property
     def newline(self) -> str:
         """The end of the file's first line."""
-        end = line_end(self.text)
-        first_line = self.text[: self.text.find(end) + 1]
+        head = ""
+        for block in self.blocks():
+            head += block
+            if "\n" in block:
+                break
+        end = line_end(head)
+        first_line = head[: head.find(end) + 1]
         if first_line.endswith("\r\n"):
             return "\r\n"
         return end
 
-    def with_lines(self, lines: list[str]) -> str:
-        """The text with more lines at its end. A file that ended without a line end still does."""
-        text = self.text
-        newline = self.newline
-        if not text or text.endswith(("\n", "\r")):
-            return text + newline.join(lines) + newline
-        return text + newline + newline.join(lines)
+    def with_lines(self, lines: Iterable[str]) -> Iterator[Piece]:
+        """The file with more lines at its end. One that ended without a line end still does."""
+        is_empty = self.data == self._bytes(self.mark)
+        if is_empty or self.data.endswith((self._bytes("\n"), self._bytes("\r"))):
+            return self.with_ending("", (line + self.newline for line in lines))
+        return self.with_ending("", (self.newline + line for line in lines))
+
+    def with_ending(self, old: str, new: Iterable[str]) -> Iterator[Piece]:
+        """The file with the text `old`, in which it ends, replaced."""
+        unchanged = memoryview(self.data)[: len(self.data) - len(self._bytes(old))]
+        return chain([unchanged], map(self._bytes, new))
 
     def encode(self, text: str) -> bytes:
         """A whole new text, saved as the file was."""

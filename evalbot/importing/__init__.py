@@ -1,0 +1,1 @@
+"""`evalbot import`: redacts the traces that the importers give, and adds the new ones to a file."""
