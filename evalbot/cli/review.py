@@ -123,16 +123,24 @@ def _open_store(review_options: ReviewOptions) -> "TraceStore":
 
 def _offer_product_traces(store: "TraceStore", project: "Project") -> None:
     from evalbot.pipeline.redaction import Redaction
+    from evalbot.review.changed_verdicts import changed_golden_rows, changed_trials
     from evalbot.review.product_traces import offer_product_traces, picks_by_difference, product_cases
+    from evalbot.review.snapshot import OfferedTraces
 
-    cases = product_cases(project, store.options, say)
-    if not cases:
-        return
     snapshot = store.snapshot()
-    picks = picks_by_difference(project, cases, snapshot.scope.judges)
+    judges = snapshot.scope.judges
+    changed_rows = changed_golden_rows(project, judges)
+    picks = changed_trials(project, judges)
+    cases = product_cases(project, store.options, say)
+    if cases:
+        picks += picks_by_difference(project, cases, judges)
+    if not picks:
+        if changed_rows:
+            store.offer(OfferedTraces(changed_rows=changed_rows))
+        return
     redaction = Redaction.of(project)
     offered = offer_product_traces(snapshot, project, picks, redaction)
-    store.offer(offered)
+    store.offer(replace(offered, changed_rows=changed_rows))
     files = [snapshot.scope.files[path] for path, rows in offered.rows.items() if rows]
     if not files:
         say("Every finished trace of the product is in the golden files already.")

@@ -13,6 +13,7 @@ from evalbot.gate.result.trial import TrialSummary
 if TYPE_CHECKING:  # A plain `check` loads neither.
     from evalbot.gate.base import BaseEvidence
     from evalbot.gate.product_evidence import ProductEvidence
+    from evalbot.gate.unlabelled import UnlabelledEvidence
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class GateEvidence:
     product: "ProductEvidence | None" = None
     trial: TrialSummary | None = None
     """Where evalbot runs the product itself. An unchanged one gives no other evidence."""
+    unlabelled: "Sequence[UnlabelledEvidence]" = ()
+    """Both versions of each edited judge, on unlabelled traces. No check reads it."""
     usage: Usage = field(default_factory=Usage)
     stopped: str | None = None
     """Why the model was not asked everything that it should have been."""

@@ -11,6 +11,7 @@ from evalbot.gate.result.change import Goalposts
 from evalbot.gate.result.finding import AuthorMay, Finding
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.gate.result.product import ProductFigures, ProductResult
+from evalbot.gate.unlabelled import unlabelled_changes
 
 
 def evaluate(evidence: GateEvidence, consent: Consent, detail: Detail) -> GateResult:
@@ -40,6 +41,7 @@ def evaluate(evidence: GateEvidence, consent: Consent, detail: Detail) -> GateRe
         missing=_missing_evidence(acceptances),
         trial=evidence.trial,
         traces=_product_result(product, decision),
+        unlabelled=[unlabelled_changes(judge, detail) for judge in evidence.unlabelled] or None,
     )
 
 

@@ -84,7 +84,9 @@ def _changed_verdict(pair: OutcomePair, evidence: UnlabelledEvidence, detail: De
     trace = pair.subject.trace
     is_golden = pair.subject.case is None
     if pair.subject.in_test and not detail.show_test:
-        return ChangedVerdict(**quotation(trace, content={}, verdict=None), is_golden=is_golden, held_out=True)
+        return ChangedVerdict(
+            **quotation(trace, content={}, verdict=None), is_golden=is_golden, held_out=True
+        )
     quoted = quotation(trace, evidence.content(trace), pair.after)
     return ChangedVerdict(**quoted, is_golden=is_golden, reasoning_before=pair.before.reasoning)
 

@@ -49,7 +49,7 @@ def gate_merge_group(job: Job) -> int:
     group = job.event(MergeGroup, "merge_group")
     pull = _queued_pull(job, group)
     # The pull request's own check has verified its record, and noise must not eject it from the queue.
-    request = GateRequest(base=base_at(job, group.base_sha), verify="none")
+    request = GateRequest(base=base_at(job, group.base_sha), verify="none", compares_unlabelled=False)
     if pull is None:
         return _gate(job, request).exit_code
     try:

@@ -30,6 +30,7 @@ from evalbot.pipeline.handover import write_handover
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.trial import TrialOptions, try_product
 from evalbot.pipeline.trial_plan import plan_work_tree, require_definition
+from evalbot.pipeline.unlabelled_handover import may_edit_a_judge
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def run_trial(job: Job) -> int:
     project = load_project(job)
     cache = _cache_folder(job, project)
     plan = plan_work_tree(project, inputs.against, inputs.ref, committed=True)
-    if plan.compared or plan.alone:
+    if plan.compared or plan.alone or may_edit_a_judge(project, plan):
         merge_cache(cache, _scratch(job) / "branch-cache")
         # This is said first, so that the cache is saved even if the job is cancelled.
         job.runner.set_outputs({"uses-cache": "true"})

@@ -26,12 +26,12 @@ class Cache:
     """Keeps answers in named scopes. With no folder they last as long as the process."""
 
     def __init__(self, folder: Path | None) -> None:
-        self._folder = folder
+        self.folder = folder
         self._file = folder / "answers.sqlite" if folder else Path(":memory:")
         self._connection: sqlite3.Connection | None = None
 
     def get(self, scope: str, question: str) -> Answer | None:
-        if self._connection is None and not (self._folder and self._file.exists()):
+        if self._connection is None and not (self.folder and self._file.exists()):
             return None
         with self._database() as database:
             query = "SELECT answer FROM scoped_answers WHERE scope = ? AND question = ?"
@@ -62,14 +62,14 @@ class Cache:
 
     def exclusive(self, purpose: str) -> AbstractContextManager[object]:
         """Makes another process with the same purpose wait."""
-        if self._folder is None:
+        if self.folder is None:
             return nullcontext()
         from filelock import FileLock
 
-        ignore = self._folder / ".gitignore"
+        ignore = self.folder / ".gitignore"
         if not ignore.exists():
             write_atomically(ignore, b"*\n")
-        return FileLock(self._folder / f"{purpose}.lock")
+        return FileLock(self.folder / f"{purpose}.lock")
 
     @contextmanager
     def _database(self) -> "Iterator[sqlite3.Connection]":

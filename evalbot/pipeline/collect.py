@@ -24,6 +24,7 @@ from evalbot.pipeline.verification import verify, with_claims
 
 if TYPE_CHECKING:
     from evalbot.gate.product_evidence import ProductEvidence
+    from evalbot.gate.unlabelled import UnlabelledEvidence
     from evalbot.pipeline.base import Base, BaseSource
 
 Judges = dict[str, Measurement]
@@ -65,6 +66,10 @@ def collect(project: Project, request: GateRequest, caller: ModelCaller | None) 
 
     judges = [_evidence(judge, request, is_inherited=name in inherited) for name, judge in measured.items()]
     product = _product_evidence(judges, base, request, None if verdicts.stopped_early else caller)
+    # This decides nothing, so it gets only the calls that the rest has left.
+    unlabelled = _unlabelled(
+        project, measured, base, product, request, None if verdicts.stopped_early else caller
+    )
     to_merge = committed if request.committed_only else measured
     return GateEvidence(
         config_path=project.path,
@@ -75,6 +80,7 @@ def collect(project: Project, request: GateRequest, caller: ModelCaller | None) 
         goalposts=base.goalposts(project, to_merge.values()) if base else None,
         product=product,
         trial=request.trial,
+        unlabelled=unlabelled,
         usage=caller.usage(project.config) if caller else Usage(),
         stopped=_why_stopped(verdicts, caller),
         lacks_shards=caller is not None and caller.is_partial,
@@ -175,6 +181,22 @@ def _clearing_passes(judge: Evidence, base: "Base | None", request: GateRequest)
     if request.committed_only:
         return judge.counted.keys()
     return {trace.id for trace in judge.traces}
+
+
+def _unlabelled(
+    project: Project,
+    judges: Judges,
+    base: "Base | None",
+    product: "ProductEvidence | None",
+    request: GateRequest,
+    caller: ModelCaller | None,
+) -> "Sequence[UnlabelledEvidence]":
+    if base is None or not request.compares_unlabelled:
+        return ()
+    from evalbot.pipeline.unlabelled import UnlabelledRun, edited_judges
+
+    cases = product.trials.cases if product else ()
+    return UnlabelledRun(project, caller, cases, request.handed_over).compare(edited_judges(base, judges))
 
 
 def _records(judges: Iterable[Measurement]) -> list[RecordedVerdicts]:

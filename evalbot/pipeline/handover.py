@@ -5,6 +5,7 @@ takes the file only if that is what it holds.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -26,6 +27,7 @@ from evalbot.pipeline.request import GateRequest
 from evalbot.pipeline.saved_run import SavedRun
 from evalbot.pipeline.trial_plan import Earlier, TrialPlan, plan_for, require_definition
 from evalbot.pipeline.trial_run import TrialRun, broken_cases, with_trial_run
+from evalbot.pipeline.unlabelled_handover import SavedUnlabelled, judge_unlabelled, may_edit_a_judge
 from evalbot.product.version import listing_of
 
 
@@ -44,6 +46,7 @@ class _Handover(Part):
     run: SavedRun
     outcomes: dict[str, Verdict | Failure]
     """By the key of the model's job."""
+    unlabelled: SavedUnlabelled = Field(default_factory=SavedUnlabelled)
 
 
 def write_handover(
@@ -56,11 +59,13 @@ def write_handover(
             project, run.trials(), recorder, plan.earlier_project if run.summary.against == "base" else None
         )
         broken_cases(project, run, recorder)
+    unlabelled = judge_unlabelled(project, plan, run, caller)
     summary = run.summary.model_copy(update={"usage": caller.usage(project.config)})
     handover = _Handover(
         identity=_identity(project, plan),
         run=SavedRun.of(TrialRun(summary, run.cases)),
         outcomes=recorder.outcomes,
+        unlabelled=unlabelled,
     )
     write_atomically(file, handover.model_dump_json().encode())
     return summary
@@ -89,11 +94,18 @@ def with_trials(
         return with_trial_run(request, project, TrialRun(summary, []), _Replay({}))
 
     summary = plan.summary()
-    if plan.compared or plan.alone:
-        identity = _identity(project, plan)
-        handover = _read(file, identity, why_absent)
-        if isinstance(handover, _Handover):
+    needs_trials = bool(plan.compared or plan.alone)
+    if not needs_trials and not may_edit_a_judge(project, plan):
+        return with_trial_run(request, project, TrialRun(summary, []), _Replay({}))
+
+    identity = _identity(project, plan)
+    handover = _read(file, identity, why_absent)
+    if isinstance(handover, _Handover):
+        request = replace(request, handed_over=handover.unlabelled.restored())
+        if needs_trials:
             return with_trial_run(request, project, handover.run.restored(), _Replay(handover.outcomes))
+        summary.usage = handover.run.summary.usage
+    elif needs_trials:
         # An acceptance of the missing trials must hold for this product and no other.
         summary = TrialSummary(not_run=handover, own_changes=digest([identity.product, identity.cases], 32))
     return with_trial_run(request, project, TrialRun(summary, []), _Replay({}))

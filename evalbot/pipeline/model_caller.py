@@ -1,8 +1,8 @@
 """Runs many judgements at once, and stores each answer before its worker makes another call."""
 
 import os
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Self, TypeVar
@@ -93,6 +93,8 @@ class ModelCaller:
         self._profiles: dict[str, Profiles] = {}
         self._progress = progress or _no_progress
         self._estimate = Estimate()
+        self._planned: set[tuple[str, str]] = set()
+        """The scope and key of each question that a dry run has counted."""
         self._unusable_endpoint: str | None = None
 
     def __enter__(self) -> Self:
@@ -109,6 +111,17 @@ class ModelCaller:
     @property
     def spent(self) -> CallBudget:
         return replace(self.budget, stopped=self.stopped)
+
+    @contextmanager
+    def optional_calls(self) -> Iterator[None]:
+        """For calls that decide nothing. What stops them shows in `stopped` only inside the block."""
+        stopped = self.budget.stopped
+        unusable_endpoint = self._unusable_endpoint
+        try:
+            yield
+        finally:
+            self.budget.stopped = stopped
+            self._unusable_endpoint = unusable_endpoint
 
     def cannot_ask(self, judge: ModelJudge) -> str | None:
         """Why one of the judge's models cannot be called, such as a missing key. It makes no call."""
@@ -198,7 +211,7 @@ class ModelCaller:
             if cached:
                 return cached
         if self.dry_run:
-            self._estimate.add(question, self._endpoint_for(question))
+            self._plan(question, scope, fresh)
             raise NotAsked
         if batch.has_enough:
             raise NotAsked
@@ -206,6 +219,14 @@ class ModelCaller:
         if isinstance(answer, Answer) and scope is not None:
             self.cache.put(scope, question.key, answer)
         return answer
+
+    def _plan(self, question: Question, scope: str | None, fresh: bool) -> None:
+        """Counts a dry run's question, unless a real run would have its answer in the cache by now."""
+        if scope is not None:
+            if not fresh and (scope, question.key) in self._planned:
+                return
+            self._planned.add((scope, question.key))
+        self._estimate.add(question, self._endpoint_for(question))
 
     def _endpoint_for(self, question: Question) -> Endpoint:
         return Endpoint.serving(question.model, question.endpoint, self._environ)

@@ -1,9 +1,10 @@
 """What a caller asks of the gate: which judges, against which base, and on which product."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Protocol
 
+from evalbot.core.verdicts import Outcome
 from evalbot.core.vocabulary import Verify
 from evalbot.gate.cases import Detail
 from evalbot.gate.collected import BaseBranches
@@ -15,6 +16,7 @@ from evalbot.pipeline.project import Project
 
 if TYPE_CHECKING:  # A plain `check` loads neither.
     from evalbot.gate.product_evidence import GoldenJudge, ProductEvidence
+    from evalbot.gate.trials import ProductCase
     from evalbot.pipeline.base import Base, BaseSource
 
 
@@ -28,6 +30,15 @@ class ProductSource(Protocol):
         self, judges: "Sequence[GoldenJudge]", base: "Base | None", caller: ModelCaller | None, fresh: bool
     ) -> "ProductEvidence":
         """The traces, with these judges' outcomes. There is no `caller` where no model may be asked."""
+
+
+@dataclass(frozen=True)
+class HandedOver:
+    """What an earlier job found when it ran the old and the new judges on unlabelled traces."""
+
+    stored_trials: "Sequence[ProductCase]" = ()
+    outcomes: Mapping[str, Outcome] = field(default_factory=dict)
+    """By the key of the model's job."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +59,9 @@ class GateRequest:
     product: ProductSource | None = None
     trial: TrialSummary | None = None
     """What was run, where evalbot runs the product itself."""
+    compares_unlabelled: bool = True
+    """Run the old and the new version of an edited judge on unlabelled traces."""
+    handed_over: HandedOver = field(default_factory=HandedOver)
 
     def with_traces(
         self,

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -70,6 +71,15 @@ class ShardCaller(ModelCaller):
         self.slice = slice
         self.writes_record = False
         self._done: list[tuple[ModelJob, Outcome]] = []
+        self._optional: set[int] = set()
+        """The places in `_done` of the jobs that a complete shard may lack."""
+
+    @contextmanager
+    def optional_calls(self) -> Iterator[None]:
+        first = len(self._done)
+        with super().optional_calls():
+            yield
+        self._optional.update(range(first, len(self._done)))
 
     def ask(self, jobs: Sequence[ModelJob], until: Until | None = None) -> list[Outcome]:
         mine = {index: job for index, job in enumerate(jobs) if self.slice.holds(_slicing_key(job))}
@@ -80,12 +90,18 @@ class ShardCaller(ModelCaller):
     def shard(self, arguments: RunArguments, quote: Quote) -> RunShard:
         """The outcomes so far, for the merge."""
         key_of = _numbered_keys()
-        shown = {key_of(job): _disclosed(job, outcome, quote) for job, outcome in self._done}
+        shown = {}
+        needed = []
+        for index, (job, outcome) in enumerate(self._done):
+            is_needed = index not in self._optional
+            shown[key_of(job)] = _disclosed(job, outcome, quote, is_needed=is_needed)
+            if is_needed:
+                needed.append(outcome)
         return RunShard(
             slice=self.slice,
             arguments=arguments,
             spent=self.spent,
-            complete=all(isinstance(outcome, Verdict) for _, outcome in self._done),
+            complete=all(isinstance(outcome, Verdict) for outcome in needed),
             outcomes={name: outcome for name, outcome in shown.items() if not isinstance(outcome, Stale)},
         )
 
@@ -169,7 +185,7 @@ def missing_shards(shards: Sequence[Shard]) -> str | None:
     return f"Missing from the merge: shard {', '.join(missing)}."
 
 
-def _disclosed(job: ModelJob, outcome: Outcome, quote: Quote) -> Outcome:
+def _disclosed(job: ModelJob, outcome: Outcome, quote: Quote, *, is_needed: bool) -> Outcome:
     """The outcome without the text that `quote` withholds, but for what the record needs.
 
     In CI, a shard becomes an artifact that others can read.
@@ -179,6 +195,6 @@ def _disclosed(job: ModelJob, outcome: Outcome, quote: Quote) -> Outcome:
         return outcome
     if isinstance(outcome, Failure):
         return replace(outcome, detail=None)
-    if golden:
+    if golden and is_needed:
         return outcome
     return replace(outcome, reasoning=None)

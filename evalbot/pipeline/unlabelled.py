@@ -14,10 +14,12 @@ from evalbot.gate.unlabelled import OutcomePair, UnlabelledEvidence, UnlabelledT
 from evalbot.judges.base import ModelJudge
 from evalbot.pipeline.admission import Admission
 from evalbot.pipeline.base import Base
+from evalbot.pipeline.changed_verdicts import save_changed_verdicts
 from evalbot.pipeline.judging import Step, complete
 from evalbot.pipeline.measurement import Measurement
 from evalbot.pipeline.model_caller import ModelCaller, ModelJob
 from evalbot.pipeline.project import Project
+from evalbot.pipeline.request import HandedOver
 from evalbot.pipeline.unlabelled_traces import product_traces, stored_trials, unlabelled_traces
 
 SAMPLE_SIZE = 200
@@ -64,12 +66,23 @@ class UnlabelledRun:
     project: Project
     caller: ModelCaller | None
     cases: Sequence[ProductCase] = ()
-    """The product's trials that the run has at hand. Those in the caller's cache are added to them."""
-    handed_over: Mapping[str, Outcome] = field(default_factory=dict)
-    """The outcomes that an earlier job got, by the key of the model's job."""
+    """The product's trials that the run has at hand. The stored ones are added to them."""
+    handed_over: HandedOver = field(default_factory=HandedOver)
+    answers: dict[str, Verdict] = field(default_factory=dict, init=False)
+    """The models' verdicts so far, by the key of the model's job."""
 
     def compare(self, judges: Sequence[EditedJudge]) -> list[UnlabelledEvidence]:
         """The evidence for each judge that has unlabelled traces, and a model to ask where it needs one."""
+        caller = self.caller
+        if caller is None:
+            return self._compare_each(judges)
+        with caller.optional_calls():
+            compared = self._compare_each(judges)
+        if caller.writes_record:
+            save_changed_verdicts(compared, caller.cache)
+        return compared
+
+    def _compare_each(self, judges: Sequence[EditedJudge]) -> list[UnlabelledEvidence]:
         compared = []
         for judge in judges:
             try:
@@ -81,7 +94,8 @@ class UnlabelledRun:
         return compared
 
     def _compare(self, judge: EditedJudge) -> UnlabelledEvidence | None:
-        if self.caller is None and (judge.old.config.asks_model or judge.new.config.asks_model):
+        needs_model = judge.old.config.asks_model or judge.new.config.asks_model
+        if needs_model and self.caller is None and not self.handed_over.outcomes:
             return None
         sample = _sample(judge, unlabelled_traces(judge.new, judge.old.judge, self._product_traces))
         if not sample:
@@ -95,12 +109,19 @@ class UnlabelledRun:
         """A trace's two jobs are next to each other, so that a limit on calls leaves whole pairs."""
         steps = [step for each in sample for step in (each.before, each.after)]
         answers = complete([self._if_handed_over(step) for step in steps], self.caller)
-        outcomes = map(_as_read_by_its_judge, steps, answers)
-        return [OutcomePair(each.subject, before=next(outcomes), after=next(outcomes)) for each in sample]
+        outcomes: list[Outcome] = []
+        for step, answer in zip(steps, answers, strict=True):
+            if isinstance(step, ModelJob) and isinstance(answer, Verdict):
+                self.answers[step.key] = answer
+                # Two versions that differ only in their `cut` share one answer.
+                answer = step.judge.recall(answer)
+            outcomes.append(answer)
+        subjects = [each.subject for each in sample]
+        return list(map(OutcomePair, subjects, outcomes[0::2], outcomes[1::2]))
 
     def _if_handed_over(self, step: Step) -> Step:
         if isinstance(step, ModelJob):
-            return self.handed_over.get(step.key, step)
+            return self.handed_over.outcomes.get(step.key, step)
         return step
 
     def _lacks_key(self, measurement: Measurement) -> bool:
@@ -111,7 +132,7 @@ class UnlabelledRun:
 
     @cached_property
     def _product_traces(self) -> list[UnlabelledTrace]:
-        cases = list(self.cases)
+        cases = [*self.cases, *self.handed_over.stored_trials]
         if self.caller and self.caller.cache.folder:
             cases += stored_trials(self.project, self.caller.cache.folder)
         return product_traces(self.project, cases)
@@ -138,13 +159,6 @@ def _sample(judge: EditedJudge, traces: Sequence[UnlabelledTrace]) -> list[_Step
         if len(usable) == SAMPLE_SIZE:
             break
     return [*usable, *unusable][:SAMPLE_SIZE]
-
-
-def _as_read_by_its_judge(step: Step, outcome: Outcome) -> Outcome:
-    """Two versions that differ only in their `cut` share one answer, which each reads in its own way."""
-    if isinstance(step, ModelJob) and isinstance(outcome, Verdict):
-        return step.judge.recall(outcome)
-    return outcome
 
 
 def _not_compared(judge: EditedJudge, error: InputError | OSError) -> UnlabelledEvidence:

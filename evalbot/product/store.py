@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from evalbot.core.errors import InputError
 from evalbot.product.trial import Trial
@@ -53,12 +54,14 @@ class TrialStore:
         with self._transaction() as database:
             database.execute("DELETE FROM trials WHERE started <= ?", [now - LIFETIME_SECONDS])
             rows = database.execute(query, [product, now - LIFETIME_SECONDS]).fetchall()
-        return [
-            StoredTrial(
-                product, case_key, comparison, bool(is_follow_up), round, started, Trial(**json.loads(trial))
-            )
-            for _, case_key, comparison, is_follow_up, round, started, trial in rows
-        ]
+        return list(map(_from_row, rows))
+
+    def newest(self, limit: int) -> list[StoredTrial]:
+        """The trials that were run last, of any product, newest first."""
+        query = "SELECT * FROM trials ORDER BY started DESC, rowid DESC LIMIT ?"
+        with self._transaction() as database:
+            rows = database.execute(query, [limit]).fetchall()
+        return list(map(_from_row, rows))
 
     def add(self, stored: StoredTrial) -> None:
         statement = """
@@ -93,3 +96,9 @@ class TrialStore:
             raise InputError(
                 f"The stored trials cannot be used: {error}.", fix=fix, file=str(self._file)
             ) from None
+
+
+def _from_row(row: tuple[Any, ...]) -> StoredTrial:
+    product, case_key, comparison, is_follow_up, round, started, printed = row
+    trial = Trial(**json.loads(printed))
+    return StoredTrial(product, case_key, comparison, bool(is_follow_up), round, started, trial)

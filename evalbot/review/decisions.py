@@ -10,6 +10,7 @@ from evalbot.files.rewriting import Conflict
 from evalbot.review.items import Edits, LabelSlot, ReviewItem, SlotKey
 from evalbot.review.scope import Scope
 from evalbot.review.snapshot import TraceSnapshot
+from evalbot.traces.drawn import CHANGED_BY_EDIT, mark_of
 from evalbot.traces.golden import RaterFields
 
 TypedText = Annotated[str, StringConstraints(strip_whitespace=True, max_length=10_000)]
@@ -45,6 +46,7 @@ class Response(PageRequest):
         if label and label != slot.label:
             values |= snapshot.label_values(slot, label)
             values[slot.rater.settled] = ""
+            values |= _mark_if_picked(snapshot, slot)
         if self.settle == "new failure":
             values[snapshot.scope.mode_field] = self.mode
             values[slot.rater.settled] = self.settle
@@ -113,6 +115,13 @@ def is_same_name(one: str, other: str) -> bool:
     """Whether two names are equal, whatever their spacing, punctuation and letter case."""
     letters = [list(filter(str.isalnum, name.casefold())) for name in (one, other)]
     return bool(letters[0]) and letters[0] == letters[1]
+
+
+def _mark_if_picked(snapshot: TraceSnapshot, slot: LabelSlot) -> dict[str, Any]:
+    """The mark for a row that led the queue because of its verdicts, and so must not tighten a bound."""
+    if mark_of(slot.trace) or not snapshot.was_changed_by_edit(snapshot.item_of(slot)):
+        return {}
+    return {"drawn": {"by": "verdict", "why": CHANGED_BY_EDIT}}
 
 
 def _usual_severity(slot: LabelSlot) -> str:

@@ -59,7 +59,7 @@ def export_page(snapshot: TraceSnapshot, path: Path, size: int | None) -> Export
 
 def _waiting_items(snapshot: TraceSnapshot) -> list[ReviewItem]:
     waiting: dict[str, ReviewItem] = {}
-    for name in ("product", "drawn", "unlabelled"):
+    for name in ("changed", "product", "drawn", "unlabelled"):
         for item in queue(snapshot, name):
             waiting.setdefault(item.id, item)
     return list(waiting.values())

@@ -18,7 +18,12 @@ def queue(snapshot: TraceSnapshot, name: str, judge: str = "") -> list[ReviewIte
     if name not in memberships:
         raise InputError(f"There is no queue `{name}`.", fix=suggest(name, memberships))
     items = sorted(filter(memberships[name], snapshot.items(judge).values()), key=_usual_order)
-    if name == "product":
+    if name == "changed":
+        # Shuffled, so that no place tells in which direction the verdict changed.
+        items.sort(key=shuffle_key)
+    elif name == "unlabelled":
+        items.sort(key=lambda item: not snapshot.was_changed_by_edit(item))
+    elif name == "product":
         items.sort(key=lambda item: snapshot.offered.ranks[product_key(item.trace)])
     elif name == "drawn":
         items.sort(key=lambda item: (whole_number(item.mark.get("rank")) or 0, shuffle_key(item)))
@@ -54,6 +59,7 @@ def _memberships(snapshot: TraceSnapshot) -> dict[str, Membership]:
         return not item.is_labelled and not is_from_product(item)
 
     return {
+        "changed": lambda item: not item.is_labelled and snapshot.was_changed_by_edit(item),
         "product": lambda item: not item.is_labelled and is_from_product(item),
         "second_look": lambda item: item.needs_second_look,
         "drawn": lambda item: bool(item.mark) and is_unlabelled(item),

@@ -1,6 +1,6 @@
 """The traces under review as they were at one moment. It never changes, so reading it takes no lock."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,7 +17,7 @@ from evalbot.review.items import LabelSlot, ReviewItem, SlotKey
 from evalbot.review.scope import Scope
 from evalbot.review.trace_file import EditedFile, TraceFile
 from evalbot.traces.conversation import as_turns
-from evalbot.traces.drawn import mark_of
+from evalbot.traces.drawn import CHANGED_BY_EDIT, mark_of
 from evalbot.traces.fields import as_text, without
 from evalbot.traces.golden import golden_traces, spelling
 from evalbot.traces.trace import Fields, Trace, without_bookkeeping
@@ -30,6 +30,8 @@ class OfferedTraces:
     rows: Mapping[Path, Sequence[Fields]] = field(default_factory=dict)
     ranks: Mapping[str, int] = field(default_factory=dict)
     """The place of each in the queue, by its `product_key`."""
+    changed_rows: Collection[SlotKey] = frozenset()
+    """The unlabelled golden rows whose verdict an edit to the judge changed."""
 
 
 def product_key(trace: Trace) -> str:
@@ -89,6 +91,13 @@ class TraceSnapshot:
     def is_in_file(self, slot: LabelSlot) -> bool:
         """False for a product trace that has no label yet."""
         return slot.trace.index < len(self.files[slot.path].rows)
+
+    def was_changed_by_edit(self, item: ReviewItem) -> bool:
+        """Whether an edited judge and its old version differ on it."""
+        if item.mark.get("why") == CHANGED_BY_EDIT:
+            return True
+        rows = self.offered.changed_rows
+        return bool(rows) and any(slot.key in rows for slot in item.slots)
 
     def mode(self, item: ReviewItem) -> str:
         """The failure mode in which this rater has grouped it, or a blank."""
@@ -199,6 +208,8 @@ class TraceSnapshot:
 
 def _is_monitor_sample(trace: Trace) -> bool:
     mark = mark_of(trace)
+    if mark.get("why") == CHANGED_BY_EDIT:
+        return False
     return bool(mark) and "pool" not in mark and "trace" not in mark
 
 

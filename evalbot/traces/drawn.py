@@ -7,6 +7,9 @@ from evalbot.traces.fields import as_text, from_cell, is_blank
 from evalbot.traces.trace import Fields, Trace
 from evalbot.traces.values import as_list
 
+CHANGED_BY_EDIT = "an edit changed the verdict"
+"""A mark's `why`, for a trace on which an edited judge and its old version differ."""
+
 
 def mark_of(trace: Trace) -> Fields:
     """The trace's mark, which is empty if it was not drawn. A table holds it as JSON or in dotted columns."""

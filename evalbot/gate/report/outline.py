@@ -11,6 +11,7 @@ from evalbot.gate.report.items import Reader
 from evalbot.gate.report.judge import judge_section
 from evalbot.gate.report.product import product_section
 from evalbot.gate.report.trial import trial_in_words
+from evalbot.gate.report.unlabelled import unlabelled_sections, unlabelled_summary
 from evalbot.gate.result import GateResult, overall_severity
 from evalbot.report.blocks import Block, Bullets, Code, Notice, Outline, Section, Table, Toned
 from evalbot.report.destination import Destination
@@ -32,12 +33,19 @@ def outline(result: GateResult, destination: Destination, *, is_comment: bool = 
         judges.append(judge_section(judge, result.status_of(judge.name), destination, fold))
     return Outline(
         title=headline(result),
-        summary=[notice, Code(command), Notice(result.usage.notes or []), _severities(result)],
+        summary=[
+            notice,
+            Code(command),
+            Notice(result.usage.notes or []),
+            _severities(result),
+            *unlabelled_summary(reader),
+        ],
         body=[
             *_goalposts(result, fold=is_calm),
             *against_base_section(result),
             *product_section(result, reader),
             *judges,
+            *unlabelled_sections(reader, fold=is_comment or result.status != "pass"),
         ],
         footer=" ".join(_small_print(result)),
         status=result.status,
@@ -84,6 +92,8 @@ def _small_print(result: GateResult) -> Iterator[str]:
         yield "The product's own outputs were not judged."
     if result.base and result.base.first_run:
         yield "The base has no config, so this is a first run."
+    if result.trial and not result.traces and result.trial.usage and result.trial.usage.calls:
+        yield f"The `trial` job: {result.trial.usage.in_words} This job:"
     yield result.usage.in_words
     if result.records_written:
         yield f"Updated {listed(result.records_written)}. Commit the record."

@@ -90,5 +90,9 @@ def _item(trace: ChangedVerdict, key: str, reader: Reader) -> b.Item:
         remarks.append(f"text withheld by `quote: {reader.result.quote}`")
     # Only a golden file is in the repository, where a link can lead.
     place = place_of(trace, reader.destination if trace.is_golden else None)
-    texts = [("reasoning", trace.reasoning), ("reasoning before", trace.reasoning_before), *trace.text.items()]
+    texts = [
+        ("reasoning", trace.reasoning),
+        ("reasoning before", trace.reasoning_before),
+        *trace.text.items(),
+    ]
     return b.Item(trace.id, [key], remarks=remarks, texts=texts, place=place.text, url=place.url)

@@ -12,6 +12,7 @@ from evalbot.gate.result.judge import JudgeResult
 from evalbot.gate.result.parts import Part, SeverityCounts, Usage, optional
 from evalbot.gate.result.product import ProductResult
 from evalbot.gate.result.trial import TrialSummary
+from evalbot.gate.result.unlabelled import UnlabelledChanges
 
 
 class BaseRevision(Part):
@@ -52,6 +53,8 @@ class GateResult(Part):
     missing: MissingEvidence | None = optional()
     trial: TrialSummary | None = optional()
     traces: ProductResult | None = optional()
+    unlabelled: list[UnlabelledChanges] | None = optional()
+    """For each edited judge, the verdicts that changed on unlabelled traces. They decide nothing."""
     not_counted: list[str] | None = optional()
     """Why each acceptance or dismissal in the pull request's comments does not count."""
 

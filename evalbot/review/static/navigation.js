@@ -4,8 +4,9 @@ const FETCHED_AHEAD = 4;
 const USUAL_TURN_PX = 60;
 const NARROW = matchMedia("(max-width: 820px)");
 /** The queues that a trace leaves once it is dealt with. */
-const WORK_QUEUES = ["product", "second_look", "drawn", "unlabelled", "disagreements"];
+const WORK_QUEUES = ["changed", "product", "second_look", "drawn", "unlabelled", "disagreements"];
 const TABS = {
+  changed: "Changed by the edit",
   product: "From the product",
   second_look: "Second look",
   drawn: "Worth a label",
