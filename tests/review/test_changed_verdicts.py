@@ -50,7 +50,7 @@ def test_their_labels_count_in_the_matrix_and_tighten_no_bound(project, review, 
     result = report(project, *RUN)
     [after] = result["judges"]
     assert (result["status"], after["matrix"]["missed"], after["matrix"]["caught"]) == ("blocked", 4, 6)
-    assert after["bounds"]["missed"] == before["bounds"]["missed"]
+    assert after["missed"]["sample_size"] == before["missed"]["sample_size"]
     [changes] = result["unlabelled"]
     assert (changes["compared"], changes["now_pass"], changes["now_fail"]) == (5, [], [])
 
