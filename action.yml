@@ -26,11 +26,13 @@ inputs:
   anthropic-base-url:
     description: Another address for Anthropic's API. Defaults to ANTHROPIC_BASE_URL, then to Anthropic's.
   trials:
-    description: The file that `evalbot trial --hand-over` wrote. By default, it is taken from the artifact of this run's trial job.
+    description: >-
+      The file that `evalbot trial --hand-over` wrote, or none to check only the judges. By default, it is taken
+      from the artifact of this run's trial job.
   traces:
     description: The product's own traces, to hold against the config's limits. One path or glob a line.
   base-traces:
-    description: The same cases from the base's product. The check blocks if traces are worse beyond noise. One path or glob a line.
+    description: The same cases from the base's product. The check blocks if the product got worse beyond noise. One path or glob a line.
   shards:
     description: The files that `evalbot run --shard` wrote, as a glob. Their answers stand in for the model.
   concurrency:

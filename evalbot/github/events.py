@@ -17,6 +17,10 @@ class Account(BaseModel):
     login: str
     type: str = "User"
 
+    @property
+    def is_dependabot(self) -> bool:
+        return self.login == "dependabot[bot]"
+
 
 class Branch(BaseModel):
     ref: str
@@ -36,10 +40,6 @@ class Pull(BaseModel):
     @property
     def from_fork(self) -> bool:
         return self.head.repository != self.base.repository
-
-    @property
-    def from_dependabot(self) -> bool:
-        return self.user.login == "dependabot[bot]"
 
 
 class MergeGroup(BaseModel):
@@ -97,4 +97,6 @@ class WorkflowRun(BaseModel):
     conclusion: str | None
     head_sha: Sha
     head_branch: str | None
+    actor: Account | None = None
+    """Who started its first attempt."""
     repository: str | None = Field(None, validation_alias=AliasPath("head_repository", "full_name"))

@@ -8,6 +8,7 @@ from evalbot.core.vocabulary import EXIT_CODES
 from evalbot.gate.collected import BaseBranches
 from evalbot.github.api import ApiError
 from evalbot.github.base import base_at, base_of_checkout
+from evalbot.github.bot_workflow import is_bot_installed
 from evalbot.github.checkout import gate_checkout
 from evalbot.github.consent import CommentConsent, QueueConsent
 from evalbot.github.events import MergeGroup, Pull, PushEvent
@@ -77,7 +78,8 @@ def _gate(job: Job, request: GateRequest, pull: Pull | None = None) -> Answer:
     result = gate_checkout(job, request)
     if result.status != "pass" and isinstance(request.consent, CommentConsent):
         result.not_counted = request.consent.not_counted() or None
-    return Answer(EXIT_CODES[result.status], publish(job, result, pull))
+    markdown = publish(job, result, pull, bot_installed=is_bot_installed(job, request.base))
+    return Answer(EXIT_CODES[result.status], markdown)
 
 
 def _base_branches(job: Job, pull: Pull) -> BaseBranches | None:

@@ -1,7 +1,8 @@
 """The inputs that a workflow gives the Action."""
 
 import os
-from collections.abc import Mapping
+import shlex
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import cast, get_args
 
@@ -14,13 +15,9 @@ from evalbot.llm.settings import read_setting
 from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.trial import DEFAULT_JOBS
 
+DEFAULT_CONFIG = "evalbot.yml"
 # Each provider has inputs of its own, so that no key can reach the other's address.
-_VARIABLE_FOR_INPUT = {
-    "api-key": "OPENAI_API_KEY",
-    "base-url": "OPENAI_BASE_URL",
-    "anthropic-api-key": "ANTHROPIC_API_KEY",
-    "anthropic-base-url": "ANTHROPIC_BASE_URL",
-}
+_INPUT_PREFIXES = {"OPENAI": "", "ANTHROPIC": "anthropic-"}
 
 
 class Inputs:
@@ -35,11 +32,12 @@ class Inputs:
         self.app_token = self._text("app-token")
         self.artifact = self._text("artifact") or "evalbot-result"
         self.workflows = self._lines("workflow") or ["evalbot.yml"]
-        self.config = self._path("config") or "evalbot.yml"
+        self.config = self._path("config") or DEFAULT_CONFIG
         self.traces = self._paths("traces")
         self.base_traces = self._paths("base-traces")
         self.shards = self._path("shards")
         self.trials = self._path("trials")
+        """The file that the first job handed over, or `none` to leave the product out."""
         self.ref = self._text("ref")
         """The commit or tag to which `against` refers."""
 
@@ -67,9 +65,21 @@ class Inputs:
     def model_environ(self) -> dict[str, str]:
         """The environment in which the judges find their endpoints. An input replaces its variable."""
         environ = dict(self._environ)
-        for name, variable in _VARIABLE_FOR_INPUT.items():
-            if self._text(name):
-                environ[variable] = self._text(name)
+        for provider in _INPUT_PREFIXES:
+            environ |= self._endpoint_variables(provider)
+        return environ
+
+    def product_environ(self, named: Collection[str]) -> dict[str, str]:
+        """The variables from which the product's are chosen. `named` are those in the config's `env`."""
+        # A workflow passes a secret that is not set as an empty value, which would defeat any default.
+        environ = {name: value for name, value in self._environ.items() if value or name not in named}
+        for provider in _INPUT_PREFIXES:
+            variable = f"{provider}_API_KEY"
+            judges = self._endpoint_variables(provider)
+            has_own_key = variable in environ and environ[variable] != judges.get(variable)
+            # The judges' key comes with its address, or else an SDK would send it to its own maker.
+            if variable in named and not has_own_key:
+                environ = judges | environ
         return environ
 
     @property
@@ -80,6 +90,12 @@ class Inputs:
     @property
     def has_key(self) -> bool:
         return bool(keys_in(self.model_environ))
+
+    def command(self, *arguments: str) -> str:
+        """An evalbot command as a person would type it for this config."""
+        if self.config != DEFAULT_CONFIG:
+            arguments += ("--config", self.config)
+        return shlex.join(["evalbot", *arguments])
 
     def caller(self, default_max_calls: int | None = None) -> ModelCaller | None:
         """What calls the judges' models for the gate and the bot, or None without a key."""
@@ -96,6 +112,15 @@ class Inputs:
         if max_calls is None:
             max_calls = default_max_calls
         return ModelCaller(self.model_environ, cache, concurrency=concurrency, max_calls=max_calls)
+
+    def _endpoint_variables(self, provider: str) -> dict[str, str]:
+        """The key and address that the inputs give for a provider, under their variables' names."""
+        prefix = _INPUT_PREFIXES[provider]
+        variables = {
+            f"{provider}_API_KEY": self._text(f"{prefix}api-key"),
+            f"{provider}_BASE_URL": self._text(f"{prefix}base-url"),
+        }
+        return {name: value for name, value in variables.items() if value}
 
     def _text(self, name: str) -> str:
         return self._environ.get(f"INPUT_{name.upper()}", "").strip()

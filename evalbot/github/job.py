@@ -35,6 +35,8 @@ class Answer:
 
 
 class Job:
+    """The job's event, inputs and workspace, with its ways to reach the runner and GitHub."""
+
     def __init__(self, environ: Mapping[str, str]) -> None:
         self.environ = environ
         self.event_name = self._variable("GITHUB_EVENT_NAME")
@@ -71,7 +73,7 @@ class Job:
     def comment(self, number: int, key: str, markdown: str, *, create: bool = True) -> None:
         """Sets the comment that `key` identifies. Without `create`, only if it exists already."""
         marker = f"<!-- evalbot: {quote(key)} -->"
-        body = f"{marker}\n{self.runner.redact(markdown)}".strip()
+        body = f"{marker}\n{self.runner.hide_credentials(markdown)}".strip()
         keep_comment(self.api, number, marker, body, create=create)
 
     def fail(self, error: Exception, title: str | None = None) -> Answer:
@@ -80,7 +82,7 @@ class Job:
             # Left to Python, a traceback would reach the log with any runner command that it quotes.
             self.runner.log("".join(traceback.format_exception(error)))
             error = InputError(f"evalbot failed with {type(error).__name__}. The log has the traceback.")
-        self.runner.annotate("error", _annotation_for(error))
+        self.runner.annotate("error", self._annotation_for(error))
         if isinstance(error, Unreachable):
             self.runner.set_outputs({"status": "undecided"})
             summary = self.explain(title or "Undecided: a request to GitHub failed", error)
@@ -93,7 +95,7 @@ class Job:
 
     def explain(self, title: str, error: Exception, run_id: int | None = None) -> str:
         """The Markdown that stands in for a report when there is none."""
-        cause = prose(clip(self.runner.redact(str(error)), 2_000))
+        cause = prose(clip(self.runner.mask(str(error)), 2_000))
         link = f"<sub>evalbot · [Run]({self.run_url(run_id)})</sub>"
         return f"### ⚠️ {title}\n\n> [!WARNING]\n> **Cause:** {cause}\n\n{link}\n"
 
@@ -112,14 +114,14 @@ class Job:
             run_url=self.run_url(run_id),
         )
 
+    def _annotation_for(self, error: Exception) -> Annotation:
+        message = self.runner.mask(str(error))
+        if isinstance(error, InputError):
+            return Annotation(message, file=error.file, line=error.line)
+        return Annotation(message)
+
     def _variable(self, name: str) -> str:
         if not self.environ.get(name):
             fix = "`evalbot action` runs inside GitHub Actions. Elsewhere, use `evalbot run`."
             raise InputError(f"`{name}` is not set.", fix=fix)
         return self.environ[name]
-
-
-def _annotation_for(error: Exception) -> Annotation:
-    if isinstance(error, InputError):
-        return Annotation(str(error), file=error.file, line=error.line)
-    return Annotation(str(error))

@@ -50,7 +50,7 @@ def relay(job: Job) -> int:
 
 def _is_dependabots(job: Job, run: WorkflowRun) -> bool:
     """Whether the run is Dependabot's. Unlike a fork's token, its token obeys `permissions`."""
-    return run.repository == job.api.repository and (run.head_branch or "").startswith("dependabot/")
+    return run.repository == job.api.repository and run.actor is not None and run.actor.is_dependabot
 
 
 def _pulls_of(api: Api, run: WorkflowRun) -> list[int]:

@@ -1,14 +1,10 @@
 """What a job leaves of its result: files in the workspace, outputs, and notes on the golden lines."""
 
-import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 
 from evalbot.core.disclosure import disclosed
-from evalbot.core.errors import InputError
 from evalbot.core.vocabulary import CELL_NAMES
-from evalbot.files.tree import Folder
 from evalbot.gate.cases import worst_first
 from evalbot.gate.report import render_gate
 from evalbot.gate.report.headline import headline, obstacles
@@ -19,14 +15,16 @@ from evalbot.gate.result.parts import Part, optional
 from evalbot.github.events import Pull
 from evalbot.github.job import Job
 from evalbot.github.runner import SUMMARY_CHARACTERS, Annotation, Runner
+from evalbot.report import as_shown
 
 _FOLDER = ".evalbot/results"
 # A runner keeps ten annotations of a level. The tenth is for the headline, or for a comment that failed.
 _MOST_ANNOTATIONS = 9
-_USES_EVALBOT = re.compile(rb"uses:.*evalbot", re.IGNORECASE)
 
 
 class Origin(Part):
+    """The pull request and head that a result is for."""
+
     number: int
     head_sha: str
 
@@ -44,12 +42,12 @@ class _Mistake:
     case: Case
 
 
-def publish(job: Job, result: GateResult, pull: Pull | None) -> str:
+def publish(job: Job, result: GateResult, pull: Pull | None, *, bot_installed: bool) -> str:
     """Writes the result everywhere but on the pull request. Returns the Markdown for a comment there."""
-    # Secrets are masked first, since rendering changes a key past recognition.
-    result = disclosed(result, result.quote, job.runner.redact)
-    destination = job.destination(pull, _has_bot_workflow(job.workspace))
-    saved = SavedResult(**dict(result), bot_installed=destination.bot_installed)
+    # The job's keys are hidden first, since rendering changes a key past recognition.
+    result = disclosed(result, result.quote, job.runner.hide_credentials)
+    destination = job.destination(pull, bot_installed)
+    saved = SavedResult(**dict(result), bot_installed=bot_installed)
     if pull:
         saved.pull_request = Origin(number=pull.number, head_sha=pull.head.sha)
 
@@ -58,8 +56,8 @@ def publish(job: Job, result: GateResult, pull: Pull | None) -> str:
     job.workspace.write(paths["result"], f"{render_gate(saved, destination, 'json')}\n".encode())
     job.workspace.write(paths["report"], render_gate(result, destination, "html").encode())
 
-    job.runner.log(render_gate(result, destination, "text"))
-    _annotate(job.runner, result)
+    job.runner.log_report(render_gate(result, destination, "text"))
+    _annotate(job.runner, as_shown(result, "markdown", result.quote))
     job.runner.summarize(render_gate(result, destination, "markdown", limit=SUMMARY_CHARACTERS))
     job.runner.set_outputs(outputs_for(result) | paths)
     return render_gate(result, destination, "markdown")
@@ -78,16 +76,6 @@ def outputs_for(result: GateResult) -> dict[str, object]:
         "false-alarms": sum(judge.matrix.false_alarms for judge in gating),
         "record-changed": "true" if result.records_written else "false",
     }
-
-
-def _has_bot_workflow(workspace: Folder) -> bool:
-    """Whether a workflow runs evalbot on comments. Without one, no report should offer a bot's command."""
-    with suppress(InputError, OSError):
-        for path in workspace.glob(".github/workflows/*.y*ml"):
-            text = workspace.read(path) or b""
-            if b"issue_comment" in text and _USES_EVALBOT.search(text):
-                return True
-    return False
 
 
 def _annotate(runner: Runner, result: GateResult) -> None:

@@ -6,7 +6,7 @@ The Action's image has no git, a checkout holds one commit, and the bot has no c
 import base64
 import hashlib
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -34,6 +34,7 @@ class ApiRevisions:
     def __init__(self, api: Api, root: Path) -> None:
         self._api = api
         self._root = root
+        self._trees: dict[str, dict[str, GitTreeElement]] = {}
         self._contents: dict[str, bytes] = {}
         self._batched: set[str] = set()
         """The blobs that a batch has asked for, whether or not it got them."""
@@ -42,7 +43,7 @@ class ApiRevisions:
         blobs = {}
         submodules = {}
         with self._api.trying(f"list the files of `{_short(commit)}`") as repo:
-            for path, entry in _entries(repo, commit):
+            for path, entry in self._entries(repo, commit).items():
                 if entry.type == "blob":
                     blobs[path] = Blob(entry.sha, entry.mode, entry.size)
                 elif entry.type == "commit":
@@ -65,6 +66,28 @@ class ApiRevisions:
         """The message of each commit that `head` has and `base` lacks."""
         with self._api.trying("read the pull request's commits") as repo:
             return [each.commit.message for each in repo.compare(base, head).commits]
+
+    def _entries(self, repo: Repository, tree: str) -> dict[str, GitTreeElement]:
+        """Each entry at any depth, by its path. A folder that two commits share is listed once."""
+        if tree in self._trees:
+            return self._trees[tree]
+        listing = repo.get_git_tree(tree, recursive=True)
+        if listing.truncated:
+            # A file that a cut listing left out would look as if the commit never had it.
+            entries = self._entries_by_folder(repo, tree)
+        else:
+            entries = {entry.path: entry for entry in listing.tree}
+        self._trees[tree] = entries
+        return entries
+
+    def _entries_by_folder(self, repo: Repository, tree: str) -> dict[str, GitTreeElement]:
+        entries = {}
+        for entry in repo.get_git_tree(tree).tree:
+            entries[entry.path] = entry
+            if entry.type == "tree":
+                for path, inner in self._entries(repo, entry.sha).items():
+                    entries[f"{entry.path}/{path}"] = inner
+        return entries
 
     def _read(self, blobs: Mapping[str, Blob], path: str) -> bytes:
         blob = blobs[path]
@@ -123,20 +146,6 @@ def blob_sha(content: bytes) -> str:
     """The name under which git stores this content."""
     stored = b"blob %d\0%b" % (len(content), content)
     return hashlib.sha1(stored, usedforsecurity=False).hexdigest()
-
-
-def _entries(repo: Repository, tree: str, folder: str = "") -> Iterator[tuple[str, GitTreeElement]]:
-    """Each entry at any depth, with its path."""
-    listing = repo.get_git_tree(tree, recursive=True)
-    if not listing.truncated:
-        for entry in listing.tree:
-            yield folder + entry.path, entry
-        return
-    # A file that a cut listing left out would look as if the commit never had it.
-    for entry in repo.get_git_tree(tree).tree:
-        yield folder + entry.path, entry
-        if entry.type == "tree":
-            yield from _entries(repo, entry.sha, f"{folder}{entry.path}/")
 
 
 def _short(commit: str) -> str:

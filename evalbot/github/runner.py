@@ -8,7 +8,8 @@ from typing import Literal, TextIO
 
 import click
 
-from evalbot.llm.credentials import mask
+from evalbot.llm import credentials
+from evalbot.redaction import masking
 from evalbot.report.escaping import clip, for_log
 
 # A runner discards a summary above 1 MiB, and a character takes up to four bytes.
@@ -29,20 +30,34 @@ class Annotation:
 
 
 class Runner:
-    def __init__(self, environ: Mapping[str, str], credentials: Iterable[str]) -> None:
-        self._environ = environ
-        self._credentials = set(credentials)
+    """Writes to the runner. The job's own tokens and keys are hidden in everything.
 
-    def redact(self, text: str) -> str:
-        """Masks the job's secrets. A runner does that in its log, but not in comments or files."""
-        return mask(text, self._credentials)
+    Other secrets and personal data are masked in free text. A report masks what it quotes by itself, and
+    is not masked again, since its golden ids, paths and commands must stay as they are.
+    """
+
+    def __init__(self, environ: Mapping[str, str], tokens_and_keys: Iterable[str]) -> None:
+        self._environ = environ
+        self._credentials = set(tokens_and_keys)
+
+    def hide_credentials(self, text: str) -> str:
+        """The text without the job's tokens and keys. A runner hides them in its log, and nowhere else."""
+        return credentials.mask(text, self._credentials)
+
+    def mask(self, text: str) -> str:
+        """The text without the job's tokens and keys, any other secret, or personal data."""
+        return masking.mask(self.hide_credentials(text))
 
     def log(self, text: str, to: TextIO | None = None) -> None:
-        """Prints text so that the runner obeys no command in it. `to` replaces standard output."""
-        click.echo(for_log(self.redact(text)).rstrip("\n"), file=to)
+        """Prints free text, masked. `to` replaces standard output."""
+        self.log_report(self.mask(text), to)
+
+    def log_report(self, report: str, to: TextIO | None = None) -> None:
+        """Prints a rendered report, so that the runner obeys no command in it."""
+        click.echo(for_log(self.hide_credentials(report)).rstrip("\n"), file=to)
 
     def warn(self, message: str) -> None:
-        self.annotate("warning", Annotation(message))
+        self.annotate("warning", Annotation(self.mask(message)))
 
     def annotate(self, level: Literal["error", "warning"], annotation: Annotation) -> None:
         values = {"file": annotation.file, "line": annotation.line, "title": annotation.title}
@@ -54,7 +69,7 @@ class Runner:
         click.echo(f"::{level} {','.join(properties)}::{message}")
 
     def summarize(self, markdown: str) -> None:
-        self._append("GITHUB_STEP_SUMMARY", self.redact(markdown))
+        self._append("GITHUB_STEP_SUMMARY", self.hide_credentials(markdown))
 
     def set_outputs(self, outputs: Mapping[str, object]) -> None:
         delimiter = secrets.token_hex(16)
@@ -62,7 +77,7 @@ class Runner:
         self._append("GITHUB_OUTPUT", "".join(entries))
 
     def _plain(self, text: str) -> str:
-        return for_log(clip(self.redact(text), _ANNOTATION_CHARACTERS))
+        return for_log(clip(self.hide_credentials(text), _ANNOTATION_CHARACTERS))
 
     def _append(self, variable: str, text: str) -> None:
         """Adds to the file that the runner names in `variable`."""

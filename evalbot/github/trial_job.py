@@ -3,16 +3,15 @@
 Only the first step gets the job's token. The second runs the pull request's code.
 """
 
-import base64
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from evalbot.core.errors import InputError
+from evalbot.core.errors import InputError, listed
 from evalbot.core.output import captured_output
 from evalbot.core.vocabulary import pluralize
 from evalbot.files.git import LocalGit
@@ -22,9 +21,12 @@ from evalbot.gate.result.trial import Against
 from evalbot.github.base import base_commit, checked_out_commit
 from evalbot.github.checkout import load_project, log_printed
 from evalbot.github.events import MergeGroup, Pull, PushEvent
+from evalbot.github.fetching import fetch_commit
 from evalbot.github.job import Job
 from evalbot.github.trials import is_idle_schedule, trials_name
 from evalbot.llm.cache import Cache
+from evalbot.pipeline.base import BaseSource
+from evalbot.pipeline.base_quote import with_base_quote
 from evalbot.pipeline.cache_merge import merge_cache
 from evalbot.pipeline.handover import write_handover
 from evalbot.pipeline.project import Project
@@ -48,9 +50,9 @@ def prepare_trial(job: Job) -> int:
     if comparison.against == "since":
         # After a forced push the commit before may be gone. Then the product counts as changed.
         with suppress(Unreachable):
-            _fetch(job, comparison.ref)
+            fetch_commit(job, comparison.ref)
     elif comparison.against:
-        _fetch(job, comparison.ref)
+        fetch_commit(job, comparison.ref)
 
     cache = _cache_folder(job, project)
     # A cache that came with the checkout is the author's word.
@@ -79,7 +81,7 @@ def prepare_trial(job: Job) -> int:
 def run_trial(job: Job) -> int:
     """Runs and judges what the cache lacks, and writes the file for the gate. It decides nothing."""
     inputs = job.inputs
-    project = load_project(job)
+    project = _load_with_base_quote(job)
     cache = _cache_folder(job, project)
     plan = plan_work_tree(project, inputs.against, inputs.ref, committed=True)
     if plan.compared or plan.alone or may_edit_a_judge(project, plan):
@@ -87,19 +89,21 @@ def run_trial(job: Job) -> int:
         # This is said first, so that the cache is saved even if the job is cancelled.
         job.runner.set_outputs({"uses-cache": "true"})
 
+    named = plan.head.config.env
     file = _scratch(job) / "trials.json"
     # What `python` judges print is held back, and the progress must not be held with it.
     with os.fdopen(os.dup(1), "w", encoding="utf-8") as live:
         log = partial(job.runner.log, to=live)
-        options = TrialOptions(job.environ, inputs.jobs, partial(_progress, log), warn=log)
+        options = TrialOptions(inputs.product_environ(named), inputs.jobs, partial(_progress, log), warn=log)
         with (
             chdir(job.workspace.root),
             captured_output(partial(log_printed, job, project, saw_product=True)),
             inputs.caller_with(Cache(cache)) as caller,
         ):
             run = try_product(project, plan, options, caller)
-            if run.summary.not_run and not inputs.has_key:
-                run.summary.not_run = f"{run.summary.not_run} {_why_no_key(job)}"
+            if run.summary.not_run:
+                missing = _missing_secrets(job, project, named)
+                run.summary.not_run = f"{run.summary.not_run} {missing}".strip()
             summary = write_handover(file, project, plan, run, caller)
     job.runner.log(f"{trial_in_words(summary)} {summary.not_run or ''}".strip())
     job.runner.set_outputs({"hand-over": file})
@@ -123,48 +127,6 @@ def _comparison_for_event(job: Job, project: Project) -> _Comparison:
     if baseline:
         return _Comparison("baseline", baseline)
     return _Comparison()
-
-
-def _fetch(job: Job, ref: str) -> None:
-    """Makes a commit or tag available in the checkout, without its history. Raises Unreachable."""
-    git = LocalGit(job.workspace.root)
-    if _has_commit(git, ref):
-        return
-    options = ["--no-tags", "--no-recurse-submodules"]
-    if git.run("rev-parse", "--is-shallow-repository").strip() == b"true":
-        options.append("--depth=1")
-    try:
-        git.run("fetch", *options, "--end-of-options", "origin", ref, env=_git_credentials(job))
-    except Unreachable as error:
-        advice = "It must be a tag or a whole commit SHA, and the job needs `contents: read`."
-        raise Unreachable(f"Could not fetch `{ref}` to compare the product with. {advice} {error}") from None
-    if not _has_commit(git, ref):
-        git.run("update-ref", f"refs/tags/{ref}", "FETCH_HEAD")
-
-
-def _has_commit(git: LocalGit, ref: str) -> bool:
-    try:
-        git.commit_of(ref)
-    except Unreachable:
-        return False
-    return True
-
-
-def _git_credentials(job: Job) -> dict[str, str]:
-    """Variables that sign one git command in. Nothing is left on disk for the product to find."""
-    variables = {"GIT_TERMINAL_PROMPT": "0"}
-    if not job.inputs.token:
-        return variables
-    setting = f"http.{job.server_url}/.extraheader"
-    login = base64.b64encode(f"x-access-token:{job.inputs.token}".encode()).decode()
-    return variables | {
-        "GIT_CONFIG_COUNT": "2",
-        # An empty value drops a header that the checkout step kept. GitHub refuses a request with two.
-        "GIT_CONFIG_KEY_0": setting,
-        "GIT_CONFIG_VALUE_0": "",
-        "GIT_CONFIG_KEY_1": setting,
-        "GIT_CONFIG_VALUE_1": f"Authorization: Basic {login}",
-    }
 
 
 def _cache_scope(job: Job) -> str:
@@ -198,16 +160,41 @@ def _remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def _why_no_key(job: Job) -> str:
-    """A sentence on why this job has no key, and what can be done about it."""
-    pull = job.event(Pull, "pull_request") if job.event_name == "pull_request" else None
-    if pull and pull.from_fork:
-        return "A fork's run gets no secrets. To have the product run, push the branch to this repository."
-    if pull and pull.from_dependabot:
-        return (
-            "Dependabot's runs get only Dependabot's own secrets, so add the key under "
-            "Settings → Secrets and variables → Dependabot."
-        )
+def _load_with_base_quote(job: Job) -> Project:
+    """The checkout's project. The log shows no more text than the base's `quote` allows."""
+    project = load_project(job)
+    if job.inputs.against != "base":
+        return project
+    ref = job.inputs.ref
+    return with_base_quote(project, BaseSource(ref, partial(LocalGit(job.workspace.root).files, ref)))
+
+
+def _missing_secrets(job: Job, project: Project, named: Collection[str]) -> str:
+    """Sentences on the secrets that this job lacks, and on how it can get them. Empty if it lacks none."""
+    environ = job.inputs.product_environ(named)
+    unset = [name for name in named if name not in environ]
+    needs_key = any(judge.asks_model and judge.gate for judge in project.config.judges.values())
+    lacks_key = needs_key and not job.inputs.has_key
+    if not unset and not lacks_key:
+        return ""
+    advice = _how_to_get_secrets(job)
+    if unset:
+        return f"The job has no value for {listed(unset)}. {advice}"
+    return advice
+
+
+def _how_to_get_secrets(job: Job) -> str:
+    if job.event_name == "pull_request":
+        pull = job.event(Pull, "pull_request")
+        if pull.from_fork:
+            return (
+                "A fork's run gets no secrets. To have the product run, push the branch to this repository."
+            )
+        if pull.user.is_dependabot:
+            return (
+                "Dependabot's runs get only Dependabot's own secrets, so add the keys under "
+                "Settings → Secrets and variables → Dependabot."
+            )
     return "Check that the secret exists, and that the workflow passes it to the `trial` step."
 
 

@@ -31,6 +31,8 @@ def is_idle_schedule(job: Job, project: Project) -> bool:
 
 def with_trials_of_run(job: Job, project: Project, request: GateRequest) -> GateRequest:
     """The request, with the trials from the input `trials`, or else from this run's artifact."""
+    if job.inputs.trials == "none":
+        return request
     commit = checked_out_commit(job)
     if is_idle_schedule(job, project):
         request = replace(request, previous=base_at(job, commit))
@@ -55,6 +57,7 @@ def _download(job: Job) -> bytes:
         fix = "Run this job again." if error.is_temporary else "Give this job `actions: read`."
         raise InputError(str(error), fix=fix) from None
     if not files:
-        fix = "If the workflow has no such job, `evalbot init --overwrite` writes one that has."
+        init = job.inputs.command("init", "--overwrite")
+        fix = f"If the workflow has no such job, `{init}` writes one that has."
         raise InputError("The log of the `trial` job says why.", fix=fix)
     return files[0]

@@ -11,9 +11,10 @@ on:
 
 permissions: {}
 
-# A push cancels the run before it. An edit waits for that run instead.
+# A push to a pull request cancels the run before it, and an edit waits for that run.
+# Any other commit has a group of its own, since GitHub drops all but one of a group's waiting runs.
 concurrency:
-  group: ${{ github.workflow }}-${{ github.ref }}
+  group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.sha }}
   cancel-in-progress: ${{ github.event_name == 'pull_request' && github.event.action != 'edited' }}
 
 jobs:

@@ -251,7 +251,7 @@ def test_label_asks_which_judge_is_meant_where_each_has_its_own_label(scene):
     scene.project.config({"judges": {"a": rule, "b": dict(rule)}})
     pull = scene.open_pull()
     assert scene.command(pull, "/evalbot label f1 pass It is fine.").exit_code == 2
-    assert "`a:f1`" in reply(pull)
+    assert "`a`, `b`" in reply(pull) and "`JUDGE:ID`" in reply(pull)
 
 
 def test_the_bots_code_never_covers_a_pass_that_a_python_judge_fails(scene):

@@ -154,7 +154,7 @@ def test_every_string_stays_text(scene, judges):
 
 
 def test_dependabots_own_comment_is_left_alone(scene):
-    pull = scene.open_pull("dependabot/pip/click-9", user="dependabot[bot]")
+    pull = scene.open_pull("dependabot-pip-click-9", user="dependabot[bot]")
     scene.check(pull, key=False)
     before = reports(pull)
     assert relay(scene, pull, None).exit_code == 0

@@ -3,9 +3,11 @@ import re
 import zipfile
 
 import pytest
+from ruamel.yaml import YAML
 
 from tests.action.scene import reports
 from tests.action.two_jobs import APP, CASES, TwoJobs
+from tests.real.tools import ROOT
 from tests.standins.github import events
 
 ALL_ROUNDS = 4 * len(CASES)
@@ -193,3 +195,70 @@ def test_no_token_or_key_reaches_the_product_and_no_secret_is_cached_or_uploaded
     for stored in (uploaded, scene.github.cache.entries[0].archive):
         assert b"My key is" in stored
         assert secret.encode() not in stored and scene.model.api_key.encode() not in stored
+
+
+@pytest.mark.parametrize(("own_key", "gets_address"), [("", True), ("sk-the-products-own", False)])
+def test_the_judges_key_reaches_the_product_only_with_its_address(scene, jobs, own_key, gets_address):
+    jobs.configure(env=["OPENAI_API_KEY", "MODEL"], trials=1)
+    scene.project.commit()
+    scene.project.write("app.sh", f"env > {jobs.run_log}.env\n{APP}")
+    env = {"OPENAI_API_KEY": own_key, "MODEL": "", "OPENAI_BASE_URL": None, "INPUT_BASE-URL": scene.model.url}
+    assert jobs.run(events.pull_request(scene.open_pull()), env=env).trial_exit_code == 0
+    seen = jobs.run_log.with_suffix(".env").read_text().splitlines()
+    assert f"OPENAI_API_KEY={own_key or scene.model.api_key}" in seen and "MODEL=" not in seen
+    assert (f"OPENAI_BASE_URL={scene.model.url}" in seen) == gets_address
+
+
+@pytest.mark.parametrize(("named", "is_blamed"), [([], False), (["SHOP_KEY"], True)])
+def test_a_crash_is_blamed_on_a_secret_only_if_one_is_missing(scene, jobs, named, is_blamed):
+    jobs.configure({"prompt": None, "rule": {"must_not_match": "BAD"}}, env=named, trials=1)
+    scene.project.commit()
+    scene.project.write("app.sh", "exit 1")
+    pull = scene.open_pull()
+    assert jobs.run(events.pull_request(pull), key=False).exit_code != 0
+    assert ("no value for `SHOP_KEY`" in reports(pull)[0], "secret" in reports(pull)[0]) == (is_blamed,) * 2
+
+
+def test_the_first_jobs_log_is_held_to_the_bases_quote(scene, jobs):
+    scene.project.write("mine.py", "def judge(trace):\n    print(trace['output'])\n    return 'pass'\n")
+    judge = {"prompt": None, "python": "mine:judge"}
+    jobs.configure(judge, trials=1)
+    scene.project.commit()
+    jobs.configure(judge, {"quote": "all"}, trials=1)
+    ran = jobs.run(events.pull_request(propose(scene, "A customer's own words")))
+    assert ran.product_runs and "own words" not in ran.trial_log and "withheld" in ran.trial_log
+
+
+def test_the_weekly_verification_leaves_the_product_to_the_gates_workflow(scene, jobs):
+    scene.github.push(scene.project)
+    workflow = YAML(typ="safe").load(ROOT / "examples/workflows/evalbot-verify.yml")
+    given = workflow["jobs"]["verify"]["steps"][-1]["with"]
+    inputs = {name: value for name, value in given.items() if "${{" not in value}
+    ran = jobs.gate(events.workflow_dispatch(scene.github), scene.github.start_run(), inputs)
+    assert (ran.exit_code, ran.result["judges"][0]["verification"]["confirmed"]) == (0, 6)
+
+
+def test_an_accepted_fatal_holds_after_a_rebase_and_in_the_queue_but_not_for_another_edit(scene, jobs):
+    one_case = f'grep -q \'"case-3"\' && printf "$(cat prefix.txt)"\n{APP}'
+    jobs.configure({"severity": "FATAL"}, paths=["app.sh", "*.txt"], trials=1)
+    scene.project.write("app.sh", one_case)
+    scene.project.write("prefix.txt", "Hello. ")
+    scene.project.commit()
+    scene.project.write("prefix.txt", "BAD. ")
+    pull = scene.open_pull()
+    assert jobs.run(events.pull_request(pull)).exit_code == 1
+    pull.comment(accept_line(reports(pull)[0]))
+
+    scene.project.switch("main")
+    scene.project.write("reply.txt", "A colleague will gladly help")
+    scene.project.commit()
+    scene.github.push(scene.project)
+    scene.project.switch("feature")
+    scene.project.git("rebase", "main")
+    pull.push(scene.project)
+    for event in (events.pull_request(pull), events.merge_group(pull)):
+        assert jobs.run(event).exit_code == 0
+
+    scene.project.write("prefix.txt", "BAD, and worse. ")
+    scene.push(pull)
+    assert jobs.run(events.pull_request(pull)).exit_code == 1

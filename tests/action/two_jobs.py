@@ -48,8 +48,8 @@ class TwoJobs:
         scene.project.traces("cases.jsonl", CASES)
         scene.project.commit()
 
-    def configure(self, judge=None, **product):
-        self.scene.configure({"product": PRODUCT | product}, **(judge or {}))
+    def configure(self, judge=None, top=None, **product):
+        self.scene.configure({"product": PRODUCT | product} | (top or {}), **(judge or {}))
 
     def run(self, event, *, key=True, env=None):
         run = self.github.start_run()
@@ -63,9 +63,9 @@ class TwoJobs:
         gate_calls = len(requests) - trial_calls
         return Workflow(gate, trial.exit_code, trial.output, product_runs, trial_calls, gate_calls, run)
 
-    def gate(self, event, run, **options):
+    def gate(self, event, run, inputs=None, **options):
         """The second job alone, as when only the failed jobs are run again."""
-        return self.scene.act(event, env={"GITHUB_RUN_ID": str(run.id)}, **options)
+        return self.scene.act(event, inputs, env={"GITHUB_RUN_ID": str(run.id)}, **options)
 
     def _trial_job(self, event, run, has_key, product_env):
         workspace = self.github.checkout(event.sha)

@@ -22,7 +22,7 @@ def commit(context: Context, message: str, by_hand: str) -> str:
     if any(path.startswith(".github/workflows/") for path in context.files.written):
         raise InputError("The bot never writes to `.github/workflows`.", fix=by_hand)
     try:
-        sha = _push(context, job.runner.redact(message))
+        sha = _push(context, job.runner.hide_credentials(message))
     except ApiError as error:
         raise InputError(str(error), fix=by_hand) from None
     if job.inputs.app_token:

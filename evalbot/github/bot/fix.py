@@ -5,7 +5,6 @@ Any workflow can write or change the bot's comments and artifacts, so nothing is
 """
 
 import json
-import shlex
 from dataclasses import asdict
 from functools import cache
 
@@ -83,7 +82,8 @@ def apply(context: Context) -> Reply:
     unwaived_errors = [problem for problem in judge.problems if problem.id not in editable.config.waivers]
     if judge.stale or unwaived_errors:
         cause = f"Nothing was committed, since some traces got no verdict: {reasons}."
-        return Reply(prose(f"{cause} {caller.stopped or ''} {result.usage.in_words}"), "undecided")
+        stopped = context.job.runner.mask(caller.stopped or "")
+        return Reply(prose(f"{cause} {stopped} {result.usage.in_words}"), "undecided")
 
     looks = Looks(project, name)
     for comment_id in _fix_requests(context, name):
@@ -122,7 +122,7 @@ def _code(editable: EditableJudge, proposal: Proposal) -> str:
 
 
 def _by_hand(context: Context, name: str) -> str:
-    command = shlex.join(["evalbot", "align", name, "--config", context.job.inputs.config, "--apply"])
+    command = context.job.inputs.command("align", name, "--apply")
     return f"By hand: run `{command}` with a key, and commit what it writes."
 
 

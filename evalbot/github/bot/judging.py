@@ -1,6 +1,5 @@
 """`run` and `record`: the commands that ask the judges' models."""
 
-import shlex
 from dataclasses import replace
 
 from evalbot.core.errors import InputError, listed
@@ -61,8 +60,7 @@ def run(context: Context) -> Reply:
 def record(context: Context) -> Reply:
     """Asks for the verdicts that the records lack, verifies the changed ones, and commits the records."""
     inputs = context.job.inputs
-    command = f"evalbot run --config {shlex.quote(inputs.config)}"
-    by_hand = f"By hand: run `{command}` with a key, and commit `.evalbot/records/`."
+    by_hand = f"By hand: run `{inputs.command('run')}` with a key, and commit `.evalbot/records/`."
     caller = context.caller_for_a_commit(by_hand)
     project = context.project()
     names = _judges_with_a_record(project)
@@ -91,7 +89,8 @@ def record(context: Context) -> Reply:
             overturned += judge.verification.overturned
     if overturned:
         sentences.append(f"Fresh answers overturned the verdict on {listed(overturned)}.")
-    words = prose(" ".join([*sentences, *gaps, result.usage.in_words]))
+    sentences += map(context.job.runner.mask, gaps)
+    words = prose(" ".join([*sentences, result.usage.in_words]))
     return Reply(f"{committed} {words}".strip(), "undecided" if gaps else "pass")
 
 

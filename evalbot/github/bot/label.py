@@ -86,8 +86,9 @@ def _choose(project: Project, matches: list[Match], new_label: Label) -> Match:
         field = _rater_fields(project, match).label.field(match.trace)
         cells.add((match.trace.file, match.trace.index, field))
     if len(cells) > 1:
-        names = listed(f"{match.judge.name}:{match.trace.id}" for match in candidates)
-        raise InputError("Several judges have a label for this id.", fix=f"Name one of {names}.")
+        names = listed(match.judge.name for match in candidates)
+        fix = "Write `JUDGE:ID` in place of the id, with the judge whose label should change."
+        raise InputError(f"Several judges have a label of their own for this id: {names}.", fix=fix)
     return candidates[0]
 
 
