@@ -5,13 +5,13 @@ Only the first step gets the job's token. The second runs the pull request's cod
 
 import os
 import shutil
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from evalbot.core.errors import InputError, listed
+from evalbot.core.errors import InputError
 from evalbot.core.output import captured_output
 from evalbot.core.vocabulary import pluralize
 from evalbot.files.git import LocalGit
@@ -23,6 +23,7 @@ from evalbot.github.checkout import load_project, log_printed
 from evalbot.github.events import MergeGroup, Pull, PushEvent
 from evalbot.github.fetching import fetch_commit
 from evalbot.github.job import Job
+from evalbot.github.missing_secrets import with_missing_secrets
 from evalbot.github.trials import is_idle_schedule, trials_name
 from evalbot.llm.cache import Cache
 from evalbot.pipeline.base import BaseSource
@@ -89,12 +90,13 @@ def run_trial(job: Job) -> int:
         # This is said first, so that the cache is saved even if the job is cancelled.
         job.runner.set_outputs({"uses-cache": "true"})
 
-    named = plan.head.config.env
     file = _scratch(job) / "trials.json"
     # What `python` judges print is held back, and the progress must not be held with it.
     with os.fdopen(os.dup(1), "w", encoding="utf-8") as live:
         log = partial(job.runner.log, to=live)
-        options = TrialOptions(inputs.product_environ(named), inputs.jobs, partial(_progress, log), warn=log)
+        options = TrialOptions(
+            inputs.product_environ(plan.head.config.env), inputs.jobs, partial(_progress, log), warn=log
+        )
         with (
             chdir(job.workspace.root),
             captured_output(partial(log_printed, job, project, saw_product=True)),
@@ -102,8 +104,7 @@ def run_trial(job: Job) -> int:
         ):
             run = try_product(project, plan, options, caller)
             if run.summary.not_run:
-                missing = _missing_secrets(job, project, named)
-                run.summary.not_run = f"{run.summary.not_run} {missing}".strip()
+                run.summary.not_run = with_missing_secrets(run.summary.not_run, job, project)
             summary = write_handover(file, project, plan, run, caller)
     job.runner.log(f"{trial_in_words(summary)} {summary.not_run or ''}".strip())
     job.runner.set_outputs({"hand-over": file})
@@ -167,35 +168,6 @@ def _load_with_base_quote(job: Job) -> Project:
         return project
     ref = job.inputs.ref
     return with_base_quote(project, BaseSource(ref, partial(LocalGit(job.workspace.root).files, ref)))
-
-
-def _missing_secrets(job: Job, project: Project, named: Collection[str]) -> str:
-    """Sentences on the secrets that this job lacks, and on how it can get them. Empty if it lacks none."""
-    environ = job.inputs.product_environ(named)
-    unset = [name for name in named if name not in environ]
-    needs_key = any(judge.asks_model and judge.gate for judge in project.config.judges.values())
-    lacks_key = needs_key and not job.inputs.has_key
-    if not unset and not lacks_key:
-        return ""
-    advice = _how_to_get_secrets(job)
-    if unset:
-        return f"The job has no value for {listed(unset)}. {advice}"
-    return advice
-
-
-def _how_to_get_secrets(job: Job) -> str:
-    if job.event_name == "pull_request":
-        pull = job.event(Pull, "pull_request")
-        if pull.from_fork:
-            return (
-                "A fork's run gets no secrets. To have the product run, push the branch to this repository."
-            )
-        if pull.user.is_dependabot:
-            return (
-                "Dependabot's runs get only Dependabot's own secrets, so add the keys under "
-                "Settings → Secrets and variables → Dependabot."
-            )
-    return "Check that the secret exists, and that the workflow passes it to the `trial` step."
 
 
 @contextmanager

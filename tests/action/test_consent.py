@@ -172,7 +172,11 @@ def test_the_report_says_why_each_acceptance_does_not_count(scene):
 @pytest.mark.parametrize("installed", [True, False])
 def test_a_bots_command_is_offered_only_where_the_bot_is_installed(scene, installed):
     if not installed:
+        # The pull request that adds the bot's workflow cannot use it yet.
+        workflow = scene.project.read(BOT_WORKFLOW)
         (scene.project / BOT_WORKFLOW).unlink()
+        scene.project.commit()
+        scene.project.write(BOT_WORKFLOW, workflow)
     scene.add({"id": "new", "output": "Good day.", "label": "pass"})
     pull, accept = move_goalposts(scene)
     [comment] = reports(pull)

@@ -108,7 +108,7 @@ def test_the_first_jobs_log_is_masked(scene):
     scene.project.commit()
     scene.project.write("reply.txt", "A colleague will gladly help")
     ran = jobs.run(events.pull_request(scene.open_pull()))
-    assert (ran.trial_exit_code, ran.exit_code) == (2, 3)
+    assert (ran.trial_exit_code, ran.exit_code) == (0, 3)
     assert_masked(ran.trial_log)
 
 

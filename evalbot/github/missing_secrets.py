@@ -1,0 +1,38 @@
+"""Explains a product that was not tried because its job lacks a secret, as on a fork."""
+
+from evalbot.core.errors import listed
+from evalbot.github.events import Pull
+from evalbot.github.job import Job
+from evalbot.pipeline.project import Project
+from evalbot.pipeline.trial_plan import require_definition
+
+_ON_A_FORK = "A fork's run gets no secrets. To have the product run, push the branch to this repository."
+_FOR_DEPENDABOT = (
+    "Dependabot's runs get only Dependabot's own secrets, so add it under "
+    "Settings → Secrets and variables → Dependabot."
+)
+_OTHERWISE = "Check that the secret exists, and that the workflow passes it to the `trial` step."
+
+
+def with_missing_secrets(why_not_tried: str, job: Job, project: Project) -> str:
+    """The reason, with any secret that the job lacks and how it can get that."""
+    needs_key = any(judge.asks_model and judge.gate for judge in project.config.judges.values())
+    if needs_key and not job.inputs.has_key:
+        return f"The product was not run, since the job has no key for its judges. {_remedy(job)}"
+    named = require_definition(project).config.env
+    environ = job.inputs.product_environ(named)
+    unset = [name for name in named if name not in environ]
+    if unset:
+        return f"{why_not_tried} The job has no value for {listed(unset)}. {_remedy(job)}"
+    return why_not_tried
+
+
+def _remedy(job: Job) -> str:
+    if job.event_name != "pull_request":
+        return _OTHERWISE
+    pull = job.event(Pull, "pull_request")
+    if pull.from_fork:
+        return _ON_A_FORK
+    if pull.user.is_dependabot:
+        return _FOR_DEPENDABOT
+    return _OTHERWISE
