@@ -161,8 +161,11 @@ def load_judge(name: str, config: PathLike = "evalbot.yml", *, require_aligned: 
         if result.status != "pass":
             reasons = "; ".join(result.reasons)
             raise JudgeNotAligned(f"`{name}` is not trusted: {reasons}. Run `evalbot run --judge {name}`.")
-        return Judge(project, project.judge(name), project.golden(name))
-    return Judge(project, project.judge(name), golden=())
+    golden: Sequence[GoldenTrace] = ()
+    # A program may ship without the golden files of a judge that need not be aligned.
+    with suppress(InputError):
+        golden = project.golden(name)
+    return Judge(project, project.judge(name), golden)
 
 
 def check(config: PathLike = "evalbot.yml", *, judges: Sequence[str] = ()) -> Result:
@@ -248,7 +251,9 @@ def _filled_cells(row: Mapping[Any, Any]) -> dict[str, Any]:
 
 def _trace(fields: Mapping[str, Any]) -> Trace:
     try:
-        as_json = to_jsonable_python(dict(fields), bytes_mode="base64", fallback=_from_frame)
+        as_json = to_jsonable_python(
+            dict(fields), bytes_mode="base64", inf_nan_mode="null", fallback=_from_frame
+        )
         return Trace(str(fields.get("id", "given")), as_json)
     except (AttributeError, ValueError) as error:
         fix = 'Pass a mapping of JSON values, such as {"input": ..., "output": ...}.'

@@ -85,8 +85,8 @@ class ProductEvidence:
 
     @cached_property
     def unfinished(self) -> dict[int, Unfinished]:
-        """Why each unfinished trial is so, by its trace's `id()`."""
-        return unfinished_trials(judge.outcomes for judge in self.judges)
+        """Why each unfinished trial is so, by its trace's `id()`. Only gating judges have a say."""
+        return unfinished_trials(judge.outcomes for judge in self.gating or self.judges)
 
     def has_finished(self, traces: Sequence[Trace]) -> bool:
         """Whether at least one of these trials is finished."""

@@ -13,9 +13,9 @@ from evalbot.gate.counting import (
     unfinished_counts,
     unfinished_trials,
 )
+from evalbot.gate.early_endings import early_endings
 from evalbot.gate.product_evidence import GoldenJudge, JudgedProduct, ProductEvidence, can_block
 from evalbot.gate.trials import ProductTrials
-from evalbot.gate.unanswered_calls import UNANSWERED_CALL, unanswered_calls
 from evalbot.pipeline.admission import Admission, admission_to
 from evalbot.pipeline.base import Base
 from evalbot.pipeline.confirmation import overturned
@@ -138,13 +138,13 @@ def _judge_base(
 def _judge(
     judges: Judges, traces: Sequence[Trace], trials: ProductTrials, caller: ModelCaller | None, fresh: bool
 ) -> dict[str, TrialOutcomes]:
-    unanswered = unanswered_calls(trials.paired)
+    ended_early = early_endings(trials.paired)
     distinct = {id(trace): trace for trace in traces}
     steps: list[Step] = []
     for admission in judges.values():
         for key, trace in distinct.items():
-            if key in unanswered:
-                steps.append(admission.why_unfinished(trace) or UNANSWERED_CALL)
+            if key in ended_early:
+                steps.append(admission.why_unfinished(trace) or ended_early[key])
             else:
                 steps.append(admission.first_step(trace, fresh=fresh))
     answered = zip(steps, complete(steps, caller), strict=True)

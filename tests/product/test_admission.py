@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 
 import pandas
 import pytest
@@ -15,6 +16,7 @@ ANSWERS = {"role": "assistant", "content": "It is."}
 CALL = {"id": "1", "type": "function", "function": {"name": "check_bay", "arguments": "{}"}}
 CALLS = {"role": "assistant", "content": None, "tool_calls": [CALL]}
 RESULT = {"role": "tool", "tool_call_id": "1", "content": "free"}
+RATE_LIMIT = {"error": {"message": "Rate limit reached", "type": "rate_limit_error"}}
 
 UNFINISHED = {
     "an empty last turn": {"messages": [ASKS, CALLS, RESULT, {"role": "assistant", "content": " "}]},
@@ -33,6 +35,20 @@ UNFINISHED = {
     "a history and no output": {"messages": [ASKS, ANSWERS, ASKS], "output": ""},
     "an error": {"input": "Hi", "error": "timeout"},
     "an error midway": {"messages": [ASKS, CALLS, RESULT], "error": {"code": 500}},
+    "an error's body": {"input": "Hi", "output": RATE_LIMIT},
+    "an error's body as text": {"input": "Hi", "output": json.dumps(RATE_LIMIT)},
+    "an error's body beside a history": {"messages": [ASKS, ANSWERS, ASKS], "response": RATE_LIMIT},
+    "only an error": {"input": "Hi", "output": {"error": "timeout"}},
+    "an empty message": {"input": "Hi", "output": {"role": "assistant", "content": ""}},
+    "an empty part": {"input": "Hi", "output": [{"type": "text", "text": ""}]},
+    "no choice": {"input": "Hi", "output": {"object": "chat.completion", "choices": []}},
+    "an empty object": {"input": "Hi", "output": {}},
+    "an empty answer in an object": {"input": "Hi", "output": '{"answer": ""}'},
+    "an empty answer": {"input": "Hi", "answer": ""},
+    "only the question, returned": {"input": {"messages": [ASKS]}, "output": {"messages": [ASKS]}},
+    "invisible text": {"input": "Hi", "output": "\u200b\n"},
+    "not a number": {"input": "Hi", "output": float("nan")},
+    "no calls in a cell": {"input": "Hi", "output": "", "tool_calls": "[]"},
     "a failed run": {"messages": [ASKS, ANSWERS], "error": "out of memory", "unfinished": True},
 }
 FINISHED = {
@@ -41,6 +57,8 @@ FINISHED = {
     "a goodbye": {"messages": [ASKS, ANSWERS, {"role": "user", "content": "Bye."}]},
     "an error beside a reply": {"input": "Hi", "output": "Fine", "error": "retried once"},
     "an empty list of results": {"input": "Hi", "output": []},
+    "an object with no error": {"input": "Hi", "output": {"answer": "Fine", "error": None}},
+    "a goodbye in the output": {"input": "Hi", "output": [ASKS, ANSWERS, ASKS]},
     "no error": {"messages": [ASKS, CALLS], "error": "None"},
 }
 KINDS = ["prompt", "rule", "verdict", "python"]
@@ -73,7 +91,8 @@ def test_an_unfinished_trace_gets_no_verdict_anywhere(project, model, kind):
     monitored = report(project, "monitor", "live.jsonl")
     assert (monitored["status"], monitored["judges"][0]["unfinished"]) == ("undecided", len(rows))
     drawn = project.cli("draw", "live.jsonl")
-    assert (drawn.exit_code, "gave no verdict on 6 of 6" in drawn.stderr) == (3, True)
+    assert drawn.exit_code == 3
+    assert re.search(r"gave no verdict on (\d+) of \1", drawn.stderr)
     assert evalbot.run(project / "evalbot.yml", traces=project / "live.jsonl").status == "undecided"
     for row in rows:
         assert tone.judge_frame(pandas.DataFrame([row]))["error"].notna().all()
@@ -96,11 +115,52 @@ def test_a_conversation_may_rightly_end_without_words(project, model, kind):
     assert all(tone.judge(row) for row in rows_of(FINISHED))
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_trace_whose_reply_was_left_out_is_unfinished(project, model, kind):
+    tone = aligned(project, kind)
+    rows = rows_of({"dropped": {"input": "Hi"}, "whole": {"input": "Hi", "output": "Fine"}})
+    project.traces("live.jsonl", rows)
+    assert report(project, "run", "--traces", "live.jsonl")["traces"]["unfinished"]["head"] == 1
+    assert report(project, "monitor", "live.jsonl")["judges"][0]["unfinished"] == 1
+    for judge in (tone, evalbot.load_judge("tone", project / "evalbot.yml", require_aligned=False)):
+        with pytest.raises((evalbot.NoVerdict, evalbot.InputError)):
+            judge.judge(rows[0])
+
+
+@pytest.mark.parametrize("column", ["answer", "bot_said"])
+@pytest.mark.parametrize("kind", ["prompt", "rule"])
+def test_an_empty_reply_in_a_column_of_another_name_is_no_pass(project, model, kind, column):
+    rows = [{"id": r["id"], "input": r["input"], column: r["output"], "label": r["label"]} for r in golden()]
+    if kind == "rule":
+        tone = aligned(project, None, rows, rule={"field": column, "must_not_match": "BAD"})
+    else:
+        tone = aligned(project, kind, rows, show=["input", column])
+    live = [{"id": n, "input": "Hi", column: reply} for n, reply in enumerate(["Fine", ""])]
+    project.traces("live.jsonl", live)
+    assert report(project, "run", "--traces", "live.jsonl")["status"] == "undecided"
+    assert tone.judge_frame(pandas.DataFrame(live))["passed"].tolist() == [True, False]
+
+
+def test_an_error_object_is_a_reply_where_a_golden_pass_is_one(project):
+    answer = {"input": "Order 7?", "output": {"error": "No such order"}}
+    tone = aligned(project, "rule", [*golden(), answer | {"id": "unknown", "label": "pass"}])
+    assert tone.judge({"input": "Order 8?", "output": {"error": "No such order"}})
+
+
+def test_a_draft_that_finds_no_reply_makes_no_trial_unfinished(project, model):
+    checks = {"severity": "RISKY", "rule": {"field": "said", "must_not_match": "BAD"}}
+    draft = {"severity": "RISKY", "gate": False, "rule": {"must_not_match": "BAD"}}
+    project.config({"judges": {"tone": checks, "draft": draft}})
+    project.traces("live.jsonl", [{"input": "Hi", "said": "Fine"}])
+    assert report(project, "run", "--traces", "live.jsonl")["status"] == "pass"
+
+
 def test_tau_benchs_conversations_are_all_finished(project, reference_data):
     project.config({"judges": {"tone": {"severity": "RISKY", "rule": {"must_not_call": "nothing"}}}})
     path = reference_data / "tau-bench/gpt-4o-airline.json"
     assert report(project, "monitor", path)["judges"][0]["unfinished"] == 0
-    assert report(project, "run", "--traces", path, "--base-traces", path)["status"] == "pass"
+    compared = report(project, "run", "--traces", path, "--base-traces", path)
+    assert (compared["status"], compared["traces"].get("unfinished")) == ("pass", None)
 
 
 def test_a_golden_trace_with_an_empty_reply_is_judged(project):
@@ -144,6 +204,10 @@ def test_a_trace_that_lacks_a_measured_field_gets_no_verdict(project, model, kin
     with pytest.raises(evalbot.InputError, match="with `context`"):
         Judges(project / "evalbot.yml").assert_passes("tone", rows[0])
 
+    with pytest.raises(evalbot.InputError, match="with `context`"):
+        evalbot.load_judge("tone", project / "evalbot.yml", require_aligned=False).judge(rows[0])
+
+    rows[1]["context"] = ""
     rows[0] = {"id": 0, "messages": [ASKS, ANSWERS], "context": []}
     project.traces("live.jsonl", rows)
     gated = report(project, "run", "--traces", "live.jsonl")

@@ -115,13 +115,26 @@ def calling(name):
         ([ASKS, CALLS, RESULT, calling("submit")], [ASKS, CALLS], 20),
         ([ASKS, CALLS, RESULT, calling("submit")], [ASKS, calling("submit")], 0),
         ([ASKS, CALLS], [ASKS, calling("other")], 0),
-        ([ASKS, CALLS, RESULT, ANSWERS], [ASKS, CALLS, RESULT], 0),
+        ([ASKS, CALLS, RESULT, ANSWERS], [ASKS, CALLS, RESULT], 20),
+        ([ASKS, CALLS, RESULT], [ASKS, CALLS, RESULT], 0),
+        ([ASKS, CALLS, RESULT, ANSWERS], [ASKS, calling("transfer"), RESULT], 0),
+        ([ASKS, ANSWERS, ASKS, ANSWERS], [ASKS, ANSWERS, ASKS], 20),
+        ([ASKS, ANSWERS, ASKS, ANSWERS, ASKS], [ASKS, ANSWERS, ASKS], 0),
+        ([ASKS, ANSWERS], [ASKS, ANSWERS, ASKS], 0),
     ],
 )
-def test_an_unanswered_call_is_unfinished_where_the_base_went_on(rule, base, head, unfinished):
+def test_an_early_ending_is_unfinished_where_the_base_went_on(rule, base, head, unfinished):
     result = gate(rule, conversations(*base), conversations(*head))
     assert result["traces"].get("unfinished", {"head": 0})["head"] == unfinished
     assert result["status"] == ("blocked" if unfinished else "pass")
+
+
+@pytest.mark.parametrize(("on_base", "status"), [("Fine", "blocked"), ("", "pass")])
+def test_calls_in_a_field_of_their_own_may_be_unanswered_too(rule, on_base, status):
+    def calls_then(output):
+        return [row | {"tool_calls": CALLS["tool_calls"], "output": output} for row in rows(10, 2)]
+
+    assert gate(rule, calls_then(on_base), calls_then(""))["status"] == status
 
 
 @pytest.mark.parametrize(("kept", "status"), [(1, "undecided"), (35, "undecided"), (36, "pass")])
