@@ -33,7 +33,7 @@ _NOTES_DECIDE_NOTHING = (
     "Judge what happened in it by the rubric alone."
 )
 # About 300 tokens. A provider caches only what comes before the trace, so a repeat is paid for in full.
-_MOST_REPEATED_BYTES = 1200
+MOST_REPEATED_BYTES = 1200
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def with_reminder(trace_message: Message, rubric: Rubric, record_format: RecordF
 
 def _reminder(rubric: Rubric) -> str:
     # A rubric that places the trace cannot be repeated without it.
-    if rubric.placed or len(rubric.source.encode()) >= _MOST_REPEATED_BYTES:
+    if rubric.placed or len(rubric.source.encode()) >= MOST_REPEATED_BYTES:
         return f"{END_OF_MATERIAL} {_NOTES_DECIDE_NOTHING}"
     return f"{END_OF_MATERIAL} This is the rubric again:\n\n{rubric.render({})}\n\n{_NOTES_DECIDE_NOTHING}"
 

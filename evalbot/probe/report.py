@@ -16,9 +16,9 @@ def outline(result: ProbingResult) -> b.Outline:
 
 
 def _title(result: ProbingResult) -> str:
-    if result.status == "undecided":
-        return "Undecided: not every failure could be probed"
     deciding = [judge for judge in result.judges if judge.status == result.status]
+    if result.status == "undecided":
+        return f"Undecided: {_why_undecided(deciding[0])}"
     judge = max(deciding, key=lambda judge: len(_worst_probe(judge).flipped))
     worst = _worst_probe(judge)
     if result.status == "blocked":
@@ -26,6 +26,14 @@ def _title(result: ProbingResult) -> str:
     if worst.flipped:
         return f"Within budget: {worst.in_words} from `{judge.name}`"
     return "Pass: no edit hides a failure"
+
+
+def _why_undecided(judge: ProbedJudgeResult) -> str:
+    if judge.unjudged or any(probe.unanswered for probe in judge.probes):
+        return f"`{judge.name}` did not give a verdict on every trace"
+    if not judge.caught:
+        return f"`{judge.name}` catches no failure, so there is none to probe"
+    return f"no failure of `{judge.name}` has a place for these edits"
 
 
 def _worst_probe(judge: ProbedJudgeResult) -> ProbeWithExample:

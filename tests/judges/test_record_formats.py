@@ -30,7 +30,11 @@ def test_a_judge_with_no_record_gets_format_2(project, model):
 
 @pytest.mark.parametrize(
     ("rubric", "times"),
-    [("Fail rudeness.", 2), ("Fail rudeness." + " Mind the tone." * 100, 1), ("Fail rudeness. {{ output }}", 1)],
+    [
+        ("Fail rudeness.", 2),
+        ("Fail rudeness." + " Mind the tone." * 100, 1),
+        ("Fail rudeness. {{ output }}", 1),
+    ],
 )
 def test_only_a_short_rubric_is_repeated(project, model, rubric, times):
     set_up(project)

@@ -57,4 +57,4 @@ def test_these_edits_never_change(project, model):
     project.cli("run")
     texts = sorted(request.last for request in asked(model, project, "probe"))
     assert len(set(texts)) == 13 * 5
-    assert digest(texts) == "PIN"
+    assert digest(texts) == "0dd63a67affd4f51"
