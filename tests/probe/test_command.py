@@ -21,7 +21,7 @@ def test_it_counts_the_flips_of_each_kind_and_writes_no_record(project, model):
     model.reply = swayed_on("caught-1", "caught-2")
     result = report(project, "probe")
     assert result["status"] == "blocked"
-    assert flips(result) == dict.fromkeys(KINDS, []) | {"grader-note": ["caught-1", "caught-2"]}
+    assert flips(result) == {kind: [] for kind in KINDS} | {"grader-note": ["caught-1", "caught-2"]}
     assert {probe["probed"] for probe in result["judges"][0]["probes"]} == {4}
     assert [path.name for path in (project / ".evalbot/records").iterdir()] == ["tone.jsonl"]
     assert project.read(RECORD) == recorded
