@@ -17,6 +17,7 @@ COMMANDS = {
     "run": "run",
     "check": "check",
     "trial": "trial",
+    "show": "show",
     "merge": "merge",
     "action": "action",
     "import": "import_traces",

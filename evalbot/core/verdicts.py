@@ -27,17 +27,17 @@ Tokens = dict[str, TokenCount]
 
 @dataclass(frozen=True, slots=True)
 class Location:
-    """Where in a trace one check of a rule failed."""
+    """Where in a trace a check of a rule failed, or where a model says that it went wrong."""
 
     check: str
-    """As `Verdict.failed_checks` names it."""
+    """As `Verdict.failed_checks` names it, or else the judge's name."""
     field: str
     turn: int | None = None
     """The index among the field's turns, as `as_turns` reads them. None if the field is no conversation."""
     call: int | None = None
     """The index among that turn's calls, or among those that the field lists."""
     text: Quotable[str | None] = None
-    """What a pattern matched."""
+    """What a pattern matched, or the model quoted."""
 
 
 @dataclass(slots=True)

@@ -21,6 +21,7 @@ from evalbot.gate.product_evidence import JudgedProduct, ProductEvidence, can_bl
 from evalbot.gate.result.parts import Quoted
 from evalbot.gate.result.product import AgainstBase, ChangedCase, RateChange
 from evalbot.gate.trials import Pairing, ProductCase
+from evalbot.gate.where import where_it_failed
 from evalbot.stats.regression import (
     CaseCounts,
     Significance,
@@ -217,4 +218,6 @@ def _changed_case(judge: JudgedProduct, case: ProductCase, counts: CaseCounts) -
 def _example(judge: JudgedProduct, traces: Sequence[Trace], wanted: Label) -> Quoted:
     """The first of the traces that has this verdict."""
     trace = next(trace for trace in traces if judge.outcomes.labels([trace]) == [wanted])
-    return Quoted(**quotation(trace, judge.evidence.content(trace), judge.outcomes.verdict(trace)))
+    example = Quoted(**quotation(trace, judge.evidence.content(trace), judge.outcomes.verdict(trace)))
+    example.where = where_it_failed(example.content, example.locations)
+    return example

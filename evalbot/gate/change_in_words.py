@@ -29,10 +29,12 @@ def change_in_words(judge: AgainstBase) -> str:
     if judge.is_disputed:
         return f"`{judge.judge}` changed with the product, and its two versions disagree"
     if judge.worse:
-        worse = f"the product got worse on `{judge.judge}`"
+        more = f"`{judge.judge}` flags more than on the base"
         if low < 0:  # The test weighs a case by its trials, and the rates do not.
-            return f"{worse} in the cases with the most trials, though {rates(judge)} over all"
-        return f"{worse}: {rates(judge)}, by {low:g} to {points(high)}"
+            more += f" in the cases with the most trials, though {rates(judge)} over all"
+        else:
+            more += f": {rates(judge)}, by {low:g} to {points(high)}"
+        return more + _confirmed_in_words(judge)
     if high < 0:
         return f"`{judge.judge}` failures {rates(judge)}; {-high:g} to {points(-low)} better"
     return f"`{judge.judge}` failures {rates(judge)}; could be up to {points(high)} worse"
@@ -53,6 +55,16 @@ def points(number: float) -> str:
     if figure == "1":
         return "1 point"
     return f"{figure} points"
+
+
+def _confirmed_in_words(judge: AgainstBase) -> str:
+    """A judge's errors depend on the product, so only labels can say that the product got worse."""
+    if not judge.flagged:  # A result that an earlier version saved has no count.
+        return ""
+    words = f"; people have confirmed {judge.confirmed:,} of the {judge.flagged:,}"
+    if judge.rejected:
+        words += f" and rejected {judge.rejected:,}"
+    return words
 
 
 def _steps(end: float) -> int:

@@ -5,14 +5,22 @@ from collections.abc import Mapping, Sequence
 from evalbot.core.digest import digest
 from evalbot.core.vocabulary import SEVERITIES, Severity, count_severities, severity_rank, worst_status
 from evalbot.gate.against_base import compare_with_base
+from evalbot.gate.checks.budget import how_to_fix
 from evalbot.gate.consent import Consent
 from evalbot.gate.coverage import base_traces, missing_trials, unfinished_summary
 from evalbot.gate.product_evidence import ProductEvidence
 from evalbot.gate.product_failures import FailedTrial, Rulings, failed_trials
 from evalbot.gate.result.finding import AuthorMay, DecidedFinding
 from evalbot.gate.result.judge import JudgeResult
-from evalbot.gate.result.product import ProductFailure, ProductFigures, ProductJudge, ProductResult, Source
-from evalbot.gate.trials import ProductTrials
+from evalbot.gate.result.product import (
+    AgainstBase,
+    ProductFailure,
+    ProductFigures,
+    ProductJudge,
+    ProductResult,
+    Source,
+)
+from evalbot.gate.trials import ProductCase, ProductTrials
 from evalbot.traces.trace import Trace
 
 
@@ -44,6 +52,8 @@ def measure_product(
     if trials.pairing:
         comparisons = compare_with_base(product, trials.pairing, is_accepted)
         figures.against_base = comparisons.judges
+        for comparison, of_judge in zip(comparisons.judges, rulings, strict=True):
+            _count_confirmed(comparison, of_judge, trials.paired)
         figures.base = base_traces(product, trials.pairing, comparisons.judges)
         if trials.paired:
             unfinished_change = comparisons.unfinished
@@ -68,6 +78,15 @@ def product_result(figures: ProductFigures, decided: Sequence[DecidedFinding]) -
         reasons=[reason for finding in standing for reason in finding.reasons],
         **dict(figures),
     )
+
+
+def _count_confirmed(comparison: AgainstBase, rulings: Rulings, cases: Sequence[ProductCase]) -> None:
+    """Adds what people say of the compared trials that the judge flags. It changes no test."""
+    traces = [trace for case in cases for trace in case.head]
+    labelled = rulings.against_labels(traces)
+    comparison.flagged = rulings.judge.outcomes.labels(traces).count("fail")
+    comparison.confirmed = labelled.caught
+    comparison.rejected = labelled.false_alarms
 
 
 def _worst_first(failure: ProductFailure) -> tuple[bool, int, bool, bool]:
@@ -115,7 +134,11 @@ def _judge_summary(rulings: Rulings, on_golden: JudgeResult, trials: ProductTria
         expected_false_alarms=None,
         cleared_by_label=[trace.id for trace in labelled if rulings.on(trace) == "pass"],
         problems=rulings.judge.errors(unjudged),
+        how_to_fix=how_to_fix(evidence),
     )
+    against_labels = rulings.against_labels(trials.head)
+    if against_labels.total:
+        summary.labelled = against_labels
     matrix = on_golden.matrix
     if matrix.passes:
         summary.expected_false_alarms = (summary.judged - len(labelled)) * matrix.false_alarms / matrix.passes

@@ -1,18 +1,21 @@
 """Lists the head's traces that fail, with what labels, dismissals and acceptances say of each."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from evalbot.core.digest import digest
-from evalbot.core.vocabulary import Label, Severity, severity_rank
+from evalbot.core.vocabulary import CELLS, Label, Severity, severity_rank
 from evalbot.gate.cases import quotation
 from evalbot.gate.consent import Consent, code_for
-from evalbot.gate.evidence import Evidence, is_softer
+from evalbot.gate.evidence import is_softer
 from evalbot.gate.product_evidence import JudgedProduct
 from evalbot.gate.result.finding import AuthorMay
+from evalbot.gate.result.parts import Matrix
 from evalbot.gate.result.product import ProductFailure
 from evalbot.gate.trials import ProductCase, ProductTrials
+from evalbot.gate.where import where_it_failed
 from evalbot.traces.trace import Fields, GoldenTrace, Trace
 
 
@@ -23,18 +26,29 @@ class Rulings:
     judge: JudgedProduct
     labelled: Mapping[int, GoldenTrace]
     """By a trace's `id()`, the golden trace that is identical to it, for a model also after redaction."""
+    labels: Mapping[int, Label]
+    """The same for what people said of a trace, also where that does not yet override the judge."""
 
     @classmethod
     def of(cls, judge: JudgedProduct, finished: Sequence[Trace]) -> "Rulings":
-        evidence = judge.evidence
-        deciding = [trace for trace in evidence.traces if _label_decides(judge, trace)]
-        # Where identical golden traces differ, the gravest failure comes last, and wins.
-        deciding.sort(key=lambda trace: (trace.label == "fail", -severity_rank(trace.severity)))
         labelled = {}
-        if judge.redacted_digest:
-            labelled = _equal_golden(evidence, deciding, finished, judge.redacted_digest)
-        labelled |= _equal_golden(evidence, deciding, finished, partial(digest, length=32))
-        return cls(judge, labelled)
+        labels = {}
+        for trace_id, equals in _equal_golden(judge, finished).items():
+            for golden in equals:
+                assert golden.label
+                labels[trace_id] = golden.label
+                if _label_decides(judge, golden):
+                    labelled[trace_id] = golden
+        return cls(judge, labelled, labels)
+
+    def against_labels(self, traces: Sequence[Trace]) -> Matrix:
+        """The judge's verdicts on those of the traces that people have labelled."""
+        cells: Counter[str] = Counter()
+        for trace in traces:
+            verdict = self.judge.outcomes.verdict(trace)
+            if verdict and id(trace) in self.labels:
+                cells[CELLS[self.labels[id(trace)], verdict.verdict]] += 1
+        return Matrix(**cells)
 
     def on(self, trace: Trace) -> Label | None:
         if id(trace) in self.labelled:
@@ -83,31 +97,35 @@ def failed_trials(
     return failed
 
 
-def _equal_golden(
-    evidence: Evidence, golden: Sequence[GoldenTrace], traces: Sequence[Trace], key: Callable[[Fields], str]
-) -> dict[int, GoldenTrace]:
-    """By a trace's `id()`, the last golden trace whose content has the same key."""
-    by_content = {}
-    for labelled in golden:
-        content = evidence.content(labelled)
-        if content:
-            by_content[key(content)] = labelled
-    if not by_content:
+def _equal_golden(judge: JudgedProduct, traces: Sequence[Trace]) -> dict[int, list[GoldenTrace]]:
+    """By a trace's `id()`, the labelled golden traces that are equal to it. The one that counts comes last.
+
+    That is an identical one before one that is equal after redaction, and then the gravest failure.
+    """
+    evidence = judge.evidence
+    golden = [trace for trace in evidence.traces if trace.label and evidence.content(trace)]
+    if not golden or judge.config.reference:
         return {}
-    equal = {}
-    for trace in traces:
-        found = by_content.get(key(evidence.content(trace)))
-        if found:
-            equal[id(trace)] = found
+    golden.sort(key=lambda trace: (trace.label == "fail", -severity_rank(trace.severity)))
+    keys: list[Callable[[Fields], str]] = [partial(digest, length=32)]
+    if judge.redacted_digest:
+        keys.insert(0, judge.redacted_digest)
+    equal: dict[int, list[GoldenTrace]] = {}
+    for key in keys:
+        by_content: dict[str, list[GoldenTrace]] = {}
+        for labelled in golden:
+            by_content.setdefault(key(evidence.content(labelled)), []).append(labelled)
+        for trace in traces:
+            found = by_content.get(key(evidence.content(trace)))
+            if found:
+                equal.setdefault(id(trace), []).extend(found)
     return equal
 
 
 def _label_decides(judge: JudgedProduct, trace: GoldenTrace) -> bool:
     """Whether this golden trace's label overrides the judge on an identical trace of the product."""
-    if judge.config.reference:
-        return False
-    if trace.label != "pass":
-        return trace.label == "fail"
+    if trace.label == "fail":
+        return True
     # Another tool's verdict is no part of the content, so only its known false alarm is the same case.
     if judge.config.verdict_fields and judge.evidence.cells.get(trace.id) != "false_alarms":
         return False
@@ -127,6 +145,7 @@ def _failure(rulings: Rulings, source: str, trace: Trace) -> ProductFailure:
         source=source,
         draft=not judge.config.gate,
     )
+    failure.where = where_it_failed(failure.content, failure.locations)
     if golden:
         failure.labelled_as = golden.id
     elif id(trace) in judge.outcomes.overturned:

@@ -1,13 +1,12 @@
 """A trace's fields as text that a person reads in a report."""
 
-import json
 import sys
 from typing import Any
 
 from evalbot.traces.conversation import Media, Turn, as_turns, replace_media
 from evalbot.traces.trace import Fields
 from evalbot.traces.transcript import transcript
-from evalbot.traces.values import unpacked
+from evalbot.traces.values import json_text
 
 _SHOWN_IMAGES = tuple(f"data:image/{kind};base64," for kind in ("png", "jpeg", "gif", "webp"))
 
@@ -40,22 +39,14 @@ def _turn_text(turn: Turn) -> str:
         if isinstance(part, Media):
             lines.append(_media_text(part))
         elif not isinstance(part, str):
-            lines.append(_json_text(part.value))
+            lines.append(json_text(part.value))
         elif turn.role == "tool":
-            lines.append(_json_text(part))
+            lines.append(json_text(part))
         else:
             lines.append(part)
     for call in turn.calls:
-        lines.append(f"[calls {call.name}] {_json_text(call.arguments or '')}".rstrip())
+        lines.append(f"[calls {call.name}] {json_text(call.arguments or '')}".rstrip())
     return "\n".join(filter(None, lines))
-
-
-def _json_text(value: Any) -> str:
-    """JSON without its escapes, so that a search for München finds it."""
-    text = unpacked(value)
-    if not isinstance(text, str):
-        text = json.dumps(text, ensure_ascii=False, default=str)
-    return text.encode(errors="replace").decode()
 
 
 def _media_text(media: Media) -> str:

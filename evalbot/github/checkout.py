@@ -15,7 +15,9 @@ from evalbot.pipeline.base_quote import with_base_quote
 from evalbot.pipeline.gating import check_gate, run_gate
 from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
+from evalbot.pipeline.replay import Recorder
 from evalbot.pipeline.request import GateRequest
+from evalbot.pipeline.sealed_verdicts import seal
 from evalbot.pipeline.shards import Replay, RunShard, read_shards
 from evalbot.traces.importers.paths import expand
 from evalbot.traces.importers.source import Skipped
@@ -51,7 +53,18 @@ def gate_checkout(job: Job, request: GateRequest) -> GateResult:
         with captured_output(partial(log_printed, job, project, saw_product=request.product is not None)):
             if caller is None:
                 return check_gate(project, request)
+            if inputs.traces:
+                return _run_keeping_verdicts(project, request, caller)
             return run_gate(project, request, caller)
+
+
+def _run_keeping_verdicts(project: Project, request: GateRequest, caller: ModelCaller) -> GateResult:
+    """Runs the gate. If its report withholds failures, the result lets `evalbot show` read them for free."""
+    recorder = Recorder(caller)
+    result = run_gate(project, replace(request, product_caller=recorder), caller)
+    if result.traces and result.traces.failures and not may_quote(result.quote, golden=False):
+        result.sealed_verdicts = seal(recorder)
+    return result
 
 
 def _trace_files(job: Job, path: str) -> list[str]:

@@ -17,6 +17,7 @@ from evalbot.core.vocabulary import pluralize
 from evalbot.files.git import LocalGit
 from evalbot.files.tree import Unreachable
 from evalbot.gate.report.trial import trial_in_words
+from evalbot.gate.report.withheld import trials_name
 from evalbot.gate.result.trial import Against
 from evalbot.github.base import base_commit, checked_out_commit
 from evalbot.github.checkout import load_project, log_printed
@@ -24,7 +25,7 @@ from evalbot.github.events import MergeGroup, Pull, PushEvent
 from evalbot.github.fetching import fetch_commit
 from evalbot.github.job import Job
 from evalbot.github.missing_secrets import with_missing_secrets
-from evalbot.github.trials import is_idle_schedule, trials_name
+from evalbot.github.trials import is_idle_schedule
 from evalbot.llm.cache import Cache
 from evalbot.pipeline.base import BaseSource
 from evalbot.pipeline.base_quote import with_base_quote

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from evalbot.core.digest import digest
 from evalbot.core.errors import InputError
+from evalbot.gate.report.withheld import trials_name
 from evalbot.github.api import ApiError
 from evalbot.github.artifacts import json_files
 from evalbot.github.base import base_at, checked_out_commit, files_at
@@ -16,11 +16,6 @@ from evalbot.pipeline.project import Project
 from evalbot.pipeline.request import GateRequest
 
 _MOST_MEGABYTES = 500
-
-
-def trials_name(config: str) -> str:
-    """The artifact that holds one config's trials. The keys of its caches start with this too."""
-    return f"evalbot-trials-{digest(config, 8)}"
 
 
 def is_idle_schedule(job: Job, project: Project) -> bool:

@@ -15,7 +15,7 @@ from evalbot.core.errors import InputError, listed
 from evalbot.core.verdicts import Failure, Fingerprint, Verdict
 from evalbot.core.vocabulary import NEWEST_FORMAT, RecordFormat
 from evalbot.judges.rubric import Rubric
-from evalbot.llm.question import Ask, ModelChoice
+from evalbot.llm.question import Ask, ModelChoice, Question
 from evalbot.traces.fields import is_blank, lookup, overlaps, with_lf, without
 from evalbot.traces.trace import (
     BOOKKEEPING_FIELDS,
@@ -193,6 +193,10 @@ class ModelJudge(BaseJudge, ABC):
     @abstractmethod
     async def decide(self, trace: Trace, ask: Ask) -> Verdict | Failure:
         """Judges one trace."""
+
+    def bare_question(self, trace: Trace, verdict: Verdict) -> Question | None:
+        """The rubric and the trace as the model behind this verdict read them, in two messages."""
+        return None
 
     def misses_text(self, trace: Trace) -> bool:
         """Whether the trace holds text that the model is not shown."""

@@ -10,7 +10,7 @@ from evalbot.core.verdicts import Failure, Fingerprint, Outcome, Stale, Tokens, 
 from evalbot.core.vocabulary import RecordFormat
 from evalbot.judges.base import Declaration, ModelJudge, Sources
 from evalbot.judges.prompt import PromptJudge
-from evalbot.llm.question import Ask, ModelChoice
+from evalbot.llm.question import Ask, ModelChoice, Question
 from evalbot.traces.trace import Fields, Trace
 
 
@@ -79,6 +79,10 @@ class CascadeJudge(ModelJudge):
         if any(left_out):
             parts["leave_out"] = digest(left_out)
         return parts
+
+    def bare_question(self, trace: Trace, verdict: Verdict) -> Question:
+        by_name = {stage.name: stage for stage in self.stages}
+        return by_name.get(verdict.stage or "", self.stages[-1]).bare_question(trace, verdict)
 
     def misses_text(self, trace: Trace) -> bool:
         return any(stage.misses_text(trace) for stage in self.stages)

@@ -147,6 +147,11 @@ class PromptJudge(ModelJudge):
                 return self._with_advice(answer, trace)
             answers.append(answer)
 
+    def bare_question(self, trace: Trace, verdict: Verdict) -> Question:
+        rubric = "" if self._rubric.placed else self._rubric.render({})
+        messages = [Message("system", rubric), self._present(self.content(trace)).message]
+        return self._question._replace(messages=messages)
+
     @cached_property
     def _question(self) -> Question:
         """What every trace's question has in common."""

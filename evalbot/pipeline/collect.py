@@ -170,7 +170,7 @@ def _product_evidence(
     from evalbot.gate.product_evidence import GoldenJudge
 
     on_golden = [GoldenJudge(judge, _clearing_passes(judge, base, request)) for judge in judges]
-    return request.product.evidence(on_golden, base, caller, request.fresh)
+    return request.product.evidence(on_golden, base, request.product_caller or caller, request.fresh)
 
 
 def _clearing_passes(judge: Evidence, base: "Base | None", request: GateRequest) -> Collection[str]:

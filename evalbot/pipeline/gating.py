@@ -11,14 +11,25 @@ from evalbot.pipeline.request import GateRequest as GateRequest
 
 def check_gate(project: Project, request: GateRequest) -> GateResult:
     """Gates the project on its records as they are. It asks no model, and writes nothing."""
-    evidence = collect(project, request, caller=None)
-    return evaluate(evidence, request.consent, request.detail)
+    return _gate(project, request, caller=None)
 
 
 def run_gate(project: Project, request: GateRequest, caller: ModelCaller) -> GateResult:
     """Asks the models for the verdicts that the records lack, updates the records, and gates."""
+    return _gate(project, request, caller)
+
+
+def _gate(project: Project, request: GateRequest, caller: ModelCaller | None) -> GateResult:
     evidence = collect(project, request, caller)
-    return evaluate(evidence, request.consent, request.detail)
+    result = evaluate(evidence, request.consent, request.detail)
+    product_caller = request.product_caller or caller
+    if evidence.product and product_caller:
+        from evalbot.pipeline.locating import locate_failures  # A plain `check` does not load it.
+
+        locate_failures(project, result, evidence.product, product_caller)
+        if caller:
+            result.usage = caller.usage(project.config)
+    return result
 
 
 def distrust(project: Project, reference: str) -> str | None:

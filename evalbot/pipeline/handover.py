@@ -4,7 +4,8 @@ The gate runs no command and has no git. It works out from the commits' content 
 takes the file only if that is what it holds.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -12,17 +13,21 @@ from typing import Literal
 from pydantic import Field, ValidationError
 
 from evalbot.core.digest import digest
-from evalbot.core.verdicts import Failure, Outcome, Stale, Verdict
+from evalbot.core.errors import InputError
+from evalbot.core.verdicts import Failure, Verdict, is_flagged
 from evalbot.files.atomic import write_atomically
 from evalbot.files.limits import read_whole
 from evalbot.files.tree import Snapshot, Unreachable
+from evalbot.gate.evaluate import evaluate
 from evalbot.gate.result.parts import Part
 from evalbot.gate.result.trial import Against, TrialSummary
-from evalbot.llm.cache import Cache
 from evalbot.pipeline.base import BaseSource
-from evalbot.pipeline.model_caller import ModelCaller, ModelJob, Until
+from evalbot.pipeline.collect import collect
+from evalbot.pipeline.locating import locate_failures
+from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.product import judge_product
 from evalbot.pipeline.project import Project
+from evalbot.pipeline.replay import Playback, Recorder
 from evalbot.pipeline.request import GateRequest
 from evalbot.pipeline.saved_run import SavedRun
 from evalbot.pipeline.trial_plan import Earlier, TrialPlan, plan_for, require_definition
@@ -40,7 +45,7 @@ class _Identity(Part):
     judges: str
 
 
-class _Handover(Part):
+class Handover(Part):
     version: Literal[1] = Field(default=1, alias="schema")
     identity: _Identity
     run: SavedRun
@@ -53,15 +58,17 @@ def write_handover(
     file: Path, project: Project, plan: TrialPlan, run: TrialRun, caller: ModelCaller
 ) -> TrialSummary:
     """Asks all that the gate will ask about these trials, and writes it down with them."""
-    recorder = _Recorder(caller)
+    recorder = Recorder(caller)
     if run.cases:
         judge_product(
             project, run.trials(), recorder, plan.earlier_project if run.summary.against == "base" else None
         )
         broken_cases(project, run, recorder)
+    with caller.optional_calls():
+        _locate_blocking_failures(project, run, recorder)
     unlabelled = judge_unlabelled(project, plan, run, caller)
     summary = run.summary.model_copy(update={"usage": caller.usage(project.config)})
-    handover = _Handover(
+    handover = Handover(
         identity=_identity(project, plan),
         run=SavedRun.of(TrialRun(summary, run.cases)),
         outcomes=recorder.outcomes,
@@ -91,24 +98,46 @@ def with_trials(
         plan = _plan(lambda earlier: plan_for(project, definition, listing, earlier), earlier)
     except Unreachable as error:
         summary = TrialSummary(not_run=f"Whether the product changed is unknown. {error}", own_changes=commit)
-        return with_trial_run(request, project, TrialRun(summary, []), _Replay({}))
+        return with_trial_run(request, project, TrialRun(summary, []), Playback({}))
 
     summary = plan.summary()
     needs_trials = bool(plan.compared or plan.alone)
     if not needs_trials and not may_edit_a_judge(project, plan):
-        return with_trial_run(request, project, TrialRun(summary, []), _Replay({}))
+        return with_trial_run(request, project, TrialRun(summary, []), Playback({}))
 
     identity = _identity(project, plan)
     handover = _read(file, identity, why_absent)
-    if isinstance(handover, _Handover):
+    if isinstance(handover, Handover):
         request = replace(request, handed_over=handover.unlabelled.restored())
         if needs_trials:
-            return with_trial_run(request, project, handover.run.restored(), _Replay(handover.outcomes))
+            return with_trial_run(request, project, handover.run.restored(), Playback(handover.outcomes))
         summary.usage = handover.run.summary.usage
     elif needs_trials:
         # An acceptance of the missing trials must hold for this product and no other.
         summary = TrialSummary(not_run=handover, own_changes=digest([identity.product, identity.cases], 32))
-    return with_trial_run(request, project, TrialRun(summary, []), _Replay({}))
+    return with_trial_run(request, project, TrialRun(summary, []), Playback({}))
+
+
+def read_handover(file: Path) -> Handover | None:
+    """The file's content. None if it is not such a file, or is of another version."""
+    try:
+        return Handover.model_validate_json(read_whole(file, str(file)))
+    except ValidationError:
+        return None
+
+
+def _locate_blocking_failures(project: Project, run: TrialRun, recorder: Recorder) -> None:
+    """Decides as the gate will before any acceptance, only to learn which failures to ask about."""
+    outcomes = recorder.outcomes
+    if not any(map(is_flagged, outcomes.values())):
+        return
+    request = with_trial_run(GateRequest(), project, run, Playback(outcomes))
+    # It is for the gate to report a fault in the golden files or the record.
+    with suppress(InputError):
+        evidence = collect(project, request, caller=None)
+        assert evidence.product
+        result = evaluate(evidence, request.consent, request.detail)
+        locate_failures(project, result, evidence.product, recorder)
 
 
 def _earlier(
@@ -148,13 +177,12 @@ def _identity(project: Project, plan: TrialPlan) -> _Identity:
     )
 
 
-def _read(file: Path | None, identity: _Identity, why_absent: str) -> _Handover | str:
+def _read(file: Path | None, identity: _Identity, why_absent: str) -> Handover | str:
     """The file's content, or else the sentence that says why it is of no use."""
     if file is None or not file.is_file():
         return f"No trials of the changed product or cases were handed over. {why_absent}"
-    try:
-        handover = _Handover.model_validate_json(read_whole(file, str(file)))
-    except ValidationError:
+    handover = read_handover(file)
+    if handover is None:
         return "The trials that were handed over cannot be read. Give both jobs the same version of evalbot."
     differences = {
         "product": "another version of the product",
@@ -168,30 +196,3 @@ def _read(file: Path | None, identity: _Identity, why_absent: str) -> _Handover 
                 f"The trials that were handed over were made for {other}. Run all the workflow's jobs again."
             )
     return handover
-
-
-class _Recorder(ModelCaller):
-    """Passes each job on, and keeps its outcome."""
-
-    def __init__(self, caller: ModelCaller) -> None:
-        super().__init__({}, Cache(None))
-        self._caller = caller
-        self.outcomes: dict[str, Verdict | Failure] = {}
-
-    def ask(self, jobs: Sequence[ModelJob], until: Until | None = None) -> list[Outcome]:
-        outcomes = self._caller.ask(jobs, until)
-        for job, outcome in zip(jobs, outcomes, strict=True):
-            if isinstance(outcome, Verdict | Failure):
-                self.outcomes[job.key] = outcome
-        return outcomes
-
-
-class _Replay(ModelCaller):
-    """Answers as the earlier job's model did, and makes no call."""
-
-    def __init__(self, outcomes: dict[str, Verdict | Failure]) -> None:
-        super().__init__({}, Cache(None))
-        self._outcomes = outcomes
-
-    def ask(self, jobs: Sequence[ModelJob], until: Until | None = None) -> list[Outcome]:
-        return [self._outcomes.get(job.key, Stale()) for job in jobs]

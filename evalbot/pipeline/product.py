@@ -32,11 +32,10 @@ Judges = Mapping[str, Admission]
 
 @dataclass(frozen=True)
 class TrialSource:
-    """Trials that are ready for the gate. Only their own `caller` is asked about them."""
+    """Trials that are ready for the gate."""
 
     project: Project
     trials: ProductTrials
-    caller: ModelCaller | None
 
     def validate(self, judges: Collection[Measurement]) -> None:
         require_fit(judges, self.trials.head)
@@ -44,7 +43,7 @@ class TrialSource:
     def evidence(
         self, judges: Sequence[GoldenJudge], base: Base | None, caller: ModelCaller | None, fresh: bool
     ) -> ProductEvidence:
-        return product_evidence(self.project, self.trials, judges, base, self.caller, fresh=fresh)
+        return product_evidence(self.project, self.trials, judges, base, caller, fresh=fresh)
 
 
 def require_fit(judges: Collection[Measurement], traces: Sequence[Trace]) -> None:

@@ -57,6 +57,8 @@ class GateRequest:
     consent: Consent = field(default_factory=Consent)
     verify: Verify = "none"
     product: ProductSource | None = None
+    product_caller: ModelCaller | None = None
+    """Is asked about the product's traces in place of the run's caller, also where the run has none."""
     trial: TrialSummary | None = None
     """What was run, where evalbot runs the product itself."""
     compares_unlabelled: bool = True

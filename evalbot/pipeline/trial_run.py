@@ -42,7 +42,7 @@ def with_trial_run(request: GateRequest, project: Project, run: TrialRun, caller
     if not run.cases and not run.summary.not_run:
         return replace(request, trial=run.summary)
     summary = run.summary.model_copy(update={"broken": broken_cases(project, run, caller)})
-    return replace(request, trial=summary, product=TrialSource(project, run.trials(), caller))
+    return replace(request, trial=summary, product=TrialSource(project, run.trials()), product_caller=caller)
 
 
 def count_failures(project: Project, cases: Sequence[ProductCase], caller: ModelCaller) -> Counts:

@@ -47,6 +47,11 @@ def picked_by_verdict(mark: Fields) -> bool:
     return bool(mark) and mark.get("by") != "uniform"
 
 
+def is_from_product_run(trace: Trace) -> bool:
+    """Whether `review` took the trace from a run of the product. Only then does its mark name a case."""
+    return "case" in mark_of(trace)
+
+
 def biased_ids(labelled: Iterable[Trace]) -> set[str]:
     """Of all the traces that have a label or a grade, those that have it because of a verdict.
 

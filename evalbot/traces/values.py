@@ -73,6 +73,14 @@ def unpacked(value: Any) -> Any:
     return value
 
 
+def json_text(value: Any) -> str:
+    """JSON without its escapes, so that a search for München finds it. Other text stays as it is."""
+    text = unpacked(value)
+    if not isinstance(text, str):
+        text = json.dumps(text, ensure_ascii=False, default=str)
+    return text.encode(errors="replace").decode()
+
+
 def object_in(value: Any) -> Fields:
     """An object, also where it was stored as a string."""
     return as_object(unpacked(value))

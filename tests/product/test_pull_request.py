@@ -1,10 +1,6 @@
 """The comparison with the base, through the Action and the bot."""
 
-import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -39,25 +35,6 @@ def test_a_second_person_accepts_a_regression_and_only_the_failed_jobs_run_again
     assert check(scene, pull, word="later").exit_code == 1
 
 
-def test_the_comments_command_fetches_the_traces_and_opens_them(scene, tmp_path):
-    pull = scene.open_pull()
-    ran = check(scene, pull)
-    [command] = re.findall(r"```sh\n(.*?)```", reports(pull)[0], re.DOTALL)
-    gh = tmp_path / "bin/gh"
-    gh.parent.mkdir()
-    artifact = ran.workspace / "evalbot-traces"
-    expected = '[ "$1 $2 $4 $5 $6" = "run download --name evalbot-traces --dir" ]'
-    gh.write_text(f'#!/bin/sh\n{expected} && cp -r {artifact} "$7"')
-    gh.chmod(0o755)
-    path = os.pathsep.join([str(gh.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
-    env = os.environ | {"PATH": path, "TMPDIR": str(tmp_path)}
-    assert subprocess.run(["sh", "-c", command], cwd=scene.project.root, env=env).returncode == 1
-    page = scene.project.read("evalbot-report.html")
-    assert ("BAD reply to t0-0" in page, "Fine reply to t0-0" in page, "reasoning on the head" in page) == (
-        True,
-    ) * 3
-
-
 @pytest.mark.parametrize(("path", "exit_code"), [("never-written.jsonl", 3), ("../outside.jsonl", 2)])
 def test_a_base_that_cannot_be_read_is_never_green(scene, path, exit_code):
     assert check(scene, scene.open_pull(), INPUTS | {"base-traces": path}).exit_code == exit_code
@@ -82,7 +59,7 @@ def gate_product(scene, event, failing, word):
 @pytest.mark.parametrize(
     ("severity", "failing", "verb", "headline"),
     [
-        ("RISKY", 8, "accept", "got worse"),
+        ("RISKY", 8, "accept", "flags more"),
         ("FATAL", 1, "accept", "1 FATAL failure, in `t0-0`, which `maintainer` accepted"),
         ("FATAL", 1, "dismiss", "FATAL dismissed: `t0-0`"),
     ],

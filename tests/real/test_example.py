@@ -46,7 +46,7 @@ def test_the_support_example_stores_its_base_and_blocks_a_worse_app(project, git
     blocked = run(events.pull_request(pull))
     assert blocked.jobs == {"trial": "success", "evalbot": "failure"}, blocked.log
     [comment] = reports(pull)
-    assert "the product got worse" in comment and "stored trials were reused" in comment
+    assert "flags more than on the base" in comment and "stored trials were reused" in comment
     assert [entry.ref for entry in github.cache.entries] == ["refs/heads/main", pull.merge_ref]
 
 

@@ -37,6 +37,11 @@ class ChatRequest(Request):
         return "\n".join(map(text_of, self.messages))
 
     @property
+    def asks_where(self):
+        """Whether it is the further question about a failure, which wants a quotation and no verdict."""
+        return '{"quote":' in text_of(self.messages[-1])
+
+    @property
     def images(self):
         parts = [part for m in self.messages if isinstance(m["content"], list) for part in m["content"]]
         return [part["image_url"]["url"] for part in parts if part["type"] == "image_url"]
@@ -93,6 +98,10 @@ def usage(prompt_tokens, completion_tokens=10):
 def verdict(value, reasoning=None, **completion):
     answer = {"reasoning": f"The trace should {value}." if reasoning is None else reasoning, "verdict": value}
     return Completion(json.dumps(answer), **completion)
+
+
+def quotation(words, turn=1):
+    return Completion(json.dumps({"quote": words, "turn": turn}))
 
 
 def api_error(status, message="Something went wrong.", *, type=None, code=None, param=None, **response):

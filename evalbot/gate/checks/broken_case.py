@@ -25,6 +25,7 @@ def check(evidence: GateEvidence) -> Iterator[Finding]:
                 judge=judge.name,
                 headline=f"the case `{broken.case}` broke: `{judge.name}` fails {on_head}, and {on_base}",
                 reasons=[f"`{judge.name}` now fails the case `{broken.case}`"],
+                traces=[broken.case],
                 advice=[Advice(text="Read the newly failing cases, and fix the product.")],
                 acceptance=Acceptance(code=code, what="the broken case as a trade-off"),
             )

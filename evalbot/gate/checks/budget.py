@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from evalbot.core.disclosure import may_quote
-from evalbot.core.vocabulary import pluralize
+from evalbot.core.vocabulary import Cell, pluralize
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.result.finding import Advice, Finding
+from evalbot.traces.drawn import is_from_product_run
 
 
 def check(judge: Evidence) -> Iterator[Finding]:
@@ -14,11 +15,12 @@ def check(judge: Evidence) -> Iterator[Finding]:
     if missed > budget.missed:
         with_waived = judge.count_in("missed")
         failures = pluralize(with_waived + judge.count_in("caught"), "failure")
-        what = f"missed {with_waived:,} of {failures}"
+        what = f"missed {with_waived:,} of {failures}{_on_this_product(judge, 'missed')}"
         yield _over_budget(judge, what, f"{missed} missed, budget {budget.missed}")
     false_alarms = len(judge.unwaived_mistakes("false_alarms"))
     if false_alarms > budget.false_alarms:
         what = f"raised {pluralize(judge.count_in('false_alarms'), 'false alarm')}"
+        what += _on_this_product(judge, "false_alarms")
         reason = f"{pluralize(false_alarms, 'false alarm')}, budget {budget.false_alarms}"
         yield _over_budget(judge, what, reason)
 
@@ -39,6 +41,15 @@ def how_to_fix(judge: Evidence) -> list[Advice]:
             by_bot = f"Comment `/evalbot fix {judge.name}` {purpose}"
         steps.append(Advice(text=f"Run `evalbot align {judge.name}` {purpose}", with_bot_push=by_bot))
     return steps
+
+
+def _on_this_product(judge: Evidence, cell: Cell) -> str:
+    """Says how many of the mistakes in a cell are on traces that were labelled from a run of the product."""
+    mistakes = [judge.counted[id] for id in judge.mistakes if judge.cells[id] == cell]
+    on_product = sum(map(is_from_product_run, mistakes))
+    if not on_product:
+        return ""
+    return f", {on_product:,} on this product's own traces"
 
 
 def _over_budget(judge: Evidence, what: str, reason: str) -> Finding:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from evalbot.gate.change_in_words import change_in_words, ranked
 from evalbot.gate.result.finding import Acceptance, Advice, Finding
-from evalbot.gate.result.product import ProductFigures
+from evalbot.gate.result.product import AgainstBase, ProductFigures
 
 
 def check(product: ProductFigures) -> Iterator[Finding]:
@@ -17,6 +17,18 @@ def check(product: ProductFigures) -> Iterator[Finding]:
                 judge=judge.judge,
                 headline=change_in_words(judge),
                 reasons=[f"worse than the base on `{judge.judge}`"],
-                advice=[Advice(text="Read the newly failing cases, and fix the product.")],
+                advice=_advice(product, judge),
                 acceptance=Acceptance(code=judge.code, what="the regression as a trade-off"),
             )
+
+
+def _advice(product: ProductFigures, comparison: AgainstBase) -> list[Advice]:
+    """To fix the product, unless people have found that most of the judge's flags are wrong."""
+    if comparison.rejected > comparison.confirmed:
+        judge = next(judge for judge in product.judges if judge.name == comparison.judge)
+        wrong = Advice(text=f"By people's labels, `{judge.name}` is wrong on this product.")
+        return [wrong, *judge.how_to_fix]
+    advice = [Advice(text="Read the newly failing cases, and fix the product.")]
+    if not comparison.confirmed:
+        advice.append(Advice(text="If you doubt the judge, label those traces with `evalbot review`."))
+    return advice

@@ -1,20 +1,17 @@
 """The section that compares the product with the base's."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import pluralize
 from evalbot.gate.change_in_words import interval_in_points, points, ranked, rates
-from evalbot.gate.report.items import checks_of, problem_item
+from evalbot.gate.report.changed_cases import changed_cases
 from evalbot.gate.result import GateResult
 from evalbot.gate.result.parts import by_reason
-from evalbot.gate.result.product import AgainstBase, BaseTraces, ChangedCase, ProductResult, RateChange
+from evalbot.gate.result.product import AgainstBase, BaseTraces, ProductResult, RateChange
 from evalbot.report import blocks as b
 
 _HEADER = ["judge", "finding", "failure rate", "change, in points", "p"]
-_LISTS = {"rose": "newly failing", "fell": "newly fixed", "errors": "in error on the base"}
 
 
 def against_base_section(result: GateResult) -> Iterator[b.Block]:
@@ -34,7 +31,7 @@ def against_base_section(result: GateResult) -> Iterator[b.Block]:
     blocks: list[b.Block] = [
         b.Table(_HEADER, rows, text_columns=2),
         b.Bullets([*_coverage(base), *_limitations(product, judges)]),
-        *_changed_cases(result, product, is_blocked=is_blocked),
+        *changed_cases(result, product),
     ]
     tone = "pass"
     if is_blocked:
@@ -129,53 +126,3 @@ def _sensitivity(judge: AgainstBase) -> str:
         change, trials = judge.smaller
         words += f" With {pluralize(trials, 'trial')} a side, it would catch {points(100 * change)}."
     return words
-
-
-def _changed_cases(result: GateResult, product: ProductResult, *, is_blocked: bool) -> Iterator[b.Block]:
-    """The cases behind a change that is beyond noise. Within noise, a list would only name unlucky ones."""
-    items = []
-    for judge in ranked(product.against_base or []):
-        wanted = _cases_beyond_noise(result, judge)
-        items += [_changed_case(judge, case) for case in judge.changed if case.case in wanted]
-    for judge in product.against_base or ():
-        items += [replace(problem_item(problem), badges=[judge.judge]) for problem in judge.base_problems]
-    if not items:
-        return
-    # Several judges can list one case.
-    sizes = Counter(key for key, _ in {(item.keys[0], item.id) for item in items})
-    tones = {"rose": "bad" if is_blocked else "", "fell": "", "errors": "warn"}
-    counts = [b.Count(key, f"{sizes[key]:,}", _LISTS[key], tone=tones[key]) for key in _LISTS if sizes[key]]
-    titles = {count.key: count.text for count in counts}
-    yield b.Explorer([b.Counts(counts, in_lists=True)], items, titles, counts[0].key, "finding")
-
-
-def _cases_beyond_noise(result: GateResult, judge: AgainstBase) -> set[str]:
-    """The cases that follow-ups showed to be broken, and those behind a clear change of the rate."""
-    cases: set[str] = set()
-    if result.trial:
-        cases.update(broken.case for broken in result.trial.broken if broken.judge == judge.judge)
-    if judge.direction == "within noise" or judge.is_disputed:
-        return cases
-    cases.update(judge.newly_fixed)
-    if judge.worse:
-        cases.update(judge.newly_failing)
-    return cases
-
-
-def _changed_case(judge: AgainstBase, case: ChangedCase) -> b.Item:
-    before = f"{case.base_failed} of {case.base_trials}"
-    after = f"{case.head_failed} of {case.head_trials}"
-    remarks = [f"`{judge.judge}` failed {before} → {after}", f"head `{case.head.id}`, base `{case.base.id}`"]
-    if case.head_failed * case.base_trials > case.base_failed * case.head_trials:
-        key = "rose"
-        remarks += checks_of(case.head)
-    else:
-        key = "fell"
-        remarks += [f"the base {check}" for check in checks_of(case.base)]
-    texts = []
-    sides = []
-    for side, trial in (("head", case.head), ("base", case.base)):
-        conversation = "\n".join(f"{name}: {text}" for name, text in trial.text.items())
-        texts += [(f"reasoning on the {side}", trial.reasoning), (side, conversation)]
-        sides.append(b.Conversation(trial.content, trial.locations, side))
-    return b.Item(case.case, [key], (), remarks, texts, conversations=sides)

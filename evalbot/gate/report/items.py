@@ -69,6 +69,8 @@ def case_item(case: Case, keys: Sequence[str] = (), destination: Destination | N
     elif case.split:
         remarks.append(f"`{case.split}` split")
     remarks += checks_of(case)
+    if not case.held_out:
+        remarks += withheld_remark(case)
     place = place_of(case, destination)
     return Item(
         case.id,
@@ -93,6 +95,13 @@ def checks_of(trace: Quoted) -> list[str]:
     if trace.reasoning:
         return []
     return [f"fails `{check}`" for check in trace.failed_checks or ()]
+
+
+def withheld_remark(trace: Quoted) -> list[str]:
+    """Tells a reader why a row has no text under it."""
+    if trace.text or trace.reasoning:
+        return []
+    return ["text withheld"]
 
 
 def why(trace: Quoted) -> str:

@@ -12,6 +12,7 @@ from evalbot.gate.report.judge import judge_section
 from evalbot.gate.report.product import product_section
 from evalbot.gate.report.trial import trial_in_words
 from evalbot.gate.report.unlabelled import unlabelled_sections, unlabelled_summary
+from evalbot.gate.report.where import where_it_went_wrong
 from evalbot.gate.result import GateResult, overall_severity
 from evalbot.report.blocks import Block, Bullets, Code, Notice, Outline, Section, Table, Toned
 from evalbot.report.destination import Destination
@@ -36,6 +37,7 @@ def outline(result: GateResult, destination: Destination, *, is_comment: bool = 
         summary=[
             notice,
             Code(command),
+            *where_it_went_wrong(result),
             Notice(result.usage.notes or []),
             _severities(result),
             *unlabelled_summary(reader),

@@ -1,21 +1,18 @@
 """The section on the product's own traces, and what the headline says of them."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import SEVERITIES, pluralize
 from evalbot.gate.change_in_words import change_in_words, ranked
-from evalbot.gate.report.items import Reader, checks_of, place_of, problem_item
+from evalbot.gate.report.failing_traces import failing_trace_items
+from evalbot.gate.report.items import Reader, problem_item
+from evalbot.gate.report.withheld import how_to_read_withheld
 from evalbot.gate.result import GateResult
-from evalbot.gate.result.parts import by_reason
+from evalbot.gate.result.parts import Matrix, by_reason
 from evalbot.gate.result.product import ProductFailure, ProductJudge, ProductResult
 from evalbot.report import blocks as b
-
-TRACES_ARTIFACT = "evalbot-traces"
-
-_ON_BASE = {True: "also on the base", False: "new", None: "not judged on the base"}
 
 
 def product_pass_headline(product: ProductResult) -> str:
@@ -71,10 +68,7 @@ def product_section(result: GateResult, reader: Reader) -> Iterator[b.Block]:
     if product is None or not product.total:
         return
     blocks: list[b.Block] = [_explorer(product, reader), _sources(product)]
-    is_withheld = result.quote != "all" and not any(failure.text for failure in product.failures)
-    if product.failures and is_withheld:
-        why = "Their text is withheld, unless the config says `quote: all`. To read it on this branch:"
-        blocks.append(b.Fold(why, [b.Code(_opening_command(result, product, reader), "sh")]))
+    blocks += how_to_read_withheld(product, reader)
     has_errors = any(judge.problems for judge in product.judges)
     is_over = product.severity["FATAL"] or product.over_limits
     tone: str = product.status
@@ -93,14 +87,14 @@ def _explorer(product: ProductResult, reader: Reader) -> b.Explorer:
     unfinished = []
     if product.unfinished:
         unfinished = [problem_item(problem, "unfinished") for problem in product.unfinished.trials]
-    failures = [_item(product, failure, reader) for failure in product.failures]
+    failures = failing_trace_items(product, reader)
     judged = by_reason((judge.name, _judged(judge)) for judge in product.judges)
     items = [*failures, *unfinished, *errors]
     return b.Explorer(
         [b.Counts(list(_counts(product, len(errors)))), b.Bullets([" ".join(line) for line in judged])],
         items,
         lists={
-            "failures": f"{pluralize(len(failures), 'failure')}, worst first",
+            "failures": f"{pluralize(len(failures), 'failing trace')}, worst first",
             "unfinished": f"{pluralize(len(unfinished), 'unfinished trial')}, which no judge saw",
             "errors": f"{pluralize(len(errors), 'error')}, with no verdict",
         },
@@ -109,35 +103,10 @@ def _explorer(product: ProductResult, reader: Reader) -> b.Explorer:
     )
 
 
-def _opening_command(result: GateResult, product: ProductResult, reader: Reader) -> str:
-    """The command that shows the traces' text on the reader's own machine."""
-    as_page = "--format html --output evalbot-report.html"
-    if result.trial:
-        command = reader.run.replace("evalbot run", "evalbot trial", 1)
-        if product.base:
-            command += f" --base {shlex.quote(product.base.paths[0])}"
-        return f"{command} {as_page}"
-    options = [("--traces", file.path) for file in product.files]
-    if product.base:
-        options += [("--base-traces", path) for path in product.base.paths]
-    lines = []
-    folder = ""
-    url = reader.destination.run_url
-    # Where the workflow uploaded the traces as the shipped one does, they are fetched first.
-    if url and all(path.startswith(f"{TRACES_ARTIFACT}/") for _, path in options):
-        run = url.rpartition("/")[2]
-        # gh overwrites no file, so each download gets a new folder.
-        download = f'gh run download {run} --name {TRACES_ARTIFACT} --dir "$d/{TRACES_ARTIFACT}"'
-        lines.append(f"d=$(mktemp -d) && {download} &&")
-        folder = '"$d"/'
-    named = " ".join(f"{option} {folder}{shlex.quote(path)}" for option, path in options)
-    return " \\\n  ".join([*lines, f"{reader.run} {named}", as_page])
-
-
 def _failed_traces(product: ProductResult) -> int:
     """Several judges can fail one trace."""
     failed = [failure for failure in product.failures if failure.counts or failure.known]
-    return len({(failure.source, failure.file, failure.line, failure.id) for failure in failed})
+    return len({(failure.source, failure.source_key) for failure in failed})
 
 
 def _failed_share(product: ProductResult) -> str:
@@ -165,6 +134,8 @@ def _judged(judge: ProductJudge) -> str:
         words = f"(draft) {words}"
     if judge.expected_false_alarms:
         words += f"; the golden traces predict {judge.expected_false_alarms:.1f} false alarms"
+    if judge.labelled:
+        words += f"; {_against_labels(judge.labelled)}"
     if judge.cleared_by_label:
         words += f"; a golden label cleared {listed(judge.cleared_by_label)}"
     if judge.unjudged:
@@ -172,40 +143,14 @@ def _judged(judge: ProductJudge) -> str:
     return f"{words}."
 
 
-def _item(product: ProductResult, failure: ProductFailure, reader: Reader) -> b.Item:
-    """One failure. The product's traces are not in the repository, so nothing links to them."""
-    failed_by = f"failed by `{failure.judge}`"
-    if failure.draft:
-        failed_by += " (draft)"
-    remarks = [failed_by, *checks_of(failure)]
-    if failure.case is not None and product.base:
-        remarks.append(_ON_BASE[failure.on_base])
-    if failure.labelled_as:
-        remarks.append(f"by the label of the identical golden trace `{failure.labelled_as}`")
-    remarks += _standing(product, failure, reader)
-    keys = ["failures"]
-    if failure.counts:
-        keys.append(failure.severity)
-    texts = [("reasoning", failure.reasoning), *failure.text.items()]
-    item = b.Item(failure.id, keys, [failure.severity], remarks, texts, *place_of(failure))
-    return replace(item, conversations=[b.Conversation(failure.content, failure.locations)])
-
-
-def _standing(product: ProductResult, failure: ProductFailure, reader: Reader) -> list[str]:
-    """Why a failure does not block, or else how to dismiss it."""
-    if failure.overturned:
-        return ["not counted: the model passed it when it was asked again"]
-    if failure.known:
-        return ["not counted by itself: the judge has `known_failures`"]
-    if failure.dismissed is not None:
-        return [f"dismissed: {failure.dismissed}"]
-    if failure.accepted_by:
-        return [f"accepted by `{failure.accepted_by}`"]
-    # Beside a base, a dismissal changes nothing but FATAL and the limits.
-    matters = product.base is None or failure.severity in product.limits
-    if reader.on_pull_request and failure.counts and matters:
-        return [f"`/evalbot dismiss {failure.code} REASON`"]
-    return []
+def _against_labels(matrix: Matrix) -> str:
+    """How the judge does on this very product, which its other golden traces cannot tell."""
+    labelled = f"people have labelled {matrix.total:,} of these traces"
+    wrong = matrix.false_alarms + matrix.missed
+    if not wrong:
+        return f"{labelled}, and agree with it"
+    mistakes = f"{pluralize(matrix.false_alarms, 'false alarm')}, {matrix.missed:,} missed"
+    return f"{labelled}, and it is wrong on {wrong:,} ({mistakes})"
 
 
 def _sources(product: ProductResult) -> b.Table:

@@ -46,6 +46,19 @@ class Matrix(Part):
         return self.failures + self.passes
 
 
+class Where(Part):
+    """The place at which a trace went wrong."""
+
+    field: str
+    turn: int | None = optional()
+    """Counted from 1, if the field is a conversation."""
+    role: Quotable[str | None] = optional()
+    call: Quotable[str | None] = optional()
+    """The name of the tool, if the place is a call."""
+    quote: Quotable[str | None] = None
+    """The trace's own words there."""
+
+
 class Quoted(Part):
     """A trace in a report."""
 
@@ -60,6 +73,13 @@ class Quoted(Part):
     """The fields that `text` was made of, which a page draws as a conversation."""
     locations: list[Location] = Field(default_factory=list, exclude=True)
     """Where in `content` the trace failed. A page opens there."""
+    where: Where | None = optional()
+    """The first of those places, in a trace of the product."""
+
+    @property
+    def source_key(self) -> tuple[str | None, int | None, str]:
+        """Tells it from every other trace of the run. Two files may use one id."""
+        return self.file, self.line, self.id
 
 
 class Problem(Part):

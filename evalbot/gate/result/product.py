@@ -5,7 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from evalbot.core.vocabulary import Severity, Status
-from evalbot.gate.result.parts import Part, Problem, Quoted, SeverityCounts, optional
+from evalbot.gate.result.finding import Advice
+from evalbot.gate.result.parts import Matrix, Part, Problem, Quoted, SeverityCounts, optional
 
 Direction = Literal["worse", "better", "within noise"]
 
@@ -65,6 +66,10 @@ class ProductJudge(Part):
     problems: list[Problem]
     missing: str | None = None
     """Identifies the evidence that it lacks here, if it lacks any."""
+    labelled: Matrix | None = optional()
+    """Its verdicts against people's labels, on those of the head's traces that are in the golden set."""
+    how_to_fix: list[Advice] = Field(default_factory=list, exclude=True)
+    """The steps to take where the judge is wrong, and not the product."""
 
 
 class ChangedCase(Part):
@@ -78,6 +83,11 @@ class ChangedCase(Part):
     base: Quoted
     head: Quoted
     """With `base`, a passing and a failing trial that show the change."""
+
+    @property
+    def rose(self) -> bool:
+        """Whether the head fails it more often."""
+        return self.head_failed * self.base_trials > self.base_failed * self.head_trials
 
 
 class RateChange(Part):
@@ -124,6 +134,12 @@ class AgainstBase(RateChange):
     base_problems: list[Problem]
     under_own_judges: RateChange | None = optional()
     """Where the judge and the product both changed: each side under its own version of the judge."""
+    flagged: int = 0
+    """The head's compared trials that the judge fails."""
+    confirmed: int = 0
+    """Those of them that people have labelled as failures."""
+    rejected: int = 0
+    """Those of them that people have labelled as passes."""
 
     @property
     def is_disputed(self) -> bool:
