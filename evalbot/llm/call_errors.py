@@ -13,6 +13,7 @@ from evalbot.core.verdicts import Failure
 from evalbot.llm.endpoints import Endpoint
 from evalbot.llm.loose_json import at, text_of
 from evalbot.llm.question import TOO_LONG, WITHOUT_IMAGES, Extra, Question
+from evalbot.redaction.masking import mask
 
 Kind = Literal[
     "refusal",  # It may be the trace's fault, or not. A call without the trace tells which.
@@ -86,7 +87,7 @@ class CallError:
     @property
     def quotation(self) -> str:
         """The endpoint's words as a sentence of a message. Only for an error that cannot quote a trace."""
-        words = " ".join((self.detail or "").replace("`", "'").split())
+        words = " ".join(mask(self.detail or "").replace("`", "'").split())
         if not words:
             return "It gave no reason."
         return f"It said: `{words[:_QUOTED_CHARACTERS]}`."

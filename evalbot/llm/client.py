@@ -20,6 +20,7 @@ from evalbot.llm.retries import RetryPolicy
 from evalbot.llm.scheduler import Scheduler
 from evalbot.llm.settings import CallLimits
 from evalbot.llm.truncation import CountedPrompt
+from evalbot.redaction.masking import mask
 
 _DETAIL_CHARACTERS = 400
 
@@ -44,7 +45,8 @@ class Client:
         result = await self._ask(question)
         if isinstance(result, Answer):
             return result._replace(reasoning=self._endpoint.mask(result.reasoning))
-        detail = self._endpoint.mask(text_of(result.detail))
+        # It is masked before it is cut, since a report would not recognise half a card number.
+        detail = mask(self._endpoint.mask(text_of(result.detail)))
         return Failure(result.cause, detail[:_DETAIL_CHARACTERS] or None)
 
     async def _ask(self, question: Question, may_repeat: bool = True) -> Answer | Failure:
