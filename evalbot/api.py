@@ -30,6 +30,7 @@ from evalbot.pipeline.gating import GateRequest, check_gate, run_gate
 from evalbot.pipeline.judging import Step, complete
 from evalbot.pipeline.model_caller import ModelCaller, ModelJob
 from evalbot.pipeline.project import Project
+from evalbot.pipeline.record_writer import RecordWriter
 from evalbot.redaction.masking import mask
 from evalbot.traces.trace import GoldenTrace, Trace
 
@@ -160,7 +161,8 @@ def load_judge(name: str, config: PathLike = "evalbot.yml", *, require_aligned: 
             raise JudgeNotAligned(f"`{name}` is a draft. Remove its `gate: false` once it is within budget.")
         if result.status != "pass":
             reasons = "; ".join(result.reasons)
-            raise JudgeNotAligned(f"`{name}` is not trusted: {reasons}. Run `evalbot run --judge {name}`.")
+            fix = f"Run `evalbot run --judge {name}`, and follow its advice."
+            raise JudgeNotAligned(f"`{name}` is not aligned with its golden traces: {reasons}. {fix}")
     golden: Sequence[GoldenTrace] = ()
     # A program may ship without the golden files of a judge that need not be aligned.
     with suppress(InputError):
@@ -186,7 +188,13 @@ def run(
 ) -> Result:
     """As `evalbot run`."""
     project = Project.open(config)
-    request = GateRequest(judges, Detail(every_trace=True), fresh=fresh, consent=Consent(_each(accept)))
+    request = GateRequest(
+        judges,
+        Detail(every_trace=True),
+        fresh=fresh,
+        writer=RecordWriter.start(project.tree),
+        consent=Consent(_each(accept)),
+    )
     request = request.with_traces(project, _each(traces), _each(base_traces), warnings.warn)
     with _caller(project) as caller:
         return _with_rows(project, _outside_any_loop(lambda: run_gate(project, request, caller)))

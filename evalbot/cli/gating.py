@@ -14,6 +14,7 @@ from evalbot.gate.consent import Consent
 from evalbot.gate.report import render_gate
 from evalbot.gate.result import GateResult
 from evalbot.pipeline.project import Project
+from evalbot.pipeline.record_writer import RecordWriter
 from evalbot.pipeline.request import GateRequest
 from evalbot.report.destination import Destination
 
@@ -79,7 +80,8 @@ class GateCommand:
     def start_run(self, arguments: "RunArguments") -> GateJob:
         """As `start`, with the options of `run`. It reads the product's traces."""
         project, request = self.start(arguments.base, arguments.judges)
-        request = replace(request, fresh=arguments.fresh, verify=arguments.verify)
+        writer = RecordWriter.start(project.tree)
+        request = replace(request, fresh=arguments.fresh, verify=arguments.verify, writer=writer)
         return GateJob(project, request.with_traces(project, arguments.traces, arguments.base_traces, say))
 
     def finish(self, result: GateResult) -> NoReturn:

@@ -16,6 +16,7 @@ from evalbot.gate.report.trial import trial_in_words
 from evalbot.gate.result.trial import Against
 from evalbot.pipeline.base_quote import with_base_quote
 from evalbot.pipeline.gating import run_gate
+from evalbot.pipeline.record_writer import RecordWriter
 from evalbot.pipeline.trial import DEFAULT_JOBS, TrialOptions, try_product
 from evalbot.pipeline.trial_plan import plan_work_tree
 from evalbot.pipeline.trial_run import with_trial_run
@@ -68,6 +69,7 @@ def command(
 
     gate = gating.GateCommand(**rest)
     project, request = gate.start(base_ref=None)
+    request = replace(request, writer=RecordWriter.start(project.tree))
     plan = plan_work_tree(
         project, against, base or since or "", committed=hand_over is not None, report=gate.output
     )

@@ -172,6 +172,11 @@ class JudgeConfig(ConfigSection):
         return ()
 
     @property
+    def verdict_words(self) -> LabelField | None:
+        """The fields of its ready-made verdicts, and which values there mean fail and pass."""
+        return None
+
+    @property
     def checked_field(self) -> str | None:
         """`checked_fields` as one text, for comparing and for messages."""
         return None

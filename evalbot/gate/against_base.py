@@ -22,6 +22,7 @@ from evalbot.gate.result.parts import Quoted
 from evalbot.gate.result.product import AgainstBase, ChangedCase, RateChange
 from evalbot.gate.trials import Pairing, ProductCase
 from evalbot.gate.where import where_it_failed
+from evalbot.gate.worst_case import worst_counts
 from evalbot.stats.regression import (
     CaseCounts,
     Significance,
@@ -70,9 +71,9 @@ def compare_with_base(product: ProductEvidence, pairing: Pairing, is_accepted: I
     judges = []
     for judge in product.judges:
         test = tests[judge.name]
-        significance = significances.get(judge.name) or Significance(
-            permutation_p(test.independent), pairing.level
-        )
+        significance = significances.get(judge.name)
+        if significance is None:  # It cannot block, so it takes no share of the level.
+            significance = Significance(permutation_p(test.independent), pairing.level)
         result = _against_base(product, pairing, judge, test, significance)
         if result.is_regression:
             result.code = _regression_code(product, judge, result, is_accepted)
@@ -89,12 +90,11 @@ def _against_base(
     product: ProductEvidence, pairing: Pairing, judge: JudgedProduct, test: _Test, significance: Significance
 ) -> AgainstBase:
     counts = test.observed
-    moved = [case for case in pairing.paired if case.name in counts and counts[case.name].change]
-    moved.sort(key=lambda case: (counts[case.name].change < 0, -abs(counts[case.name].change)))
+    moved = _most_changed_first(pairing.paired, counts)
     base_trials = [trace for case in pairing.paired for trace in case.base]
     head_trials = [trace for case in pairing.paired for trace in case.head]
     result = AgainstBase(
-        **dict(_failure_change(pairing, judge.outcomes, judge.outcomes, test, significance)),
+        **dict(_failure_change(pairing, judge, judge.outcomes, test, significance)),
         judge=judge.name,
         severity=judge.config.severity,
         can_block=can_block(judge.config),
@@ -107,14 +107,19 @@ def _against_base(
     if judge.earlier:
         own = _Test.of(pairing.paired, judge.earlier, judge.outcomes)
         own_significance = Significance(permutation_p(own.independent), significance.level)
-        result.under_own_judges = _failure_change(
-            pairing, judge.earlier, judge.outcomes, own, own_significance
-        )
+        result.under_own_judges = _failure_change(pairing, judge, judge.earlier, own, own_significance)
     # Where rounds go on until the answer is sure, the trials so far say nothing of the suite's power.
     if test.independent and not product.trials.in_rounds:
         result.detectable = detectable_change(test.independent, significance.level)
         result.smaller = _smaller_rise(test.independent, result.detectable, significance.level)
     return result
+
+
+def _most_changed_first(cases: Sequence[ProductCase], counts: Counts) -> list[ProductCase]:
+    """The cases that fail more often than on the base, and then those that fail less often."""
+    changes = {name: each.change for name, each in counts.items()}
+    moved = [case for case in cases if changes.get(case.name)]
+    return sorted(moved, key=lambda case: (changes[case.name] < 0, -abs(changes[case.name])))
 
 
 def _rate_change(test: _Test, significance: Significance, pairing: Pairing) -> RateChange:
@@ -138,27 +143,18 @@ def _rate_change(test: _Test, significance: Significance, pairing: Pairing) -> R
 
 
 def _failure_change(
-    pairing: Pairing, base: TrialOutcomes, head: TrialOutcomes, test: _Test, significance: Significance
+    pairing: Pairing, judge: JudgedProduct, base: TrialOutcomes, test: _Test, significance: Significance
 ) -> RateChange:
-    """The change in a judge's failure rate. It is better only if no lost trial could explain that."""
+    """The change in a failure rate. It is better only if no lost or copied trial could explain that."""
     change = _rate_change(test, significance, pairing)
-    if change.interval and change.direction == "better":
-        worst = [_worst_case(case, base, head) for case in pairing.paired]
-        if worst != list(test.observed.values()):
-            _, high = change_interval(worst, 1.0, significance.level)
-            change.interval = (change.interval[0], max(change.interval[1], high))
+    if not change.interval or change.direction != "better":
+        return change
+    worst = worst_counts(pairing.paired, base, judge.outcomes, judge.evidence.content)
+    if worst != list(test.observed.values()):
+        low, high = change.interval
+        _, worst_high = change_interval(worst, 1.0, significance.level)
+        change.interval = (low, max(high, worst_high))
     return change
-
-
-def _worst_case(case: ProductCase, base: TrialOutcomes, head: TrialOutcomes) -> CaseCounts:
-    """The counts if every trial without a verdict had passed on the base, and failed on the head."""
-    head_trials = len(case.head) + case.head_dropped
-    return CaseCounts(
-        base_failed=base.labels(case.base).count("fail"),
-        base_trials=len(case.base) + case.base_dropped,
-        head_failed=head_trials - head.labels(case.head).count("pass"),
-        head_trials=head_trials,
-    )
 
 
 def _regression_code(

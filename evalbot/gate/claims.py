@@ -14,7 +14,7 @@ CONTRADICTIONS = 5
 ClaimState = Literal["stands", "overturned", "unverified"]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Claim:
     """A recorded verdict, and the fresh answers to it. Models are noisy, so one against it proves nothing."""
 

@@ -46,15 +46,16 @@ def missing_trials(product: ProductEvidence, unfinished: UnfinishedTrials | None
 
 def base_traces(product: ProductEvidence, pairing: Pairing, compared: Sequence[AgainstBase]) -> BaseTraces:
     """What the comparison covers and leaves out."""
-    short = [case for case in pairing.cases if not case.head or case.head_dropped]
+    short = []
+    for case in pairing.cases:
+        if case.base and (case.head_dropped or not case.head):
+            short.append(ShortCase(case=case.name, base_trials=len(case.base), head_trials=len(case.head)))
     base = BaseTraces(
         paths=list(pairing.paths),
         unreadable=pairing.unreadable,
         paired_cases=len(pairing.paired),
         new_cases=[],
-        short_cases=[
-            ShortCase(case=c.name, base_trials=len(c.base), head_trials=len(c.head)) for c in short if c.base
-        ],
+        short_cases=short,
     )
     if not pairing.unreadable:
         expected = [case for case in pairing.cases if case.head and not case.is_new]
@@ -78,6 +79,7 @@ def _gaps(
         gaps.append([sorted(base.removed_cases), sorted(base.reworded_cases)])
     disputed = {judge.judge for judge in compared if judge.can_block and judge.is_disputed}
     paired_trials = [trace for case in pairing.paired for trace in case.trials]
+    reworded = [trace for case in pairing.cases if case.is_reworded for trace in case.head]
     for judge in product.gating:
         identity = [judge.name, judge.evidence.definition]
         unjudged = judge.outcomes.unjudged(paired_trials)
@@ -88,16 +90,21 @@ def _gaps(
             heads = sorted((case.name, product.identify(judge, case.head)) for case in uncompared)
             empty = sorted(trace.id for trace in unjudged if not judge.evidence.content(trace))
             gaps.append([*identity, heads, judge.content_digest(unjudged), empty])
+        if reworded:
+            # Accepting one wording must not cover the next.
+            gaps.append([*identity, "reworded", product.identify(judge, reworded)])
         if judge.name in disputed:
             gaps.append([*identity, "disputed", product.identify(judge, paired_trials)])
     return gaps
 
 
 def _is_compared(product: ProductEvidence, case: ProductCase) -> bool:
+    """Whether both sides finished a trial of the case."""
     return product.has_finished(case.base) and product.has_finished(case.head)
 
 
 def _is_lost(product: ProductEvidence, case: ProductCase) -> bool:
+    """Whether the head finished no trial of the case, and the base does not fail in the same way."""
     if not case.head or product.has_finished(case.head):
         return False
     return not case.base or product.has_finished(case.base)

@@ -8,9 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from evalbot.config.judge import JudgeConfig
+from evalbot.config.judge import JudgeConfig, LabelField
 from evalbot.config.kinds import settings_of
-from evalbot.config.kinds.field import FieldConfig, VerdictField
 from evalbot.config.schema import Config
 from evalbot.core.digest import digest
 from evalbot.core.disclosure import stricter_quote
@@ -234,8 +233,8 @@ def _method_changes(pair: JudgePair) -> Iterator[Change]:
         yield from _shown_field_changes(pair)
     if pair.base.checks:
         yield from _rule_changes(pair)
-    if isinstance(base, FieldConfig) and isinstance(head, FieldConfig):
-        yield from _verdict_field_changes(pair, base.verdict, head.verdict)
+    if base.verdict_words and head.verdict_words:
+        yield from _verdict_field_changes(pair, base.verdict_words, head.verdict_words)
 
 
 def _shown_field_changes(pair: JudgePair) -> Iterator[Change]:
@@ -269,7 +268,7 @@ def _checks_the_same_fields(pair: JudgePair) -> bool:
     return bool(new_names) and new_names <= checked_now
 
 
-def _verdict_field_changes(pair: JudgePair, before: VerdictField, after: VerdictField) -> Iterator[Change]:
+def _verdict_field_changes(pair: JudgePair, before: LabelField, after: LabelField) -> Iterator[Change]:
     dropped = set(before.field) - set(after.field)
     is_gone = all(lookup(trace.fields, field) is None for field in dropped for trace in pair.head.traces)
     # It is a new name only where the old column is gone, and its values could be compared.

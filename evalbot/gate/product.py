@@ -128,6 +128,7 @@ def _judge_summary(rulings: Rulings, on_golden: JudgeResult, trials: ProductTria
         name=on_golden.name,
         gate=on_golden.gate,
         aligned=on_golden.status == "pass",
+        why_not_aligned="; ".join(on_golden.reasons),
         judged=len(labels) - labels.count(None),
         flagged=labels.count("fail"),
         unjudged=len(unjudged),
@@ -143,7 +144,9 @@ def _judge_summary(rulings: Rulings, on_golden: JudgeResult, trials: ProductTria
     if matrix.passes:
         summary.expected_false_alarms = (summary.judged - len(labelled)) * matrix.false_alarms / matrix.passes
     has_base = trials.pairing is not None or trials.in_rounds
-    if has_base and evidence.inherited and on_golden.status == "blocked":
+    # One that is undecided and lacks nothing is measured against a reference that is over its budget.
+    fails_as_on_base = on_golden.status == "blocked" or not (summary.aligned or on_golden.missing)
+    if has_base and evidence.inherited and fails_as_on_base:
         summary.only_compares = True
     # Where the judge lacks golden evidence, that gap already has its place in the code.
     is_untrusted = not (summary.aligned or summary.only_compares) and on_golden.missing is None

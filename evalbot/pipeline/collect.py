@@ -44,7 +44,8 @@ def collect(project: Project, request: GateRequest, caller: ModelCaller | None) 
         project.judges.move_to_newest_format()
     renewal = None
     if caller:
-        renewal = Renewal(caller, RecordWriter.start(project.tree), request.fresh)
+        writer = request.writer or RecordWriter.start(project.tree)
+        renewal = Renewal(caller, writer, request.fresh)
     brief = not request.detail.every_trace and request.base is None
     committed = {name: measure(project, name, brief=brief) for name in project.select(request.judges)}
     if request.product:

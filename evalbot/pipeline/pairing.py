@@ -5,12 +5,13 @@ from statistics import median_high
 
 from evalbot.gate.trials import ProductCase
 from evalbot.pipeline.project import Project
+from evalbot.pipeline.rewording import reworded_cases
 from evalbot.redaction.masking import safe_id
-from evalbot.traces.conversation import as_turns
-from evalbot.traces.fields import is_blank, lookup, overlaps, trace_id
+from evalbot.traces.fields import lookup, overlaps, trace_id
 from evalbot.traces.trace import CONTENT_FIELDS, Trace
 from evalbot.traces.values import as_string
 
+# A case whose field is longer goes by its first trace's id.
 _LONGEST_NAME = 80
 
 
@@ -39,7 +40,7 @@ def group_into_cases(project: Project, base: Sequence[Trace], head: Sequence[Tra
     for trace in base:
         case_of(trace).base.append(trace)
     paired = [case for case in cases.values() if case.base and case.head]
-    for case in _reworded(paired):
+    for case in reworded_cases(paired):
         case.is_reworded = True
         case.base = []
     _count_dropped([case for case in paired if not case.is_reworded])
@@ -57,49 +58,6 @@ def _count_dropped(paired: Sequence[ProductCase]) -> None:
     for case in paired:
         case.head_dropped = max(len(case.base) - len(case.head), 0)
         case.base_dropped = max(min(len(case.head), usual) - len(case.base), 0)
-
-
-def _reworded(paired: Sequence[ProductCase]) -> list[ProductCase]:
-    """The cases whose sides have no `input` in common.
-
-    A simulated user words each trial anew. That shows where the trials of one side differ among themselves.
-    """
-    base = [_inputs(case.base) for case in paired]
-    head = [_inputs(case.head) for case in paired]
-    repeated_sides = [side for side in (base, head) if any(len(inputs) > 1 for inputs in side)]
-    if repeated_sides and all(map(_mostly_varies, repeated_sides)):
-        return []
-    reworded = []
-    for case, before, after in zip(paired, base, head, strict=True):
-        is_simulated = _varies(before) and _varies(after)
-        if before and after and set(before).isdisjoint(after) and not is_simulated:
-            reworded.append(case)
-    return reworded
-
-
-def _mostly_varies(side: Sequence[list[str]]) -> bool:
-    repeated = [inputs for inputs in side if len(inputs) > 1]
-    return 2 * sum(map(_varies, repeated)) >= len(repeated)
-
-
-def _varies(inputs: Sequence[str]) -> bool:
-    return len(set(inputs)) > 1
-
-
-def _inputs(traces: Sequence[Trace]) -> list[str]:
-    """The `input` of each trace that has one. Of messages, only the user's: the rest are the product's."""
-    inputs = []
-    for trace in traces:
-        value = trace.fields.get("input")
-        if is_blank(value):
-            continue
-        turns = as_turns(value)
-        if turns:
-            value = [turn.text for turn in turns if turn.role == "user"]
-        elif isinstance(value, dict):
-            value = sorted(value.items())
-        inputs.append(" ".join(as_string(value).split()))
-    return inputs
 
 
 def _case_is_text(project: Project, head: Sequence[Trace]) -> bool:

@@ -13,6 +13,7 @@ from evalbot.gate.result.trial import TrialSummary
 from evalbot.pipeline.measurement import Measurement
 from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
+from evalbot.pipeline.record_writer import RecordWriter
 
 if TYPE_CHECKING:  # A plain `check` loads neither.
     from evalbot.gate.product_evidence import GoldenJudge, ProductEvidence
@@ -48,6 +49,8 @@ class GateRequest:
     detail: Detail = field(default_factory=Detail)
     fresh: bool = False
     fail_fast: bool = False
+    writer: RecordWriter | None = None
+    """Start one before any slow step, such as running the product, so that it notices a `git switch`."""
     committed_only: bool = False
     """Pass only on the record as it was committed."""
     base: "BaseSource | None" = None

@@ -5,6 +5,7 @@ A fingerprint shows that a verdict is current, but not that a model gave it: any
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from evalbot.core.verdicts import Verdict
@@ -15,8 +16,10 @@ from evalbot.pipeline.model_caller import ModelCaller, ModelJob
 from evalbot.pipeline.record import RecordedVerdicts, hashable
 from evalbot.pipeline.record_writer import RecordWriter
 
+_Claims = dict[RecordedVerdicts, list[Claim]]
 
-class _Counted(NamedTuple):
+
+class _CountedVerdict(NamedTuple):
     """A recorded verdict as a judge counted it."""
 
     fingerprint: Hashable
@@ -29,20 +32,22 @@ def with_claims(head: Iterable[Measurement], trusted: Iterable[Measurement]) -> 
 
     That is each verdict which helps its judge, unless a gating judge among `trusted` counted it.
     """
-    known = set()
+    vouched = set()
     for judge, record in _gating_records(trusted):
         for id, verdict in _from_file(record):
-            known.add(_as_counted(judge, record, id, verdict))
-    return [replace(record, claims=_claims(judge, record, known)) for judge, record in _gating_records(head)]
+            vouched.add(_as_counted(judge, record, id, verdict))
+    return [
+        replace(record, claims=_claims(judge, record, vouched)) for judge, record in _gating_records(head)
+    ]
 
 
 def verify(
     records: Sequence[RecordedVerdicts], caller: ModelCaller, writer: RecordWriter
 ) -> list[RecordedVerdicts]:
     """Asks until every claim is settled, and saves a fresh verdict in place of each overturned one."""
-    claims = {record: [replace(claim) for claim in record.claims] for record in records}
-    while _ask_one_round(claims, caller):
-        pass
+    claims = {record: list(record.claims) for record in records}
+    while any(claim.answers_needed for own in claims.values() for claim in own):
+        claims = _after_one_round(claims, caller)
     return [_settled(record, own, caller, writer) for record, own in claims.items()]
 
 
@@ -57,18 +62,18 @@ def _from_file(record: RecordedVerdicts) -> Iterator[tuple[str, Verdict]]:
             yield id, outcome
 
 
-def _as_counted(judge: Measurement, record: RecordedVerdicts, id: str, verdict: Verdict) -> _Counted:
+def _as_counted(judge: Measurement, record: RecordedVerdicts, id: str, verdict: Verdict) -> _CountedVerdict:
     fingerprint = hashable(record.fingerprint(record.counted[id]))
-    return _Counted(fingerprint, verdict.verdict, id in judge.config.waivers)
+    return _CountedVerdict(fingerprint, verdict.verdict, id in judge.config.waivers)
 
 
-def _claims(judge: Measurement, record: RecordedVerdicts, known: set[_Counted]) -> list[Claim]:
+def _claims(judge: Measurement, record: RecordedVerdicts, vouched: set[_CountedVerdict]) -> list[Claim]:
     evidence = judge.evidence()
     claims = []
     for id, verdict in _from_file(record):
         counted = _as_counted(judge, record, id, verdict)
         # A waived verdict could merge unverified, so it vouches only for one that is still waived.
-        if counted in known or counted._replace(is_waived=False) in known:
+        if counted in vouched or counted._replace(is_waived=False) in vouched:
             continue
         if record.name in judge.probes:
             # As below, only a result that helps the judge is claimed: that the edit did not hide the failure.
@@ -88,18 +93,19 @@ def _would_be_fatal(judge: Evidence, id: str) -> bool:
     return id not in judge.config.waivers and mistake_severity(judge.counted[id], judge.config) == "FATAL"
 
 
-def _ask_one_round(claims: dict[RecordedVerdicts, list[Claim]], caller: ModelCaller) -> bool:
-    """Gives each unsettled claim the answers that could settle it. Returns whether there was such a claim."""
-    waiting = []
+def _after_one_round(claims: _Claims, caller: ModelCaller) -> _Claims:
+    """The claims, each with the further answers that could settle it."""
     jobs = []
     for record, own in claims.items():
         for claim in own:
             job = ModelJob(record.judge, record.counted[claim.id], cache_scope=None, single=True)
-            waiting += [claim] * claim.answers_needed
             jobs += [job] * claim.answers_needed
-    for claim, answer in zip(waiting, caller.ask(jobs), strict=True):
-        claim.answers += (answer,)
-    return bool(jobs)
+    answers = iter(caller.ask(jobs))
+
+    def answered(claim: Claim) -> Claim:
+        return replace(claim, answers=(*claim.answers, *islice(answers, claim.answers_needed)))
+
+    return {record: list(map(answered, own)) for record, own in claims.items()}
 
 
 def _settled(

@@ -51,6 +51,18 @@ def test_the_python_api_notices_too(project, model, on_feature):
     assert not project.git("status", "--porcelain")
 
 
+def test_a_switch_while_the_product_runs_is_noticed(project, model, on_feature):
+    project.switch("main")
+    product = {"command": "git switch --quiet main; echo Fine", "cases": "cases.jsonl", "trials": 1}
+    project.traces("cases.jsonl", [{"id": "c", "input": "Hi"}])
+    set_up(project, top={"product": product})
+    project.commit()
+    project.switch("feature")
+    project.git("rebase", "main")
+    assert "The checkout changed from `feature` to " in refusal(project, "trial")
+    assert not project.git("status", "--porcelain")
+
+
 def test_an_overturned_verdict_is_not_written_there_either(project, model, on_feature):
     project.cli("run")
     project.commit()

@@ -55,7 +55,7 @@ def test_no_verdict_is_an_exception(config, model, monkeypatch):
 @pytest.mark.parametrize(
     ("rows", "keys", "words"),
     [
-        (golden(), {}, "stale"),
+        (golden(), {}, "has no verdict on 8 traces"),
         (golden(missed=1), {"kind": "rule"}, "1 missed"),
         (golden(), {"gate": False}, "draft"),
     ],

@@ -6,6 +6,8 @@ from random import Random
 import pytest
 
 import evalbot
+from evalbot.gate.report import render_gate
+from evalbot.report.destination import Destination
 from tests.product.test_admission import ANSWERS, ASKS, CALLS, RESULT
 from tests.scenarios import golden, judge, report, set_up
 from tests.standins.model import fail_when_bad, verdict
@@ -150,8 +152,23 @@ def test_a_case_whose_input_changed_is_a_new_case(rule):
     assert (result["status"], len(result["traces"]["base"]["new_cases"])) == ("undecided", 40)
     assert "better" not in rule.cli(*RUN).stdout
     one = [row | {"input": "hello"} if row["task"] == "t0" else row for row in rows()]
-    assert kinds(gate(rule, rows(), one)) == ["cases_reworded"]
+    result = gate(rule, rows(), one)
+    assert kinds(result) == ["cases_reworded"]
     assert accepted(rule) == "pass"
+    again = [row | {"input": "bye"} if row["task"] == "t0" else row for row in rows()]
+    assert gate(rule, rows(), again, "--accept", result["missing"]["code"])["status"] == "undecided"
+
+
+def test_an_input_that_was_emptied_or_changed_in_some_trials_is_reworded_too(rule):
+    assert kinds(gate(rule, rows(10), [row | {"input": ""} for row in rows(10)])) == ["cases_reworded"]
+    some = [row if row["id"].endswith("-0") else row | {"input": "hello"} for row in rows(10)]
+    assert kinds(gate(rule, rows(10), some)) == ["cases_reworded"]
+
+
+def test_with_one_trial_a_side_the_report_says_how_to_show_a_simulated_user(rule):
+    gate(rule, rows(10, 1), [row | {"input": f"About {row['task']}"} for row in rows(10, 1)])
+    assert "10 cases have another `input`" in title(rule)
+    assert "run each case at least twice" in rule.cli(*RUN).stdout
 
 
 def test_a_simulated_users_words_and_the_products_own_prompt_make_no_new_case(rule):
@@ -243,28 +260,68 @@ def test_an_inherited_judge_that_is_over_budget_still_compares(project):
     assert gate(project, rows(), rows(word="new"), "--base", "main")["status"] == "blocked"
 
 
-BREAKS = [{"output": ""}, {"output": None}, {"output": None, "error": "boom"}, {"unfinished": True}]
+def test_an_inherited_judge_still_compares_where_its_reference_is_over_budget(project):
+    project.traces("golden.jsonl", golden(missed=1))
+    project.config({"judges": {"tone": judge("rule"), "cheap": judge("rule", reference="tone")}} | BY_TASK)
+    project.commit()
+    assert gate(project, rows(10), rows(10, word="new"), "--base", "main")["status"] == "pass"
+    alone = report(project, "run", "--traces", "head.jsonl", "--base", "main")
+    assert alone["status"] == "undecided"
+    assert "a pass from `tone` does not count yet (1 missed, budget 0)" in alone["traces"]["reasons"]
 
 
-@pytest.mark.parametrize("seed", range(12))
+def test_a_fixed_reply_that_ends_the_failures_is_better(rule):
+    base = rows(bad=lambda case, trial: case < 10)
+    head = [row | {"output": "I cannot say."} if "BAD" in row["output"] else row for row in base]
+    gate(rule, base, head)
+    assert "points better" in title(rule)
+
+
+BREAKS = [
+    {"output": ""},
+    {"output": None},
+    {"output": None, "error": "boom"},
+    {"output": {"error": {"message": "Overloaded"}}},
+    {"output": {"role": "assistant", "content": None}},
+    {"unfinished": True},
+]
+
+
+def damaged(random, trials, loses, copies):
+    """The trials, where most of the lost ones say `loses`, and most of the copied ones `copies`."""
+    chance_of_loss = random.choice([0, 0.3, 0.6, 1])
+    chance_of_copies = random.choice([0, 0.1, 0.9])
+    chance_of_a_trace = random.choice([0, 0.6, 1])
+    left = []
+    for row in trials:
+        if random.random() < chance_of_loss * (1 if loses in row["output"] else 0.1):
+            if random.random() < chance_of_a_trace:
+                left.append(row | random.choice(BREAKS) | {"is_broken": True})
+            continue
+        left.append(row)
+        if random.random() < chance_of_copies * (1 if copies in row["output"] else 0.1):
+            left += [row | {"id": f"{row['id']}-copy{n}"} for n in range(random.randint(1, 3))]
+    random.shuffle(left)
+    return left
+
+
+@pytest.mark.parametrize("seed", range(24))
 def test_broken_dropped_and_duplicated_trials_never_pass_or_look_better(project, model, seed):
-    """The head is the base, less some trials. Most of the damage falls on its failures."""
+    """Both sides are one product, and the damage to one of them is all in the head's favour."""
     random = Random(seed)
-    kind = "prompt" if seed % 4 == 0 else "rule"
-    set_up(project, kind=kind, top=BY_TASK)
-    base = rows(15, bad=lambda case, trial: random.random() < 0.5)
-    damage = {"BAD": random.uniform(0.2, 1), "Fine": random.uniform(0, 0.2)}
-    head, whole = [], []
-    for row in base:
-        if random.random() >= damage[row["output"].split()[0]]:
-            copies = [row, row | {"id": f"{row['id']}-again"}][: 1 + (random.random() < 0.1)]
-            head += copies
-            whole += copies
-        elif random.random() < 0.6:
-            head.append(row | random.choice(BREAKS))
-    random.shuffle(head)
-    traces = gate(project, base, head)["traces"]
-    [tone] = traces["judges"]
-    assert tone["judged"] - tone["flagged"] == sum("Fine" in row["output"] for row in whole)
-    assert traces["unfinished"]["head"] >= len(head) - len(whole)
-    assert "better" not in project.cli(*RUN, "--format", "markdown").stdout
+    set_up(project, kind="prompt" if seed % 8 == 0 else "rule", top=BY_TASK)
+    base = head = rows(20, bad=lambda case, trial: random.random() < 0.5)
+    if seed % 3:
+        head = damaged(random, head, loses="BAD", copies="Fine")
+    else:
+        base = damaged(random, base, loses="Fine", copies="BAD")
+    project.traces("base.jsonl", base)
+    project.traces("head.jsonl", head)
+    result = evalbot.run(
+        project / "evalbot.yml", traces=project / "head.jsonl", base_traces=project / "base.jsonl"
+    )
+
+    [tone] = result.traces.judges
+    whole = [row for row in head if "is_broken" not in row]
+    assert (tone.judged, tone.flagged) == (len(whole), sum("BAD" in row["output"] for row in whole))
+    assert "better" not in render_gate(result, Destination(), "markdown")

@@ -25,6 +25,10 @@ class FieldConfig(JudgeConfig):
         return self.verdict.field
 
     @property
+    def verdict_words(self) -> VerdictField:
+        return self.verdict
+
+    @property
     def annotation_fields(self) -> list[str]:
         fields = [*self.label.field, *self.verdict.field]
         if self.verdict.reasoning:

@@ -1,66 +1,50 @@
 """Every reason why a change may not merge. A check is a pure function that yields findings.
 
-To add one, write a module here and list its `check` below. Among findings of one status, the first in this
-order gives the report its headline.
+To add one, write a module here with a function `check`, and add one line to a list below. Among findings of
+one status, the first in this order gives the report its headline.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
+from typing import Any
 
-from evalbot.gate.checks import (
-    broken_case,
-    budget,
-    budget_width,
-    changed_judge,
-    compared_cases,
-    fatal,
-    goalposts,
-    leakage,
-    missing_verdicts,
-    product_fatal,
-    product_gaps,
-    product_limits,
-    reference,
-    regression,
-    retargeted,
-    shards,
-    skipped,
-    swayed,
-    uncommitted,
-    unfinished,
-    unprobed,
-    verification,
-)
+from evalbot.gate.checks import budget, fatal, reference
 from evalbot.gate.collected import GateEvidence
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.result.finding import Finding
 from evalbot.gate.result.product import ProductFigures
 
+
+def _check_in(module: str) -> Any:
+    return import_module(f"{__name__}.{module}").check
+
+
 JUDGE_CHECKS: list[Callable[[Evidence], Iterable[Finding]]] = [
-    fatal.check,
-    budget.check,
-    swayed.check,
-    budget_width.check,
-    leakage.check,
-    missing_verdicts.check,
-    unprobed.check,
-    verification.check,
-    uncommitted.check,
-    skipped.check,
+    _check_in("fatal"),
+    _check_in("budget"),
+    _check_in("swayed"),
+    _check_in("budget_width"),
+    _check_in("leakage"),
+    _check_in("missing_verdicts"),
+    _check_in("unprobed"),
+    _check_in("verification"),
+    _check_in("uncommitted"),
+    _check_in("skipped"),
 ]
 PRODUCT_CHECKS: list[Callable[[ProductFigures], Iterable[Finding]]] = [
-    product_fatal.check,
-    regression.check,
-    unfinished.check,
-    product_limits.check,
-    compared_cases.check,
-    product_gaps.check,
-    changed_judge.check,
+    _check_in("product_fatal"),
+    _check_in("regression"),
+    _check_in("unfinished"),
+    _check_in("product_limits"),
+    _check_in("compared_cases"),
+    _check_in("product_gaps"),
+    _check_in("changed_judge"),
 ]
 CHANGE_CHECKS: list[Callable[[GateEvidence], Iterable[Finding]]] = [
-    broken_case.check,
-    goalposts.check,
-    shards.check,
-    retargeted.check,
+    _check_in("broken_case"),
+    _check_in("goalposts"),
+    _check_in("shards"),
+    _check_in("retargeted"),
 ]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import pluralize
 from evalbot.gate.result.finding import Advice, Finding
-from evalbot.gate.result.product import ProductFigures
+from evalbot.gate.result.product import BaseTraces, ProductFigures
 
 
 def check(product: ProductFigures) -> Iterator[Finding]:
@@ -14,31 +14,46 @@ def check(product: ProductFigures) -> Iterator[Finding]:
         return
     if base.unreadable:
         cause = "the base's traces cannot be read"
-        yield _gap(
-            "base_unreadable", cause, cause, "Fix the step that runs the base's product, and run again."
-        )
-    if base.leaves_out_too_many:
-        left_out = f"{len(base.left_out):,} of {pluralize(base.expected_cases, 'case')}"
-        yield _gap(
-            "cases_left_out",
-            f"{left_out} could not be compared with the base",
-            f"the comparison leaves out {listed(base.left_out)}",
-            "Run the same cases to their end on both sides.",
-        )
+        yield _gap("base_unreadable", cause, cause, "Fix the step that runs the base's product.")
+    if base.reworded_cases:
+        yield _reworded(base)
+    # A reworded case is left out too, and the finding above has said why.
+    if base.leaves_out_too_many and set(base.left_out) != set(base.reworded_cases):
+        yield _left_out(base)
     if base.removed_cases:
         yield _gap(
             "cases_removed",
             f"{pluralize(len(base.removed_cases), 'case was', 'cases were')} removed",
             f"the head no longer has {listed(base.removed_cases)}",
-            "A removed case no longer guards the product, so restore it unless that is meant.",
+            "If the removal was not meant, restore the cases, since nothing tests them now.",
         )
-    if base.reworded_cases:
-        yield _gap(
-            "cases_reworded",
-            f"{pluralize(len(base.reworded_cases), 'case was', 'cases were')} reworded",
-            f"the `input` of {listed(base.reworded_cases)} is not the base's",
-            "A case with another `input` replaces the old one, so restore it unless that is meant.",
-        )
+
+
+def _reworded(base: BaseTraces) -> Finding:
+    advice = "If the change was not meant, restore the `input`. A reworded case cannot be compared."
+    if base.leaves_out_too_many:
+        advice += " If a simulated user writes it, run each case at least twice, so that evalbot can tell."
+    return _gap(
+        "cases_reworded",
+        f"{pluralize(len(base.reworded_cases), 'case has', 'cases have')} another `input` than on the base",
+        f"the `input` changed in {listed(base.reworded_cases)}",
+        advice,
+    )
+
+
+def _left_out(base: BaseTraces) -> Finding:
+    new = set(base.new_cases)
+    not_on_base = [case for case in base.left_out if case in new]
+    unfinished = [case for case in base.left_out if case not in new]
+    causes = []
+    advice = "Fix what keeps the trials from finishing."
+    if unfinished:
+        causes.append(f"one side finished no trial of {listed(unfinished)}")
+    if not_on_base:
+        causes.append(f"the base's traces lack {listed(not_on_base)}")
+        advice = "Run the base's product on the same cases as the head's."
+    share = f"{len(base.left_out):,} of {pluralize(base.expected_cases, 'case')}"
+    return _gap("cases_left_out", f"{share} could not be compared with the base", "; ".join(causes), advice)
 
 
 def _gap(kind: str, headline: str, reason: str, advice: str) -> Finding:

@@ -1,15 +1,17 @@
 """The product passes only if it was run, and trusted judges gave a verdict on all its finished trials."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from statistics import mode
 
 from evalbot.core.vocabulary import pluralize
 from evalbot.gate.result.finding import Advice, Finding
-from evalbot.gate.result.parts import by_reason, named
+from evalbot.gate.result.parts import Problem, by_reason
 from evalbot.gate.result.product import ProductFigures, ProductJudge
 
 _FIX_ERRORS = Advice(text="Fix the cause of the errors. Another run asks only for the missing verdicts.")
+_ALIGN_FIRST = Advice(text="A judge can pass the product once it passes on its own golden traces.")
 _GIVE_KEY = Advice(
-    text="Run again with the judge's key, and with no limit on calls.",
+    text="Run again with the judge's key set, and without `--max-calls` or `--dry-run`.",
     on_pull_request=(
         "Check that the job has the judge's key. A fork's pull request gets no secrets, "
         "and Dependabot's gets only those under Settings, Secrets and variables, Dependabot."
@@ -26,29 +28,43 @@ def check(product: ProductFigures) -> Iterator[Finding]:
         yield _gap("no_gating_judge", "no judge can pass the product", "every judge is a draft", advice)
     yield from _missing_verdicts(product, gating)
 
-    untrusted = [judge.name for judge in gating if not (judge.aligned or judge.only_compares)]
-    if untrusted:
+    untrusted = [judge for judge in gating if not (judge.aligned or judge.only_compares)]
+    for names, why in by_reason((judge.name, judge.why_not_aligned) for judge in untrusted):
         yield _gap(
             "unaligned_judge",
-            f"the product cannot pass on the word of {named(untrusted)}",
-            f"a pass from {named(untrusted)} counts only once the check on the golden traces passes",
-            Advice(text="See the judge's own section for what it lacks."),
+            f"the product cannot pass until {names} can be trusted",
+            f"a pass from {names} does not count yet ({why})",
+            _ALIGN_FIRST,
         )
 
 
 def _missing_verdicts(product: ProductFigures, gating: list[ProductJudge]) -> Iterator[Finding]:
     partial = [judge for judge in gating if judge.unjudged]
-    advice = _FIX_ERRORS if any(judge.problems for judge in partial) else _GIVE_KEY
+    problems = [problem for judge in partial for problem in judge.problems]
     shares = [(each.name, f"judged {each.judged:,} of {each.judged + each.unjudged:,}") for each in partial]
     for names, share in by_reason(shares):
-        yield _gap("product_unjudged", f"{names} {share} product traces", f"{names} {share}", advice)
+        reason = f"{names} {share}{_commonest_cause(problems)}"
+        yield _gap("product_unjudged", f"{names} {share} product traces", reason, _advice(problems))
 
     whole = {judge.name for judge in gating if not judge.unjudged}
     lacking = [each for each in product.against_base or () if each.unjudged and each.judge in whole]
-    advice = _FIX_ERRORS if any(judge.base_problems for judge in lacking) else _GIVE_KEY
+    problems = [problem for judge in lacking for problem in judge.base_problems]
     for names, trials in by_reason((each.judge, pluralize(each.unjudged, "trial")) for each in lacking):
-        reason = f"{names} gave no verdict on {trials} of the comparison with the base"
-        yield _gap("base_unjudged", "the comparison with the base lacks verdicts", reason, advice)
+        reason = f"{names} gave no verdict on {trials} of the base{_commonest_cause(problems)}"
+        yield _gap("base_unjudged", "the comparison with the base lacks verdicts", reason, _advice(problems))
+
+
+def _commonest_cause(problems: Sequence[Problem]) -> str:
+    """Ends a reason. Where there is no error, the report says why the model was not asked."""
+    if not problems:
+        return ""
+    return f" ({mode(problem.cause for problem in problems)})"
+
+
+def _advice(problems: Sequence[Problem]) -> Advice:
+    if problems:
+        return _FIX_ERRORS
+    return _GIVE_KEY
 
 
 def _gap(kind: str, headline: str, reason: str, *advice: Advice) -> Finding:

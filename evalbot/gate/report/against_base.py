@@ -26,7 +26,9 @@ def against_base_section(result: GateResult) -> Iterator[b.Block]:
     if any(finding.kind == "broken_case" and finding.is_open for finding in result.findings):
         is_blocked = True
     if broke_off:
-        rows.append(_row("unfinished trials", broke_off))
+        # That the base lost trials does not make the head any better.
+        fewer = b.Toned("fewer") if broke_off.direction == "better" else None
+        rows.append(_row("unfinished trials", broke_off, fewer))
         is_blocked = is_blocked or (broke_off.worse and not broke_off.accepted_by)
     blocks: list[b.Block] = [
         b.Table(_HEADER, rows, text_columns=2),

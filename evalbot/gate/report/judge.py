@@ -65,8 +65,10 @@ def _state_in_words(judge: JudgeResult, status: Status) -> str:
         return "draft"
     if not judge.counted:
         return "no golden traces"
-    if _is_excused(judge, status):
+    if _is_excused(judge, status) and judge.status == "blocked":
         return "over budget, as on the base"
+    if _is_excused(judge, status):
+        return "its reference is over budget, as on the base"
     return status
 
 
@@ -106,7 +108,7 @@ def _warnings(judge: JudgeResult, status: Status) -> Iterator[str]:
         draft = "It is a draft (`gate: false`), so it decides nothing."
         yield f"{draft} As a gate it would be {judge.status}: {reasons}." if reasons else draft
     elif _is_excused(judge, status):
-        yield f"This change leaves it as it is on the base, so its budgets do not block: {reasons}."
+        yield f"It fails just as on the base ({reasons}). That does not block a change that leaves it alone."
 
 
 def _way_through(overrun: Overrun) -> Iterator[b.Block]:

@@ -54,6 +54,8 @@ class ProductJudge(Part):
     name: str
     gate: bool
     aligned: bool
+    """Whether it passes on its golden traces."""
+    why_not_aligned: str = Field(default="", exclude=True)
     only_compares: bool | None = optional()
     """It fails its golden traces just as on the base. It still compares the two sides."""
     judged: int
