@@ -1,7 +1,7 @@
 """`evalbot merge`."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -11,6 +11,7 @@ from evalbot.monitor.shards import MonitorShard, is_monitor_shard, merge_monitor
 from evalbot.pipeline.gating import run_gate
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.shards import Replay, RunShard, read_shards
+from evalbot.report import FORMATS
 
 
 @click.command()
@@ -21,11 +22,7 @@ def command(files: tuple[Path, ...], history: Path | None, dashboard: Path | Non
     """Join the FILES that --shard wrote into the unsharded result. It makes no call."""
     gate = gating.GateCommand(**shared)
     if is_monitor_shard(files[0]):
-        config = Project.open(gate.config).config
-        parts = read_shards(files, MonitorShard)
-        date = parts[0].arguments.date
-        report = monitor_report.MonitorReport(gate.report_format, gate.output, history, dashboard, date)
-        report.finish(merge_monitor(config, parts), config)
+        _merge_monitor(files, gate, history, dashboard)
 
     shards = read_shards(files, RunShard)
     if history or dashboard:
@@ -34,3 +31,16 @@ def command(files: tuple[Path, ...], history: Path | None, dashboard: Path | Non
     protect_inputs(click.get_current_context(), [*arguments.traces, *arguments.base_traces])
     project, request = gate.start_run(arguments)
     gate.finish(run_gate(project, request, Replay(shards)))
+
+
+def _merge_monitor(
+    files: tuple[Path, ...], gate: gating.GateCommand, history: Path | None, dashboard: Path | None
+) -> NoReturn:
+    if gate.report_format not in FORMATS:
+        raise click.UsageError(f"A monitor's report has no {gate.report_format} format.")
+    config = Project.open(gate.config).config
+    shards = read_shards(files, MonitorShard)
+    result = merge_monitor(config, shards)
+    report = monitor_report.MonitorReport(gate.report_format, gate.output, history, dashboard)
+    report.keep(shards[0].arguments, result, config)
+    report.finish(result)

@@ -1,7 +1,9 @@
+"""`evalbot monitor`: the failure rate in production."""
+
 import datetime
 from collections import Counter
-from itertools import islice
 from pathlib import Path
+from typing import NoReturn
 
 import click
 
@@ -10,13 +12,17 @@ from evalbot.cli.output import deliver, say
 from evalbot.cli.overwriting import WrittenFile
 from evalbot.core.disclosure import in_ci, withholds_product_text
 from evalbot.core.verdicts import Failure, Unfinished, Verdict, is_flagged
-from evalbot.core.vocabulary import pluralize
+from evalbot.core.vocabulary import Status, pluralize
+from evalbot.monitor.days import is_future, today
 from evalbot.monitor.estimate import conclude
+from evalbot.monitor.labelling import LabelFile
 from evalbot.monitor.result import MonitorPlan, Slicing
 from evalbot.monitor.sampling import MOST_LISTED, LogSample, categories, draw_sample
+from evalbot.monitor.shards import MonitorShard
 from evalbot.monitor.standing import standings
-from evalbot.monitor.tally import Rulings, judge_sample, tallies
+from evalbot.monitor.tally import Outcomes, Tally, judge_sample, tallies
 from evalbot.pipeline.admission import admission_to
+from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.shards import Slice
 from evalbot.redaction.masking import mask
@@ -26,10 +32,27 @@ from evalbot.report.escaping import clip, one_line
 MOST_FLAGGED = 50
 
 
+def _parse_date(
+    ctx: click.Context, param: click.Parameter, value: datetime.datetime | None
+) -> datetime.date | None:
+    if value is None:
+        return None
+    date = value.date()
+    if is_future(date):
+        raise click.BadParameter(f"{date} is in the future: today is {today()} in UTC. Give the traces' day.")
+    return date
+
+
 @click.command()
 @click.argument("paths", nargs=-1, required=True)
 @click.option(
-    "--sample", "size", type=click.IntRange(1), default=1000, show_default=True, help="Traces to judge."
+    "--sample",
+    "size",
+    type=click.IntRange(1),
+    metavar="N",
+    default=1000,
+    show_default=True,
+    help="How many traces to judge.",
 )
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Which sample to draw.")
 @click.option("--by", metavar="FIELD", help="Also give the rates for each value of this field.")
@@ -38,16 +61,26 @@ MOST_FLAGGED = 50
 @options.report_format(*FORMATS)
 @options.output
 @monitor_report.options
-@click.option("--date", type=click.DateTime(["%Y-%m-%d"]), help="The traces' day. By default today, in UTC.")
 @click.option(
-    "--to-label", type=WrittenFile(adds_traces=True), help="Add traces for people to label to this file."
+    "--date",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="YYYY-MM-DD",
+    callback=_parse_date,
+    help="The traces' day in the history. It also corrects a run that left it out.  [default: today, in UTC]",
+)
+@click.option(
+    "--to-label",
+    type=WrittenFile(adds_traces=True),
+    help="Add sampled traces, redacted, to this JSONL file for people to label.",
 )
 @click.option(
     "--label-each",
     type=click.IntRange(1),
     default=10,
     show_default=True,
-    help="How many to label of each kind: uniform, and each judge's flagged and unflagged.",
+    metavar="N",
+    help="For --to-label: take this many at random, this many that each judge flagged, "
+    "and this many that it passed.",
 )
 @models.options
 @options.shard
@@ -62,13 +95,13 @@ def command(
     output: Path | None,
     history: Path | None,
     dashboard: Path | None,
-    date: datetime.datetime | None,
+    date: datetime.date | None,
     to_label: Path | None,
     label_each: int,
     calls: models.CallOptions,
     shard: Slice | None,
 ) -> None:
-    """Sample production traces and estimate each true failure rate.
+    """Estimate production's failure rates from a sample.
 
     PATHS are files, folders, globs or - for standard input, in any format that `evalbot import` reads.
     """
@@ -76,64 +109,96 @@ def command(
         raise click.UsageError("Give --history and --dashboard to `evalbot merge`, not to a shard.")
     if shard and to_label:
         raise click.UsageError("--to-label needs every verdict, so it cannot be split with --shard.")
-    report = monitor_report.MonitorReport(report_format, output, history, dashboard, date and date.date())
+
+    # Whatever can be refused is read before the first call is paid for.
+    report = monitor_report.MonitorReport(report_format, output, history, dashboard)
+    earlier_landmarks = report.read_history().landmarks
     project = Project.open(config)
-    withhold = withholds_product_text(project.config.quote)
     monitored = standings(project, judges)
     names = [judge.name for judge in monitored]
+    label_file = None
     if to_label:
-        from evalbot.monitor.labelling import LabelFile
-
         label_file = LabelFile(to_label, project, names)
-    sample = draw_sample(project, paths, size, seed, say)
-    for name in (judge.name for judge in monitored if judge.gate):
-        admission_to(project, project.judge(name)).require_fit(sample.traces)
-    values = categories(sample.traces, by) if by else []
-    slicing = Slicing(field=by, sizes=Counter(values)) if by else None
-    plan = MonitorPlan(sample=sample.draw, by=slicing, judges=monitored, date=report.date)
+    sample = draw_sample(project, paths, size, seed, say, earlier_landmarks)
+    for judge in monitored:
+        if judge.gate:
+            admission_to(project, project.judge(judge.name)).require_fit(sample.traces)
+    plan = MonitorPlan(
+        sample=sample.draw, landmarks=sample.landmarks, met=sample.met, judges=monitored, date=date
+    )
+    slice_values = []
+    if by:
+        slice_values = categories(sample.traces, by)
+        plan.by = Slicing(field=by, sizes=Counter(slice_values))
+
     with calls.caller(project) as caller:
-        rulings = judge_sample(project, names, sample.traces, caller, shard)
-    _list_failures(sample, rulings, withhold)
-    counts = tallies(rulings, values)
-
+        outcomes = judge_sample(project, names, sample.traces, caller, shard)
+    withhold = withholds_product_text(project.config.quote)
+    _list_missing_verdicts(sample, outcomes, withhold)
+    counts = tallies(outcomes, slice_values)
     if shard:
-        from evalbot.monitor.shards import MonitorShard
-
-        part = MonitorShard(slice=shard, arguments=plan, spent=caller.spent, tallies=counts)
-        gating = (outcome for j in monitored if j.gate for outcome in rulings[j.name].values())
-        complete = all(isinstance(outcome, Verdict | Unfinished) for outcome in gating)
-        deliver(part.model_dump_json(indent=2), output, "pass" if complete else "undecided")
+        _deliver_shard(shard, plan, outcomes, counts, caller, output)
 
     if report_format == "text" and not in_ci():
-        _list_flagged(sample, rulings)
-    if to_label and not calls.dry_run:
-        added = label_file.add(sample.traces, rulings, label_each)
-        say(f"Added {pluralize(added, 'trace')} to {to_label}, for people to label.")
-        if added:
-            say("\n".join(label_file.redaction.summary()))
-        if withhold:
-            say("That file holds production text, which `quote` keeps off GitHub: do not upload it.")
+        _list_flagged(sample, outcomes)
     result = conclude(plan, counts, caller.usage(project.config), caller.stopped)
-    report.finish(result, project.config, keep=not calls.dry_run)
+    if not calls.dry_run:
+        if label_file:
+            _say_added(label_file, label_file.add(sample.traces, outcomes, label_each), withhold)
+        report.keep(plan, result, project.config)
+    report.finish(result)
 
 
-def _list_flagged(sample: LogSample, rulings: Rulings) -> None:
-    """On standard error, so that a report that is saved or piped holds no production text."""
-    for name, outcomes in rulings.items():
-        flagged = [(at, o) for at, o in outcomes.items() if is_flagged(o)]
-        if flagged:
-            some = f"; here are {MOST_FLAGGED} at random" if flagged[MOST_FLAGGED:] else ""
-            say(f"`{name}` flagged {pluralize(len(flagged), 'trace')}{some}:")
-        for at, verdict in flagged[:MOST_FLAGGED]:
-            trace, reasoning = sample.traces[at], clip(mask(verdict.reasoning or ""), 300)
+def _deliver_shard(
+    shard: Slice,
+    plan: MonitorPlan,
+    outcomes: Outcomes,
+    counts: dict[str, Tally],
+    caller: ModelCaller,
+    output: Path | None,
+) -> NoReturn:
+    """Writes the shard's counts. It exits as undecided if a gating judge lacks a verdict."""
+    status: Status = "pass"
+    for judge in plan.judges:
+        is_complete = all(isinstance(each, Verdict | Unfinished) for each in outcomes[judge.name].values())
+        if judge.gate and not is_complete:
+            status = "undecided"
+    part = MonitorShard(slice=shard, arguments=plan, spent=caller.spent, tallies=counts)
+    deliver(part.model_dump_json(indent=2), output, status)
+
+
+def _say_added(label_file: LabelFile, added: int, withhold: bool) -> None:
+    say(f"Added {pluralize(added, 'trace')} to {label_file.path}, for people to label in `evalbot review`.")
+    if added:
+        say("\n".join(label_file.redaction.summary()))
+    if withhold:
+        say("That file holds production text, which `quote` keeps off GitHub: do not upload it.")
+
+
+def _list_flagged(sample: LogSample, outcomes: Outcomes) -> None:
+    """Prints flagged traces to standard error, so that a saved or piped report holds no production text."""
+    for name, by_position in outcomes.items():
+        flagged = [(sample.traces[at], outcome) for at, outcome in by_position.items() if is_flagged(outcome)]
+        if not flagged:
+            continue
+        heading = f"`{name}` flagged {pluralize(len(flagged), 'trace')}"
+        if len(flagged) > MOST_FLAGGED:
+            heading += f"; here are {MOST_FLAGGED} at random"
+        say(f"{heading}:")
+        for trace, verdict in flagged[:MOST_FLAGGED]:
+            reasoning = clip(mask(verdict.reasoning or ""), 300)
             say("  " + one_line(f"{clip(trace.id, 80)} ({trace.file}:{trace.line}) {reasoning}"))
 
 
-def _list_failures(sample: LogSample, rulings: Rulings, withhold: bool) -> None:
-    """Details may quote a trace, so they go here and into no report."""
-    for name, outcomes in rulings.items():
-        failures = ((sample.traces[at], o) for at, o in outcomes.items() if isinstance(o, Failure))
-        for trace, failure in islice(failures, MOST_LISTED):
+def _list_missing_verdicts(sample: LogSample, outcomes: Outcomes, withhold: bool) -> None:
+    """Prints why a few traces got no verdict. The details may quote a trace, so no report has them."""
+    for name, by_position in outcomes.items():
+        failures = [(at, outcome) for at, outcome in by_position.items() if isinstance(outcome, Failure)]
+        for position, failure in failures[:MOST_LISTED]:
+            trace = sample.traces[position]
             place = f"{trace.file}:{trace.line}: "
-            detail = "" if withhold else one_line((failure.detail or "").removeprefix(place))
-            say(f"{place}no verdict from `{name}`: {failure.cause}. {clip(mask(detail), 300)}".rstrip())
+            words = f"{place}no verdict from `{name}`: {failure.cause}."
+            if failure.detail and not withhold:
+                detail = one_line(failure.detail.removeprefix(place))
+                words += f" {clip(mask(detail), 300)}"
+            say(words)

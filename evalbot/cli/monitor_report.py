@@ -1,6 +1,5 @@
 """What `monitor` and `merge` share: where a monitor's result goes, and how they end."""
 
-import datetime
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,57 +7,58 @@ from typing import Any, NoReturn
 
 import click
 
-from evalbot.cli.output import deliver, is_coloured
+from evalbot.cli.output import deliver, is_coloured, say
 from evalbot.cli.overwriting import WrittenFile
 from evalbot.config.schema import Config
 from evalbot.files.atomic import write_atomically
+from evalbot.monitor.history import History, save_run
 from evalbot.monitor.report import outline_of
-from evalbot.monitor.result import MonitorResult
-from evalbot.report import FORMATS, draw, render
+from evalbot.monitor.result import MonitorPlan, MonitorResult
+from evalbot.report import draw, render
 
 
 def options(command: Callable[..., Any]) -> Callable[..., Any]:
     history = click.option(
-        "--history", type=WrittenFile(), help="Add the monitor's counts to this JSONL file."
+        "--history", type=WrittenFile(), help="Add the sample's counts to this JSONL file, for the dashboard."
     )
     dashboard = click.option(
-        "--dashboard", type=WrittenFile(), help="Also write the monitor's HTML dashboard here."
+        "--dashboard", type=WrittenFile(), help="Write an HTML page of the rates over time to this file."
     )
     return history(dashboard(command))
 
 
 @dataclass(frozen=True)
 class MonitorReport:
+    """The options that say what to write, as they were given."""
+
     report_format: str
     output: Path | None
     history: Path | None
     dashboard: Path | None
-    date: datetime.date | None
 
-    def __post_init__(self) -> None:
-        """Refuses what would fail, before anything is paid for."""
-        if self.report_format not in FORMATS:
-            raise click.UsageError(f"A monitor's report has no {self.report_format} format.")
+    def read_history(self) -> History:
+        """The history so far. A damaged one is refused."""
+        if self.history is None:
+            return History()
+        return History.read(self.history)
+
+    def keep(self, plan: MonitorPlan, result: MonitorResult, config: Config) -> None:
+        """Adds the run to the history and draws the dashboard, where those were asked for."""
         if self.history:
-            from evalbot.monitor.history import History
-
-            History(self.history)
-
-    def finish(self, result: MonitorResult, config: Config, *, keep: bool = True) -> NoReturn:
-        file, is_html = self.dashboard if keep else None, self.report_format == "html"
-        if self.history or file or is_html:
-            from evalbot.monitor.history import History
-
-            history = History(self.history)
-            history.add(result, self.date, save=keep)
-        if file or is_html:
+            history = save_run(self.history, plan, result)
+        else:
+            history = History()
+            history.add(plan, result)
+        for remark in history.remarks:
+            say(remark)
+        if self.dashboard:
             from evalbot.monitor.report import dashboard
 
-            page = draw(dashboard.outline(history.lines, config.guarded), "html")
-            if file:
-                write_atomically(file, page.encode())
-            if is_html:
-                deliver(page, self.output, result.status)
+            page = draw(dashboard.outline(history.lines, config), "html")
+            write_atomically(self.dashboard, page.encode())
+
+    def finish(self, result: MonitorResult) -> NoReturn:
+        """Prints or writes the run's report, and exits with the status's code."""
         colour = is_coloured(self.output)
         report = render(outline_of, result, self.report_format, quote="none", colour=colour)
         deliver(report, self.output, result.status)

@@ -1,4 +1,4 @@
-"""Sampled traces for people to label, redacted, and each marked with how it was drawn."""
+"""Writes sampled traces for people to label: redacted, and each marked with how it was drawn."""
 
 import io
 from collections.abc import Iterable, Sequence
@@ -14,7 +14,7 @@ from evalbot.files.formats import FORMATS, suffix_of
 from evalbot.files.limits import read_whole
 from evalbot.files.rewriting import rewrite
 from evalbot.files.rows import read_rows
-from evalbot.monitor.tally import Rulings
+from evalbot.monitor.tally import Outcomes
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.redaction import Redaction
 from evalbot.traces.drawn import mark_of, picked_by_verdict
@@ -39,7 +39,7 @@ class LabelFile:
     def __init__(self, path: Path, project: Project, judges: Sequence[str]) -> None:
         if FORMATS.get(suffix_of(path.name)) != "jsonl":
             raise InputError("Traces to label go in JSONL.", fix="End the name in `.jsonl`.", file=str(path))
-        self._path = path
+        self.path = path
         self._columns = project.columns
         self._golden = [trace.fields for name in judges for trace in project.golden(name)]
         self.redaction = Redaction.of(project)
@@ -51,19 +51,19 @@ class LabelFile:
         # A damaged file is refused before anything is paid for.
         self._rows(read_whole(path, missing_ok=True))
 
-    def add(self, sample: Sequence[Trace], rulings: Rulings, each: int) -> int:
+    def add(self, sample: Sequence[Trace], outcomes: Outcomes, each: int) -> int:
         """Draws up to `each` traces of every kind, and appends the new ones. Returns how many were new."""
         draws = []
-        for position, mark in _marks(len(sample), rulings, each).items():
+        for position, mark in _marks(len(sample), outcomes, each).items():
             fields = _without(sample[position].fields, self._label_fields)
             draws.append(_Draw(fields, mark, self._content_digest(fields)))
         added: list[Fields] = []
 
         def extended(data: bytes) -> bytes:
             added[:] = self._new_rows(draws, [*self._golden, *self._rows(data)])
-            return append_rows(data, str(self._path), added, self._columns)
+            return append_rows(data, str(self.path), added, self._columns)
 
-        rewrite(self._path, extended, create=True)
+        rewrite(self.path, extended, create=True)
         return len(added)
 
     def _new_rows(self, draws: Sequence[_Draw], present: Sequence[Fields]) -> list[Fields]:
@@ -83,7 +83,7 @@ class LabelFile:
         return rows
 
     def _with_unique_ids(self, row: Fields, taken: dict[tuple[str, ...], set[str]]) -> Fields:
-        """The row with each of the judges' ids filled in, and not yet taken. They are then taken."""
+        """The row with every id that a judge reads filled in and unique. It adds those ids to `taken`."""
         content_id = digest(_without(row, self._not_content))
         for id in self._ids:
             row = row | {field: content_id for field in id if not trace_id(row, [field])}
@@ -94,10 +94,10 @@ class LabelFile:
         return row
 
     def _note_drawn_again(self, new_rows: Sequence[Fields], drawn_again: Iterable[Fields]) -> None:
-        """Names, in the new uniform draws' marks, the uniform draws that a verdict had picked earlier.
+        """Lists, under `also` in the new uniform draws, those that are in the file already by a verdict.
 
-        Without those, too few draws would be flagged. Counted at once, they would be the only draws with a
-        label, so each waits for a new one's.
+        The correction needs them, or flagged traces would be too rare among the uniform draws. But they may
+        have labels already while the new draws have none, so each counts only once a new draw is labelled.
         """
         uniform_marks = [row["drawn"] for row in new_rows if not picked_by_verdict(row["drawn"])]
         picked_earlier = [row for row in drawn_again if picked_by_verdict(mark_of(Trace("", row)))]
@@ -109,10 +109,10 @@ class LabelFile:
         return self.redaction.content_digest(_without(fields, self._not_content))
 
     def _rows(self, data: bytes) -> list[Fields]:
-        return [row.fields for row in read_rows(io.BytesIO(data), str(self._path), self._columns)]
+        return [row.fields for row in read_rows(io.BytesIO(data), str(self.path), self._columns)]
 
 
-def _marks(sampled: int, rulings: Rulings, each: int) -> dict[int, Fields]:
+def _marks(sampled: int, outcomes: Outcomes, each: int) -> dict[int, Fields]:
     """The `drawn` mark of each trace to label, by its position in the sample.
 
     Every kind takes the first traces in one random order. So a trace is drawn as often as the likeliest
@@ -120,9 +120,9 @@ def _marks(sampled: int, rulings: Rulings, each: int) -> dict[int, Fields]:
     """
     uniform = min(each, sampled // 3)
     marks: dict[int, Fields] = {}
-    for judge, outcomes in rulings.items():
+    for judge, by_position in outcomes.items():
         by_flag: dict[bool, list[int]] = {True: [], False: []}
-        for position, outcome in outcomes.items():
+        for position, outcome in by_position.items():
             if position >= uniform and isinstance(outcome, Verdict):
                 by_flag[outcome.verdict == "fail"].append(position)
         for flagged, positions in by_flag.items():

@@ -1,4 +1,4 @@
-"""The typed result of `monitor`. It holds counts and categories and no trace text, so it is safe anywhere."""
+"""The result of `monitor`. It holds counts and the values of `--by`, and no trace text."""
 
 import datetime
 from typing import Literal
@@ -17,7 +17,10 @@ Basis = Literal["corrected", "observed"]
 
 
 class Standing(Part):
-    """A judge at the time of a run. Users' histories store this, so a field is only ever added."""
+    """A judge's settings and measured accuracy at the time of a run.
+
+    Users' histories store this, so a field is only ever added.
+    """
 
     name: str
     severity: Severity
@@ -25,7 +28,7 @@ class Standing(Part):
     max_rate: Share | None
     fingerprint: Fingerprint
     matrix: Matrix | None
-    """What the correction rests on. None for a rule without golden traces."""
+    """Its mistakes on golden traces, which correct its rate. None for a rule without golden traces."""
     split: Literal["test"] | None = None
     left_out: Count = 0
     """Golden traces that are not in `matrix` because a verdict got them picked."""
@@ -41,11 +44,33 @@ class Draw(Part):
     """A digest of every trace that was read."""
     traces: Count
     skipped: Count
+    """The rows and files that gave no trace."""
+    unreadable: Count | None = optional()
+    """Those of them that stood for a conversation, unlike a README or the span of a health check."""
     sampled: int = Field(ge=1)
     seed: Count
 
 
+class Landmarks(Part):
+    """Checksums of the traces at both ends of an input, by which a longer log is known to include it."""
+
+    first: list[int]
+    last: list[int]
+
+    @property
+    def checksums(self) -> set[int]:
+        return {*self.first, *self.last}
+
+    def grew_from(self, shorter: "Landmarks") -> bool:
+        """Whether this input starts like a shorter one, or ends like it, as a newest-first export does."""
+        starts_alike = self.first[: len(shorter.first)] == shorter.first
+        ends_alike = self.last[-len(shorter.last) :] == shorter.last
+        return starts_alike or ends_alike
+
+
 class Slicing(Part):
+    """How `--by` divides the sample."""
+
     field: str
     sizes: dict[str, Count]
     """Sampled traces by their value. Those that have none are under the empty string."""
@@ -55,24 +80,39 @@ class MonitorPlan(Part):
     """What a run judges. All its shards have the same."""
 
     sample: Draw
+    landmarks: Landmarks
+    met: set[int] = Field(default_factory=set, exclude=True)
+    """The landmarks of the history's inputs that occur anywhere in this one. A shard has no history."""
     by: Slicing | None = None
     judges: list[Standing]
     date: datetime.date | None
     """Only where it was given: shards may well start on either side of midnight."""
 
 
-class SliceRate(Part):
+class SliceCounts(Part):
+    """What one judge made of the sampled traces that share a value of `--by`."""
+
     value: str | None
-    sampled: int
-    flagged: int
-    errors: int
-    unfinished: int
+    """None for the traces that have no value."""
+    sampled: int = Field(ge=1)
+    flagged: Count
+    errors: Count
+    unfinished: Count
+
+    @property
+    def passed(self) -> int:
+        return self.sampled - self.flagged - self.errors - self.unfinished
+
+
+class SliceRate(SliceCounts):
     observed_rate: float | None
     corrected_rate: float | None
     interval: Interval | None
 
 
 class JudgeRate(Standing):
+    """What one judge found in the sample."""
+
     status: Status
     reasons: list[str]
     sampled: int
@@ -94,7 +134,19 @@ class JudgeRate(Standing):
 
     @property
     def rate(self) -> float | None:
-        return self.observed_rate if self.basis == "observed" else self.corrected_rate
+        """The rate that the ceiling applies to."""
+        if self.basis == "observed":
+            return self.observed_rate
+        return self.corrected_rate
+
+    @property
+    def finished(self) -> int:
+        return self.sampled - self.unfinished
+
+    @property
+    def mostly_broke(self) -> bool:
+        """Whether so few conversations were finished that they cannot speak for the product."""
+        return self.unfinished >= self.finished
 
 
 class MonitorResult(Part):

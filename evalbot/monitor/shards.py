@@ -36,7 +36,12 @@ def is_monitor_shard(file: Path) -> bool:
 
 
 def merge_monitor(config: Config, shards: Sequence[MonitorShard]) -> MonitorResult:
+    """The result that one machine would have reached."""
     spent = spent_by(shards)
-    totals = {name: sum((shard.tallies[name] for shard in shards), Tally()) for name in shards[0].tallies}
+    totals = {}
+    for name in shards[0].tallies:
+        totals[name] = sum((shard.tallies[name] for shard in shards), Tally())
     result = conclude(shards[0].arguments, totals, usage_of(spent, config), spent.stopped)
-    return result.model_copy(update={"status": "undecided"}) if missing_shards(shards) else result
+    if missing_shards(shards):
+        return result.model_copy(update={"status": "undecided"})
+    return result

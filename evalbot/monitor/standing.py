@@ -15,13 +15,17 @@ from evalbot.pipeline.project import Project
 
 
 def standings(project: Project, names: Sequence[str] = ()) -> list[Standing]:
-    """The named judges, or all. A reference is measured for its follower's sake, and not run for it."""
+    """The standing of the named judges, or of all.
+
+    A named judge's reference is measured too, since it must be aligned, but it is not monitored.
+    """
     measurements = {name: measure(project, name) for name in project.select(names)}
     if not measurements:
         fix = "Give a judge `golden`, or add a `rule`."
         raise InputError("No judge here can be monitored.", fix=fix, file=project.path)
-    for recorded in (recorded for measurement in measurements.values() for recorded in measurement.records):
-        recorded.refuse_conflict()
+    for measurement in measurements.values():
+        for record in measurement.records:
+            record.refuse_conflict()
     evidence = {name: measurement.evidence() for name, measurement in measurements.items()}
     # Nothing can be wrong with the evidence for a rule that nothing measures.
     measured = {name: each for name, each in evidence.items() if each.config.golden or each.config.reference}
@@ -56,4 +60,6 @@ def _doubt(judge: JudgeResult, trusted: set[str]) -> Doubt | None:
         return "errors"
     if judge.leaked:
         return "leaked"
-    return "reference" if judge.reference and judge.reference not in trusted else None
+    if judge.reference and judge.reference not in trusted:
+        return "reference"
+    return None

@@ -16,11 +16,11 @@ from evalbot.pipeline.shards import Slice
 from evalbot.traces.trace import Trace
 
 # By judge, and then by the trace's position in the sample.
-Rulings = dict[str, dict[int, Outcome]]
+Outcomes = dict[str, dict[int, Outcome]]
 
 
 class Tally(Part):
-    """A sampled trace that is in none of these counts was never asked about."""
+    """One judge's outcomes, counted. A sampled trace that is in no count was never asked about."""
 
     flagged: Count = 0
     passed: Count = 0
@@ -39,6 +39,10 @@ class Tally(Part):
         return cls(
             flagged=verdicts["fail"], passed=verdicts["pass"], unfinished=unfinished, failures=failures
         )
+
+    def without_verdict(self, sampled: int) -> int:
+        """How many finished traces got no verdict, of `sampled` traces in all."""
+        return sampled - self.unfinished - self.flagged - self.passed
 
     def of_slice(self, value: str) -> "Tally":
         return self.slices.get(value, Tally())
@@ -59,34 +63,35 @@ def judge_sample(
     names: Sequence[str],
     traces: Sequence[Trace],
     caller: ModelCaller,
-    slice: Slice | None = None,
-) -> Rulings:
-    work = [
-        (judge, position)
-        for judge in map(project.judge, names)
-        for position, trace in enumerate(traces)
-        if slice is None or slice.holds(_key(judge, trace, position))
-    ]
-    outcomes = judge_traces(project, [(judge, traces[position]) for judge, position in work], caller)
-    rulings: Rulings = {name: {} for name in names}
-    for (judge, position), outcome in zip(work, outcomes, strict=True):
-        rulings[judge.name][position] = outcome
-    return rulings
+    shard: Slice | None = None,
+) -> Outcomes:
+    """Runs the named judges on the traces, or on one shard's share of them."""
+    work = []
+    for judge in map(project.judge, names):
+        for position, trace in enumerate(traces):
+            if shard is None or shard.holds(_shard_key(judge, trace, position)):
+                work.append((judge, position))
+    judged = judge_traces(project, [(judge, traces[position]) for judge, position in work], caller)
+    outcomes: Outcomes = {name: {} for name in names}
+    for (judge, position), outcome in zip(work, judged, strict=True):
+        outcomes[judge.name][position] = outcome
+    return outcomes
 
 
-def tallies(rulings: Rulings, categories: Sequence[str] = ()) -> dict[str, Tally]:
-    """`categories` has each sampled trace's slice, if the sample is sliced."""
+def tallies(outcomes: Outcomes, categories: Sequence[str] = ()) -> dict[str, Tally]:
+    """Each judge's tally. `categories` has each sampled trace's slice, if the sample is sliced."""
+    counted = {}
+    for name, by_position in outcomes.items():
+        tally = Tally.of(by_position.values())
+        for value in sorted(set(categories)):
+            in_slice = [outcome for at, outcome in by_position.items() if categories[at] == value]
+            tally.slices[value] = Tally.of(in_slice)
+        counted[name] = tally
+    return counted
 
-    def tally(outcomes: dict[int, Outcome]) -> Tally:
-        slices = {
-            value: Tally.of(outcome for at, outcome in outcomes.items() if categories[at] == value)
-            for value in sorted(set(categories))
-        }
-        return Tally.of(outcomes.values()).model_copy(update={"slices": slices})
 
-    return {name: tally(outcomes) for name, outcomes in rulings.items()}
-
-
-def _key(judge: BaseJudge, trace: Trace, position: int) -> str:
-    """Identical traces fall to one shard, so that they share one call as they do on one machine."""
-    return ModelJob(judge, trace).key if isinstance(judge, ModelJudge) else f"{position:x}"
+def _shard_key(judge: BaseJudge, trace: Trace, position: int) -> str:
+    """What decides a trace's shard. Identical traces fall to one shard, so that they share one call."""
+    if isinstance(judge, ModelJudge):
+        return ModelJob(judge, trace).key
+    return f"{position:x}"

@@ -1,5 +1,7 @@
 """A judge with a chosen matrix, and production traffic with a chosen number of flags."""
 
+import re
+
 
 def golden(caught=18, missed=2, false_alarms=1, cleared=19, **fields):
     cells = [("fail", "fail", caught), ("fail", "pass", missed)]
@@ -46,3 +48,20 @@ def first_judge(project, *args, exit_code=0, **options):
     outcome = monitor(project, *args, **options)
     assert outcome.exit_code == exit_code, outcome.output
     return outcome.json["judges"][0]
+
+
+def keep(project, *args, **options):
+    return monitor(project, "--history", "history.jsonl", "--dashboard", "index.html", *args, **options)
+
+
+def day(project, date, flagged=20):
+    project.traces("live.jsonl", traffic(flagged, prefix=f"SECRET-{date}"))
+    return keep(project, "--date", date)
+
+
+def kept(project):
+    return [(line["date"], line["flagged"]) for line in project.read_jsonl("history.jsonl")]
+
+
+def headline(project):
+    return re.sub("<.*?>", "", re.search("<h1>(.*)</h1>", project.read("index.html"))[1])

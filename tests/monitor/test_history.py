@@ -4,7 +4,19 @@ import shutil
 
 import pytest
 
-from tests.monitor.projects import FIELD, LLM, RULE, golden, monitor, set_up, traffic
+from tests.monitor.projects import (
+    FIELD,
+    LLM,
+    RULE,
+    day,
+    golden,
+    headline,
+    keep,
+    kept,
+    monitor,
+    set_up,
+    traffic,
+)
 from tests.real.tools import ROOT
 
 # As users have it on disk. It must stay readable.
@@ -16,19 +28,6 @@ FORMAT_1 = (
     '"matrix": {"caught": 18, "missed": 2, "false_alarms": 1, "cleared": 19}, '
     '"split": "test", "left_out": 0, "reference": null, "doubt": null}}\n'
 )
-
-
-def keep(project, *args, **options):
-    return monitor(project, "--history", "history.jsonl", "--dashboard", "index.html", *args, **options)
-
-
-def day(project, date, flagged=20):
-    project.traces("live.jsonl", traffic(flagged, prefix=f"SECRET-{date}"))
-    return keep(project, "--date", date)
-
-
-def kept(project):
-    return [(line["date"], line["flagged"]) for line in project.read_jsonl("history.jsonl")]
 
 
 def test_it_holds_counts_in_date_order_also_when_the_ceiling_fails(project):
@@ -43,9 +42,9 @@ def test_lines_are_written_in_the_stored_format(project):
     set_up(project)
     keep(project)
     (line,), stored = project.read_jsonl("history.jsonl"), json.loads(FORMAT_1)
-    assert [list(line), list(line["sample"]), list(line["judge"])] == [
-        list(part) for part in (stored, stored["sample"], stored["judge"])
-    ]
+    assert list(line) == [*stored, "date_given", "landmarks"]
+    assert list(line["sample"]) == list(stored["sample"])
+    assert list(line["judge"]) == list(stored["judge"])
 
 
 def test_stored_lines_are_drawn_and_kept_with_fields_that_this_version_lacks(project):
@@ -162,7 +161,7 @@ def test_the_dashboard_stands_alone_and_fits_a_phone(project, browser):
     page.on("request", events.append)
     page.on("console", events.append)
     page.set_content(project.read("index.html"))
-    assert page.locator("h2").all_inner_texts()[:3] == ["<img src=x>", "tone", "rule"]
+    assert page.locator("h2").all_inner_texts()[:3] == ["tone", "rule", "<img src=x>"]
     assert page.locator(".rates .band").count() == 3
     assert (events, page.evaluate("document.documentElement.scrollWidth")) == ([], 360)
 
@@ -183,18 +182,13 @@ def test_an_output_is_never_sampled_as_input(project, option):
     assert "would overwrite" in monitor(project, option, "logs/own.jsonl", path="logs").stderr
 
 
-def test_a_history_of_the_release_goes_on_with_no_judge_marked_as_changed(project):
+def test_a_history_of_the_release_goes_on_and_marks_only_the_new_prompt_format(project):
     shutil.copytree(ROOT / "tests/released/monitor", project.root, dirs_exist_ok=True)
     stored = project.read("history.jsonl")
     keep(project, "--date", "2026-03-02")
     assert project.read("history.jsonl").startswith(stored)
-    fingerprints = [line["judge"]["fingerprint"] for line in project.read_jsonl("history.jsonl")]
-    assert len(fingerprints) == 10
-    assert fingerprints[:5] == fingerprints[5:]
-
-
-def headline(project):
-    return re.sub("<.*?>", "", re.search("<h1>(.*)</h1>", project.read("index.html"))[1])
+    assert len(project.read_jsonl("history.jsonl")) == 10
+    assert set(re.findall("On 2 Mar, (.*) changed", project.read("index.html"))) == {"the prompt format"}
 
 
 def test_a_backfill_leaves_the_latest_day_on_top(project):

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.monitor.projects import FIELD, LLM, RULE, first_judge, golden, monitor, set_up, trace, traffic
@@ -115,3 +117,23 @@ def test_a_uniform_draw_that_a_verdict_picked_before_joins_the_correction_with_i
     assert corrected_by("label.jsonl", second) == 10
     label(second)
     assert corrected_by("label.jsonl", second) == len(wanted)
+
+
+def test_secrets_and_personal_data_are_replaced_and_a_rerun_adds_nothing(project):
+    set_up(project, RULE)
+    project.write("evalbot.yml", project.read("evalbot.yml") + "redact: {drop: [user.name]}\n")
+    private = ["jo.bloggs@gmail.com", "4539 1488 0343 6467", "Bloggs", "9fK2mQ7xLp4Rt8Vw1Zc5"]
+    row = {
+        "id": private[0],
+        "output": f"Write to {private[0]}.",
+        "arguments": json.dumps({"card": private[1]}),
+        "user": {"name": private[2]},
+        "headers": {"Authorization": f"Bearer {private[3]}"},
+    }
+    project.traces("live.jsonl", [row])
+    outcome = monitor(project, "--to-label", "label.jsonl")
+    written = project.read("label.jsonl")
+    assert "Write to" in written
+    assert [value for value in private if value in written + outcome.output] == []
+    assert "Replaced" in outcome.stderr
+    assert len(to_label(project)) == 1

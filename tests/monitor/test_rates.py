@@ -169,3 +169,14 @@ def test_a_table_without_a_header_is_refused_and_not_quoted(project):
     project.write("live.csv", "1,SECRET BAD\n2,fine\n")
     outcome = monitor(project, path="live.csv")
     assert (outcome.exit_code, "header" in outcome.stderr, "SECRET" in outcome.output) == (2, True, False)
+
+
+@pytest.mark.parametrize(("empty", "exit_code"), [(9, 0), (10, 3)])
+def test_an_input_whose_conversations_are_mostly_unreadable_does_not_pass(project, empty, exit_code):
+    set_up(project, RULE)
+    whole = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    trials = [{"task_id": n, "trial": 0, "reward": 1, "info": {}, "traj": whole} for n in range(10 + empty)]
+    project.traces("live.jsonl", [*trials[:10], *(trial | {"traj": []} for trial in trials[10:])])
+    outcome = monitor(project, "--dashboard", "index.html")
+    assert (outcome.exit_code, outcome.json["sample"]["unreadable"]) == (exit_code, empty)
+    assert ("held nothing to judge" in project.read("index.html")) == bool(exit_code)

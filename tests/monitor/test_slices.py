@@ -32,6 +32,18 @@ def test_a_slice_has_the_figures_that_it_would_have_alone(project):
         assert ("30 of 60" in report, "errs alike in each slice" in report) == (True, True)
 
 
+@pytest.mark.parametrize("report_format", ["text", "markdown", "html"])
+def test_a_report_lists_the_worst_slice_first_and_names_it_in_a_block(project, report_format):
+    set_up(project, max_rate=0.01)
+    large = [row | {"channel": "large"} for row in traffic(8, 80)]
+    small = [row | {"channel": "tiny"} for row in traffic(10, 20)]
+    project.traces("live.jsonl", large + small)
+    report = monitor(project, "--by", "channel", "--format", report_format).stdout
+    slices = report.partition("worst first")[2]
+    assert slices.index("10 of 20") < slices.index("8 of 80")
+    assert "with 10 of 20 flagged" in report
+
+
 def test_shards_merge_into_the_same_slices(project):
     set_up(project)
     by_channel(project)

@@ -1,4 +1,4 @@
-"""The reports of `evalbot monitor`."""
+"""The reports of `evalbot monitor`: that of one run, and the dashboard."""
 
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def outline_of(result: MonitorResult) -> "Outline":
-    """Loaded on use, since JSON needs none of it."""
+    """The report of one run. Its code loads on use, since JSON needs none of it."""
     from evalbot.monitor.report.outline import outline
 
     return outline(result)

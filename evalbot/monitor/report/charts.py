@@ -1,27 +1,37 @@
-"""A history as the dashboard's marks, placed in percent of a chart's size so that they fit any screen."""
+"""Places a history's marks on the dashboard's charts, in percent so that they fit any screen."""
 
 import datetime
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby, pairwise
 from math import ceil
 from statistics import median_low
 from typing import NamedTuple
 
 from evalbot.core.vocabulary import STATUSES, Severity
-from evalbot.monitor.estimate import estimate
-from evalbot.monitor.history import HistoryLine
-from evalbot.monitor.result import Basis, JudgeRate, Standing
-from evalbot.monitor.tally import Tally
+from evalbot.monitor.days import day_text, today
+from evalbot.monitor.history_line import HistoryLine
+from evalbot.monitor.report.runs import JudgeRuns
+from evalbot.monitor.result import Basis, Standing
 
-_STEPS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.25)
-_MOST_STEPS = 5
+_AXIS_STEPS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.25)
+_MOST_AXIS_STEPS = 5
 _MOST_DATES = 5
-_PART_NAMES = {"python": "code", "verdict": "verdict field", "show": "shown fields"}
+_LONE_BAND_WIDTH = 1.2
+# What the reader calls those parts of a fingerprint whose names would mislead.
+_PART_NAMES = {
+    "python": "code",
+    "verdict": "verdict field",
+    "show": "shown fields",
+    "format": "prompt format",
+}
 
 
-def day(date: datetime.date) -> str:
-    return f"{date.day} {date:%b}"
+class Tick(NamedTuple):
+    """A label on an axis."""
+
+    position: float
+    label: str
 
 
 class Slot(NamedTuple):
@@ -36,13 +46,23 @@ class Slot(NamedTuple):
         return round(self.left + self.width / 2, 3)
 
 
+class CeilingLine(NamedTuple):
+    """A ceiling, for as long as it held."""
+
+    left: float
+    right: float
+    y: float
+
+
 class Timeline:
-    """Every day is as wide as any other, and its runs share it. All of a page's charts use one."""
+    """The axis of time, which all of a page's charts share. Each day is as wide, and its runs divide it."""
 
     def __init__(self, lines: Sequence[HistoryLine]) -> None:
-        self.first, self.last = lines[0].date, lines[-1].date
+        self.first = lines[0].date
+        self.last = lines[-1].date
         self._days = (self.last - self.first).days + 1
         self.slots: dict[tuple[datetime.date, str], Slot] = {}
+        """By day and input."""
         for date, of_day in groupby(lines, lambda line: line.date):
             inputs = dict.fromkeys(line.sample.input for line in of_day)
             width = 100 / self._days / len(inputs)
@@ -50,14 +70,17 @@ class Timeline:
                 self.slots[date, input] = Slot(date, self._left(date) + index * width, width)
 
     @property
-    def ticks(self) -> list[tuple[float, str]]:
-        step = ceil(self._days / _MOST_DATES)
-        step = 7 * ceil(step / 7) if step > 4 else step
-        dates = (self.last - datetime.timedelta(back) for back in range(0, self._days, step))
-        return [
-            (round(self._left(date) + 50 / self._days, 3), f"{date:%b %Y}" if step > 70 else day(date))
-            for date in dates
-        ]
+    def ticks(self) -> list[Tick]:
+        days_apart = ceil(self._days / _MOST_DATES)
+        if days_apart > 4:
+            days_apart = 7 * ceil(days_apart / 7)
+        ticks = []
+        for days_back in range(0, self._days, days_apart):
+            date = self.last - datetime.timedelta(days_back)
+            middle = round(self._left(date) + 50 / self._days, 3)
+            label = f"{date:%b %Y}" if days_apart > 70 else day_text(date)
+            ticks.append(Tick(middle, label))
+        return ticks
 
     def _left(self, date: datetime.date) -> float:
         return 100 * (date - self.first).days / self._days
@@ -67,121 +90,170 @@ class Point:
     """One run of one judge."""
 
     def __init__(self, line: HistoryLine, timeline: Timeline) -> None:
-        self.line, self.date = line, line.date
-        tally = Tally(
-            flagged=line.flagged, passed=line.judged - line.flagged, unfinished=line.unfinished or 0
-        )
-        self.judge = estimate(line.judge, line.sample.sampled, tally)
-        self.judge.error_causes = {}  # The history does not keep why a trace got no verdict.
+        self.line = line
+        self.date = line.date
+        self.judge = line.rates()
         self.slot = timeline.slots[line.date, line.sample.input]
         self.x = self.slot.x
 
     @property
-    def reach(self) -> float:
-        """The wide band of a run that broke off must not flatten all the others."""
+    def highest_rate(self) -> float:
+        """The highest rate that the axis must reach for this run."""
         judge = self.judge
-        high = judge.interval[1] if judge.interval and not judge.errors else 0
-        return max(high, judge.rate or 0, judge.observed_rate or 0, judge.max_rate or 0)
+        rates = [judge.rate, judge.observed_rate, judge.max_rate]
+        # The wide interval of a run that broke off would flatten all the others.
+        if judge.interval and not judge.errors:
+            rates += judge.interval
+        return max(filter(None, rates), default=0)
 
     @property
     def drawn_as(self) -> Basis | None:
-        return None if self.judge.rate is None else self.judge.basis
+        """Which of its rates the line passes through. None if it has no rate."""
+        if self.judge.rate is None:
+            return None
+        return self.judge.basis
 
     @property
     def tone(self) -> str:
-        """Blank for a run with nothing to point out."""
-        return self.judge.status if self.judge.gate and self.judge.status != "pass" else ""
+        """Its status, or a blank for a run with nothing to point out."""
+        if self.judge.gate and self.judge.status != "pass":
+            return self.judge.status
+        return ""
+
+
+class Change(NamedTuple):
+    """The first run of a changed judge."""
+
+    point: Point
+    words: str
 
 
 class RateSeries:
-    """One judge over time."""
+    """One judge's rate over time."""
 
-    def __init__(self, points: list[Point]) -> None:
-        self.points = points
-        last_day = [point for point in reversed(points) if point.date == points[-1].date]
-        # A day may have several inputs, and a good one must not hide a bad one.
-        self.latest = min(last_day, key=lambda point: STATUSES.index(point.judge.status))
-        # The axis runs from 0 to a round rate.
-        reach = max(point.reach for point in points)
-        self._step = next(step for step in _STEPS if reach <= step * _MOST_STEPS)
-        self._steps = max(ceil(reach / self._step - 1e-9), 1)
+    def __init__(self, runs: JudgeRuns, timeline: Timeline) -> None:
+        self.name = runs.name
+        self.former_names = runs.former_names
+        self.points = [Point(line, timeline) for line in runs.lines]
+        self.latest = _worst_of_latest_day(self.points)
+        self.stretches = _stretches(self.points)
         self.lone = [stretch[0] for stretch in self.stretches if len(stretch) == 1]
+        """The points that no line passes through."""
         self._on_time = [point for point in self.points if not point.line.backfilled]
+
+        # The axis runs from 0 to a round rate.
+        highest = max(point.highest_rate for point in self.points)
+        self._step = next(step for step in _AXIS_STEPS if highest <= step * _MOST_AXIS_STEPS)
+        self._steps = max(ceil(highest / self._step - 1e-9), 1)
 
     def y(self, rate: float) -> float:
         return round(100 - 100 * rate / (self._step * self._steps), 2)
 
     @property
-    def ticks(self) -> list[tuple[float, str]]:
-        return [(self.y(n * self._step), f"{n * self._step * 100:g}%") for n in range(self._steps + 1)]
+    def ticks(self) -> list[Tick]:
+        rates = [number * self._step for number in range(self._steps + 1)]
+        return [Tick(self.y(rate), f"{rate * 100:g}%") for rate in rates]
 
     @property
-    def changes(self) -> Iterator[tuple[Point, str]]:
+    def changes(self) -> list[Change]:
         """Where the judge changed. A day that was judged later says nothing of when that was."""
+        changes = []
         for before, after in pairwise(self._on_time):
-            if change := _change(before.judge, after.judge):
-                yield after, f"On {day(after.date)}, {change}."
+            if before.judge.fingerprint != after.judge.fingerprint:
+                words = f"On {day_text(after.date)}, {_what_changed(before.judge, after.judge)}."
+                changes.append(Change(after, words))
+        return changes
 
     @property
     def backfilled(self) -> list[str]:
         """The days that were judged later, by another version of the judge than the days around them."""
-        on_time = self._on_time or self.points
-
-        def in_force(date: datetime.date) -> JudgeRate:
-            return next((point for point in reversed(on_time) if point.date <= date), on_time[0]).judge
-
-        late = (point for point in self.points if point.line.backfilled)
-        return [day(point.date) for point in late if _change(in_force(point.date), point.judge)]
-
-    @property
-    def stretches(self) -> list[list[Point]]:
-        """No line crosses a run that has no rate, or a pause of more than twice the usual one."""
-        pauses = [(after.date - before.date).days for before, after in pairwise(self.points)]
-        longest = 2 * median_low([pause for pause in pauses if pause] or [1])
-        found = [self.points[:1]]
-        for (before, after), pause in zip(pairwise(self.points), pauses, strict=True):
-            if pause > longest or before.drawn_as != after.drawn_as:
-                found.append([])
-            found[-1].append(after)
-        return [stretch for stretch in found if stretch[0].drawn_as]
+        days = []
+        for point in self.points:
+            if point.line.backfilled and point.judge.fingerprint != self._judge_on(point.date).fingerprint:
+                days.append(day_text(point.date))
+        return days
 
     def line(self, stretch: Sequence[Point]) -> str:
+        """The `points` of an SVG polyline through the rates."""
         return " ".join(f"{point.x},{self.y(point.judge.rate or 0)}" for point in stretch)
 
     def band(self, stretch: Sequence[Point]) -> str:
-        ends = [(point.x, point.judge.interval or (0, 0)) for point in stretch]
-        if len(ends) == 1:
-            ends = [(ends[0][0] + side, ends[0][1]) for side in (-0.6, 0.6)]
-        outline = [*((x, high) for x, (_, high) in ends), *((x, low) for x, (low, _) in reversed(ends))]
-        return " ".join(f"{x:g},{self.y(rate)}" for x, rate in outline)
+        """The `points` of an SVG polygon around the intervals."""
+        offsets = [0.0]
+        if len(stretch) == 1:
+            offsets = [-_LONE_BAND_WIDTH / 2, _LONE_BAND_WIDTH / 2]
+        top = []
+        bottom = []
+        for point in stretch:
+            low, high = point.judge.interval or (0, 0)
+            for offset in offsets:
+                top.append(f"{point.x + offset:g},{self.y(high)}")
+                bottom.append(f"{point.x + offset:g},{self.y(low)}")
+        return " ".join([*top, *reversed(bottom)])
 
     @property
-    def ceilings(self) -> list[tuple[float, float, float]]:
-        """Left, right and height, for as long as each ceiling held."""
-        found = []
-        for ceiling, group in groupby(self.points, lambda point: point.judge.max_rate):
-            slots = [point.slot for point in group]
-            if ceiling is not None:
-                left, right = slots[0].left, slots[-1].left + slots[-1].width
-                found.append((round(left, 3), round(right, 3), self.y(ceiling)))
-        return found
+    def ceilings(self) -> list[CeilingLine]:
+        lines = []
+        for ceiling, points in groupby(self.points, lambda point: point.judge.max_rate):
+            if ceiling is None:
+                continue
+            slots = [point.slot for point in points]
+            right = slots[-1].left + slots[-1].width
+            lines.append(CeilingLine(round(slots[0].left, 3), round(right, 3), self.y(ceiling)))
+        return lines
+
+    def _judge_on(self, date: datetime.date) -> Standing:
+        """The version of the judge that was in use on a day."""
+        on_time = self._on_time or self.points
+        for point in reversed(on_time):
+            if point.date <= date:
+                return point.judge
+        return on_time[0].judge
 
 
 class CountSeries:
     """What the gating judges of one severity flagged in each run."""
 
     def __init__(self, severity: Severity, points: Sequence[Point]) -> None:
-        self.severity, self.counts = severity, Counter[Slot]()
+        self.severity = severity
+        self.counts = Counter[Slot]()
         for point in points:
             if point.judge.gate and point.judge.severity == severity:
                 self.counts[point.slot] += point.judge.flagged
         most = max([1, *self.counts.values()])
         unit = 10 ** (len(str(most)) - 1)
         self.top = unit * ceil(most / unit)
+        """The top of the axis: the highest count, rounded up to one digit and zeros."""
 
 
-def _change(before: Standing, after: Standing) -> str:
-    old, new = before.fingerprint, after.fingerprint
-    parts = [_PART_NAMES.get(part, part) for part in sorted(old | new) if old.get(part) != new.get(part)]
-    model = f" (`{old['model']}` to `{new['model']}`)" if "model" in {*old} & {*new} & {*parts} else ""
-    return f"the {' and '.join(parts)} changed{model}" if parts else ""
+def _worst_of_latest_day(points: Sequence[Point]) -> Point:
+    """The run that speaks for a judge. A day may have several inputs, and a good one must not hide a bad one.
+
+    East of Greenwich it may be tomorrow already. Such a run counts beside today's, and not in its place.
+    """
+    now = today()
+    latest_day = max((point.date for point in points if point.date <= now), default=now)
+    newest_first = [point for point in reversed(points) if point.date >= latest_day]
+    return min(newest_first, key=lambda point: STATUSES.index(point.judge.status))
+
+
+def _stretches(points: Sequence[Point]) -> list[list[Point]]:
+    """The runs that each line joins. None crosses a run without a rate, or over twice the usual pause."""
+    pauses = [(after.date - before.date).days for before, after in pairwise(points)]
+    usual_pause = median_low([pause for pause in pauses if pause] or [1])
+    stretches = [[points[0]]]
+    for (before, after), pause in zip(pairwise(points), pauses, strict=True):
+        if pause > 2 * usual_pause or before.drawn_as != after.drawn_as:
+            stretches.append([])
+        stretches[-1].append(after)
+    return [stretch for stretch in stretches if stretch[0].drawn_as]
+
+
+def _what_changed(before: Standing, after: Standing) -> str:
+    old = before.fingerprint
+    new = after.fingerprint
+    parts = [part for part in sorted(old | new) if old.get(part) != new.get(part)]
+    names = " and ".join(_PART_NAMES.get(part, part) for part in parts)
+    if "model" in parts and "model" in old and "model" in new:
+        return f"the {names} changed (`{old['model']}` to `{new['model']}`)"
+    return f"the {names} changed"
