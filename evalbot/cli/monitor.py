@@ -192,13 +192,18 @@ def _list_flagged(sample: LogSample, outcomes: Outcomes) -> None:
 
 def _list_missing_verdicts(sample: LogSample, outcomes: Outcomes, withhold: bool) -> None:
     """Prints why a few traces got no verdict. The details may quote a trace, so no report has them."""
+    lines = []
     for name, by_position in outcomes.items():
         failures = [(at, outcome) for at, outcome in by_position.items() if isinstance(outcome, Failure)]
         for position, failure in failures[:MOST_LISTED]:
             trace = sample.traces[position]
             place = f"{trace.file}:{trace.line}: "
-            words = f"{place}no verdict from `{name}`: {failure.cause}."
+            what = "unfinished" if isinstance(failure, Unfinished) else f"no verdict from `{name}`"
+            line = f"{place}{what}: {failure.cause}."
             if failure.detail and not withhold:
                 detail = one_line(failure.detail.removeprefix(place))
-                words += f" {clip(mask(detail), 300)}"
-            say(words)
+                line += f" {clip(mask(detail), 300)}"
+            lines.append(line)
+    # An unfinished trace gives the same line for every judge.
+    for line in dict.fromkeys(lines):
+        say(line)

@@ -47,7 +47,7 @@ class LabelFile:
         # Shortest first: once that id is unique, so is any longer one that holds it.
         self._ids = sorted({tuple(judge.id) for judge in configs}, key=lambda id: (len(id), id))
         self._label_fields = {field for judge in configs for field in judge.label.field}
-        self._not_content = self._label_fields.union(["id"], *self._ids)
+        self._not_content = self._label_fields.union(["id"], project.config.redact.drop, *self._ids)
         # A damaged file is refused before anything is paid for.
         self._rows(read_whole(path, missing_ok=True))
 
