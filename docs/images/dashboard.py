@@ -1,6 +1,6 @@
 """Retakes dashboard.png from 60 days of simulated traffic. Needs Chromium.
 
-    .venv/bin/python docs/images/dashboard.py
+.venv/bin/python docs/images/dashboard.py
 """
 
 import datetime
