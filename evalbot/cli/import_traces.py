@@ -9,17 +9,40 @@ import click
 from evalbot.cli.options import field_list
 from evalbot.cli.output import say
 from evalbot.cli.overwriting import WrittenFile
+from evalbot.config.traces import TracesConfig, check_path
 from evalbot.core.errors import InputError
 from evalbot.core.vocabulary import SensitiveKind
 from evalbot.importing.labels import LabelFields
 from evalbot.importing.merging import Updates
-from evalbot.importing.run import Import, Sources
+from evalbot.importing.reading import Sources
+from evalbot.importing.run import Import
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.redaction import Redaction
 from evalbot.redaction.match import NAMES
-from evalbot.traces.importers.source import FORMATS
+from evalbot.traces.importers.mapping import FieldMapping
+from evalbot.traces.importers.source import FORMATS, PLAIN_ROWS
 
 _DEFAULT_CONFIG = Path("evalbot.yml")
+
+
+def _checked_path(ctx: click.Context, param: click.Parameter, path: str | None) -> str | None:
+    try:
+        return path and check_path(path)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def _paths_by_field(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    paths = {}
+    for value in values:
+        field, _, path = (part.strip() for part in value.partition("="))
+        if not field or not path:
+            raise click.BadParameter("write FIELD=PATH, as in `output=reply.text`.")
+        if field in paths:
+            raise click.BadParameter(f"`{field}` is mapped twice. For either of two paths, write `a || b`.")
+        _checked_path(ctx, param, path)
+        paths[field] = path
+    return paths
 
 
 @click.command("import")
@@ -50,6 +73,20 @@ _DEFAULT_CONFIG = Path("evalbot.yml")
     help="Take only this format. `rows` takes every row as it is.",
 )
 @click.option(
+    "--map",
+    "mapped",
+    metavar="FIELD=PATH",
+    multiple=True,
+    callback=_paths_by_field,
+    help="Take a field, such as `input` or `output`, from this JMESPath in each row. Repeatable.",
+)
+@click.option(
+    "--join",
+    metavar="FIELD",
+    callback=_checked_path,
+    help="Make one conversation of the rows or turns that share this field, such as `session`.",
+)
+@click.option(
     "--keep",
     type=click.Choice(list(NAMES)),
     multiple=True,
@@ -62,7 +99,7 @@ _DEFAULT_CONFIG = Path("evalbot.yml")
     "--config",
     type=click.Path(path_type=Path, dir_okay=False),
     default=_DEFAULT_CONFIG,
-    help="The config whose `redact` section applies.  [default: evalbot.yml, if there is one]",
+    help="The config whose `redact` and `traces` sections apply.  [default: evalbot.yml, if there is one]",
 )
 def command(
     paths: tuple[str, ...],
@@ -71,6 +108,8 @@ def command(
     update_labels: bool,
     id_fields: Sequence[str],
     only_format: str | None,
+    mapped: dict[str, str],
+    join: str | None,
     keep: tuple[SensitiveKind, ...],
     drop: tuple[str, ...],
     config: Path,
@@ -83,13 +122,22 @@ def command(
     if (update or update_labels) and (output is None or not output.is_file()):
         option = "--update" if update else "--update-labels"
         raise InputError(f"`{option}` needs a file to update.", fix="Name one that exists with `--output`.")
+    if only_format == PLAIN_ROWS and (mapped or join):
+        raise click.UsageError(
+            "`--from rows` takes each row as it is, so it cannot go with `--map` or `--join`."
+        )
     project = None
+    configured = TracesConfig()
     label_fields = []
     if config != _DEFAULT_CONFIG or config.exists():
         project = Project.open(config)
+        configured = project.config.traces
         label_fields = [field for judge in project.config.judges.values() for field in judge.label.field]
-    redaction = Redaction.of(project, keep, drop, identifiers=[*id_fields, "session"])
-    run = Import(Sources(paths, id_fields, only_format), redaction, LabelFields(label_fields), say)
+    mapping = FieldMapping(configured.map | mapped, join or configured.join or "")
+    typed_paths = [*mapped.values(), *filter(None, [join])]
+    sources = Sources(paths, id_fields, only_format, mapping, typed_paths)
+    redaction = Redaction.of(project, keep, drop, identifiers=[*id_fields, mapping.join or "session"])
+    run = Import(sources, redaction, LabelFields(label_fields), say)
     if output:
         run.to_file(output, Updates(update, update_labels))
     else:

@@ -9,6 +9,7 @@ from evalbot.config.kinds import CONFIG_CLASSES, parse_judge, settings_of
 from evalbot.config.product import ProductConfig
 from evalbot.config.redaction import RedactConfig
 from evalbot.config.stable_settings import without_later_defaults
+from evalbot.config.traces import TracesConfig
 from evalbot.config.values import AnySeverity, ConfigSection, Count, Text, Texts
 from evalbot.core.vocabulary import KINDS, Quote, Severity
 
@@ -47,6 +48,8 @@ class Config(ConfigSection):
     """What each model costs, for reports."""
     redact: RedactConfig = RedactConfig()
     """What is kept in, and dropped from, the traces that are copied from logs into golden files."""
+    traces: TracesConfig = TracesConfig()
+    """Where things are in the product's logs, if evalbot does not know their format."""
     product: ProductConfig | None = None
     """How `evalbot trial` runs the product."""
     judges: dict[JudgeName, AnyJudge] = Field(min_length=1)

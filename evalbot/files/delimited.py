@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
+from typing import NamedTuple
 
 from evalbot.core.errors import InputError
 from evalbot.files.blocks import line_end, lines
@@ -17,6 +18,7 @@ _DECLARED = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*[\r\n]', re.IGNORECASE)
 # A spreadsheet runs a cell that starts like this, unless an apostrophe stands before it.
 _FORMULA = re.compile(r"'*(?![+-][\d.]+\Z)[=+\-@\t\r]")
 _PROSE = re.compile(r"\s|[.!?]$")
+_SAMPLED_LINES = 5000
 _CUT_ROW = "This line seems to continue the row above: a cell has a line break outside quotes."
 _CUT_ROW_FIX = "Put quotes around that cell, or delete this line if it is no part of a trace."
 
@@ -24,10 +26,13 @@ csv.field_size_limit(2 * TRACE_SIZE)
 
 
 class CsvTable(StoredTable):
+    """A table in text, whose delimiter and header are told from its first lines."""
+
     def __init__(self, blocks: Iterator[str], names: Names) -> None:
         head = next(blocks, "")
-        end, declared = line_end(head), _DECLARED.match(head)
-        first_lines = [line + end for line in islice(head.split(end), bool(declared), 5000)]
+        end = line_end(head)
+        declared = _DECLARED.match(head)
+        first_lines = [line + end for line in islice(head.split(end), bool(declared), _SAMPLED_LINES)]
         if first_lines and first_lines[0].count("\0") > len(first_lines[0]) // 4:
             raise not_text(names.file)
         usual = "\t" if suffix_of(names.file) == ".tsv" else ","
@@ -46,7 +51,9 @@ class CsvTable(StoredTable):
         super().__init__(header, self._checked(records), names)
 
     def _records(self, texts: Iterator[str], name: str, declared: bool) -> Iterator[Record]:
-        line, start, offset = 1, 0, 0
+        line = 1
+        start = 0
+        offset = 0
 
         def feed() -> Iterator[str]:
             nonlocal offset
@@ -67,7 +74,8 @@ class CsvTable(StoredTable):
             for cells in reader:
                 if cells:
                     yield Record([_cell_text(cell) for cell in cells], line, start, offset)
-                line, start = reader.line_num + 1, offset
+                line = reader.line_num + 1
+                start = offset
         except csv.Error as error:
             cause = "A quote in this row is never closed, or is followed by more text."
             if "new-line" in str(error):
@@ -76,6 +84,7 @@ class CsvTable(StoredTable):
             raise InputError(cause, fix=fix, file=name, line=line) from None
 
     def _checked(self, records: Iterator[Record]) -> Iterator[Record]:
+        """The records, until one has too many cells or continues the one above."""
         width = len(self.columns)
         named = max((number for number, column in enumerate(self.columns, 1) if column), default=0)
         above: list[str] = []
@@ -97,14 +106,19 @@ class CsvTable(StoredTable):
 
 
 def guard_formula(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) else text
+    """The text as a cell that no spreadsheet runs."""
+    if _FORMULA.match(text):
+        return f"'{text}"
+    return text
 
 
 def _cell_text(cell: str) -> str:
     if cell.startswith("'") and _FORMULA.match(cell):
         cell = cell[1:]
     # Looking for one character is many times faster than for two.
-    return cell.replace("\r\n", "\n") if "\r" in cell else cell
+    if "\r" in cell:
+        return cell.replace("\r\n", "\n")
+    return cell
 
 
 def _sample(first_lines: list[str], delimiter: str, spaced: bool = False) -> list[list[str]]:
@@ -116,8 +130,17 @@ def _sample(first_lines: list[str], delimiter: str, spaced: bool = False) -> lis
     return rows or [[]]
 
 
-def _fit(rows: list[list[str]], names: Names) -> tuple[int, bool, int, int]:
+class _Fit(NamedTuple):
+    """How well a delimiter splits the first rows. A greater one is better."""
+
+    known_names: int
+    splits_header: bool
+    rows_as_wide_as_header: int
+    width: int
+
+
+def _fit(rows: list[list[str]], names: Names) -> _Fit:
     position = find_header(rows, names)
     header = rows[position]
     as_wide = sum(len(row) == len(header) for row in rows[position:])
-    return names.count_known(header), len(header) > 1, as_wide, len(header)
+    return _Fit(names.count_known(header), len(header) > 1, as_wide, len(header))

@@ -10,7 +10,7 @@ from evalbot.core.errors import InputError
 from evalbot.files.blocks import line_end, lines
 from evalbot.files.formats import suffix_of
 from evalbot.files.json_values import invalid, members, parse, scan, skip_space
-from evalbot.files.limits import MEGABYTE, check_file_size, check_trace_size, too_deep
+from evalbot.files.limits import MEGABYTE, TRACE_SIZE, check_file_size, check_trace_size, too_deep
 from evalbot.files.table import Located, Names
 
 IsRow = Callable[[dict[str, Any]], bool]
@@ -21,6 +21,7 @@ _LONGEST_TOKEN = 16
 
 
 def json_objects(blocks: Iterator[str], names: Names, is_row: IsRow | None = None) -> Iterator[Located]:
+    """The rows of JSON lines or of a document, whichever the text is."""
     head = next(blocks, "")
     blocks = chain([head], blocks)
     if suffix_of(names.file) == ".json" or _OPENS_DOCUMENT.match(head):
@@ -33,7 +34,8 @@ def _line_objects(texts: Iterator[str], names: Names) -> Iterator[Located]:
     for line, text in enumerate(texts, 1):
         offset += len(text) + 1
         # Files that were joined end to end carry their byte-order marks along.
-        if body := text.lstrip(" \t\r\ufeff"):
+        body = text.lstrip(" \t\r\ufeff")
+        if body:
             yield names.row(parse(body, names.file, line), line), line, offset - len(body) - 1
 
 
@@ -41,8 +43,12 @@ class _Cursor:
     """A position in text that arrives in blocks."""
 
     def __init__(self, blocks: Iterator[str], name: str):
-        self.name, self.line = name, 1
-        self._blocks, self._text, self._position, self._dropped = blocks, "", 0, 0
+        self.name = name
+        self.line = 1
+        self._blocks = blocks
+        self._text = ""
+        self._position = 0
+        self._dropped = 0
 
     @property
     def offset(self) -> int:
@@ -88,39 +94,50 @@ class _Cursor:
 
     def _read_more(self) -> bool:
         """Doubles what is pending, so that a long value is scanned only a few times."""
-        pending, size = [self._text[self._position :]], 0
+        pending = [self._text[self._position :]]
+        size = 0
         for block in self._blocks:
             pending.append(block)
             size += len(block)
             if size > min(len(pending[0]), 32 * MEGABYTE):
                 break
         if size:
-            self._text, self._dropped, self._position = "".join(pending), self.offset, 0
+            self._dropped = self.offset
+            self._text = "".join(pending)
+            self._position = 0
         return size > 0
 
 
 def _document_objects(cursor: _Cursor, names: Names, is_row: IsRow | None) -> Iterator[Located]:
-    name, first = cursor.name, True
+    """The rows of one or more documents: arrays of objects, objects, or one object around an array."""
+    name = cursor.name
+    is_first = True
     while cursor.peek():
         if cursor.take("["):
+            is_first = False
             yield from _array_objects(cursor, names)
-        else:
-            line, offset = cursor.line, cursor.offset
-            text = cursor.take_value(lambda size: check_file_size(size, name))
-            fields = parse(text, name, line)
-            if isinstance(fields, dict) and not (is_row and is_row(fields)):
-                if first and not cursor.peek() and (key := _wrapped_list(fields, names)) is not None:
-                    yield from _wrapped_objects((fields, line, offset), key, text, names)
-                    return
-                check_trace_size(len(text), name, line)
-            yield names.row(fields, line), line, offset
-        first = False
+            continue
+        line = cursor.line
+        offset = cursor.offset
+        text = cursor.take_value(lambda size: check_file_size(size, name))
+        fields = parse(text, name, line)
+        is_alone = is_first and not cursor.peek()
+        key = _wrapped_list(fields, names) if is_alone and isinstance(fields, dict) else None
+        may_be_no_row = key is not None or len(text) > TRACE_SIZE
+        if may_be_no_row and not (is_row and isinstance(fields, dict) and is_row(fields)):
+            if key is not None:
+                yield from _wrapped_objects((fields, line, offset), key, text, names)
+                return
+            check_trace_size(len(text), name, line)
+        yield names.row(fields, line), line, offset
+        is_first = False
 
 
 def _array_objects(cursor: _Cursor, names: Names) -> Iterator[Located]:
     name = cursor.name
     while not cursor.take("]"):
-        line, offset = cursor.line, cursor.offset
+        line = cursor.line
+        offset = cursor.offset
         text = cursor.take_value(lambda size: check_trace_size(size, name, cursor.line))
         yield names.row(parse(text, name, line), line), line, offset
         if not cursor.take(",") and cursor.peek() != "]":
@@ -134,14 +151,16 @@ def _wrapped_list(fields: dict[str, Any], names: Names) -> str | None:
     if len(of_objects) > 1:
         # The others may be summaries.
         of_objects = [key for key in of_objects if names.count_known(fields[key][0]) > 1]
+    known_outside = names.count_known(fields)
+    may_be_row = known_outside or "id" in fields
     if len(of_objects) != 1:
-        is_empty_wrapper = len(lists) == 1 and not fields[lists[0]] and not names.count_known(fields)
-        return lists[0] if is_empty_wrapper and "id" not in fields else None
+        is_empty_wrapper = len(lists) == 1 and not fields[lists[0]] and not may_be_row
+        return lists[0] if is_empty_wrapper else None
     item = fields[of_objects[0]][0]
-    inside, outside = names.count_known(item), names.count_known(fields)
-    if "role" in item and "content" in item:
+    is_message = "role" in item and "content" in item
+    if is_message or (may_be_row and names.count_known(item) <= known_outside):
         return None
-    return of_objects[0] if inside > outside or not (outside or "id" in fields) else None
+    return of_objects[0]
 
 
 def _wrapped_objects(wrapper: Located, key: str, text: str, names: Names) -> Iterator[Located]:
@@ -149,6 +168,7 @@ def _wrapped_objects(wrapper: Located, key: str, text: str, names: Names) -> Ite
     start = next(member.value_start for member in members(text, 0) if member.key == key)
     counted = 0
     for value, member in zip(fields[key], members(text, start), strict=True):
-        line, counted = line + text.count("\n", counted, member.start), member.start
+        line += text.count("\n", counted, member.start)
+        counted = member.start
         check_trace_size(member.end - member.start, names.file, line)
         yield names.row(value, line), line, offset + member.start

@@ -35,14 +35,14 @@ def parquet_rows(stream: BinaryIO, names: Names, unlimited: bool) -> Iterator[Lo
     line = 0
     with unless_damaged(name, "a Parquet table"):
         file = parquet.ParquetFile(stream, buffer_size=MEGABYTE, pre_buffer=False)
-        names.refuse_repeats(file.schema_arrow.names, None)
+        columns = names.numbered(file.schema_arrow.names, None)
         for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
             size += batch.nbytes
             check_file_size(batch.nbytes if unlimited else size, name)
             if batch.nbytes > MEGABYTE:
                 for index in range(len(batch)):
                     check_trace_size(batch.slice(index, 1).nbytes, name, line + index + 1)
-            for row in batch.to_pylist(maps_as_pydicts="strict"):
+            for row in batch.rename_columns(columns).to_pylist(maps_as_pydicts="strict"):
                 line += 1
                 fields = {column: _as_json(value) for column, value in row.items()}
                 yield names.row(fields, line), line, 0

@@ -32,17 +32,20 @@ def read_rows(
     unlimited: bool = False,
     is_row: IsRow | None = None,
     file_format: Format | None = None,
+    numbers_any_repeat: bool = False,
 ) -> Iterator[Row]:
     """Rows in file order, each with the 1-based line on which it starts.
 
     `columns` are the names that the caller knows: they find a table's header, and they replace
     near spellings. `unlimited` lifts the limits on the whole file, for callers that keep no rows.
     `is_row` claims a JSON document that would otherwise pass for a wrapper around its one list.
-    `file_format` is for data whose name does not tell its format.
+    `file_format` is for data whose name does not tell its format. A repeated column name is numbered, but
+    for one of `columns`, which is refused as ambiguous unless `numbers_any_repeat` is set.
     """
     if file_format is None and name != STANDARD_INPUT:
         file_format = format_of(name)
-    located = _read(stream, Names(columns, name), file_format, unlimited, is_row)
+    names = Names(columns, name, numbers_any_repeat=numbers_any_repeat)
+    located = _read(stream, names, file_format, unlimited, is_row)
     for index, (fields, line, _) in enumerate(located):
         if not unlimited and index == limits.ROWS:
             cause = f"The file has more rows than the limit of {limits.ROWS:,}."

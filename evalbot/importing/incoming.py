@@ -46,8 +46,10 @@ class Incoming:
         self._ids: set[str] = set()
         self.repeated_ids: set[str] = set()
         """Those that different traces have."""
-        self.size = 0
-        """The fewest bytes that the different traces take in a file."""
+        self.size_of_values = 0
+        """The characters in the different traces' fields."""
+        self.size_of_names = 0
+        """What JSON needs beside those, for each field's name and punctuation."""
 
     def add(self, source: SourceTrace) -> IncomingTrace:
         original = source.fields
@@ -74,7 +76,8 @@ class Incoming:
             if id in self._ids:
                 self.repeated_ids.add(id)
             self._ids.add(id)
-            self.size += sum(map(len, stored.values()))
+            self.size_of_values += sum(map(len, stored.values()))
+            self.size_of_names += sum(map(len, stored)) + len(stored) * len('"": "", ')
         return trace
 
     def __iter__(self) -> Iterator[IncomingTrace]:

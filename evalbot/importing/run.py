@@ -2,41 +2,29 @@
 
 import io
 import json
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
-from evalbot.core.errors import InputError
 from evalbot.core.vocabulary import pluralize
 from evalbot.files.editing import set_fields, write_with_rows
 from evalbot.files.formats import editable_format
-from evalbot.files.limits import check_new_file_size
+from evalbot.files.limits import check_file_size
 from evalbot.files.rewriting import rewrite_large
 from evalbot.files.rows import read_rows
 from evalbot.importing.identity import COLUMNS, own_id
 from evalbot.importing.incoming import Incoming
 from evalbot.importing.labels import LabelFields
 from evalbot.importing.merging import Merge, StoredLabel, Updates
-from evalbot.importing.notes import Notes
+from evalbot.importing.reading import Reading, Sources
+from evalbot.importing.size import SizeLimit
 from evalbot.importing.stored_rows import StoredRows
 from evalbot.pipeline.redaction import Redaction
-from evalbot.traces.conversation import as_turns
-from evalbot.traces.fields import as_choice, is_blank
-from evalbot.traces.importers import Skipped, SourceTrace, stream_traces
+from evalbot.traces.fields import as_choice
+from evalbot.traces.importers import Skipped
 from evalbot.traces.importers.disk import Spool, temporary_database
-from evalbot.traces.importers.source import PLAIN_ROWS
 from evalbot.traces.trace import Fields
-from evalbot.traces.values import unpacked
-
-
-@dataclass(frozen=True)
-class Sources:
-    paths: Sequence[str]
-    id_fields: Sequence[str] = ()
-    only_format: str | None = None
 
 
 class Import:
@@ -49,15 +37,14 @@ class Import:
         self._redaction = redaction
         self._labels = labels
         self._say = say
-        self._notes = Notes()
-        self._formats: Counter[str] = Counter()
+        self._reading = Reading(sources, say)
 
     def to_stream(self, stream: BinaryIO) -> None:
         """Writes the traces as JSON lines."""
         encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
         with TemporaryFile() as file, temporary_database() as database:
             incoming = Incoming(file, self._redaction, self._sources.id_fields, self._labels)
-            self._read(incoming)
+            self._reading.read_into(incoming)
             nothing = StoredRows([], database, self._redaction, self._labels)
             merge = Merge(incoming, nothing, self._redaction, self._labels, Updates())
             stream.writelines(f"{encode(row)}\n".encode() for row in merge.new_rows())
@@ -68,9 +55,11 @@ class Import:
         """Adds the traces to a file, which no other command can change meanwhile."""
         name = str(output)
         editable_format(name)
+        if output.is_file():
+            check_file_size(output.stat().st_size, name)
         with TemporaryFile() as file, temporary_database() as database:
             incoming = Incoming(file, self._redaction, self._sources.id_fields, self._labels)
-            self._read(incoming, lambda: check_new_file_size(incoming.size, name))
+            self._reading.read_into(incoming, SizeLimit(incoming, name))
             attempts = []
 
             def write(data: bytes, target: BinaryIO) -> None:
@@ -86,25 +75,6 @@ class Import:
         self._say_labels(attempts[-1].differing_labels, name, were_taken=updates.labels)
         self._summarise(attempts[-1], destination=f" into {name}")
 
-    def _read(self, incoming: Incoming, check_size: Callable[[], None] = lambda: None) -> None:
-        sources = self._sources
-        only = sources.only_format
-        columns = [*COLUMNS, *sources.id_fields]
-        convert = only != PLAIN_ROWS
-        for trace in stream_traces(sources.paths, columns, self._notes.skip, convert=convert, to_store=True):
-            if only not in (None, trace.format):
-                self._notes.skip(trace.skipped(f"reads as {trace.format}, not as {only}"))
-                continue
-            self._formats[trace.format] += 1
-            added = incoming.add(trace)
-            for sentence in _warnings(trace):
-                self._notes.add(sentence, trace.skipped("", own_id(added.fields)).place)
-            check_size()
-        for sentence in self._notes.sentences():
-            self._say(sentence)
-        if not self._formats:
-            raise InputError("Found no trace to import.", fix="`evalbot import --help` lists the formats.")
-
     def _summarise(self, merge: Merge, destination: str) -> None:
         for sentence in merge.notes.sentences():
             self._say(sentence)
@@ -113,8 +83,8 @@ class Import:
         if merge.added or merge.updated:
             for sentence in self._redaction.summary():
                 self._say(sentence)
-        formats = ", ".join(f"{name} {count:,}" for name, count in self._formats.most_common())
-        total = self._formats.total()
+        formats = ", ".join(f"{name} {count:,}" for name, count in self._reading.formats.most_common())
+        total = self._reading.formats.total()
         self._say(f"Imported {merge.added:,} of {total:,} traces{destination}. Read as: {formats}.")
 
     def _say_updates(self, merge: Merge, name: str) -> None:
@@ -155,23 +125,3 @@ def _write_merged(merge: Merge, data: bytes, name: str, target: BinaryIO) -> Non
 def _shown(label: object) -> str:
     text = as_choice(label)[:60]
     return f"`{text}`" if text else "blank"
-
-
-def _warnings(trace: SourceTrace) -> Iterator[str]:
-    """Sentences on what may be wrong with a trace, as `Notes` takes them."""
-    for kind in dict.fromkeys(_unread_kinds(trace)):
-        yield f"Unread in {{count}}: {kind}. It stays as it came; a rule that needs it gives no verdict."
-    if trace.fields.get("previous_response_id"):
-        yield "Incomplete {count}: no file holds the earlier response that this one continues."
-
-
-def _unread_kinds(trace: SourceTrace) -> list[str]:
-    if trace.unread is not None:
-        return [part.kind for part in trace.unread]
-    messages = unpacked(trace.fields.get("messages"))
-    if is_blank(messages):
-        return []
-    turns = as_turns(messages)
-    if not turns:
-        return ["`messages` in an unknown shape"]
-    return [part.kind for turn in turns for part in turn.unread]

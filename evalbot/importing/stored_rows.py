@@ -12,8 +12,8 @@ from evalbot.pipeline.redaction import Redaction
 from evalbot.traces.fields import is_blank, without
 from evalbot.traces.importers import SourceTrace
 from evalbot.traces.importers.disk import Groups
+from evalbot.traces.importers.formats import contents
 from evalbot.traces.importers.steps import Step
-from evalbot.traces.importers.stream import contents
 from evalbot.traces.trace import Fields, bookkeeping, without_bookkeeping
 
 _CONTENT_ID = re.compile(r"[0-9a-f]{16}")

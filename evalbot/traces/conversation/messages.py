@@ -75,7 +75,7 @@ def turns_of(item: Any, speaker: str = "user") -> list[Turn] | None:
         item = {"role": item[0], "content": item[1]}
     if not isinstance(item, dict):
         return None
-    if "role" not in item and _RESPONSES_ITEM.fullmatch(as_string(item.get("type"))):
+    if is_responses_item(item):
         return grouped("assistant", pieces_of([item]))
     if item.get("kind") in ("request", "response") and isinstance(item.get("parts"), list):
         return _pydantic_ai_turns(item)
@@ -85,6 +85,11 @@ def turns_of(item: Any, speaker: str = "user") -> list[Turn] | None:
     if message is None:
         return None
     return _turns(message)
+
+
+def is_responses_item(item: Fields) -> bool:
+    """Whether it is a call, a result or reasoning, as OpenAI's Responses API lists them among messages."""
+    return "role" not in item and bool(_RESPONSES_ITEM.fullmatch(as_string(item.get("type"))))
 
 
 def is_plain_chat(message: Fields) -> bool:

@@ -1,50 +1,60 @@
-"""The results of evaluation tools, in which one row holds whole traces: tau-bench, Inspect and promptfoo."""
+"""The results of evaluation tools: tau-bench, Inspect, DeepEval and OpenAI's Evals."""
 
-import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import Any, BinaryIO
 
 from evalbot.files.blocks import byte_blocks
 from evalbot.files.json_values import parse
 from evalbot.files.text import decode
-from evalbot.traces.conversation import Turn, as_turns
-from evalbot.traces.conversation.errors import error_in, error_message, failure_fields
+from evalbot.traces.conversation import Turn
+from evalbot.traces.conversation.errors import error_message, failure_fields
 from evalbot.traces.conversation.messages import grouped
-from evalbot.traces.conversation.model import chat_messages
-from evalbot.traces.conversation.parts import call_of, calls_of
-from evalbot.traces.conversation.payloads import exchange, logged_turns
+from evalbot.traces.conversation.parts import calls_of
+from evalbot.traces.conversation.payloads import logged_turns
 from evalbot.traces.fields import lookup, without
-from evalbot.traces.importers import spans
 from evalbot.traces.importers.source import Found, Skipped, SourceTrace
-from evalbot.traces.trace import Fields
-from evalbot.traces.values import as_list, as_object, as_string, filled, first, objects, scalars
+from evalbot.traces.importers.source_texts import texts_in
+from evalbot.traces.importers.steps import Step
+from evalbot.traces.importers.times import time_of
+from evalbot.traces.trace import Fields, bookkeeping
+from evalbot.traces.values import (
+    as_object,
+    as_string,
+    by_plain_key,
+    filled,
+    first,
+    objects,
+    one_or_many,
+    scalars,
+    unpacked,
+)
 
-KEYS = {"traj", "eval", "results", "success"}
+KEYS = {"traj", "eval", "metricsData", "metrics_data", "actualOutput", "sample_id", "spec", "final_report"}
 _INSPECT_LOG = "an Inspect log"
 _ATTACHMENT = "attachment://"
-_VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
-_PROVIDER_ERROR = 2
+_DEEPEVAL_TEXT = ("input", "actualoutput", "turns", "testcases")
 
 
 def tau_bench(row: SourceTrace) -> Iterator[Found]:
+    """A trial of tau-bench."""
     trial = row.fields
     if "task_id" not in trial or not isinstance(trial.get("traj"), list):
         return
-    key = _key(*(trial[part] for part in ("task_id", "trial") if part in trial))
+    key = joined_key(*(trial[part] for part in ("task_id", "trial") if part in trial))
     # `info` is most of the file. Of it, only the task's solution is of use to a judge.
     task = as_object(lookup(trial, "info.task"))
     fields = {"id": key} | without(trial, ("traj", "info"))
     fields |= {f"expected_{name}": task[name] for name in ("actions", "outputs") if name in task}
     fields |= failure_fields(error_message(lookup(trial, "info.error")))
-    messages = chat_messages(logged_turns(trial["traj"], "user"))
-    if messages or "error" in fields:
-        yield SourceTrace(fields | {"messages": messages}, row.file, row.line, "tau-bench")
-    else:
-        yield row.skipped("the trial has no conversation", key)
+    turns = logged_turns(trial["traj"], "user")
+    found = row.trace("tau-bench", key, turns, fields, texts_in(trial["traj"], path=("traj",)))
+    if isinstance(found, SourceTrace):
+        found.fields = fields | {"messages": found.fields.get("messages", [])}
+    yield found
 
 
 def inspect_log(row: SourceTrace) -> Iterator[Found]:
+    """The samples of an Inspect log in JSON."""
     if "task" in as_object(row.fields.get("eval")) and ("samples" in row.fields or "plan" in row.fields):
         yield from _samples(row, objects(row.fields.get("samples")))
 
@@ -69,11 +79,13 @@ def inspect_archive(stream: BinaryIO, name: str) -> Iterator[Found]:
 
 
 def _samples(log: SourceTrace, samples: Iterable[Fields]) -> Iterator[Found]:
-    run, sample = as_object(log.fields.get("eval")), None
+    run = as_object(log.fields.get("eval"))
+    sample = None
     for sample in samples:
         parts = (first(run, "eval_id", "run_id", "task"), sample.get("id"), sample.get("epoch", 1))
-        key = as_string(sample.get("uuid")) or _key(*parts)
-        turns = logged_turns(_resolved(sample.get("messages"), as_object(sample.get("attachments"))), "user")
+        key = as_string(sample.get("uuid")) or joined_key(*parts)
+        messages = _resolved(sample.get("messages"), as_object(sample.get("attachments")))
+        turns = logged_turns(messages, "user") or logged_turns(sample.get("input"), "user")
         scores = as_object(sample.get("scores"))
         fields = {
             "model": run.get("model"),
@@ -85,13 +97,13 @@ def _samples(log: SourceTrace, samples: Iterable[Fields]) -> Iterator[Found]:
             "scores": {name: as_object(score).get("value") for name, score in scores.items()},
             "metadata": scalars(as_object(sample.get("metadata"))),
         }
-        turns = turns or logged_turns(sample.get("input"), "user")
-        yield log.trace("inspect", key, turns, filled(fields))
+        source = texts_in(messages, path=("messages",))
+        yield SourceTrace(sample, log.file, log.line).trace("inspect", key, turns, filled(fields), source)
     if sample is None:
         yield Skipped(log.file, None, "the Inspect log holds no samples")
 
 
-def _key(*parts: Any) -> str:
+def joined_key(*parts: Any) -> str:
     return "/".join(map(as_string, parts))
 
 
@@ -106,81 +118,74 @@ def _resolved(value: Any, attachments: Fields) -> Any:
     return value
 
 
-def promptfoo(row: SourceTrace) -> Iterator[Found]:
-    """One JSON document, or JSON lines with a result each."""
-    export, listed = row.fields, row.fields.get("results")
-    results = objects(first(as_object(listed), "results", "outputs") or listed) or [export]
-    for position, result in enumerate(results if any(map(_is_result, results)) else ()):
-        numbers = [result[key] for key in ("testIdx", "promptIdx") if key in result] or [position]
-        key = as_string(result.get("id")) or _key(export.get("evalId", "test"), *numbers)
-        response, grading = as_object(result.get("response")), as_object(result.get("gradingResult"))
-        error = error_in(response.get("output"))
-        if response.get("output") is None:
-            error = error_message(response.get("error") or result.get("error"))
-        if response.get("output") is None and not error:
-            yield row.skipped("the provider gave no reply to this test", key)
-            continue
-        variables = as_object(result.get("vars") or lookup(result, "testCase.vars"))
-        prompt = response.get("prompt") or lookup(result, "prompt.raw") or _prompt(result, export, variables)
-        asked, answered = exchange(prompt, response.get("output"))
-        metadata = as_object(result.get("metadata")) | as_object(response.get("metadata"))
-        turns = _before_reply(metadata, asked, answered)
-        # An agent's provider lists its calls beside the reply, and a traced one has them in its spans.
-        for record in (as_list(metadata.get("toolCalls")), _traced_calls(result, export)):
-            known = [call for turn in turns + answered for call in turn.calls]
-            new = [item for item in record if not any(map(call_of(item).may_be, known))]
-            turns += grouped("assistant", calls_of(new))
-        passed = grading.get("pass", result.get("success"))
-        is_graded = passed is not None and result.get("failureReason") != _PROVIDER_ERROR
-        fields = {
-            "verdict": ("pass" if passed else "fail") if is_graded else None,
-            "reason": grading.get("reason"),
-            "success": result.get("success"),
-            "score": result.get("score"),
-            "scores": result.get("namedScores"),
-            "model": first(as_object(result.get("provider")), "label", "id"),
-            "test": result.get("testIdx"),
-            "description": lookup(result, "testCase.description"),
-            "vars": variables,
-            **failure_fields(error),
-        }
-        yield row.trace("promptfoo", key, turns + answered, filled(fields))
+def deepeval(row: SourceTrace) -> Iterator[Found]:
+    """A test case of DeepEval, with one turn or several."""
+    case = by_plain_key(row.fields)
+    is_case = "metricsdata" in case or "actualOutput" in row.fields
+    if (
+        not is_case
+        or case.keys().isdisjoint(_DEEPEVAL_TEXT)
+        or not case.keys().isdisjoint(("output", "messages"))
+    ):
+        return
+    listed = [by_plain_key(turn) for turn in objects(first(case, "turns", "testcases"))] or [case]
+    turns = [turn for each in listed for turn in _deepeval_turns(each)]
+    metrics = objects(unpacked(case.get("metricsdata")))
+    context = [text for each in listed for text in one_or_many(unpacked(each.get("retrievalcontext")) or [])]
+    reasons = [as_string(metric.get("reason")) for metric in metrics if metric.get("success") is False]
+    fields = {
+        "context": context or case.get("context"),
+        "name": case.get("name"),
+        "verdict": _deepeval_verdict(case, metrics),
+        "reason": "\n".join(filter(None, reasons or (as_string(metric.get("reason")) for metric in metrics))),
+        "success": case.get("success"),
+        "scores": filled({as_string(metric.get("name")): metric.get("score") for metric in metrics}),
+        "expected": first(case, "expectedoutput", "expectedoutcome"),
+        "expected_tools": case.get("expectedtools"),
+        "metadata": scalars(as_object(first(case, "additionalmetadata", "metadata"))),
+    }
+    fields = filled(fields) | bookkeeping(row.fields)
+    source = texts_in({name: value for name, value in row.fields.items() if name != "trace"})
+    yield row.trace("deepeval", as_string(case.get("id")), turns, fields, source, row.fields)
 
 
-def _is_result(fields: Fields) -> bool:
-    is_graded = "success" in fields and (
-        not fields.keys().isdisjoint(("gradingResult", "namedScores", "testIdx"))
-        or ("vars" in fields and "output" in as_object(fields.get("response")))
+def _deepeval_turns(turn: Fields) -> list[Turn]:
+    """A turn lists the tools that were called before its words were said."""
+    calls = grouped("assistant", calls_of(turn.get("toolscalled")))
+    if "role" in turn:
+        return calls + logged_turns([{"role": turn["role"], "content": turn.get("content")}], "user")
+    return (
+        logged_turns(turn.get("input"), "user") + calls + logged_turns(turn.get("actualoutput"), "assistant")
     )
-    return is_graded and not fields.keys().isdisjoint(("vars", "testCase", "prompt"))
 
 
-def _prompt(result: Fields, export: Fields, variables: Fields) -> Any:
-    """An export without the prompt as it was sent has the template, and at least the variables."""
-    template = as_string(lookup(export, f"results.prompts.{result.get('promptIdx', 0)}.raw"))
-    names = set(_VARIABLE.findall(template))
-    if names and names <= variables.keys():
-        return _VARIABLE.sub(lambda name: as_string(variables[name[1]]), template)
-    return next(iter(variables.values())) if len(variables) == 1 else variables
+def _deepeval_verdict(case: Fields, metrics: list[Fields]) -> str | None:
+    """DeepEval's verdict. It fails a case when a metric could not run, which is no verdict."""
+    has_failed_metric = any(metric.get("success") is False and not metric.get("error") for metric in metrics)
+    has_error = any(metric.get("error") for metric in metrics)
+    success = as_string(case.get("success")).lower()
+    if success == "true":
+        return "pass"
+    if success == "false" and (has_failed_metric or not has_error):
+        return "fail"
+    return None
 
 
-def _before_reply(metadata: Fields, asked: list[Turn], answered: list[Turn]) -> list[Turn]:
-    """A red team's test or a simulated user has many turns, of which `output` is only one."""
-    attacks = (exchange(a.get("prompt"), a.get("output")) for a in objects(metadata.get("redteamHistory")))
-    turns = as_turns(metadata.get("messages")) or [turn for sides in attacks for turn in chain(*sides)]
-    if not turns:
-        return asked
-    return turns[: -len(answered)] if answered and turns[-len(answered) :] == answered else turns
-
-
-def _traced_calls(result: Fields, export: Fields) -> list[Fields]:
-    test = f"{result.get('testIdx')}-{result.get('promptIdx')}"
-    for trace in objects(export.get("traces")):
-        if trace.get("traceId") == result.get("traceId", "") or trace.get("testCaseId") == test:
-            return [
-                {"id": step.call_id or step.id, "name": step.tool_name, "arguments": step.arguments}
-                | {"output": step.result and step.result.text}
-                for step in sorted(spans.spans_in(trace), key=lambda step: step.start)
-                if step.kind == "tool"
-            ]
-    return []
+def openai_evals(row: SourceTrace) -> Iterator[Step | Skipped]:
+    """A line of the record that `oaieval` writes, which has several events for each sample."""
+    line = row.fields
+    if line.keys() - {"run_id"} == {"final_report"} or "eval_name" in as_object(line.get("spec")):
+        yield row.skipped("it describes the run, and is no sample", unrelated=True)
+    if not line.keys() >= {"run_id", "event_id", "sample_id", "type", "data"}:
+        return
+    data = as_object(line["data"])
+    run = joined_key(line["run_id"], line["sample_id"])
+    step = Step(run, as_string(line["event_id"]), start=time_of(line["event_id"]), format="openai-evals")
+    if line["type"] in ("match", "metrics"):
+        step.details = without(data, ("sampled", "options", "prompt"))
+    else:
+        sampled = one_or_many(data.get("sampled"))[:1]  # Any others are alternatives to the first.
+        step.record("llm", data.get("prompt"), next(iter(sampled), None))
+        step.unread += texts_in(without(data, ("prompt", "sampled")), path=("data",))
+        step.details = {"model": data.get("model")}
+    yield step

@@ -14,7 +14,7 @@ _LAST_REQUEST = re.compile(r"(?s)(.*)request", re.IGNORECASE)
 
 
 def expand(paths: Sequence[str], on_skip: Callable[[Skipped], None]) -> list[str]:
-    """Each file once, in a stable order."""
+    """The files that these paths name, each once and in a stable order."""
     files: dict[Path, str] = {}
     for path in paths:
         for file in _files(path, on_skip):
@@ -23,36 +23,48 @@ def expand(paths: Sequence[str], on_skip: Callable[[Skipped], None]) -> list[str
 
 
 def _files(path: str, on_skip: Callable[[Skipped], None]) -> list[str]:
-    if not path:  # Below, it would stand for the whole disk.
+    if not path:  # As a folder, it would stand for the whole disk.
         fix = "If a variable holds it, check that it is set."
         raise InputError("The path of the traces is empty.", fix=fix)
-    if path == "-" or (Path(path).exists() and not Path(path).is_dir()):
+    is_folder = Path(path).is_dir()
+    if path == "-" or (Path(path).exists() and not is_folder):
         return [path]
-    if not Path(path).is_dir() and not glob.has_magic(path):
+    if is_folder:
+        matches = [path]
+    elif glob.has_magic(path):
+        matches = glob.glob(path, recursive=True)  # noqa: PTH207
+    else:
         raise InputError("There is no such file or folder.", fix="Check the path.", file=path)
-    found = set()
-    for match in [path] if Path(path).is_dir() else glob.glob(path, recursive=True):  # noqa: PTH207
-        below = glob.glob(f"{glob.escape(match)}/**", recursive=True)  # noqa: PTH207
-        found |= {Path(file).as_posix() for file in (match, *below) if Path(file).is_file()}
     readable = []
-    for file in sorted(found):
-        if suffix_of(file) in (*FORMATS, INSPECT_ARCHIVE) and not is_lock_file(file):
-            readable.append(file)
+    for file in _files_in(matches):
+        if suffix_of(file) not in (*FORMATS, INSPECT_ARCHIVE) or is_lock_file(file):
+            on_skip(
+                Skipped(file, None, "the name does not end in a format that evalbot reads", unrelated=True)
+            )
+        elif file.endswith(".meta.json"):
+            on_skip(Skipped(file, None, "it only describes another file", unrelated=True))
         else:
-            reason = "the name does not end in a format that evalbot reads"
-            on_skip(Skipped(file, None, reason, unrelated=True))
+            readable.append(file)
     if not readable:
         raise InputError("This matches no file of traces.", fix="Check the path or the pattern.", file=path)
     return readable
 
 
-def pair_up(files: list[str]) -> list[tuple[str, ...]]:
-    """Files whose paths differ only in `request` and `response` go together."""
+def _files_in(paths: list[str]) -> list[str]:
+    """Those of the paths that are files, and all files below those that are folders, sorted."""
+    found = set()
+    for path in paths:
+        below = glob.glob(f"{glob.escape(path)}/**", recursive=True)  # noqa: PTH207
+        found |= {Path(file).as_posix() for file in (path, *below) if Path(file).is_file()}
+    return sorted(found)
+
+
+def response_files(files: list[str]) -> dict[str, str]:
+    """For each file of requests, the file whose path differs from it only in `request` and `response`."""
     by_path = {file.lower(): file for file in files}
-    groups: dict[str, tuple[str, ...]] = {file: (file,) for file in files}
+    partners = {}
     for file in files:
         partner = by_path.get(_LAST_REQUEST.sub(r"\1response", file, count=1).lower())
         if partner and partner.lower() != file.lower():
-            groups[file] = file, partner
-    responses = {group[1] for group in groups.values() if group[1:]}
-    return [group for file, group in groups.items() if file not in responses]
+            partners[file] = partner
+    return partners

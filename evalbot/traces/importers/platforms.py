@@ -1,4 +1,4 @@
-"""The exports of tracing platforms, as steps: LangSmith, Braintrust and Langfuse."""
+"""The exports of tracing platforms, as steps: LangSmith, Braintrust, Langfuse, and others such as Opik."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from evalbot.traces.conversation.errors import error_message
 from evalbot.traces.importers.source import SourceTrace
 from evalbot.traces.importers.span_attributes import NO_TOOL, describe, name_tool
-from evalbot.traces.importers.steps import WHOLE_TRACE, Step, new_step
+from evalbot.traces.importers.steps import WHOLE_TRACE, Step, kind_of, new_step
 from evalbot.traces.trace import Fields, bookkeeping
 from evalbot.traces.values import (
     as_list,
@@ -22,10 +22,11 @@ from evalbot.traces.values import (
     unpacked,
 )
 
-KEYS = {"run_type", "root_span_id"}
-KEYS |= {"observations", "traceId", "trace_id", "htmlPath", "bookmarked", "dataType"}
+# Opik's traces have one of these.
+_OPIK_TRACE_KEYS = {"span_count", "llm_span_count", "visibility_mode", "feedback_scores", "last_updated_at"}
+KEYS = {"run_type", "dotted_order", "root_span_id", *_OPIK_TRACE_KEYS}
+KEYS |= {"observations", "traceId", "trace_id", "htmlPath", "bookmarked"}
 _UUID_LENGTH = 36
-_SCORE_VALUE = ("stringValue", "string_value", "value")
 _OBSERVATIONS = (
     *("GENERATION", "SPAN", "EVENT", "AGENT", "TOOL", "CHAIN"),
     *("RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL"),
@@ -35,27 +36,39 @@ _NO_SCORES = (
     *("tags", "tracetags", "input", "output", "metadata"),
     *("observations", "scores", "toolcalls", "toolcallnames"),
 )
+_PARENT_KEYS = ("parent_span_id", "parentSpanId", "parent_id", "parentId")
 
 
 def langsmith(row: SourceTrace) -> Iterator[Step]:
-    """Runs, as a flat list or nested in `child_runs`."""
+    """LangSmith's runs, as a flat list or nested in `child_runs`."""
     return _langsmith_run(row.fields, None)
 
 
 def _langsmith_run(run: Fields, above: Step | None) -> Iterator[Step]:
-    key, parent = first(run, "id", "run_id"), run.get("parent_run_id")
-    if "run_type" not in run or not key or run.keys().isdisjoint(("inputs", "outputs", "trace_id")):
+    key = first(run, "id", "run_id")
+    is_run = "run_type" in run or "dotted_order" in run
+    if not key or not is_run or run.keys().isdisjoint(("inputs", "outputs", "trace_id")):
         return
-    root = as_string(run.get("dotted_order")).partition(".")[0][-_UUID_LENGTH:]
-    trace = above.run if above else run.get("trace_id") or root or parent or key
-    step = new_step(run, "langsmith", trace, key, above.id if above else parent)
-    step.record(run["run_type"], run.get("inputs"), run.get("outputs") or None)
+    if above:
+        step = new_step(run, "langsmith", above.run, key, above.id)
+    else:
+        ancestors = as_list(run.get("parent_run_ids")) or [run.get("parent_run_id")]
+        root = as_string(run.get("dotted_order")).partition(".")[0][-_UUID_LENGTH:]
+        trace = run.get("trace_id") or root or ancestors[0] or key
+        step = new_step(run, "langsmith", trace, key, ancestors[-1])
+    if run.get("run_type"):
+        step.record(run["run_type"], run.get("inputs"), run.get("outputs") or None)
+    else:
+        # The SDK sends a run as it starts, and then a patch that has its output but not its type.
+        step.record(None, run.get("inputs"), None)
+        step.late_output = run.get("outputs") or None
     step.fail(error_message(run.get("error")))
-    metadata, feedback = as_object(object_in(run.get("extra")).get("metadata")), run.get("feedback_stats")
+    metadata = object_in(run.get("metadata")) | as_object(object_in(run.get("extra")).get("metadata"))
+    feedback = object_in(run.get("feedback_stats"))
     step.details = {
         "model": metadata.get("ls_model_name"),
-        "session": first(metadata, "session_id", "thread_id", "conversation_id"),
-        "scores": filled({name: as_object(stats).get("avg") for name, stats in object_in(feedback).items()}),
+        "session": first(metadata, "session_id", "thread_id", "conversation_id") or run.get("thread_id"),
+        "scores": filled({name: _feedback_value(stats) for name, stats in feedback.items()}),
     }
     if not step.parent:
         step.details |= {"name": step.name, "tags": unpacked(run.get("tags")), "error": run.get("error")}
@@ -65,12 +78,23 @@ def _langsmith_run(run: Fields, above: Step | None) -> Iterator[Step]:
         yield from _langsmith_run(child, step)
 
 
+def _feedback_value(stats: Any) -> Any:
+    """The category that was given, or each one's count if they differ, or else the mean score."""
+    if not isinstance(stats, dict):
+        return stats
+    counts = as_object(stats.get("values"))
+    if len(counts) == 1:
+        return next(iter(counts))
+    return counts or stats.get("avg")
+
+
 def braintrust(row: SourceTrace) -> Iterator[Step]:
-    """Logs and experiments, with one row for each span."""
+    """Braintrust's logs and experiments, with one row for each span."""
     span = row.fields
     if not (span.get("span_id") and span.get("root_span_id")) or "messages" in span:
         return
-    attributes, metrics = object_in(span.get("span_attributes")), object_in(span.get("metrics"))
+    attributes = object_in(span.get("span_attributes"))
+    metrics = object_in(span.get("metrics"))
     metadata = object_in(span.get("metadata"))
     times = {"start_time": metrics.get("start") or span.get("created"), "end_time": metrics.get("end")}
     parent = next(iter(as_list(unpacked(span.get("span_parents")))), "")
@@ -85,33 +109,75 @@ def braintrust(row: SourceTrace) -> Iterator[Step]:
     yield step
 
 
+def flat_span(row: SourceTrace) -> Iterator[Step]:
+    """A span that has its input and output as fields, as Opik's do, or the trace above such spans."""
+    fields = row.fields
+    if "messages" in fields or "label" in fields:
+        return
+    if _is_flat_span(fields):
+        run = first(fields, "trace_id", "traceId")
+        key = first(fields, "span_id", "spanId", "id")
+        step = new_step(fields, "spans", run, key, first(fields, *_PARENT_KEYS))
+    elif fields.keys() >= {"id", "start_time"} and not _OPIK_TRACE_KEYS.isdisjoint(fields):
+        step = new_step(fields, "spans", fields["id"], WHOLE_TRACE, "")
+        step.details = {"name": step.name, "session": fields.get("thread_id"), "tags": fields.get("tags")}
+    else:
+        return
+    step.record(_type_of(fields), first(fields, "input", "inputs"), first(fields, "output", "outputs"))
+    error = first(fields, "error_info", "error", "exception")
+    step.fail(error_message(unpacked(error)))
+    scores = objects(unpacked(fields.get("feedback_scores")))
+    step.details["scores"] = {as_string(s.get("name")): first(s, "category_name", "value") for s in scores}
+    step.details["model"] = fields.get("model")
+    yield step
+    for inner in objects(fields.get("spans")):
+        above = {"trace_id": step.run, "parent_span_id": None if step.id == WHOLE_TRACE else step.id}
+        yield from flat_span(SourceTrace(above | inner, row.file, row.line))
+
+
+def _is_flat_span(fields: Fields) -> bool:
+    """A plain trace may carry the ids of its span too, so it takes two more signs."""
+    if not first(fields, "trace_id", "traceId") or not first(fields, "span_id", "spanId", "id"):
+        return False
+    label = _type_of(fields)
+    has_span_type = label == "general" or kind_of(label) != "other"
+    has_start = first(fields, "start_time", "startTime", "started_at") is not None
+    has_parent_key = not fields.keys().isdisjoint(_PARENT_KEYS)
+    return has_span_type + has_start + has_parent_key >= 2
+
+
+def _type_of(span: Fields) -> Any:
+    return first(span, "type", "span_type", "kind")
+
+
 def langfuse(source: SourceTrace) -> Iterator[Step]:
-    """A trace with its observations, or a row of the separate exports of traces, observations and scores."""
-    row, fields = source.fields, by_plain_key(source.fields)
+    """A Langfuse trace with its observations, or a row of the separate exports of either."""
+    row = source.fields
     if _is_observation(row):
         yield _observation(row)
-    elif fields.keys() >= {"datatype", "name", "source"} and fields.keys().isdisjoint(("input", "output")):
-        subject = as_object(fields.get("subject"))
-        run = fields.get("traceid") or subject.get("id" if subject.get("kind") == "trace" else "traceId")
-        yield Step(as_string(run), f"score {row.get('id')}", details={"scores": _scores({"scores": [row]})})
-    else:
-        trace = as_object(row.get("trace")) or row
-        listed = objects(row.get("observations") or trace.get("observations"))
+        return
+    trace = as_object(row.get("trace")) or row
+    listed = objects(row.get("observations") or trace.get("observations"))
+    observations = []
+    if any(map(_is_observation, listed)):
         # One of a type that is new to evalbot still belongs with the others.
-        inside = [*filter(_has_ids, listed)] if any(map(_is_observation, listed)) else []
-        is_trace = "timestamp" in trace and ("bookmarked" in trace or "htmlPath" in trace)
-        if "id" in trace and (is_trace or inside or row.keys() >= {"trace", "observations"}):
-            details = {key: trace.get(key) for key in ("name", "timestamp")} | filled(_details(trace))
-            step = Step(as_string(trace["id"]), WHOLE_TRACE, format="langfuse", details=details)
-            step.record("trace", trace.get("input"), trace.get("output"))
-            yield step
-        yield from map(_observation, inside)
+        observations = [each for each in listed if _has_ids(each)]
+    is_trace = "timestamp" in trace and ("bookmarked" in trace or "htmlPath" in trace)
+    if "id" in trace and (is_trace or observations or row.keys() >= {"trace", "observations"}):
+        details = {key: trace.get(key) for key in ("name", "timestamp")} | filled(_details(trace))
+        step = Step(as_string(trace["id"]), WHOLE_TRACE, format="langfuse", details=details)
+        step.record("trace", trace.get("input"), trace.get("output"))
+        yield step
+    yield from map(_observation, observations)
 
 
 def _is_observation(row: Fields) -> bool:
     """A plain trace may have such a `type` and ids too, but neither the capitals nor a start."""
+    if not row.keys().isdisjoint((*_PARENT_KEYS, "project_name", "last_updated_at")):
+        return False  # Another platform's span.
     kind = as_string(row.get("type"))
-    kind = kind.strip().upper() if first(row, "startTime", "start_time") else kind
+    if first(row, "startTime", "start_time"):
+        kind = kind.strip().upper()
     return kind in _OBSERVATIONS and _has_ids(row)
 
 
@@ -122,32 +188,39 @@ def _has_ids(row: Fields) -> bool:
 def _observation(row: Fields) -> Step:
     fields = by_plain_key(row)
     step = new_step(row, "langfuse", fields["traceid"], row["id"], fields.get("parentobservationid"))
-    # Langfuse keeps here the attributes that it did not map, such as a tool's own name.
-    metadata = object_in(row.get("metadata"))
-    attributes = {k.removeprefix("attributes."): v for k, v in metadata.items() if "." in k}
-    attributes |= object_in(metadata.get("attributes"))
+    attributes = _kept_attributes(row)
     name_tool(step, attributes)
     label = row.get("type")
-    is_tool = "gen_ai.tool.name" in attributes or "ai.toolCall.name" in attributes
-    given, returned = first(row, "input"), first(row, "output")
+    given = first(row, "input")
+    returned = first(row, "output")
     if attributes and given is None and returned is None:
         describe(step, {"langfuse.observation.type": label} | attributes, [])
     elif NO_TOOL not in (step.tool or step.name):
+        is_tool = "gen_ai.tool.name" in attributes or "ai.toolCall.name" in attributes
         step.record("tool" if is_tool else label, given, returned)
     # Of an answer with words and calls, `output` may hold only the words.
-    names, calls = (as_list(unpacked(fields.get(key))) for key in ("toolcallnames", "toolcalls"))
-    listed = [object_in(call) | {"name": name} for name, call in zip(names, calls, strict=False)]
-    step.add_calls(listed or attributes.get("ai.response.toolCalls"))
+    names = as_list(unpacked(fields.get("toolcallnames")))
+    calls = as_list(unpacked(fields.get("toolcalls")))
+    named_calls = [object_in(call) | {"name": name} for name, call in zip(names, calls, strict=False)]
+    step.add_calls(named_calls or attributes.get("ai.response.toolCalls"))
     if fields.get("level") == "ERROR":
         step.fail(error_message(fields.get("statusmessage") or True))
-    step.format, step.details = "langfuse", _details(row)
+    step.format = "langfuse"
+    step.details = _details(row)
     if step.kind == "model":
         step.details["model"] = first(fields, "model", "providedmodelname")
     return step
 
 
+def _kept_attributes(observation: Fields) -> Fields:
+    """The span's attributes that Langfuse did not map, such as a tool's own name."""
+    metadata = object_in(observation.get("metadata"))
+    dotted = {key.removeprefix("attributes."): value for key, value in metadata.items() if "." in key}
+    return dotted | object_in(metadata.get("attributes"))
+
+
 def _details(row: Fields) -> Fields:
-    """Current exports repeat the trace's own fields on each observation."""
+    """The trace's own fields, which current exports repeat on each observation."""
     fields = by_plain_key(row)
     return {
         "name": fields.get("tracename"),
@@ -160,13 +233,22 @@ def _details(row: Fields) -> Fields:
 
 
 def _scores(row: Fields) -> Fields:
-    """They are a list, an object, or in the table's export a column each that holds a list."""
+    """Langfuse's scores: a list, an object, or in the table's export a column each that holds a list."""
     listed = unpacked(row.get("scores"))
-    scores = {as_string(each.get("name")): first(each, *_SCORE_VALUE) for each in objects(listed)}
-    columns = {key: unpacked(value) for key, value in row.items() if plain(key) not in _NO_SCORES}
-    columns = {key: values for key, values in columns.items() if as_list(values) and not objects(values)}
-    return scores | filled({name: _only(value) for name, value in (as_object(listed) | columns).items()})
+    scores = {}
+    for score in sorted(objects(listed), key=lambda score: score.get("source") == "ANNOTATION"):
+        scores[as_string(score.get("name"))] = first(score, "stringValue", "string_value", "value")
+    by_name = dict(as_object(listed))
+    for column, cell in row.items():
+        if plain(column) in _NO_SCORES:
+            continue
+        values = unpacked(cell)
+        if as_list(values) and not objects(values):
+            by_name[column] = values
+    return scores | filled({name: _only(values) for name, values in by_name.items()})
 
 
 def _only(values: Any) -> Any:
-    return values[0] if isinstance(values, list) and len(values) == 1 else values
+    if isinstance(values, list) and len(values) == 1:
+        return values[0]
+    return values

@@ -10,11 +10,23 @@ from typing import Any
 from evalbot.core.digest import digest
 from evalbot.traces.conversation.errors import error_message
 from evalbot.traces.fields import lookup
+from evalbot.traces.importers.mapping import NO_MAPPING, FieldMapping
 from evalbot.traces.importers.source import SourceTrace
 from evalbot.traces.importers.span_attributes import Event, describe
-from evalbot.traces.importers.steps import WHOLE_TRACE, Step, new_step, time_of
+from evalbot.traces.importers.steps import WHOLE_TRACE, Step, new_step
+from evalbot.traces.importers.times import Time, time_of
 from evalbot.traces.trace import CONTENT_FIELDS, Fields
-from evalbot.traces.values import as_object, as_string, filled, first, literal, object_in, objects, unpacked
+from evalbot.traces.values import (
+    as_object,
+    as_string,
+    filled,
+    first,
+    literal,
+    object_in,
+    objects,
+    one_or_many,
+    unpacked,
+)
 
 # The older names are those of Tempo's exports.
 _NESTING = (
@@ -23,59 +35,75 @@ _NESTING = (
 )
 KEYS = {*_NESTING, "attributes", "traceId", "traceID", "trace_id", "context.trace_id", "resourceLogs"}
 _PARENT = ("parentSpanId", "parentSpanID", "parent_span_id", "parent_id", "parentId")
+_STATUS_CODE_OF_ERROR = 2
 _BASE64_TRACE_ID = re.compile(r"[A-Za-z0-9+/]{22}==")
 # A table's cell holds these lists as text.
 _LISTS = ("llm.input_messages", "llm.output_messages", "retrieval.documents")
 
 
-def steps_in(row: SourceTrace) -> Iterator[Step]:
-    yield from spans_in(row.fields)
+def steps_in(row: SourceTrace, mapping: FieldMapping = NO_MAPPING) -> Iterator[Step]:
+    """The spans and log records in a row. `mapping` may say where a span has its input and output."""
+    yield from spans_in(row.fields, mapping)
     for resource in objects(row.fields.get("resourceLogs")):
         for scope in objects(resource.get("scopeLogs")):
             for position, record in enumerate(objects(scope.get("logRecords"))):
                 yield _log_record(record, digest([position, record]))
 
 
-def spans_in(fields: Fields, run: str = "", parent: str = "") -> Iterator[Step]:
-    """A span inside a trace or another span need not repeat their ids."""
+def spans_in(
+    fields: Fields, mapping: FieldMapping = NO_MAPPING, run: str = "", parent: str = ""
+) -> Iterator[Step]:
+    """The spans at any depth. One inside a trace or another span need not repeat their ids."""
     run = _run_of(fields) or run
     if isinstance(fields.get("context.span_id"), dict):  # pandas writes a table column by column.
-        for row in fields["context.span_id"]:
-            yield from spans_in({name: as_object(column).get(row) for name, column in fields.items()})
+        for index in fields["context.span_id"]:
+            row = {name: as_object(column).get(index) for name, column in fields.items()}
+            yield from spans_in(row, mapping)
     elif _identifier(fields, "span") and run and _is_span(fields):
-        yield (step := _span(fields, run, parent))
+        step = _span(fields, mapping, run, parent)
+        yield step
         for child in objects(first(fields, "children", "child_spans")):
-            yield from spans_in(child, run, step.id)
+            yield from spans_in(child, mapping, run, step.id)
     # A row with text is a trace of its own, whatever else it carries.
     elif fields.keys().isdisjoint(CONTENT_FIELDS) or "spans" in fields:
-        values = (unpacked(fields[key]) for key in _NESTING if key in fields)
-        nested = (inner for value in values for inner in objects(value) or objects([value]))
-        steps = (step for inner in nested for step in spans_in(inner, run))
-        if head := next(steps, None):
-            yield head
-            yield from steps
-            if assessments := objects(as_object(fields.get("info", fields)).get("assessments")):
-                yield Step(head.run, WHOLE_TRACE, details=_assessed(assessments))
+        yield from _nested_spans(fields, mapping, run)
+
+
+def _nested_spans(holder: Fields, mapping: FieldMapping, run: str) -> Iterator[Step]:
+    first_step = None
+    for key in _NESTING:
+        for inner in objects(one_or_many(unpacked(holder.get(key)))):
+            for step in spans_in(inner, mapping, run):
+                first_step = first_step or step
+                yield step
+    assessments = objects(as_object(holder.get("info", holder)).get("assessments"))
+    if first_step and assessments:
+        yield Step(first_step.run, WHOLE_TRACE, details=_assessed(assessments))
 
 
 def _is_span(fields: Fields) -> bool:
-    """A plain trace may carry the ids of its span too."""
+    """Whether a row with a span's ids is a span. A plain trace may carry those ids too."""
     has_attributes = any(key.startswith(("attributes", "span_attributes")) for key in fields)
     is_span = has_attributes or "startTimeUnixNano" in fields or "operationName" in fields
     return is_span and "messages" not in fields
 
 
-def _span(span: Fields, run: str, inside: str) -> Step:
+def _span(span: Fields, mapping: FieldMapping, run: str, enclosing: str) -> Step:
     attributes = _attributes(span)
     parents = (lookup(span, path) for path in (*_PARENT, "parentSpanContext.spanId", "references.0.spanID"))
+    parent = next(filter(None, parents), enclosing)
     run = unpacked(attributes.get("mlflow.traceRequestId")) or run
-    step = new_step(span, "", run, _identifier(span, "span"), next(filter(None, parents), inside))
+    step = new_step(span, "", run, _identifier(span, "span"), parent)
     if "operationName" in span and isinstance(span.get("duration"), int):
-        step.end = step.start[0] + span["duration"] * 1000, ""
+        step.end = Time(step.start.nanoseconds + span["duration"] * 1000)  # Jaeger counts microseconds.
     # Phoenix moves the kind out of the attributes. OpenTelemetry's own kinds, such as CLIENT, name no step.
-    if kind := first(span, "span_kind", "spanKind"):
+    kind = first(span, "span_kind", "spanKind")
+    if kind:
         attributes = {"phoenix.span.kind": kind} | attributes
-    events = [*map(_event, objects(first(span, "events", "span_events", "logs")))]
+    if mapping.locates_text:
+        mapped = mapping.values_in(span | {"attributes": attributes})
+        attributes |= filled({"input.value": mapped.get("input"), "output.value": mapped.get("output")})
+    events = [_event(event) for event in objects(first(span, "events", "span_events", "logs"))]
     describe(step, attributes, events)
     step.fail(_error_of(span, events))
     return step
@@ -85,66 +113,79 @@ def _error_of(span: Fields, events: list[Event]) -> str:
     """The message of a span whose status is an error. Blank for any other span."""
     status = as_object(span.get("status"))
     code = first(status, "code", "status_code") or first(span, "status_code", "statusCode", "status")
-    if code != 2 and not as_string(code).upper().endswith("ERROR"):
+    if code != _STATUS_CODE_OF_ERROR and not as_string(code).upper().endswith("ERROR"):
         return ""
     message = first(status, "message", "description") or first(span, "status_message", "statusMessage")
-    for _, details in events:
-        message = message or details.get("exception.message")
+    for event in events:
+        message = message or event.body.get("exception.message")
     return error_message(message or True)
 
 
 def _event(event: Fields) -> Event:
-    details = _attributes(event) | object_in(event.get("body"))
-    return as_string(first(event, "name", "event_name") or first(details, "event", "event.name")), details
+    body = _attributes(event) | object_in(event.get("body"))
+    name = first(event, "name", "event_name") or first(body, "event", "event.name")
+    return Event(as_string(name), body)
 
 
 def _assessed(assessments: list[Fields]) -> Fields:
     """MLflow's feedback on a trace, and what was expected of it."""
     named = {as_string(first(each, "assessment_name", "name")): each for each in assessments}
-    return {
-        field: filled({name: lookup(each, path) for name, each in named.items()})
-        for field, path in (("scores", "feedback.value"), ("expected", "expectation.value"))
-    }
+    scores = {name: lookup(each, "feedback.value") for name, each in named.items()}
+    expected = {name: lookup(each, "expectation.value") for name, each in named.items()}
+    return {"scores": filled(scores), "expected": filled(expected)}
 
 
 def _log_record(record: Fields, key: str) -> Step:
-    """Some GenAI instrumentations put a span's messages there. One outside any trace has no run."""
-    times = (as_string(record.get(name)).lstrip("0") for name in ("timeUnixNano", "observedTimeUnixNano"))
-    step = Step(_run_of(record), key, as_string(record.get("spanId")), time_of(next(filter(None, times), "")))
-    attributes, body = _attributes(record), object_in(_any_value(record.get("body")))
+    """A log record, where some instrumentors put a span's messages. One outside any trace has no run."""
+    time = as_string(record.get("timeUnixNano")).lstrip("0")
+    time = time or as_string(record.get("observedTimeUnixNano")).lstrip("0")
+    step = Step(_run_of(record), key, as_string(record.get("spanId")), time_of(time))
+    attributes = _attributes(record)
+    body = object_in(_any_value(record.get("body")))
     name = as_string(record.get("eventName") or attributes.get("event.name"))
     if name.startswith("gen_ai.") or "messages" in as_object(first(body, "input", "output")):
         # Further choices are alternatives to the first, not later turns.
-        events = [] if body.get("index") not in (None, 0, "0") else [(name, body)]
+        is_first_choice = body.get("index") in (None, 0, "0")
+        events = [Event(name, body)] if is_first_choice else []
         describe(step, {"gen_ai.operation.name": "chat", **attributes}, events)
-        step.kind = "logged"
+        step.kind = "log_record"
     return step
 
 
 def joined_to_spans(steps: list[Step]) -> list[Step]:
-    """Each log record's messages move to its span, unless that has its own. Gives spans in order of time."""
-    joined, logged = {}, defaultdict(list)
+    """The spans in order of time, each with its log records' messages unless it has its own."""
+    spans = {}
+    records_by_span = defaultdict(list)
     for step in sorted(steps, key=lambda step: step.start):
-        if step.kind == "logged":
-            logged[step.parent].append(step)
+        if step.kind == "log_record":
+            records_by_span[step.parent].append(step)
         else:
-            joined[step.id] = step
-    for span_id, records in logged.items():
-        span = joined.setdefault(span_id, Step(records[0].run, span_id, "", records[0].start))
-        replies = [turn for record in records for turn in record.answered]
-        if span.kind == "tool":
-            span.result = span.result or (replace(replies[0], role="tool") if replies else None)
-            continue
-        span.kind, span.format = "model", span.format or records[0].format
-        span.asked = span.asked or [turn for record in records for turn in record.asked]
-        span.answered = span.answered or replies
-        span.details = records[0].details | filled(span.details)
-    return sorted(joined.values(), key=lambda step: (step.start, step.kind == "tool"))
+            spans[step.id] = step
+    for span_id, records in records_by_span.items():
+        span = spans.setdefault(span_id, Step(records[0].run, span_id, "", records[0].start))
+        _add_records(span, records)
+    return sorted(spans.values(), key=lambda step: (step.start, step.kind == "tool"))
+
+
+def _add_records(span: Step, records: list[Step]) -> None:
+    replies = [turn for record in records for turn in record.answered]
+    span.unread += [text for record in records for text in record.unread]
+    if span.kind == "tool":
+        if replies and not span.result:
+            span.result = replace(replies[0], role="tool")
+        return
+    span.kind = "model"
+    span.format = span.format or records[0].format
+    span.asked = span.asked or [turn for record in records for turn in record.asked]
+    span.answered = span.answered or replies
+    span.details = records[0].details | filled(span.details)
 
 
 def _run_of(span: Fields) -> str:
     run = _identifier(span, "trace")
-    return base64.b64decode(run).hex() if _BASE64_TRACE_ID.fullmatch(run) else run
+    if _BASE64_TRACE_ID.fullmatch(run):
+        return base64.b64decode(run).hex()
+    return run
 
 
 def _identifier(span: Fields, of: str) -> str:
@@ -153,20 +194,28 @@ def _identifier(span: Fields, of: str) -> str:
 
 
 def _attributes(holder: Fields) -> Fields:
-    """Under dotted keys, however the export nests them."""
+    """A span's or an event's attributes under dotted keys, however the export nests them."""
     given = unpacked(first(holder, "attributes", "span_attributes", "tags", "fields"))
-    attributes = _key_values(given) if isinstance(given, list) else dict(as_object(given))
-    attributes |= {k.removeprefix("attributes."): v for k, v in holder.items() if k.startswith("attributes.")}
+    attributes = _key_values(given) | as_object(given)
+    for column, value in holder.items():
+        if column.startswith("attributes."):
+            attributes[column.removeprefix("attributes.")] = value
     for key, value in list(attributes.items()):
-        attributes.update(_flattened(key, literal(value) if key in _LISTS else value))
+        if key in _LISTS:
+            value = literal(value)
+        attributes.update(_flattened(key, value))
     return {key: value for key, value in attributes.items() if value is not None}
 
 
 def _flattened(key: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """The value under its key, and everything inside it under a dotted one."""
     yield key, value
-    if isinstance(value, dict | list):
-        for inner, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _flattened(f"{key}.{inner}", item)
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _flattened(f"{key}.{name}", item)
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _flattened(f"{key}.{index}", item)
 
 
 def _key_values(pairs: Any) -> Fields:
@@ -174,9 +223,12 @@ def _key_values(pairs: Any) -> Fields:
 
 
 def _any_value(typed: Any) -> Any:
+    """The plain value of OTLP's `AnyValue`, such as `{"stringValue": "Hi"}`."""
     if not isinstance(typed, dict):
         return typed
     kind, value = next(iter(typed.items()), ("", None))
     if kind.startswith("array"):
         return [_any_value(item) for item in objects(as_object(value).get("values"))]
-    return _key_values(as_object(value).get("values")) if kind.startswith("kvlist") else value
+    if kind.startswith("kvlist"):
+        return _key_values(as_object(value).get("values"))
+    return value

@@ -1,20 +1,18 @@
-"""The steps of a traced run, such as spans, and a store that groups them by run."""
+"""One step of a traced run, such as a span, whichever tracer recorded it."""
 
-import pickle
 import re
-import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from evalbot.traces.conversation import ToolCall, Turn
 from evalbot.traces.conversation.errors import error_in
 from evalbot.traces.conversation.messages import turns_of
+from evalbot.traces.conversation.model import chat_messages
 from evalbot.traces.conversation.parts import are_parts, calls_of, result_turn
 from evalbot.traces.conversation.payloads import answer_in, exchange, is_response
-from evalbot.traces.importers.source import Found, SourceTrace
+from evalbot.traces.importers.accounting import not_among
+from evalbot.traces.importers.source_texts import SourceText, texts_in
+from evalbot.traces.importers.times import NO_TIME, Time, time_of
 from evalbot.traces.trace import Fields
 from evalbot.traces.values import (
     as_list,
@@ -27,19 +25,18 @@ from evalbot.traces.values import (
     unpacked,
 )
 
-# Nanoseconds, and then the text of a time that could not be read. It sorts as time does.
-Time = tuple[int, str]
-NO_TIME: Time = (0, "")
 # The step that stands for the trace itself. It is the parent of every step that has no other.
 WHOLE_TRACE = "(trace)"
 
-# `aside` is no part of the conversation, and neither is anything inside it.
-Kind = Literal["model", "tool", "retriever", "aside", "guardrail", "logged", "other"]
+# An `auxiliary` step is no part of the conversation, and neither is anything inside it.
+# A `setup` step says nothing itself, but the conversation may take place inside it.
+Kind = Literal["model", "tool", "retriever", "auxiliary", "setup", "guardrail", "log_record", "other"]
 _LABELS: dict[Kind, tuple[str, ...]] = {
-    "model": ("llm", "generation", "chat", "chat_model", "generate_content", "text_completion"),
+    "model": ("llm", "generation", "chat", "chat_model", "generate_content", "text_completion", "call_llm"),
     "tool": ("tool", "execute_tool"),
     "retriever": ("retriever", "retrieval"),
-    "aside": ("embedding", "embeddings", "reranker", "evaluator", "score", "create_agent"),
+    "auxiliary": ("embedding", "embeddings", "reranker", "evaluator", "score"),
+    "setup": ("create_agent",),
     "guardrail": ("guardrail",),
 }
 # Only a tool's span has such a name, whatever kind a platform has given it.
@@ -47,8 +44,8 @@ TOOL_SPAN = re.compile(r"running tool(: |$)|(execute_tool|tools/call) (?=\S)|ai\
 # What instrumentors put around a tool's name to name its span.
 _AROUND_NAME = re.compile(rf"^({TOOL_SPAN.pattern}|execute_tool$|(?i:tool[.:]|function:))\s*|\.(tool|_use)$")
 _MCP_RESULT = {"content", "isError", "is_error"}
-_TWELVE_HOURS = re.compile(r"(\d\d?)(:[\d:.]+)\s*([AP])M", re.IGNORECASE)
-_EPOCH = datetime.fromtimestamp(0, UTC)
+# How Python prints an object, as in `content='Hi' id=None` or `AgentFinish(log='Hi')`.
+_PRINTED_OBJECT = re.compile(r"""\[?([A-Z]\w+\()?[a-z_]+=(['"\[{(]|None\b|[A-Z]\w+\()|<[\w.]+ object at 0x""")
 
 
 @dataclass(slots=True, eq=False)
@@ -64,85 +61,91 @@ class Step:
     name: str = ""
     asked: list[Turn] = field(default_factory=list)
     answered: list[Turn] = field(default_factory=list)
-    # A tool's own name. Blank if only the step's name is known.
     tool: str = ""
+    """A tool's own name. Blank if only the step's name is known."""
     call_id: str = ""
     arguments: Any = None
     result: Turn | None = None
     documents: list[str] = field(default_factory=list)
     error: str = ""
-    # For the trace's own fields, such as the model and the session.
     details: Fields = field(default_factory=dict)
-    # Its place in the run, which stitching works out. `above` has the nearest first, and `inside` is a tool.
+    """For the trace's own fields, such as the model and the session."""
+    unread: list[SourceText] = field(default_factory=list)
+    """Texts of the source that reading this step did not give. Another step may hold them."""
+    late_output: Any = None
+    """An output that was logged apart from the step's kind, and so cannot be read yet."""
+    file: str = ""
+    line: int = 0
+
+    # The rest is its place in the run, which stitching works out.
     position: int = 0
     above: list["Step"] = field(default_factory=list)
+    """The steps that enclose it, the nearest first."""
     below: list["Step"] = field(default_factory=list)
     inside: "Step | None" = None
+    """The nearest tool that encloses it."""
     is_repeat: bool = False
+    """Whether an earlier step recorded the same call of a model."""
 
     @property
     def tool_name(self) -> str:
         return self.tool or _AROUND_NAME.sub("", self.name)
 
+    @property
+    def has_messages(self) -> bool:
+        return bool(self.asked or self.answered)
+
     def record(self, label: Any, given: Any, returned: Any) -> None:
-        """`label` is the source's word for the kind of step. Without one, what it returned tells."""
+        """Reads the step's input and output. `label` is the source's word for its kind, if it has one."""
         self.kind = kind_of(label)
         self.is_agent = as_string(unpacked(label)).strip().lower() in ("agent", "invoke_agent")
+        is_named_like_tool = self.kind == "other" and TOOL_SPAN.match(self.name)
         if not label and is_response(returned):
             self.kind = "model"
-        elif (not label and _tool_message(returned)) or (self.kind == "other" and TOOL_SPAN.match(self.name)):
+        elif is_named_like_tool or (not label and _tool_message(returned)):
             self.kind = "tool"
         if self.kind == "tool":
-            self._record_tool(given, returned)
+            self.arguments = _arguments(given)
+        self._read(given, returned)
+
+    def read_late_output(self) -> None:
+        if self.late_output is not None:
+            self._read(chat_messages(self.asked), self.late_output)
+
+    def _read(self, given: Any, returned: Any) -> None:
+        if self.kind == "tool":
+            self.result = _result(returned)
+            if self.result:
+                self.call_id = self.call_id or self.result.call_id
+                self.tool = self.tool or self.result.name
         elif self.kind == "retriever":
             self.documents = _documents(returned)
-        elif self.kind != "aside":
+        elif self.kind not in ("auxiliary", "setup"):
             self.asked, self.answered = exchange(given, returned)
             self.error = self.error or error_in(returned)
+        if self.kind in ("model", "auxiliary") and not self.error:
+            texts = texts_in(given, "question", ("input",)) + texts_in(returned, "reply", ("output",))
+            self.unread += not_among(texts, self.asked + self.answered)
 
     def fail(self, message: str) -> None:
         """Notes that the step ended in an error. Some tracers also write that as the step's output."""
-        if not message:
-            return
-        self.error = message
-        self.answered = [turn for turn in self.answered if turn.text != message]
+        if message:
+            self.error = message
+            self.answered = [turn for turn in self.answered if turn.text != message]
 
     def add_calls(self, record: Any) -> None:
-        """From another record of the answer's calls, if the first has only its words."""
+        """Adds the calls from another record of the answer, if the first has only its words."""
         calls = [piece for piece in calls_of(record) if isinstance(piece, ToolCall)]
         if calls and self.kind == "model" and not any(turn.calls for turn in self.answered):
             self.answered.append(Turn("assistant", calls=calls))
 
     def overlaps(self, other: "Step") -> bool:
         earlier, later = sorted((self, other), key=lambda step: step.start)
-        return later.start < earlier.end or NO_TIME != later.start == earlier.start
+        start_together = later.start == earlier.start and later.start != NO_TIME
+        return later.start < earlier.end or start_together
 
     def ends_after(self, other: "Step") -> bool:
         return max(self.start, self.end) > max(other.start, other.end)
-
-    def _record_tool(self, given: Any, returned: Any) -> None:
-        """Tracers wrap a tool's arguments and its result in those of the function that ran it."""
-        self.arguments = given if isinstance(unpacked(given), dict) else literal(given)
-        fields = as_object(literal(given))
-        if fields.get("type") == "tool_call" and "args" in fields:
-            self.arguments = fields["args"]
-        elif "input_str" in fields:
-            self.arguments = fields.get("inputs") or literal(fields["input_str"])
-        elif fields.keys() == {"input"} and isinstance(fields["input"], str):
-            self.arguments = as_object(literal(fields["input"])) or self.arguments
-        elif "kwargs" in fields and fields.keys() <= {"args", "kwargs", "sanitize_inputs_outputs"}:
-            self.arguments = fields if fields.get("args") else fields["kwargs"]
-        fields = object_in(returned)
-        if message := _tool_message(returned):
-            self.result = message
-        elif "response" in fields and fields.keys() == {"id", "name", "response"}:
-            self.result = result_turn(fields["response"], fields["id"], fields["name"])
-        elif fields.keys() <= _MCP_RESULT and are_parts(as_list(fields.get("content"))):
-            self.result = result_turn(fields["content"], error=first(fields, "isError", "is_error"))
-        elif returned is not None:
-            self.result = result_turn(fields["output"] if fields.keys() == {"output"} else returned)
-        if self.result:
-            self.call_id, self.tool = self.call_id or self.result.call_id, self.tool or self.result.name
 
 
 def kind_of(label: Any) -> Kind:
@@ -151,10 +154,10 @@ def kind_of(label: Any) -> Kind:
 
 
 def new_step(fields: Fields, format: str, run: Any, id: Any, parent: Any) -> Step:
-    """With the name and the times that `fields` have, under any source's keys."""
+    """A step with the name and the times that `fields` have, under any source's keys."""
     fields = by_plain_key(fields)
-    start = time_of(first(fields, "starttimeunixnano", "starttime", "timestamp"))
-    end = time_of(first(fields, "endtimeunixnano", "endtime"))
+    start = time_of(first(fields, "starttimeunixnano", "starttime", "startedat", "timestamp"))
+    end = time_of(first(fields, "endtimeunixnano", "endtime", "endedat"))
     name = as_string(first(fields, "name", "operationname", "spanname"))
     return Step(as_string(run), as_string(id), as_string(parent), start, end, format, name=name)
 
@@ -163,84 +166,98 @@ def is_data(turns: list[Turn]) -> bool:
     """Whether a step's input or output is a function's own values, rather than words or messages."""
     if len(turns) != 1 or turns[0].calls or turns[0].role == "tool" or turns[0].media:
         return False
-    return not turns[0].text or isinstance(unpacked(turns[0].text), dict | list)
+    text = turns[0].text
+    return not text or isinstance(unpacked(text), dict | list) or bool(_PRINTED_OBJECT.match(text))
 
 
-def spoken(output: list[Turn]) -> list[Turn]:
-    """Of a function's own values, only an answer among them."""
-    return answer_in(output[0].text) if is_data(output) else output
+def reply_in(output: list[Turn]) -> list[Turn]:
+    """A step's output. If that is a function's own values, only an answer among them."""
+    if is_data(output):
+        return answer_in(output[0].text)
+    return output
 
 
-def time_of(value: Any) -> Time:
-    """From a date, or from a count of seconds, milliseconds, microseconds or nanoseconds."""
-    if isinstance(value, list) and len(value) == 2 and all(isinstance(part, int) for part in value):
-        return value[0] * 10**9 + value[1], ""
-    text = as_string(value)
-    whole, _, fraction = text.partition(".")
-    if (whole + fraction).isdecimal() and len(text) < 40:
-        digits = next((digits for digits in (9, 6, 3) if len(whole) + digits <= 20), 0)
-        return int(whole + fraction.ljust(digits, "0")[:digits]), ""
-    with suppress(ValueError, OverflowError):
-        date = datetime.fromisoformat(text)
-        return (date.replace(tzinfo=date.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1) * 1000, ""
-    # A spreadsheet's date is ambiguous, but the steps of one run need only the order of their clocks.
-    text = _TWELVE_HOURS.sub(lambda t: f"{int(t[1]) % 12 + 12 * (t[3].upper() == 'P')}{t[2]}", text)
-    return 0, re.sub(r"\d+", lambda number: number[0].zfill(4), text)
+def without_copies(recorded: list[Step]) -> list[Step]:
+    """Each step once, in full. A step may be written as it starts, and again as it ends."""
+    steps: dict[str, Step] = {}
+    for step in recorded:
+        if step.id in steps:
+            steps[step.id] = _merged(steps[step.id], step)
+        else:
+            steps[step.id] = step
+    for step in steps.values():
+        step.read_late_output()
+    return list(steps.values())
+
+
+def _merged(one: Step, another: Step) -> Step:
+    """The fuller of two copies, with what only the other has."""
+    fuller, other = sorted((one, another), key=lambda step: len(repr(step)), reverse=True)
+    blank = Step("", "")
+    for name in Step.__slots__:
+        own = getattr(fuller, name)
+        theirs = getattr(other, name)
+        says_less = name in ("asked", "answered") and _size(own) < _size(theirs)
+        if says_less or own == getattr(blank, name):
+            setattr(fuller, name, theirs)
+    return fuller
+
+
+def _size(turns: list[Turn]) -> int:
+    return sum(len(turn.text) + len(turn.calls) + len(turn.media) for turn in turns)
+
+
+def _arguments(given: Any) -> Any:
+    """A tool's arguments, which tracers wrap in those of the function that ran it."""
+    value = literal(given)
+    fields = as_object(value)
+    if fields.get("type") == "tool_call" and "args" in fields:
+        return fields["args"]
+    if "input_str" in fields:
+        return fields.get("inputs") or literal(fields["input_str"])
+    if (
+        fields.keys() == {"input"}
+        and isinstance(fields["input"], str)
+        and as_object(literal(fields["input"]))
+    ):
+        return literal(fields["input"])
+    if "kwargs" in fields and fields.keys() <= {"args", "kwargs", "sanitize_inputs_outputs"}:
+        return fields if fields.get("args") else fields["kwargs"]
+    if isinstance(unpacked(given), dict):
+        return given  # JSON text stays as it was written.
+    return value
+
+
+def _result(returned: Any) -> Turn | None:
+    """A tool's result, out of what tracers wrap it in."""
+    if returned is None:
+        return None
+    message = _tool_message(returned)
+    if message:
+        return message
+    fields = object_in(returned)
+    if fields.keys() == {"id", "name", "response"}:
+        return result_turn(fields["response"], fields["id"], fields["name"])
+    if fields.keys() <= _MCP_RESULT and are_parts(as_list(fields.get("content"))):
+        return result_turn(fields["content"], error=first(fields, "isError", "is_error"))
+    if fields.keys() == {"output"}:
+        return result_turn(fields["output"])
+    return result_turn(returned)
 
 
 def _tool_message(returned: Any) -> Turn | None:
     value = unpacked(returned)
     turns = turns_of(as_object(value).get("output", value)) or []
-    return turns[0] if len(turns) == 1 and turns[0].role == "tool" and turns[0].call_id else None
+    if len(turns) == 1 and turns[0].role == "tool" and turns[0].call_id:
+        return turns[0]
+    return None
 
 
 def _documents(returned: Any) -> list[str]:
     value = unpacked(returned)
-    found = as_list(first(as_object(value), "documents", "output") or value)
-    bodies = (as_object(document).get("kwargs", document) for document in found)
-    keys = ("page_content", "pageContent", "content", "text")
-    return [as_string(first(as_object(body), *keys) or body) for body in bodies]
-
-
-class Runs:
-    """A run's steps can lie anywhere in the input, so they wait on disk and not in memory."""
-
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
-        database.executescript("CREATE TABLE steps (run, file, line, step); CREATE INDEX runs ON steps (run)")
-
-    def keep_steps(self, contents: Iterable[Found | Step], row: SourceTrace) -> Iterator[Found]:
-        """Gives back the rest."""
-        for each in contents:
-            if not isinstance(each, Step):
-                yield each
-            elif not each.run:
-                yield row.skipped("this record belongs to no trace", unrelated=each.kind == "other")
-            else:
-                values = each.run, row.file, row.line, pickle.dumps(each)
-                self._database.execute("INSERT INTO steps VALUES (?, ?, ?, ?)", values)
-
-    def __iter__(self) -> Iterator[tuple[list[Step], SourceTrace]]:
-        """Each run's steps, with the place of its first, in the order of the input."""
-        for (run,) in self._database.execute("SELECT run FROM steps GROUP BY run ORDER BY min(rowid)"):
-            query = "SELECT step, file, line FROM steps WHERE run = ? ORDER BY rowid"
-            rows = self._database.execute(query, (run,)).fetchall()
-            steps: dict[str, Step] = {}
-            for step in (pickle.loads(row[0]) for row in rows):
-                steps[step.id] = _from_copies(steps[step.id], step) if step.id in steps else step
-            yield [*steps.values()], SourceTrace({}, *rows[0][1:])
-
-
-def _from_copies(*copies: Step) -> Step:
-    """A step may be written as it starts and again as it ends. The fuller copy takes what it lacks."""
-    fuller, other = sorted(copies, key=lambda step: -len(repr(step)))
-    blank = Step("", "")
-    for name in Step.__slots__:
-        own, theirs = getattr(fuller, name), getattr(other, name)
-        if own == getattr(blank, name) or (name in ("asked", "answered") and _said(own) < _said(theirs)):
-            setattr(fuller, name, theirs)
-    return fuller
-
-
-def _said(turns: list[Turn]) -> int:
-    return sum(len(turn.text) + len(turn.calls) + len(turn.media) for turn in turns)
+    texts = []
+    for document in as_list(first(as_object(value), "documents", "output") or value):
+        body = as_object(document).get("kwargs", document)
+        text = first(as_object(body), "page_content", "pageContent", "content", "text")
+        texts.append(as_string(text or body))
+    return texts

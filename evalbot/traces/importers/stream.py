@@ -2,32 +2,29 @@
 
 import io
 import sqlite3
-import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import closing, nullcontext
-from itertools import chain, islice, zip_longest
-from pathlib import Path
-from typing import BinaryIO
+from itertools import chain
 
-from evalbot.core.errors import InputError
-from evalbot.files.formats import STANDARD_INPUT, Format, suffix_of
-from evalbot.files.rows import read_rows
-from evalbot.traces.importers import atif, evals, exchanges, platforms, rows, spans
-from evalbot.traces.importers.paths import INSPECT_ARCHIVE, expand, pair_up
-from evalbot.traces.importers.source import PLAIN_ROWS, Found, Skipped, SourceTrace
-from evalbot.traces.importers.steps import Runs, Step
+from evalbot.traces.importers import exchanges, formats, rows, scores
+from evalbot.traces.importers.disk import Groups, temporary_database
+from evalbot.traces.importers.documents import OnOpen, SourceFiles
+from evalbot.traces.importers.event_logs import EventLogs, is_log, may_be_event
+from evalbot.traces.importers.joining import Sessions
+from evalbot.traces.importers.mapping import NO_MAPPING, FieldMapping, has_text
+from evalbot.traces.importers.paths import expand
+from evalbot.traces.importers.source import MAPPED_ROWS, PLAIN_ROWS, Found, Skipped, SourceTrace
+from evalbot.traces.importers.source_texts import prose_in
+from evalbot.traces.importers.steps import Step
 from evalbot.traces.importers.stitching import stitch
 from evalbot.traces.trace import CONTENT_FIELDS, Fields
+from evalbot.traces.values import filled
 
-# Each reader gives nothing for a row that is not its own. Its module's `KEYS` holds a key of each that is.
-_READERS: tuple[Callable[[SourceTrace], Iterator[Found | Step]], ...] = (
-    *(evals.tau_bench, evals.inspect_log, evals.promptfoo, atif.traces),
-    *(platforms.langsmith, platforms.braintrust, spans.steps_in, platforms.langfuse),
-)
-_READER_KEYS = evals.KEYS | atif.KEYS | platforms.KEYS | spans.KEYS
-_KEYS = _READER_KEYS | exchanges.KEYS | rows.KEYS
-# Where envelopes hold their text. A config that names one of these judges such rows as they are.
+_KEYS = formats.KEYS | exchanges.KEYS | {"call_id", "event"}
+# Where formats hold their text. A config that names one of these judges such rows as they are.
 _TEXT_KEYS = {"inputs", "outputs", "request", "response", "vars", "gradingResult", "contents", "trajectory"}
+_TEXT_KEYS |= {"actualOutput", "actual_output", "turns", "data"}
+# Whether a file is a log of events is told from this many of its rows.
+_ROWS_TO_TELL_A_LOG = 200
 
 
 def stream_traces(
@@ -35,8 +32,10 @@ def stream_traces(
     columns: Collection[str] = (),
     on_skip: Callable[[Skipped], None] = lambda skipped: None,
     *,
+    mapping: FieldMapping = NO_MAPPING,
     convert: bool = True,
     to_store: bool = False,
+    on_open: OnOpen | None = None,
 ) -> Iterator[SourceTrace]:
     """Traces from files, folders, globs and `-`. Rows in no known format pass through unchanged.
 
@@ -44,10 +43,12 @@ def stream_traces(
     are read `to_store`. Traces that are put together from several rows come last.
     """
     files = expand(paths, on_skip)
-    unconverted = chain.from_iterable(_rows(file, columns) for file in files)
-    kept = () if to_store else {*CONTENT_FIELDS, *(column.partition(".")[0] for column in columns)}
-    groups = (_group_rows(group, columns, kept) for group in pair_up(files))
-    yield from _traces(_converted(groups, kept) if convert else unconverted, on_skip)
+    kept = () if to_store else _kept(columns)
+    source = SourceFiles([*columns, *mapping.columns], kept, on_open)
+    if convert:
+        yield from _traces(_converted(source.grouped_rows(files), kept, mapping), on_skip)
+    else:
+        yield from _traces(chain.from_iterable(map(source.rows_of, files)), on_skip)
 
 
 def traces_in_json(
@@ -55,15 +56,20 @@ def traces_in_json(
     name: str,
     columns: Collection[str] = (),
     on_skip: Callable[[Skipped], None] = lambda skipped: None,
+    mapping: FieldMapping = NO_MAPPING,
 ) -> list[SourceTrace]:
     """The traces in a JSON document or in JSON lines that are in memory, such as a product's output.
 
     They are read as `stream_traces` reads a file. `name` is what messages call the data.
     Anything but JSON objects raises `InputError`.
     """
-    kept = {*CONTENT_FIELDS, *(column.partition(".")[0] for column in columns)}
-    found = _unwrapped(_stream_rows(io.BytesIO(data), name, columns, "json"), kept)
-    return list(_traces(_converted([found], kept), on_skip))
+    source = SourceFiles([*columns, *mapping.columns], _kept(columns))
+    found = source.unwrapped(source.rows_in(io.BytesIO(data), name, "json"))
+    return list(_traces(_converted([found], source.kept, mapping), on_skip))
+
+
+def _kept(columns: Collection[str]) -> set[str]:
+    return {*CONTENT_FIELDS, *(column.partition(".")[0] for column in columns)}
 
 
 def _traces(results: Iterable[Found], on_skip: Callable[[Skipped], None]) -> Iterator[SourceTrace]:
@@ -74,104 +80,146 @@ def _traces(results: Iterable[Found], on_skip: Callable[[Skipped], None]) -> Ite
             yield found
 
 
-def _group_rows(group: tuple[str, ...], columns: Collection[str], kept: Collection[str]) -> Iterator[Found]:
-    if len(group) > 1:
-        return _alternating(group, columns)
-    return _unwrapped(_rows(group[0], columns), kept)
-
-
-def contents(row: SourceTrace) -> Iterator[Found | Step] | None:
-    """The traces or the steps that a row holds, by the first reader that knows it, if one does."""
-    for read in () if _READER_KEYS.isdisjoint(row.fields) else _READERS:
-        if found := next(rest := read(row), None):
-            return chain([found], rest)
-    return None
-
-
-def _converted(groups: Iterable[Iterator[Found]], kept: Collection[str]) -> Iterator[Found]:
-    read_by_judges = _TEXT_KEYS.intersection(kept)
-    # The empty name is a private temporary file, which SQLite itself removes.
-    with closing(sqlite3.connect("", check_same_thread=False)) as database:
-        runs, pairs = Runs(database), exchanges.Exchanges(database, kept)
-        for group in groups:
-            messages: list[SourceTrace] = []
-            for row in group:
-                if (
-                    isinstance(row, SourceTrace)
-                    and "output" in row.fields
-                    and _READER_KEYS.isdisjoint(row.fields)
-                ):
-                    row = rows.with_stated_error(row)
-                if isinstance(row, Skipped) or row.format != PLAIN_ROWS:
-                    yield row
-                elif _is_plain(row.fields) and not pairs.waiting:
-                    yield row if "output" in kept else rows.converted(row, kept)
-                elif not read_by_judges.isdisjoint(row.fields):
-                    yield rows.converted(row, kept)
-                elif held := contents(row):
-                    yield from runs.keep_steps(held, row)
-                elif rows.is_message(row.fields, kept) and not exchanges.response_format(row.fields):
-                    messages.append(row)
+def _converted(
+    files: Iterable[Iterator[Found]], kept: Collection[str], mapping: FieldMapping
+) -> Iterator[Found]:
+    with temporary_database() as database:
+        converter = _Converter(database, kept, mapping)
+        results = chain(chain.from_iterable(map(converter.read_file, files)), converter.finish())
+        if not mapping.join and "content" not in mapping.paths:
+            yield from results
+        else:
+            sessions = Sessions(database, mapping)
+            for found in results:
+                if isinstance(found, Skipped):
+                    yield found
                 else:
-                    yield from pairs.add(row)
-            yield from pairs.release()
-            yield from rows.conversations(messages, kept)
-        yield from pairs.finish()
-        for steps, place in runs:
-            yield stitch(steps, place)
+                    yield from sessions.add(found)
+            yield from sessions
+        yield from converter.logs
+
+
+class _Converter:
+    """Hands each row to what can read it. The parts of a trace wait on disk for the end of the input."""
+
+    def __init__(self, database: sqlite3.Connection, kept: Collection[str], mapping: FieldMapping) -> None:
+        self._kept = kept
+        self._read_by_judges = _TEXT_KEYS.intersection(kept)
+        self._mapping = mapping
+        self._rows = rows.RowReader(kept)
+        self._exchanges = exchanges.Exchanges(database, self._rows)
+        self._runs: Groups[Step] = Groups(database, "steps")
+        self._scores: Groups[scores.Score] = Groups(database, "scores")
+        self.logs = EventLogs(database, mapping)
+        self._undecided: list[SourceTrace] = []
+        self._is_log = False
+
+    def read_file(self, found: Iterator[Found]) -> Iterator[Found]:
+        self._is_log = False
+        for row in found:
+            if isinstance(row, Skipped) or row.format != PLAIN_ROWS:
+                yield row
+            elif self._mapping.paths:
+                yield from self._read_mapped(row)
+            else:
+                yield from self._read(row)
+        yield from self._decide()
+        yield from self._exchanges.release()
+
+    def finish(self) -> Iterator[Found]:
+        yield from self._exchanges.finish()
+        for steps in self._runs:
+            targets = dict.fromkeys([steps[0].run, *(step.id for step in steps)])
+            given = [score for target in targets for score in self._scores.pop(target)]
+            yield stitch(steps, scores.by_name(given))
+        for left_over in self._scores:
+            for score in left_over:
+                reason = "no file holds the trace that this score is for"
+                yield Skipped(score.file, score.line, reason, unrelated=True)
+
+    def _read_mapped(self, row: SourceTrace) -> Iterator[Found]:
+        """Reads a row by the user's paths. One in which they find no text may be in a known format."""
+        mapping = self._mapping
+        steps = formats.span_contents(row, mapping)
+        if steps:
+            yield from self._keep_parts(steps, row)
+            return
+        values = mapping.values_in(row.fields)
+        if has_text(values):
+            mapped = SourceTrace(row.fields | values, row.file, row.line, MAPPED_ROWS, row.fields)
+            yield rows.RowReader().read(rows.with_stated_error(mapped))
+            return
+        if not mapping.locates_text:
+            yield from self._read(SourceTrace(row.fields | filled(values), row.file, row.line))
+        elif formats.contents(row) or exchanges.is_exchange(row.fields) or _has_reply_field(row.fields):
+            yield from self._read(row)
+        elif any(prose_in(row.fields)):
+            yield row.unreadable("the mapped paths lead to no text in it")
+        else:
+            yield row.skipped("it holds no text", unrelated=True)
+
+    def _read(self, row: SourceTrace) -> Iterator[Found]:
+        if "output" in row.fields and formats.KEYS.isdisjoint(row.fields):
+            row = rows.with_stated_error(row)
+        fields = row.fields
+        is_waited_for = self._undecided or self._exchanges.waiting
+        if _is_plain(fields) and not is_waited_for:
+            yield row if "output" in self._kept else self._rows.read(row)
+            return
+        if not self._read_by_judges.isdisjoint(fields):
+            yield self._rows.read(row)
+            return
+        held = formats.contents(row)
+        if held:
+            yield from self._keep_parts(held, row)
+        elif self._is_log:
+            yield from self._read_beside_events(row)
+        elif self._undecided or may_be_event(fields, self._kept):
+            self._undecided.append(row)
+            if len(self._undecided) == _ROWS_TO_TELL_A_LOG:
+                yield from self._decide()
+        else:
+            yield from self._exchanges.add(row)
+
+    def _decide(self) -> Iterator[Found]:
+        """Reads the rows that were held back until it was known whether their file is a log of events."""
+        undecided = self._undecided
+        self._undecided = []
+        events = [row for row in undecided if may_be_event(row.fields, self._kept)]
+        if events and is_log([row.fields for row in events]):
+            self._is_log = True
+            self.logs.start_file(events)
+        for row in undecided:
+            if self._is_log:
+                yield from self._read_beside_events(row)
+            else:
+                yield from self._exchanges.add(row)
+
+    def _read_beside_events(self, row: SourceTrace) -> Iterator[Found]:
+        if self.logs.takes(row.fields, self._kept):
+            self.logs.add(row)
+        else:
+            yield from self._exchanges.add(row)
+
+    def _keep_parts(self, contents: Iterable[formats.Content], row: SourceTrace) -> Iterator[Found]:
+        """Stores the steps and scores, and gives back the rest."""
+        for each in contents:
+            if isinstance(each, scores.Score):
+                self._scores.add(each.target, each)
+            elif not isinstance(each, Step):
+                yield each
+            elif each.run:
+                each.file = row.file
+                each.line = row.line
+                self._runs.add(each.run, each)
+            else:
+                yield row.skipped("this record belongs to no trace", unrelated=each.kind == "other")
 
 
 def _is_plain(fields: Fields) -> bool:
-    """The one test that most rows get. An `input` with no words in `output` may still be a request."""
-    is_answered = isinstance(fields["output"], str) if "output" in fields else "input" not in fields
-    return is_answered and _KEYS.isdisjoint(fields)
+    """Whether the row has words in `output`, and no key of any format. Most rows get no other test."""
+    return isinstance(fields.get("output"), str) and _KEYS.isdisjoint(fields)
 
 
-def _unwrapped(found: Iterator[Found], kept: Collection[str]) -> Iterator[Found]:
-    """A file that is one object in no known format may be a report with its traces somewhere inside."""
-    head = list(islice(found, 2))
-    if len(head) == 1 and isinstance(row := head[0], SourceTrace) and not _is_whole(row.fields):
-        is_trace = rows.looks_like_trace(row.fields) or any(key in kept for key in row.fields if key != "id")
-        if not is_trace and len(inside := rows.traces_inside(row.fields)) > 1:
-            head = [SourceTrace(fields, row.file, row.line) for fields in inside]
-    return chain(head, found)
-
-
-def _is_whole(document: Fields) -> bool:
-    """Whether a JSON document means something as it stands, and is no mere wrapper around a list."""
-    return (
-        not document.keys().isdisjoint(("messages", "input", "output", "resourceLogs"))
-        or contents(SourceTrace(document, "", 1)) is not None
-        or exchanges.is_exchange(document)
-        or rows.holds_conversation(document)
-    )
-
-
-def _rows(file: str, columns: Collection[str]) -> Iterator[Found]:
-    name = STANDARD_INPUT if file == "-" else file
-    with nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as stream:
-        if suffix_of(name) == INSPECT_ARCHIVE:
-            yield from evals.inspect_archive(stream, name)
-            return
-        yield from _stream_rows(stream, name, columns)
-
-
-def _stream_rows(
-    stream: BinaryIO, name: str, columns: Collection[str], file_format: Format | None = None
-) -> Iterator[Found]:
-    row = None
-    for row in read_rows(stream, name, columns, unlimited=True, is_row=_is_whole, file_format=file_format):
-        yield SourceTrace(row.fields, name, row.line)
-    if row is None:
-        yield Skipped(name, None, "the file holds no traces")
-
-
-def _alternating(pair: tuple[str, ...], columns: Collection[str]) -> Iterator[Found]:
-    """Each request, and then the response at the same position in the other file."""
-    by_position = False
-    for both in zip_longest(*(_rows(file, columns) for file in pair)):
-        by_position |= isinstance(both[1], SourceTrace) and bool(exchanges.response_format(both[1].fields))
-        if by_position and None in both:
-            cause = f"This file and {pair[1]} differ in length, so their rows cannot be paired."
-            raise InputError(cause, fix="Give each request one response, in the same order.", file=pair[0])
-        yield from filter(None, both)
+def _has_reply_field(fields: Fields) -> bool:
+    return "output" in fields or "messages" in fields

@@ -9,7 +9,8 @@ from typing import Any
 
 from evalbot.traces.conversation import Media, ToolCall, Turn
 from evalbot.traces.conversation.model import joined
-from evalbot.traces.importers.steps import Step, Time
+from evalbot.traces.importers.steps import Step
+from evalbot.traces.importers.times import Time
 from evalbot.traces.values import as_string, literal, object_in, unpacked
 
 _WORD = re.compile(r"[^\W_]+")
@@ -32,14 +33,14 @@ class Entry:
     """What one speaker said, or one call, or one result. Histories regroup these, so they are kept apart."""
 
     def __init__(self, turn: Turn, time: Time) -> None:
-        self.turn, self.time = turn, time
+        self.turn = turn
+        self.time = time
         self.role = "system" if turn.role == "developer" else turn.role
-        self.call = turn.calls[0] if turn.calls else None
+        self.call = next(iter(turn.calls), None)
         self.is_reply = turn.role == "assistant" and not self.call
-        said = (self.call.arguments or {}) if self.call else turn.text
-        self.key = canonical(said if said != "" else repr([*map(_kind, turn.parts)] or turn.reasoning))
+        self.key = _key_of(turn)
         # The rest is for a call: its ids, its result, the step that ran it and what was said inside that.
-        self.ids = {self.call.id} if self.call and self.call.id else set()
+        self.ids = {call.id for call in turn.calls[:1] if call.id}
         self.result: Entry | None = None
         self.run: Step | None = None
         self.inner: list[Turn] = []
@@ -60,14 +61,16 @@ class Entry:
             return False
         if self.turn.parts == other.turn.parts:
             return True
-        mine, theirs = _addresses(self.turn), _addresses(other.turn)
+        mine = _addresses(self.turn)
+        theirs = _addresses(other.turn)
         return mine == theirs or not (mine and theirs)
 
     def is_near(self, other: "Entry") -> bool:
-        """Only for two entries that stand at the same place in a history."""
+        """Whether two entries that stand at the same place in a history differ only slightly."""
         if self.call and other.call and self.call.name == other.call.name:
             # One side may leave out some arguments, or write them with other types or quotes.
-            mine, theirs = set(_words(self.key)), set(_words(other.key))
+            mine = set(_words(self.key))
+            theirs = set(_words(other.key))
             return mine <= theirs or theirs <= mine or "redacted" in mine | theirs
         if self.call or other.call or self.role != other.role or self.key == other.key:
             return False
@@ -80,33 +83,48 @@ class Entry:
         return self.turn.is_redacted or is_start or (bool(whole.turn.media) and not self.turn.media)
 
     def absorb(self, other: "Entry") -> None:
-        """Takes what only a retelling has, such as an id, an image or the end of a text that was cut."""
+        """Takes what only another record of it has, such as an id, an image or the end of a cut text."""
         self.ids |= other.ids
         self.turn.reasoning = self.turn.reasoning or other.turn.reasoning
         if self.call and other.call:
             self.call.id = self.call.id or other.call.id
             if not unpacked(self.call.arguments):
-                self.call.arguments, self.key = other.call.arguments, other.key
+                self.call.arguments = other.call.arguments
+                self.key = other.key
         elif self.key == other.key:
             if self.turn.parts != other.turn.parts and _detail(other.turn) > _detail(self.turn):
                 self.turn.parts = other.turn.parts
         elif self.turn.is_redacted or (len(other.key) > len(self.key) and _contains(other.text, self.text)):
-            self.turn.parts, self.key = other.turn.parts, other.key
+            self.turn.parts = other.turn.parts
+            self.key = other.key
+
+
+def _key_of(turn: Turn) -> str:
+    """What two records of one turn have in common."""
+    if turn.calls:
+        return canonical(turn.calls[0].arguments or {})
+    if turn.text:
+        return canonical(turn.text)
+    return canonical(repr([_kind(part) for part in turn.parts] or turn.reasoning))
 
 
 def entries_of(turns: Sequence[Turn], time: Time) -> list[Entry]:
-    """Copies, since a thread changes its entries. A turn's reasoning stays with the first."""
-    copies = []
+    """The turns as entries, which are copies since a thread changes them."""
+    entries = []
     for turn in joined(turns):
-        role, name, reasoning = turn.role, turn.name, turn.reasoning
-        if turn.parts or role == "tool" or (reasoning and not turn.calls):
-            copies.append(Turn(role, list(turn.parts), [], reasoning, name, turn.call_id, turn.extras))
-            reasoning = ""
+        copies = []
+        if turn.parts or turn.role == "tool" or (turn.reasoning and not turn.calls):
+            copies.append(Turn(turn.role, list(turn.parts), name=turn.name, call_id=turn.call_id))
         for call in turn.calls:
-            made = ToolCall(call.name, call.arguments, call.id)
-            copies.append(Turn(role, [], [made], reasoning, name, "", turn.extras))
-            reasoning = ""
-    return [Entry(turn, time) for turn in copies]
+            copies.append(
+                Turn(turn.role, calls=[ToolCall(call.name, call.arguments, call.id)], name=turn.name)
+            )
+        if copies:
+            copies[0].reasoning = turn.reasoning
+        for copy in copies:
+            copy.extras = turn.extras
+            entries.append(Entry(copy, time))
+    return entries
 
 
 def is_same_call(first: Step, second: Step) -> bool:
@@ -114,17 +132,30 @@ def is_same_call(first: Step, second: Step) -> bool:
     is_at_once = first.overlaps(second)
     if not is_at_once and len(first.asked) != len(second.asked):
         return False
-    questions = [entry for step in (first, second) for entry in entries_of(step.asked[-1:], step.start)[-1:]]
-    # Instrumentors write a tool's result each in their own way.
-    differ = len({each.key for each in questions}) > 1 and any(each.role != "tool" for each in questions)
-    if differ and not share_words(*(each.text for each in questions)):
+    if _ask_different_things(first, second):
         return False
-    fewer, more = sorted((entries_of(step.answered, step.start) for step in (first, second)), key=len)
-    # One after the other, a user may really have said the same again, and been given the same answer.
-    has_history = any(turn.role == "assistant" for turn in first.asked)
-    is_no_chance = fewer and (has_history or first.format != second.format or any(e.call for e in fewer))
-    are_alike = (any(each.is_same(other) or each.is_near(other) for other in more) for each in fewer)
-    return bool(is_at_once or is_no_chance) and all(are_alike)
+    answers = [entries_of(first.answered, first.start), entries_of(second.answered, second.start)]
+    fewer, more = sorted(answers, key=len)
+    if not is_at_once:
+        # One after the other, a user may really have said the same again, and been given the same answer.
+        has_history = any(turn.role == "assistant" for turn in first.asked)
+        has_other_sign = has_history or first.format != second.format or any(entry.call for entry in fewer)
+        if not fewer or not has_other_sign:
+            return False
+    return all(any(entry.is_same(other) or entry.is_near(other) for other in more) for entry in fewer)
+
+
+def _ask_different_things(first: Step, second: Step) -> bool:
+    last_entries = (
+        entries_of(first.asked[-1:], first.start)[-1:] + entries_of(second.asked[-1:], second.start)[-1:]
+    )
+    if len(last_entries) < 2:
+        return False
+    one, other = last_entries
+    # Instrumentors write a tool's result each in their own way.
+    if one.key == other.key or one.role == other.role == "tool":
+        return False
+    return not share_words(one.text, other.text)
 
 
 def is_same_run(one: Step, other: Step) -> bool:
@@ -134,20 +165,27 @@ def is_same_run(one: Step, other: Step) -> bool:
 
 
 def ran_with(tool: Step, key: str) -> bool:
-    """A tracer may put the arguments under one key of its own, such as `input`."""
-    wrapped = [literal(value) for value in object_in(tool.arguments).values()]
-    return key in map(canonical, [tool.arguments or {}, *(wrapped if len(wrapped) == 1 else ())])
+    """Whether a tool ran with the arguments whose `canonical` text is `key`."""
+    if key == canonical(tool.arguments or {}):
+        return True
+    # A tracer may put the arguments under one key of its own, such as `input`.
+    values = list(object_in(tool.arguments).values())
+    return len(values) == 1 and key == canonical(literal(values[0]))
 
 
 def canonical(value: Any) -> str:
-    """The same however JSON or white space was laid out."""
-    return _canonical_text(value) if isinstance(value, str) else "".join(_SORTED_JSON.encode(value).split())
+    """A text that is the same however JSON or white space was laid out."""
+    if isinstance(value, str):
+        return _canonical_text(value)
+    return "".join(_SORTED_JSON.encode(value).split())
 
 
-@lru_cache(maxsize=128)  # Each prompt retells the texts of the one before.
+@lru_cache(maxsize=128)  # Each prompt repeats the texts of the one before.
 def _canonical_text(text: str) -> str:
     value = unpacked(text)
-    return "".join(value.split()) if isinstance(value, str) else canonical(value)
+    if isinstance(value, str):
+        return "".join(value.split())
+    return canonical(value)
 
 
 def share_words(one: str, other: str) -> bool:
@@ -169,35 +207,44 @@ def _is_near(one: str, other: str, role: str) -> bool:
         return False
     if len(longer) < 200:
         return SequenceMatcher(None, shorter, longer, autojunk=False).ratio() >= 0.9
-    words = _words(shorter), _words(longer)
-    matcher = SequenceMatcher(None, *words)
-    is_long = len(words[1]) > _MOST_WORDS_COMPARED
+    words = _words(longer)
+    matcher = SequenceMatcher(None, _words(shorter), words)
+    is_long = len(words) > _MOST_WORDS_COMPARED
     return matcher.quick_ratio() >= 0.95 and (is_long or matcher.ratio() >= 0.95)
 
 
 def after_flattened(text: str, known: Sequence[Entry]) -> str | None:
     """What is new in a text that opens by laying out `known` entries. None if it does no such thing."""
-    calls = [f"{e.call.name} {as_string(e.call.arguments)} {' '.join(e.ids)}" for e in known if e.call]
-    framing = _LABELS.union(*map(_words, calls))
-
-    def is_framing(gap: str, *more: str) -> bool:
-        return framing.union(*map(_words, more)).issuperset(_words(_SPEAKER_IN_BRACKETS.sub("", gap)))
-
-    position, found = 0, []
+    layout_words = set(_LABELS)
+    for entry in known:
+        if entry.call:
+            layout_words.update(_words(f"{entry.call.name} {as_string(entry.call.arguments)}"))
+            layout_words.update(_words(" ".join(entry.ids)))
+    position = 0
+    found = []
     for entry in known:
         piece = entry.text.strip()
-        if piece and (start := text.find(piece, position)) >= 0 and is_framing(text[position:start]):
+        start = text.find(piece, position)
+        if piece and start >= 0 and _is_layout(text[position:start], layout_words):
             position = start + len(piece)
             found.append(entry)
-    rest, quoted = text[position:].strip(), sum(len(entry.text.strip()) for entry in found)
-    is_no_chance = len(found) > 1 or quoted >= _CHANCE_CHARACTERS
+    rest = text[position:].strip()
+    quoted_length = sum(len(entry.text.strip()) for entry in found)
+    is_no_chance = len(found) > 1 or quoted_length >= _CHANCE_CHARACTERS
     names_call = any(entry.call and entry.call.name in text for entry in known)
-    is_laid_out = len(text.strip()) > quoted and any(mark in text for mark in ":({")
-    # A result in JSON may be retold in another notation.
-    results = [entry.text for entry in known if entry.role == "tool"] if names_call else []
-    if is_framing(rest, *results) and (is_no_chance or (is_laid_out and (found or names_call))):
+    has_layout = len(text.strip()) > quoted_length and any(mark in text for mark in ":({")
+    if names_call:
+        # A result in JSON may be repeated in another notation.
+        layout_words.update(word for entry in known if entry.role == "tool" for word in _words(entry.text))
+    if _is_layout(rest, layout_words) and (is_no_chance or (has_layout and (found or names_call))):
         return ""
-    return rest if is_no_chance and any(entry.role == "assistant" for entry in found) else None
+    if is_no_chance and any(entry.role == "assistant" for entry in found):
+        return rest
+    return None
+
+
+def _is_layout(text: str, layout_words: set[str]) -> bool:
+    return layout_words.issuperset(_words(_SPEAKER_IN_BRACKETS.sub("", text)))
 
 
 def _words(text: str) -> list[str]:
@@ -205,7 +252,7 @@ def _words(text: str) -> list[str]:
 
 
 def _addresses(turn: Turn) -> list[str]:
-    """Only those that tell images apart. A tracer's own store gives one image a new address each time."""
+    """The addresses that tell a turn's images apart. A tracer's own store gives a new one each time."""
     urls = (media.url for media in turn.media if media.url.startswith(("data:", "http")))
     return [url.rpartition(",")[2].partition("?")[0] for url in urls]
 

@@ -1,0 +1,149 @@
+"""Reads the sources of an import, and says what could not be read or may have been misread."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from evalbot.core.errors import InputError
+from evalbot.core.vocabulary import pluralize
+from evalbot.importing.advice import command_to_try, fields_found
+from evalbot.importing.identity import COLUMNS, own_id
+from evalbot.importing.incoming import Incoming
+from evalbot.importing.notes import Notes
+from evalbot.importing.size import SizeLimit
+from evalbot.traces.conversation import as_turns
+from evalbot.traces.fields import is_blank
+from evalbot.traces.importers import Skipped, SourceTrace, stream_traces
+from evalbot.traces.importers.accounting import describe
+from evalbot.traces.importers.mapping import NO_MAPPING, FieldMapping
+from evalbot.traces.importers.source import MAPPED_ROWS, PLAIN_ROWS
+from evalbot.traces.importers.unconverted import unseen_texts
+from evalbot.traces.trace import CONTENT_FIELDS, Fields
+from evalbot.traces.values import unpacked
+
+_ROWS_FOR_ADVICE = 50
+_NOT_CONVERTED = (
+    "Not converted {count}: the row has no `input`, `output` or `messages`, and stays as it came."
+)
+
+
+@dataclass(frozen=True)
+class Sources:
+    paths: Sequence[str]
+    id_fields: Sequence[str] = ()
+    only_format: str | None = None
+    mapping: FieldMapping = NO_MAPPING
+    typed_paths: Sequence[str] = ()
+    """Those of the mapping that were given on the command line, and so must lead to something."""
+
+
+class Reading:
+    def __init__(self, sources: Sources, say: Callable[[str], None]) -> None:
+        self._sources = sources
+        self._say = say
+        self._notes = Notes()
+        self._unreadable = 0
+        self._rows_to_map: list[Fields] = []
+        self._any_rows: list[Fields] = []
+        self.formats: Counter[str] = Counter()
+        """How many traces were read in each format."""
+
+    def read_into(self, incoming: Incoming, limit: SizeLimit | None = None) -> None:
+        """Raises InputError where there is no trace, or most cannot be read."""
+        sources = self._sources
+        traces = stream_traces(
+            sources.paths,
+            [*COLUMNS, *sources.id_fields],
+            self._skip,
+            mapping=sources.mapping,
+            convert=sources.only_format != PLAIN_ROWS,
+            to_store=True,
+            on_open=limit.start_file if limit else None,
+        )
+        for trace in traces:
+            if sources.only_format not in (None, trace.format):
+                self._skip(trace.skipped(f"reads as {trace.format}, not as {sources.only_format}"))
+                continue
+            self.formats[trace.format] += 1
+            added = incoming.add(trace)
+            self._any_rows = self._any_rows or [trace.row or trace.fields]
+            for sentence in self._warnings(trace):
+                self._notes.add(sentence, trace.skipped("", own_id(added.fields)).place)
+            if limit:
+                limit.check()
+        self._refuse_unused_paths()
+        for sentence in self._notes.sentences():
+            self._say(sentence)
+        self._refuse_or_advise()
+
+    def _skip(self, skipped: Skipped) -> None:
+        self._notes.skip(skipped)
+        if skipped.unread_rows:
+            if not self._unreadable:
+                self._rows_to_map = []  # Advice on what is lost comes before advice on what is kept.
+            self._unreadable += 1
+            self._keep_for_advice(skipped.unread_rows)
+
+    def _keep_for_advice(self, rows: Sequence[Fields]) -> None:
+        self._rows_to_map += rows[: max(_ROWS_FOR_ADVICE - len(self._rows_to_map), 0)]
+
+    def _warnings(self, trace: SourceTrace) -> Iterator[str]:
+        """Sentences on what may be wrong with a trace, as `Notes` takes them."""
+        for warning in trace.warnings:
+            yield f"Check {{count}}: {warning}."
+        for kind in dict.fromkeys(_unread_kinds(trace)):
+            yield f"Unread in {{count}}: {kind}. It stays as it came; a rule that needs it gives no verdict."
+        fields = trace.fields
+        if fields.get("previous_response_id"):
+            yield "Incomplete {count}: no file holds the earlier response that this one continues."
+        if (
+            trace.format == MAPPED_ROWS
+            and is_blank(fields.get("output"))
+            and is_blank(fields.get("messages"))
+        ):
+            yield "Check {count}: the mapped paths lead to no reply in it."
+        if self._sources.only_format == PLAIN_ROWS or trace.format == MAPPED_ROWS:
+            return
+        if fields.keys().isdisjoint(CONTENT_FIELDS):
+            sentences = [_NOT_CONVERTED]
+        else:
+            unseen = dict.fromkeys(map(describe, unseen_texts(trace)))
+            sentences = [f"Check {{count}}: {each} is kept, but a judge is not shown it." for each in unseen]
+        if sentences and not self._unreadable and trace.format == PLAIN_ROWS:
+            self._keep_for_advice([fields])
+        yield from sentences
+
+    def _refuse_unused_paths(self) -> None:
+        rows = self._rows_to_map or self._any_rows
+        for path in self._sources.typed_paths:
+            if path not in self._sources.mapping.used:
+                fix = f"The fields are {fields_found(rows)}." if rows else "Check the path."
+                raise InputError(f"`{path}` leads to nothing in any row, so nothing was imported.", fix=fix)
+
+    def _refuse_or_advise(self) -> None:
+        read = self.formats.total()
+        advice = ""
+        if self._rows_to_map:
+            command = command_to_try(self._sources.paths, self._rows_to_map)
+            fields = fields_found(self._rows_to_map)
+            advice = f"The fields are {fields}. To say where things are, try:\n  {command}"
+        if self._unreadable > read:
+            total = pluralize(self._unreadable + read, "trace")
+            cause = f"{self._unreadable:,} of {total} cannot be read in full, so nothing was imported."
+            raise InputError(cause, fix=f"{advice}\n`--from rows` takes each row as it is.")
+        if not read:
+            raise InputError("Found no trace to import.", fix="`evalbot import --help` lists the formats.")
+        if advice:
+            self._say(advice)
+
+
+def _unread_kinds(trace: SourceTrace) -> list[str]:
+    if trace.unread is not None:
+        return [part.kind for part in trace.unread]
+    messages = unpacked(trace.fields.get("messages"))
+    if is_blank(messages):
+        return []
+    turns = as_turns(messages)
+    if not turns:
+        return ["`messages` in an unknown shape"]
+    return [part.kind for turn in turns for part in turn.unread]
