@@ -20,10 +20,13 @@ def stream_product(
 ) -> Iterator["SourceTrace"]:
     """The traces in these files, folders and globs, one at a time. Raises InputError if there are none."""
     from evalbot.traces.importers import stream_traces
+    from evalbot.traces.importers.mapping import FieldMapping
 
+    columns = [*project.columns, *project.config.case]
+    mapping = FieldMapping.of(project.config.traces)
     file = None
     try:
-        for found in stream_traces(paths, [*project.columns, *project.config.case], on_skip):
+        for found in stream_traces(paths, columns, on_skip, mapping=mapping):
             if found.file != file:
                 file = found.file
                 _require_header(found.fields, file, project)
@@ -46,10 +49,19 @@ def read_trace_set(project: Project, paths: Sequence[str], warn: Callable[[str],
             return
         what = f"`{skipped.id}` cannot be judged" if skipped.id else "There is nothing to judge"
         fix = "Check the step that writes it, or pass only what `evalbot import` keeps."
+        if skipped.unread_rows:
+            fix = (
+                "Say where things are with `traces: {map: ...}` in the config. `evalbot import` suggests how."
+            )
         raise InputError(f"{what}: {skipped.reason}.", fix=fix, file=skipped.file, line=skipped.line)
 
     traces: dict[tuple[str, str], Trace] = {}
+    warned: set[str] = set()
     for found in stream_product(project, paths, skip):
+        for warning in found.warnings:
+            if warning not in warned:
+                warned.add(warning)
+                warn(f"Check the trace at {found.file}:{found.line}, and any like it: {warning}.")
         id = id_of(found.fields, project) or f"{found.file}#{len(traces) + 1}"
         trace = Trace(id, found.fields, found.file, found.line)
         first = traces.setdefault((found.file, id), trace)

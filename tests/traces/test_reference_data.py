@@ -30,7 +30,7 @@ def test_each_public_sample_keeps_its_conversation(reference_data, source):
 
 def test_tau_bench_keeps_every_message_and_its_48_handoffs(project, reference_data):
     source = reference_data / "tau-bench/gpt-4o-airline.json"
-    assert project.cli("import", source, "--output", "t.jsonl").exit_code == 0
+    assert project.cli("import", source, "--keep", "email", "--output", "t.jsonl").exit_code == 0
     traces = project.read_jsonl("t.jsonl")
     assert [trace["messages"] for trace in traces] == [
         trial["traj"] for trial in json.loads(source.read_bytes())

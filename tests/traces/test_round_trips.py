@@ -1,4 +1,4 @@
-"""Any conversation, in any shape and any envelope, reads back the same."""
+"""Any conversation, in any shape and any source's format, reads back the same."""
 
 import json
 from random import Random
@@ -23,7 +23,7 @@ class Step(NamedTuple):
 
 
 class Run:
-    """One conversation in one shape, as each kind of envelope would see it."""
+    """One conversation in one shape, as each kind of source would see it."""
 
     def __init__(self, id, shape, random):
         self.id, self.turns = id, shapes.conversation(random)
@@ -184,7 +184,7 @@ def atif(run):
     return [{"schema_version": "ATIF-v1.7", "session_id": run.id, "steps": steps}]
 
 
-ENVELOPES = {
+SOURCES = {
     "row": lambda run: [{"id": run.id, "messages": run.messages}],
     "request and response": lambda run: [{"id": run.id, "request": run.request, "response": run.response}],
     "inspect": lambda run: [{"eval": {"task": "t"}, "samples": [{"uuid": run.id, "messages": run.messages}]}],
@@ -194,12 +194,12 @@ ENVELOPES = {
 }
 
 
-@pytest.mark.parametrize("envelope", ENVELOPES)
+@pytest.mark.parametrize("source", SOURCES)
 @pytest.mark.parametrize("shape", shapes.SHAPES)
-def test_a_random_conversation_reads_back_the_same(tmp_path, shape, envelope):
-    random = Random(f"{shape} {envelope}")
+def test_a_random_conversation_reads_back_the_same(tmp_path, shape, source):
+    random = Random(f"{shape} {source}")
     runs = [Run(f"run-{n}", shape, random) for n in range(CONVERSATIONS)]
-    traces = imported_rows(tmp_path, [row for run in runs for row in ENVELOPES[envelope](run)])
+    traces = imported_rows(tmp_path, [row for run in runs for row in SOURCES[source](run)])
     assert sorted(trace["id"] for trace in traces) == sorted(run.id for run in runs)
     for run in runs:
         (messages,) = (trace["messages"] for trace in traces if trace["id"] == run.id)

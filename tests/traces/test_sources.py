@@ -1,4 +1,4 @@
-"""What each envelope keeps beside the conversation, and what import says of what it cannot read."""
+"""What each format keeps beside the conversation, and what import says of what it cannot read."""
 
 import json
 
@@ -227,11 +227,11 @@ def test_a_judge_gets_a_row_in_the_shape_that_its_config_reads(project):
         [{"question": "a", "answer": "b", "shots": {n: {"input": n, "output": n} for n in "xy"}}],
     ],
 )
-def test_rows_that_only_resemble_an_envelope_stay_as_they_are(tmp_path, rows):
+def test_rows_that_only_resemble_a_format_stay_as_they_are(tmp_path, rows):
     assert imported_rows(tmp_path, rows) == rows
 
 
-def test_a_config_that_names_an_envelopes_own_field_gets_the_row(project):
+def test_a_config_that_names_a_formats_own_field_gets_the_row(project):
     project.traces("t.jsonl", [{"id": "a", "run_type": "chain", "inputs": {}, "outputs": {"sql": "DROP"}}])
     rule = {"field": "outputs.sql", "must_not_match": "DROP"}
     project.config({"judges": {"check": {"severity": "FATAL", "rule": rule}}})

@@ -54,7 +54,7 @@ def stitched(folder, steps):
 CALL = ("c1", {"bay": 4})
 FIRST, TOOL = model([user(QUESTION)], assistant(PLAN, CALL)), step("TOOL", {"bay": 4}, "free")
 ONCE = [f"user: {QUESTION}", f"assistant: {PLAN}", "check_bay(4)", "check_bay = free", f"assistant: {ANSWER}"]
-RETELLINGS = {
+HISTORIES = {
     "another id": [user(QUESTION), assistant(PLAN, ("x", {"bay": 4})), result("free", "x")],
     "no ids": [user(QUESTION), assistant(PLAN, ("", {"bay": 4})), result("free", "")],
     "other types": [user(QUESTION), assistant(PLAN, ("x", {"bay": "4", "day": None})), result("free", "x")],
@@ -84,9 +84,9 @@ RETELLINGS = {
 }
 
 
-@pytest.mark.parametrize("retelling", RETELLINGS)
-def test_a_retold_turn_appears_once(tmp_path, retelling):
-    assert stitched(tmp_path, [FIRST, TOOL, model(RETELLINGS[retelling], ANSWER)]) == ONCE
+@pytest.mark.parametrize("history", HISTORIES)
+def test_a_turn_that_a_later_prompt_repeats_appears_once(tmp_path, history):
+    assert stitched(tmp_path, [FIRST, TOOL, model(HISTORIES[history], ANSWER)]) == ONCE
 
 
 HISTORY = [user(QUESTION), assistant(PLAN, CALL), result("free")]
@@ -231,9 +231,9 @@ def test_equal_results_of_calls_without_ids_both_stay(tmp_path):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-@pytest.mark.parametrize(("pending", "retold"), [(None, None), (assistant(""), [user("Is bay")])])
-def test_a_span_that_is_written_as_it_starts_and_ends_keeps_its_answer(tmp_path, order, pending, retold):
+@pytest.mark.parametrize(("pending", "repeated"), [(None, None), (assistant(""), [user("Is bay")])])
+def test_a_span_that_is_written_as_it_starts_and_ends_keeps_its_answer(tmp_path, order, pending, repeated):
     question = f"{QUESTION} {PLAN * 5}"
-    copies = [model([user(question)], pending), model(retold, assistant(ANSWER))]
+    copies = [model([user(question)], pending), model(repeated, assistant(ANSWER))]
     (trace,) = imported_rows(tmp_path, [span("a", 1, copy[1]) for copy in copies[::order]])
     assert outline(trace["messages"]) == [f"user: {question}", f"assistant: {ANSWER}"]

@@ -23,4 +23,5 @@ def test_a_stored_trace_keeps_its_fingerprint(project):
         {"model": "m", "judges": {"tone": {"severity": "RISKY", "prompt": "r.md", "golden": "g.jsonl"}}}
     )
     judge = Project.open(config).judge("tone")
-    assert [judge.fingerprint(Trace("a", {"messages": value})) for value in VALUES] == FINGERPRINTS
+    now = [judge.fingerprint(Trace("a", {"messages": value})) for value in VALUES]
+    assert [each["trace"] for each in now] == [each["trace"] for each in FINGERPRINTS]

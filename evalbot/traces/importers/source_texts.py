@@ -10,8 +10,9 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from evalbot.traces.conversation.messages import role_of
+from evalbot.traces.conversation.parts import text_part
 from evalbot.traces.trace import Fields
-from evalbot.traces.values import as_object, first, literal
+from evalbot.traces.values import as_list, as_object, first, literal
 
 # `text` is prose whose place in the conversation is unknown.
 TextKind = Literal["question", "reply", "call", "result", "text"]
@@ -49,7 +50,7 @@ _IGNORED_WORDS = frozenset(
     | {"image", "images", "audio", "video", "file", "document", "documents", "blob", "inline", "media"}
     | {"error", "exception", "args", "arguments", "http", "db", "code", "resource", "context", "filter"}
 )
-_ALTERNATIVES = ("choices", "candidates")
+_ALTERNATIVES = ("choices", "candidates", "generations")
 
 
 class SourceText(NamedTuple):
@@ -93,7 +94,8 @@ def _collect(found: list[SourceText], value: Any, place: _Place) -> None:
 
 
 def _is_words(value: Any) -> bool:
-    return isinstance(value, str) and bool(value.strip()) and not value.startswith("data:")
+    """False for blank text, an embedded file and a placeholder for redacted text."""
+    return isinstance(value, str) and bool(value.strip()) and isinstance(text_part(value), str)
 
 
 def _collect_from_object(found: list[SourceText], fields: Fields, place: _Place) -> None:
@@ -105,14 +107,15 @@ def _collect_from_object(found: list[SourceText], fields: Fields, place: _Place)
         if isinstance(name, str):
             found.append(SourceText("call", name, place.path, has_role=True))
         return
-    is_message = stated in ("question", "reply", "result")
+    is_message = False
     if stated in ("question", "reply", "result"):
+        is_message = True
         place = _Place(stated, place.path, has_role=True, is_content=True)
     for key, value in fields.items():
         if not value or not isinstance(value, str | dict | list):
             continue
         if key in _ALTERNATIVES and isinstance(value, list):
-            value = value[:1]
+            value = _first_choices(value)
         meaning = meaning_of(str(key))
         if meaning == "ignored":
             continue
@@ -124,6 +127,13 @@ def _collect_from_object(found: list[SourceText], fields: Fields, place: _Place)
         else:
             is_content = meaning != "other" or (is_message and is_prose(value))
             _collect(found, value, _Place(place.kind, path, place.has_role, is_content))
+
+
+def _first_choices(choices: list[Any]) -> list[Any]:
+    """The first of several alternatives. LangChain has a list of them for each prompt."""
+    if isinstance(choices[0], list):
+        return [as_list(each)[:1] for each in choices]
+    return choices[:1]
 
 
 def _stated_meaning(fields: Fields) -> _Meaning:
