@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import ceil, floor
 
-from evalbot.core.vocabulary import percent
+from evalbot.core.vocabulary import percent, pluralize
 from evalbot.gate.result.product import AgainstBase, RateChange
 
 
@@ -61,7 +61,7 @@ def _confirmed_in_words(judge: AgainstBase) -> str:
     """A judge's errors depend on the product, so only labels can say that the product got worse."""
     if not judge.flagged:  # A result that an earlier version saved has no count.
         return ""
-    words = f"; people have confirmed {judge.confirmed:,} of the {judge.flagged:,}"
+    words = f"; people have confirmed {judge.confirmed:,} of its {pluralize(judge.flagged, 'flag')}"
     if judge.rejected:
         words += f" and rejected {judge.rejected:,}"
     return words

@@ -59,10 +59,10 @@ def gate_checkout(job: Job, request: GateRequest) -> GateResult:
 
 
 def _run_keeping_verdicts(project: Project, request: GateRequest, caller: ModelCaller) -> GateResult:
-    """Runs the gate. If its report withholds failures, the result lets `evalbot show` read them for free."""
+    """Runs the gate. If any trace fails, the result lets `evalbot show` read it with no model call."""
     recorder = Recorder(caller)
     result = run_gate(project, replace(request, product_caller=recorder), caller)
-    if result.traces and result.traces.failures and not may_quote(result.quote, golden=False):
+    if result.traces and result.traces.failures:
         result.sealed_verdicts = seal(recorder)
     return result
 

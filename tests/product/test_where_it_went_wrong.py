@@ -205,17 +205,17 @@ def labelled_from_the_run(project, labels):
 def test_the_headline_says_that_the_judge_flags_more_and_how_many_people_confirmed(project, blocked):
     before = project.cli(*RUN).stdout
     assert "Blocked: `tone` flags more than on the base: 0% → 80%" in before
-    assert "people have confirmed 0 of the 8\n" in before and "evalbot review" in before
+    assert "people have confirmed 0 of its 8 flags\n" in before and "evalbot review" in before
     labelled_from_the_run(project, ["fail"] * 3)
     after = project.cli(*RUN).stdout
-    assert "people have confirmed 3 of the 8\n" in after and "evalbot align" not in after
+    assert "people have confirmed 3 of its 8 flags\n" in after and "evalbot align" not in after
 
 
 @pytest.mark.parametrize(
     ("budget", "headline"),
     [
         (0, "Blocked: `tone` raised 4 false alarms, 4 on this product's own traces"),
-        (4, "people have confirmed 1 of the 8 and rejected 4"),
+        (4, "people have confirmed 1 of its 8 flags and rejected 4"),
     ],
 )
 def test_labels_show_that_the_judge_is_wrong_on_this_product(project, blocked, budget, headline):
@@ -225,3 +225,9 @@ def test_labels_show_that_the_judge_is_wrong_on_this_product(project, blocked, b
     assert headline in shown
     assert "people have labelled 5 of these traces, and it is wrong on 4" in shown
     assert "`evalbot align tone`" in shown and "fix the product" not in shown
+
+
+def test_a_trace_with_no_verdict_is_not_counted_among_those_that_passed(project, blocked):
+    project.cli("run")
+    shown = project.cli(*RUN, env={"OPENAI_API_KEY": None}).stdout
+    assert "0 of 10 traces judged" in shown and "Against the base" not in shown

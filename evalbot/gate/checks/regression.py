@@ -1,5 +1,6 @@
 """The product may not fail more often than the base's does, beyond noise, unless that is accepted."""
 
+import shlex
 from collections.abc import Iterator
 
 from evalbot.gate.change_in_words import change_in_words, ranked
@@ -30,5 +31,22 @@ def _advice(product: ProductFigures, comparison: AgainstBase) -> list[Advice]:
         return [wrong, *judge.how_to_fix]
     advice = [Advice(text="Read the newly failing cases, and fix the product.")]
     if not comparison.confirmed:
-        advice.append(Advice(text="If you doubt the judge, label those traces with `evalbot review`."))
+        advice.append(_how_to_label(product))
     return advice
+
+
+def _how_to_label(product: ProductFigures) -> Advice:
+    """`review` finds the traces of a `trial` by itself, and must be told where others are."""
+    words = ["evalbot", "review"]
+    fetch = "fetch them as shown below"
+    if product.base and product.severity_per_round is None:
+        fetch = "download them from the run"
+        for file in product.files:
+            words += ["--traces", file.path]
+        for path in product.base.paths:
+            words += ["--base-traces", path]
+    label = f"label them with `{shlex.join(words)}`."
+    return Advice(
+        text=f"If you doubt that these traces fail, {label}",
+        on_github=f"If you doubt that these traces fail, {fetch}, and {label}",
+    )

@@ -6,7 +6,7 @@ from evalbot.gate.report.items import Reader
 from evalbot.gate.result import GateResult
 from evalbot.gate.result.finding import Advice, DecidedFinding
 
-_COMMAND = re.compile(r"(?<=`)evalbot (run|check|align|trial|probe)\b")
+_COMMAND = re.compile(r"(?<=`)evalbot (run|check|align|trial|probe|review)\b")
 
 
 def next_steps(result: GateResult, reader: Reader) -> list[str]:

@@ -12,6 +12,7 @@ from evalbot.gate.result.product import AgainstBase, BaseTraces, ProductResult, 
 from evalbot.report import blocks as b
 
 _HEADER = ["judge", "finding", "failure rate", "change, in points", "p"]
+_KINDS_THAT_COMPARE = ("regression", "unfinished", "broken_case")
 
 
 def against_base_section(result: GateResult) -> Iterator[b.Block]:
@@ -22,21 +23,15 @@ def against_base_section(result: GateResult) -> Iterator[b.Block]:
     judges = ranked(product.against_base or [])
     broke_off = product.unfinished.against_base if product.unfinished else None
     rows = [row for judge in judges for row in _rows(judge)]
-    is_blocked = any(judge.blocks for judge in judges)
-    if any(finding.kind == "broken_case" and finding.is_open for finding in result.findings):
-        is_blocked = True
     if broke_off:
-        # That the base lost trials does not make the head any better.
-        fewer = b.Toned("fewer") if broke_off.direction == "better" else None
-        rows.append(_row("unfinished trials", broke_off, fewer))
-        is_blocked = is_blocked or (broke_off.worse and not broke_off.accepted_by)
-    blocks: list[b.Block] = [
-        b.Table(_HEADER, rows, text_columns=2),
-        b.Bullets([*_coverage(base), *_limitations(product, judges)]),
-        *changed_cases(result, product),
-    ]
+        rows.append(_row("unfinished trials", broke_off))
+    notes = [*_coverage(base), *_limitations(product, judges)]
+    lists = list(changed_cases(result, product))
+    if not (rows or notes or lists):
+        return
+    blocks = [b.Table(_HEADER, rows, text_columns=2), b.Bullets(notes), *lists]
     tone = "pass"
-    if is_blocked:
+    if any(finding.is_open and finding.kind in _KINDS_THAT_COMPARE for finding in result.findings):
         tone = "blocked"
     elif base.missing:
         tone = "undecided"
@@ -97,8 +92,14 @@ def _coverage(base: BaseTraces) -> Iterator[str]:
         yield f"Fewer trials than on the base, so the rest count as unfinished: {named}."
     if base.removed_cases:
         yield f"{pluralize(len(base.removed_cases), 'removed case')}: {listed(base.removed_cases, 10)}."
-    if base.new_cases:
-        yield f"{pluralize(len(base.new_cases), 'new case')}, not compared: {listed(base.new_cases, 10)}."
+    reworded = base.reworded_cases
+    if reworded:
+        cases = pluralize(len(reworded), "case")
+        yield f"{cases} with another `input`, not compared: {listed(reworded, 10)}."
+    not_added = set(reworded)
+    added = [name for name in base.new_cases if name not in not_added]
+    if added:
+        yield f"{pluralize(len(added), 'new case')}, not compared: {listed(added, 10)}."
     new = set(base.new_cases)
     unfinished = [name for name in base.left_out if name not in new]
     if unfinished:

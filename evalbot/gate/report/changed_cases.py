@@ -84,7 +84,9 @@ def _cases_beyond_noise(result: GateResult, judge: AgainstBase) -> set[str]:
 def _item(key: str, changes: _Changes) -> b.Item:
     first = next(iter(changes.values()))
     remarks = [remark for judge, change in changes.items() for remark in _remarks(judge, change)]
-    remarks += [f"head `{first.head.id}`, base `{first.base.id}`", *withheld_remark(first.head)]
+    if {first.head.id, first.base.id} != {first.case}:
+        remarks.append(f"head `{first.head.id}`, base `{first.base.id}`")
+    remarks += withheld_remark(first.head)
     sides = {
         "head": _on_one_trial({judge: change.head for judge, change in changes.items()}),
         "base": _on_one_trial({judge: change.base for judge, change in changes.items()}),

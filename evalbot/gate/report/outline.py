@@ -37,9 +37,9 @@ def outline(result: GateResult, destination: Destination, *, is_comment: bool = 
         summary=[
             notice,
             Code(command),
-            *where_it_went_wrong(result),
             Notice(result.usage.notes or []),
             _severities(result),
+            *where_it_went_wrong(result),
             *unlabelled_summary(reader),
         ],
         body=[

@@ -8,7 +8,7 @@ from evalbot.core.vocabulary import SEVERITIES, pluralize
 from evalbot.gate.change_in_words import change_in_words, ranked
 from evalbot.gate.report.failing_traces import failing_trace_items
 from evalbot.gate.report.items import Reader, problem_item
-from evalbot.gate.report.withheld import how_to_read_withheld
+from evalbot.gate.report.withheld import how_to_open_locally
 from evalbot.gate.result import GateResult
 from evalbot.gate.result.parts import Matrix, by_reason
 from evalbot.gate.result.product import ProductFailure, ProductJudge, ProductResult
@@ -68,7 +68,7 @@ def product_section(result: GateResult, reader: Reader) -> Iterator[b.Block]:
     if product is None or not product.total:
         return
     blocks: list[b.Block] = [_explorer(product, reader), _sources(product)]
-    blocks += how_to_read_withheld(product, reader)
+    blocks += how_to_open_locally(product, reader)
     has_errors = any(judge.problems for judge in product.judges)
     is_over = product.severity["FATAL"] or product.over_limits
     tone: str = product.status
@@ -76,7 +76,7 @@ def product_section(result: GateResult, reader: Reader) -> Iterator[b.Block]:
     if product.base and not is_over and not has_errors:
         tone = ""
     is_calm = result.status == "pass" and not is_over
-    note = _failed_share(product) if is_calm else tone
+    note = _failure_count(product).text if is_calm else tone
     yield b.Section("The product's outputs", blocks, tone, note, folded=is_calm)
 
 
@@ -109,13 +109,20 @@ def _failed_traces(product: ProductResult) -> int:
     return len({(failure.source, failure.source_key) for failure in failed})
 
 
-def _failed_share(product: ProductResult) -> str:
-    return f"{_failed_traces(product):,} of {pluralize(product.total, 'trace')} failed"
+def _failure_count(product: ProductResult) -> b.Count:
+    """The failing traces, of those that were judged. A trace with no verdict must not look like a pass."""
+    judged = max((judge.judged for judge in product.judges), default=0)
+    if not judged:
+        return b.Count("failures", "0", f"of {pluralize(product.total, 'trace')} judged", name="failures")
+    failed = _failed_traces(product)
+    noun = "trace" if judged == product.total else "judged trace"
+    return b.Count(
+        "failures", f"{failed:,}", f"of {pluralize(max(judged, failed), noun)} failed", name="failures"
+    )
 
 
 def _counts(product: ProductResult, errors: int) -> Iterator[b.Count]:
-    of_all = f"of {pluralize(product.total, 'trace')} failed"
-    yield b.Count("failures", f"{_failed_traces(product):,}", of_all, name="failures")
+    yield _failure_count(product)
     for severity in filter(product.severity.get, SEVERITIES):
         notes = []
         if severity in product.limits:

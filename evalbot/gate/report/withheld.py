@@ -20,15 +20,21 @@ def trials_name(config: str) -> str:
     return f"evalbot-trials-{digest(config, 8)}"
 
 
-def how_to_read_withheld(product: ProductResult, reader: Reader) -> Iterator[b.Block]:
-    """A fold with the command, if the failures' text is withheld."""
-    if reader.result.quote == "all" or not product.failures:
+def how_to_open_locally(product: ProductResult, reader: Reader) -> Iterator[b.Block]:
+    """A fold with the command, if the failures' text is withheld, or if it blocks a run on GitHub."""
+    result = reader.result
+    if not product.failures:
         return
-    if any(failure.text for failure in product.failures):
+    if result.quote != "all" and not any(failure.text for failure in product.failures):
+        why = (
+            "Their text is withheld, unless the config says `quote: all`. To read it, run this on the branch:"
+        )
+    elif reader.destination.run_url and product.status == "blocked":
+        why = "To open these traces on your machine, run this on the branch:"
+    else:
         return
-    lines = _for_trials(reader) if reader.result.trial else _for_files(product, reader)
-    command = " \\\n  ".join([*lines, "--output evalbot-report.html"])
-    why = "Their text is withheld, unless the config says `quote: all`. To read it, run this on the branch:"
+    lines = _for_trials(reader) if result.trial else _for_files(product, reader)
+    command = " \\\n  ".join([*lines, "--format html --output evalbot-report.html"])
     yield b.Fold(why, [b.Code(command, "sh")])
 
 
@@ -48,7 +54,8 @@ def _for_files(product: ProductResult, reader: Reader) -> list[str]:
     lines = []
     folder = ""
     if reader.destination.run_url:
-        lines.append(f"""{_NEW_FOLDER} {_download(reader, _RESULT_ARTIFACT, '"$d"')}""")
+        download = _download(reader, _RESULT_ARTIFACT, '"$d"')
+        lines.append(f"{_NEW_FOLDER} {download}")
         show += f' "$d"/{shlex.quote(posixpath.basename(reader.result.config))}.json'
         if all(path.startswith(f"{_TRACES_ARTIFACT}/") for _, path in options):
             lines.append(_download(reader, _TRACES_ARTIFACT, f'"$d/{_TRACES_ARTIFACT}"'))

@@ -58,7 +58,7 @@ class GateResult(Part):
     not_counted: list[str] | None = optional()
     """Why each acceptance or dismissal in the pull request's comments does not count."""
     sealed_verdicts: dict[str, str] | None = optional()
-    """The Action's verdicts on product traces whose text it withholds, encrypted, for `evalbot show`."""
+    """The Action's verdicts on the product's traces, each encrypted with its trace, for `evalbot show`."""
 
     def findings_on(self, judge: str) -> list[DecidedFinding]:
         """What this change must answer for, on one judge's golden traces. Accepted findings are included."""
