@@ -18,6 +18,8 @@ from measuring import EVALBOT
 
 # One run asks about no more failures than this.
 BATCH = 5
+# A judge needs a golden file, though only its failures of the other traces matter here.
+GOLDEN = {"id": "greeting", "input": "Hi.", "output": "Hello!", "label": "pass"}
 
 
 @dataclass
@@ -61,8 +63,7 @@ def failures_in(task: Task, model: str, work: Path) -> list[dict]:
     (folder / "evalbot.yml").write_text(json.dumps(config))
     (folder / "rubric.md").write_text(task.rubric)
     (folder / "traces.jsonl").write_text("".join(f"{json.dumps(trace)}\n" for trace in task.traces))
-    # It has no label, so it costs no call.
-    (folder / "golden.jsonl").write_text(f"{json.dumps(task.traces[0])}\n")
+    (folder / "golden.jsonl").write_text(f"{json.dumps(GOLDEN)}\n")
     command = [*EVALBOT, "run", "--traces=traces.jsonl", "--concurrency=1", "--timeout=900", "--format=json"]
     ran = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE)
     return json.loads(ran.stdout)["traces"]["failures"]

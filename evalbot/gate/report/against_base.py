@@ -24,7 +24,9 @@ def against_base_section(result: GateResult) -> Iterator[b.Block]:
     broke_off = product.unfinished.against_base if product.unfinished else None
     rows = [row for judge in judges for row in _rows(judge)]
     if broke_off:
-        rows.append(_row("unfinished trials", broke_off))
+        # A base that broke off more says nothing of the product's quality.
+        finding = b.Toned("fewer") if broke_off.direction == "better" else None
+        rows.append(_row("unfinished trials", broke_off, finding))
     notes = [*_coverage(base), *_limitations(product, judges)]
     lists = list(changed_cases(result, product))
     if not (rows or notes or lists):
