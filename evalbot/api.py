@@ -59,6 +59,8 @@ class Result(GateResult):
 
 @dataclass(frozen=True)
 class Judgement:
+    """A judge's verdict on one trace. It is truthy if the trace passed."""
+
     judge: str
     verdict: Label
     reasoning: str | None

@@ -40,6 +40,8 @@ IsAccepted = Callable[[str], bool]
 
 @dataclass(frozen=True)
 class Comparisons:
+    """The change in each judge's failures, and in the unfinished trials."""
+
     judges: list[AgainstBase]
     unfinished: RateChange
 
@@ -89,6 +91,7 @@ def compare_with_base(product: ProductEvidence, pairing: Pairing, is_accepted: I
 def _against_base(
     product: ProductEvidence, pairing: Pairing, judge: JudgedProduct, test: _Test, significance: Significance
 ) -> AgainstBase:
+    """One judge's comparison: its rates, the cases that changed, and what the suite could miss."""
     counts = test.observed
     moved = _most_changed_first(pairing.paired, counts)
     base_trials = [trace for case in pairing.paired for trace in case.base]
@@ -123,6 +126,7 @@ def _most_changed_first(cases: Sequence[ProductCase], counts: Counts) -> list[Pr
 
 
 def _rate_change(test: _Test, significance: Significance, pairing: Pairing) -> RateChange:
+    """Both rates, with an interval for their difference."""
     cases = list(test.observed.values())
     if not cases:
         return RateChange(cases=0, level=significance.level)

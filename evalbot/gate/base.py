@@ -10,7 +10,9 @@ from evalbot.gate.cases import Detail
 from evalbot.gate.comparison import compare, what_changed
 from evalbot.gate.consent import code_for_changes
 from evalbot.gate.evidence import Evidence
-from evalbot.gate.goalposts import clears_fatal, in_words, loosenings, moved
+from evalbot.gate.goalposts.changes import in_words, moved
+from evalbot.gate.goalposts.loosenings import loosenings
+from evalbot.gate.goalposts.traces import clears_fatal
 from evalbot.gate.lineage import JudgePair
 from evalbot.gate.result import BaseRevision
 from evalbot.gate.result.change import Change, Goalposts
@@ -20,6 +22,8 @@ from evalbot.gate.result.judge import Comparison
 
 @dataclass(frozen=True)
 class BaseEvidence:
+    """The base's config and judges, each beside what the head made of it."""
+
     revision: BaseRevision
     config: Config | None = None
     """None where the base has no config, or none that can be read."""
@@ -84,6 +88,7 @@ class BaseEvidence:
         return Goalposts(changes=changes, code=code, reasons=in_words(changes))
 
     def _loosenings(self, config: Config, head: Mapping[str, Evidence]) -> Iterator[Change]:
+        """Each moved goalpost: in the judges, in the product, and in `align`'s notes."""
         if self.revision.unreadable:
             # Nothing can be compared, so the acceptance covers all that the head demands.
             demands = [config.settings(), *map(_demands_of, head.values())]

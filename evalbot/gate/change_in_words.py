@@ -51,6 +51,7 @@ def interval_in_points(change: RateChange) -> tuple[float, float]:
 
 
 def points(number: float) -> str:
+    """A number of percentage points, as in `1 point` or `2.5 points`."""
     figure = f"{round(number, 2):g}"
     if figure == "1":
         return "1 point"

@@ -36,6 +36,7 @@ class Claim:
 
     @property
     def state(self) -> ClaimState:
+        """What the fresh answers so far make of the recorded verdict."""
         if self.fatal:
             stands = self._lead >= FATAL_LEAD
             falls = self._lead <= -FATAL_LEAD or len(self._verdicts) >= FATAL_MOST_ANSWERS

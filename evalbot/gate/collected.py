@@ -26,6 +26,8 @@ class BaseBranches:
 
 @dataclass(frozen=True)
 class GateEvidence:
+    """The judges, the base and the product, as `collect` found them."""
+
     config_path: str
     judges: Sequence[Evidence]
     quote: Quote = "golden"

@@ -8,7 +8,7 @@ from evalbot.core.vocabulary import Cell, pluralize
 from evalbot.gate.budgets import matrix_of
 from evalbot.gate.cases import Detail, case_of, worst_first
 from evalbot.gate.evidence import MISTAKES, Evidence
-from evalbot.gate.goalposts import HOW_IT_DECIDES, SPELLING
+from evalbot.gate.goalposts.settings import HOW_IT_DECIDES, SPELLING
 from evalbot.gate.lineage import JudgePair
 from evalbot.gate.result.judge import Comparison, Overrun, Shift
 from evalbot.stats.binomial import mcnemar_p
@@ -117,6 +117,7 @@ def _trace_changes(pair: JudgePair) -> list[str]:
 
 
 def _verdict_changes(pair: JudgePair) -> list[str]:
+    """How many verdicts differ from the base's, in words, where nothing else does."""
     counts = Counter[str]()
     for old, now in pair.kept:
         was = pair.base.cells.get(old.id)

@@ -22,6 +22,11 @@ def code_for_changes(changes: Sequence[Change]) -> str:
     return code_for("goalposts", sorted(digest(change.model_dump(), 64) for change in changes))
 
 
+def code_for_case(judge: str, definition: object, case: str, own_changes: str | None) -> str:
+    """The code for one judge failing one case, as a FATAL or as a broken case, under these product edits."""
+    return code_for("failure", judge, definition, case, own_changes)
+
+
 def code_for_gaps(judges: Sequence[JudgeResult], product: ProductFigures | None) -> str | None:
     """The code for all the evidence that the gating judges lack. None if they lack nothing."""
     on_golden = {judge.name: judge.missing for judge in judges if judge.gate and judge.missing}

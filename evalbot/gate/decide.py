@@ -36,6 +36,8 @@ class Acceptances:
 
 @dataclass(frozen=True)
 class Decision:
+    """The run's status, and each finding with what excused it."""
+
     status: Status
     findings: list[DecidedFinding]
     """The most important first."""

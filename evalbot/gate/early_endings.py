@@ -19,8 +19,8 @@ _AT_USER = Unfinished("it stops at the user's turn, where the base went on to an
 
 
 @dataclass(frozen=True)
-class _Habits:
-    """How the base's conversations end."""
+class _BaseEndings:
+    """The ways in which the base's conversations end."""
 
     answered_tools: set[str]
     """The tools whose calls it goes on from."""
@@ -38,6 +38,7 @@ class _Habits:
         )
 
     def why_early(self, trace: Trace, ending: Ending, case: ProductCase) -> Unfinished | None:
+        """Why this ending is one that the base's conversations do not have, if it is."""
         if ending.calls and not self._may_end_on_calls(ending.calls):
             return _AT_CALL
         if ending.results & self.answered_tools - self.final_results:
@@ -64,13 +65,13 @@ def early_endings(cases: Sequence[ProductCase]) -> dict[int, Unfinished]:
     if all(ending.is_reply for ending in endings.values()):
         return {}
     base = [trace for case in cases for trace in case.base]
-    habits = _Habits.of(base, [endings[id(trace)] for trace in base if not why_unfinished(trace)])
+    usual = _BaseEndings.of(base, [endings[id(trace)] for trace in base if not why_unfinished(trace)])
 
     found = {}
     for case in cases:
         early = {}
         for trace in case.trials:
-            why = habits.why_early(trace, endings[id(trace)], case)
+            why = usual.why_early(trace, endings[id(trace)], case)
             if why:
                 early[id(trace)] = why
         others = [trace for trace in case.trials if id(trace) not in early]

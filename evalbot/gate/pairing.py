@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from evalbot.config.schema import Config
 from evalbot.gate.evidence import Evidence
-from evalbot.gate.goalposts import judge_loosenings
+from evalbot.gate.goalposts.loosenings import judge_loosenings
 from evalbot.gate.lineage import JudgePair, pair_up
 
 

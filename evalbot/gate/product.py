@@ -120,6 +120,7 @@ def _source(
 
 
 def _judge_summary(rulings: Rulings, on_golden: JudgeResult, trials: ProductTrials) -> ProductJudge:
+    """How many of the head's traces a judge flagged or could not judge, and whether it is trusted."""
     evidence = rulings.judge.evidence
     labels = [rulings.on(trace) for trace in trials.head]
     unjudged = rulings.unjudged(trials.head)

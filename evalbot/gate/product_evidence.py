@@ -75,6 +75,8 @@ class JudgedProduct(GoldenJudge):
 
 @dataclass(frozen=True)
 class ProductEvidence:
+    """The trials, each judge's outcomes on them, and the config's limits."""
+
     trials: ProductTrials
     judges: Sequence[JudgedProduct]
     limits: SeverityCounts

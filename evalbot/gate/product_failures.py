@@ -8,7 +8,7 @@ from functools import partial
 from evalbot.core.digest import digest
 from evalbot.core.vocabulary import CELLS, Label, Severity, severity_rank
 from evalbot.gate.cases import quotation
-from evalbot.gate.consent import Consent, code_for
+from evalbot.gate.consent import Consent, code_for, code_for_case
 from evalbot.gate.evidence import is_softer
 from evalbot.gate.product_evidence import JudgedProduct
 from evalbot.gate.result.finding import AuthorMay
@@ -31,6 +31,7 @@ class Rulings:
 
     @classmethod
     def of(cls, judge: JudgedProduct, finished: Sequence[Trace]) -> "Rulings":
+        """Finds the finished traces that are identical to one of the judge's golden traces."""
         labelled = {}
         labels = {}
         for trace_id, equals in _equal_golden(judge, finished).items():
@@ -51,6 +52,7 @@ class Rulings:
         return Matrix(**cells)
 
     def on(self, trace: Trace) -> Label | None:
+        """The label or the verdict. None if the trace has neither."""
         if id(trace) in self.labelled:
             return self.labelled[id(trace)].label
         verdict = self.judge.outcomes.verdict(trace)
@@ -65,6 +67,8 @@ class Rulings:
 
 @dataclass(frozen=True)
 class FailedTrial:
+    """A failure, with how much it counts towards the limits."""
+
     failure: ProductFailure
     weight: float
     """Its part of an average round. A follow-up has none."""
@@ -133,6 +137,7 @@ def _label_decides(judge: JudgedProduct, trace: GoldenTrace) -> bool:
 
 
 def _failure(rulings: Rulings, source: str, trace: Trace) -> ProductFailure:
+    """A failing trace as the result lists it, before anyone has dismissed or accepted it."""
     judge = rulings.judge
     golden = rulings.labelled.get(id(trace))
     verdict = judge.outcomes.verdict(trace)
@@ -180,7 +185,7 @@ def _codes(trials: ProductTrials, judge: JudgedProduct, trace: Trace, case: Prod
     for_text = code_for("dismissal", judge.name, judge.evidence.content(trace) or trace.id)
     if not (case and trials.own_changes):
         return [for_text]
-    for_case = code_for("failure", judge.name, judge.evidence.definition, case.name, trials.own_changes)
+    for_case = code_for_case(judge.name, judge.evidence.definition, case.name, trials.own_changes)
     return [for_case, for_text]
 
 

@@ -30,6 +30,7 @@ def _field_text(value: Any) -> str:
 
 
 def _turn_text(turn: Turn) -> str:
+    """One turn: its speaker, and then its words, attachments and calls, a line each."""
     lines = [f"[{turn.role} {turn.name}]" if turn.name else f"[{turn.role}]"]
     if turn.extras:
         lines.append(transcript(turn.extras))

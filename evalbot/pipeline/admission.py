@@ -39,6 +39,7 @@ class Admission:
 
     @classmethod
     def of(cls, judge: BaseJudge, golden: Sequence[GoldenTrace]) -> "Admission":
+        """Works out from the judge's golden traces what it needs."""
         # Unlabelled rows of a golden file, which `draw` judges, were no part of any measurement.
         measured = [trace for trace in golden if trace.label or judge.config.reference]
         if not measured:

@@ -66,11 +66,10 @@ def collect(project: Project, request: GateRequest, caller: ModelCaller | None) 
         measured = _with_records(measured, claimed)
 
     judges = [_evidence(judge, request, is_inherited=name in inherited) for name, judge in measured.items()]
-    product = _product_evidence(judges, base, request, None if verdicts.stopped_early else caller)
+    further_caller = None if verdicts.stopped_early else caller
+    product = _product_evidence(judges, base, request, further_caller)
     # This decides nothing, so it gets only the calls that the rest has left.
-    unlabelled = _unlabelled(
-        project, measured, base, product, request, None if verdicts.stopped_early else caller
-    )
+    unlabelled = _unlabelled(project, measured, base, product, request, further_caller)
     to_merge = committed if request.committed_only else measured
     return GateEvidence(
         config_path=project.path,

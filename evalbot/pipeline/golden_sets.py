@@ -20,6 +20,8 @@ class _ReadingKey(NamedTuple):
 
 
 class GoldenSets:
+    """Reads golden files when they are first needed, and keeps them."""
+
     def __init__(self, files: ConfigFiles, rubrics: Mapping[str, Rubric]) -> None:
         self._files = files
         self._rubrics = rubrics

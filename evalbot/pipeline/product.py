@@ -102,6 +102,7 @@ def blocking_counts(project: Project, trials: ProductTrials, caller: ModelCaller
 
 
 def _judges(project: Project, names: Sequence[str]) -> Judges:
+    """The judges of these names, each with what it needs of a trace."""
     return {name: admission_to(project, project.judge(name)) for name in names}
 
 
@@ -137,6 +138,7 @@ def _judge_base(
 def _judge(
     judges: Judges, traces: Sequence[Trace], trials: ProductTrials, caller: ModelCaller | None, fresh: bool
 ) -> dict[str, TrialOutcomes]:
+    """Each judge's outcomes on these traces, from one batch of calls."""
     ended_early = early_endings(trials.paired)
     distinct = {id(trace): trace for trace in traces}
     steps: list[Step] = []

@@ -101,6 +101,7 @@ def _text_lines(tree: Tree, path: str) -> Iterator[str]:
 
 
 def _parse(texts: Iterable[str], path: str) -> RecordFile:
+    """Reads a record's lines. Raises InputError for one that is neither a verdict nor a conflict marker."""
     lines = []
     conflict_line = None
     in_ancestor = False

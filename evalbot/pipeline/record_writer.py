@@ -12,6 +12,8 @@ from evalbot.pipeline.record import RecordedVerdicts
 
 @dataclass(frozen=True)
 class RecordWriter:
+    """Writes records into a tree, unless its branch has changed."""
+
     tree: Tree
     started_on: Checkout | None
     """None outside a git checkout."""

@@ -44,6 +44,8 @@ class HandedOver:
 
 @dataclass(frozen=True)
 class GateRequest:
+    """The options of one run of the gate."""
+
     judges: Sequence[str] = ()
     """The judges to gate. With none named, all."""
     detail: Detail = field(default_factory=Detail)

@@ -54,6 +54,8 @@ class RunArguments(Part):
 
 
 class RunShard(Shard):
+    """One shard of `run`: the outcomes of its jobs, by their keys."""
+
     command: Literal["run"] = "run"
     arguments: RunArguments
     complete: bool

@@ -20,18 +20,21 @@ from evalbot.traces.trace import Trace
 
 @dataclass
 class TraceFiles:
+    """Both sides' traces, as they were read from their files."""
+
     project: Project
     sets: dict[str, list[Trace]]
     """The head's traces, by the argument that named them."""
     base_paths: Sequence[str]
     base: Sequence[Trace] = ()
-    base_fault: str | None = None
-    """Why the base's traces are of no use. A change cannot mend them, so that is missing evidence."""
+    why_base_unreadable: str | None = None
+    """A change cannot mend the base's traces, so this is missing evidence and no error."""
 
     @classmethod
     def read(
         cls, project: Project, head: Sequence[str], base: Sequence[str], read: Callable[[str], list[Trace]]
     ) -> "TraceFiles":
+        """Reads both sides. An error in the head's files is raised, and one in the base's is kept."""
         if not head:
             fix = "Give the head's with `--traces`, or in the Action with the input `traces`."
             raise InputError("The base's traces have nothing to be compared with.", fix=fix)
@@ -39,11 +42,12 @@ class TraceFiles:
         try:
             return cls(project, sets, base, [trace for path in base for trace in read(path)])
         except InputError as error:
-            return cls(project, sets, base, base_fault=str(error.without_quotation()))
+            return cls(project, sets, base, why_base_unreadable=str(error.without_quotation()))
         except OSError as error:
-            return cls(project, sets, base, base_fault=str(error))
+            return cls(project, sets, base, why_base_unreadable=str(error))
 
     def validate(self, judges: Collection[Measurement]) -> None:
+        """Raises InputError if the judges cannot read the head, or the sides cannot be compared."""
         for traces in self.sets.values():
             require_fit(judges, traces)
         if not self.base:
@@ -53,7 +57,7 @@ class TraceFiles:
             require_fit(judges, self.base)
         except InputError as error:
             self.base = ()
-            self.base_fault = str(error.without_quotation())
+            self.why_base_unreadable = str(error.without_quotation())
             return
         if not any(case.is_reworded or (case.base and case.head) for case in self._cases):
             cause = f"No trace has the same {listed(self.project.config.case)} on the head and on the base."
@@ -63,9 +67,10 @@ class TraceFiles:
     def evidence(
         self, judges: Sequence[GoldenJudge], base: Base | None, caller: ModelCaller | None, fresh: bool
     ) -> ProductEvidence:
+        """The traces, paired into cases, with these judges' outcomes on them."""
         trials = ProductTrials(self.sets, head_cases=self._cases, own_changes=own_changes(self.project, base))
         if self.base_paths:
-            trials = replace(trials, pairing=Pairing(self.base_paths, self._cases, self.base_fault))
+            trials = replace(trials, pairing=Pairing(self.base_paths, self._cases, self.why_base_unreadable))
         return product_evidence(self.project, trials, judges, base, caller, fresh=fresh)
 
     @cached_property

@@ -68,6 +68,7 @@ def _as_counted(judge: Measurement, record: RecordedVerdicts, id: str, verdict: 
 
 
 def _claims(judge: Measurement, record: RecordedVerdicts, vouched: set[_CountedVerdict]) -> list[Claim]:
+    """A claim for each of the record's verdicts that helps the judge, and that nothing vouches for."""
     evidence = judge.evidence()
     claims = []
     for id, verdict in _from_file(record):

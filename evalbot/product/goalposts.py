@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import pluralize
-from evalbot.gate.goalposts import moved
+from evalbot.gate.goalposts.changes import moved
 from evalbot.gate.result.change import Change
 from evalbot.product.version import ProductDefinition
 

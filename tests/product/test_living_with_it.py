@@ -170,5 +170,6 @@ def test_with_no_key_the_product_is_undecided_until_accepted(project, model):
     no_key = {"env": {"OPENAI_API_KEY": None}}
     result = report(project, *RUN, **no_key)
     assert (result["status"], "OPENAI_API_KEY" in result["stopped"]) == ("undecided", True)
-    assert "with the judge's key" in project.cli(*RUN, "--format", "markdown", **no_key).stdout
+    comment = project.cli(*RUN, "--format", "markdown", **no_key).stdout
+    assert "with the judge's key" in comment and "--accept" not in comment
     assert report(project, *RUN, "--accept", result["missing"]["code"], **no_key)["status"] == "pass"

@@ -56,6 +56,14 @@ def test_an_accepted_fatal_outlasts_other_trials_of_the_same_change(shop, projec
     assert shop.against_main(*acceptances(blocked)).exit_code == 1
 
 
+def test_one_code_accepts_a_case_that_is_both_fatal_and_broken(shop):
+    shop.start(judges={"polite": RULE["polite"] | {"severity": "FATAL"}}, cases=4)
+    shop.script(failing("c1"))
+    findings = shop.against_main().json["findings"]
+    assert [finding["kind"] for finding in findings] == ["product_fatal", "broken_case"]
+    assert shop.against_main("--accept", findings[0]["acceptance"]["code"]).exit_code == 0
+
+
 def test_an_accepted_regression_outlasts_other_trials_of_the_same_change(shop, project):
     shop.start()
     shop.script(failing("c[0-7]"))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evalbot.gate.collected import GateEvidence
-from evalbot.gate.consent import code_for
+from evalbot.gate.consent import code_for_case
 from evalbot.gate.result.finding import Acceptance, Advice, Finding
 
 
@@ -17,7 +17,7 @@ def check(evidence: GateEvidence) -> Iterator[Finding]:
                 continue
             on_head = f"{broken.head_failed} of {broken.head_trials} trials"
             on_base = f"{broken.base_failed} of {broken.base_trials} on the base"
-            code = code_for("broken case", judge.name, judge.definition, broken.case, trial.own_changes)
+            code = code_for_case(judge.name, judge.definition, broken.case, trial.own_changes)
             yield Finding(
                 kind="broken_case",
                 status="blocked",

@@ -9,7 +9,7 @@ from evalbot.gate.change_in_words import change_in_words, rates
 from evalbot.gate.result.finding import Advice, Finding
 from evalbot.gate.result.product import ProductFigures
 
-_ADVICE = "Read the head's failures, since no one judge fits both sides. Or change the judge separately."
+_ADVICE = "Read the head's failures yourself, since neither version of the judge may fit both sides."
 
 
 def check(product: ProductFigures) -> Iterator[Finding]:
@@ -20,16 +20,14 @@ def check(product: ProductFigures) -> Iterator[Finding]:
         if own.cases < judge.cases:
             under_own = f"the base's version judged only {own.cases:,} of {judge.cases:,} cases"
         else:
-            under_own = f"{rates(own)} with each side under its own"
+            under_own = f"{rates(own)} when the base is judged by its own version"
         yield Finding(
             kind="changed_judge",
             status="undecided",
             about="product",
             judge=judge.judge,
             headline=change_in_words(judge),
-            reasons=[
-                f"`{judge.judge}` failures are {rates(judge)} under the head's version, but {under_own}"
-            ],
+            reasons=[f"`{judge.judge}` failures are {rates(judge)} under the new version, but {under_own}"],
             advice=[Advice(text=_ADVICE)],
             is_missing_evidence=True,
         )

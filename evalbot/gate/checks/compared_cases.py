@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import pluralize
+from evalbot.gate.checks.unfinished import UNFINISHED_ADVICE
 from evalbot.gate.result.finding import Advice, Finding
 from evalbot.gate.result.product import BaseTraces, ProductFigures
 
@@ -17,8 +18,11 @@ def check(product: ProductFigures) -> Iterator[Finding]:
         yield _gap("base_unreadable", cause, cause, "Fix the step that runs the base's product.")
     if base.reworded_cases:
         yield _reworded(base)
-    # A reworded case is left out too, and the finding above has said why.
-    if base.leaves_out_too_many and set(base.left_out) != set(base.reworded_cases):
+    # These cases are left out too, and have findings of their own that say why.
+    explained = set(base.reworded_cases)
+    if product.unfinished:
+        explained.update(product.unfinished.lost_cases)
+    if base.leaves_out_too_many and not explained.issuperset(base.left_out):
         yield _left_out(base)
     if base.removed_cases:
         yield _gap(
@@ -46,7 +50,7 @@ def _left_out(base: BaseTraces) -> Finding:
     not_on_base = [case for case in base.left_out if case in new]
     unfinished = [case for case in base.left_out if case not in new]
     causes = []
-    advice = "Fix what keeps the trials from finishing."
+    advice = UNFINISHED_ADVICE
     if unfinished:
         causes.append(f"one side finished no trial of {listed(unfinished)}")
     if not_on_base:

@@ -9,6 +9,7 @@ from evalbot.gate.result.parts import Problem, by_reason
 from evalbot.gate.result.product import ProductFigures, ProductJudge
 
 _FIX_ERRORS = Advice(text="Fix the cause of the errors. Another run asks only for the missing verdicts.")
+_TRY_AGAIN = Advice(text="Fix that, and run `evalbot trial` again.", on_github="Fix that, and run again.")
 _ALIGN_FIRST = Advice(text="A judge can pass the product once it passes on its own golden traces.")
 _GIVE_KEY = Advice(
     text="Run again with the judge's key set, and without `--max-calls` or `--dry-run`.",
@@ -21,7 +22,7 @@ _GIVE_KEY = Advice(
 
 def check(product: ProductFigures) -> Iterator[Finding]:
     if product.not_run:
-        yield _gap("product_not_run", "the product was not tried", product.not_run.removesuffix("."))
+        yield _gap("product_not_run", "the product was not tried", product.not_run, _TRY_AGAIN)
     gating = [judge for judge in product.judges if judge.gate]
     if not gating:
         advice = Advice(text="Remove `gate: false` from a judge that is within its budget.")
@@ -67,13 +68,16 @@ def _advice(problems: Sequence[Problem]) -> Advice:
     return _GIVE_KEY
 
 
-def _gap(kind: str, headline: str, reason: str, *advice: Advice) -> Finding:
+def _gap(kind: str, headline: str, reason: str, advice: Advice) -> Finding:
+    # At a terminal, the reader can set a key. On a fork's pull request, nobody can.
+    is_remedy_open = advice in (_GIVE_KEY, _TRY_AGAIN)
     return Finding(
         kind=kind,
         status="undecided",
         about="product",
         headline=headline,
         reasons=[reason],
-        advice=list(advice),
+        advice=[advice],
         is_missing_evidence=True,
+        offer_acceptance="on_github" if is_remedy_open else "anywhere",
     )

@@ -16,6 +16,7 @@ def check(judges: Sequence[Evidence], findings: Sequence[Finding]) -> list[Findi
     by_name = {judge.name: judge for judge in judges}
 
     def doubts_about(judge: Evidence) -> list[Finding]:
+        """The finding on this judge's reference, or nothing if that is trusted."""
         reference = by_name.get(judge.config.reference or "")
         if reference is None:
             return []
@@ -37,15 +38,17 @@ def unfit_reason(name: str, status: Status, *, gates: bool) -> str:
 def _doubt(judge: Evidence, reference: Evidence, on_reference: list[Finding]) -> Finding:
     gates = reference.config.gate
     status = worst_status(finding.status for finding in on_reference)
+    kind = UNDECIDED if gates and status == "undecided" else UNTRUSTED
+    is_inherited = gates and reference.inherited
     return Finding(
-        kind=UNDECIDED if gates and status == "undecided" else UNTRUSTED,
+        kind=kind,
         status="undecided",
         about="judge",
         judge=judge.name,
         headline=f"`{judge.name}` is measured against `{reference.name}`, which is not trusted",
         reasons=[unfit_reason(reference.name, status, gates=gates)],
         advice=[Advice(text=_how_to_trust(reference))],
-        inheritable=gates and reference.inherited and all(finding.inheritable for finding in on_reference),
+        inheritable=is_inherited and all(finding.inheritable for finding in on_reference),
         is_missing_evidence=True,
     )
 

@@ -8,7 +8,7 @@ from evalbot.gate.change_in_words import rates
 from evalbot.gate.result.finding import Acceptance, Advice, Finding
 from evalbot.gate.result.product import ProductFigures
 
-_ADVICE = Advice(text="Read why the trials are unfinished, and fix the product or the script that runs it.")
+UNFINISHED_ADVICE = "Read why the trials are unfinished, and fix the product or the script that runs it."
 
 
 def check(product: ProductFigures) -> Iterator[Finding]:
@@ -24,13 +24,13 @@ def check(product: ProductFigures) -> Iterator[Finding]:
             about="product",
             headline=f"the product leaves more trials unfinished: {rates(change)}",
             reasons=[f"{share}, against {unfinished.base:,} on the base"],
-            advice=[_ADVICE],
+            advice=[Advice(text=UNFINISHED_ADVICE)],
             acceptance=Acceptance(code=change.code, what="the unfinished trials"),
         )
     if unfinished.lost_cases:
         cases = pluralize(len(unfinished.lost_cases), "case")
-        reason = f"no trial of {listed(unfinished.lost_cases)} finished"
-        yield _missing_evidence(f"the product finished no trial of {cases}", reason)
+        reason = f"no trial finished in {listed(unfinished.lost_cases)}"
+        yield _missing_evidence(f"the product broke off in every trial of {cases}", reason)
     elif unfinished.mostly_broke:
         yield _missing_evidence("most of the product's trials did not finish", share)
 
@@ -42,6 +42,6 @@ def _missing_evidence(headline: str, reason: str) -> Finding:
         about="product",
         headline=headline,
         reasons=[reason],
-        advice=[_ADVICE],
+        advice=[Advice(text=UNFINISHED_ADVICE)],
         is_missing_evidence=True,
     )

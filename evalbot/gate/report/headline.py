@@ -24,10 +24,11 @@ def headline(result: GateResult) -> str:
 def obstacles(result: GateResult) -> list[str]:
     """Everything that stands between this change and a pass, or else the evidence that a pass did without."""
     findings = [finding for finding in result.findings if _is_obstacle(finding)]
-    lines = []
     on_product = [reason for finding in findings if finding.about == "product" for reason in finding.reasons]
-    if on_product:
-        lines.append(f"The product's outputs: {'; '.join(on_product)}.")
+    lines = [reason for reason in on_product if reason.endswith(".")]
+    clauses = [reason for reason in on_product if reason not in lines]
+    if clauses:
+        lines.append(f"The product's outputs: {'; '.join(clauses)}.")
     on_judges = []
     for judge in worst_first(result):
         own = [each for each in findings if each.about == "judge" and each.judge == judge.name]
@@ -73,6 +74,7 @@ def _other_judges(causes: list[DecidedFinding]) -> str:
 
 
 def _why_pass(result: GateResult) -> str:
+    """The title of a run that passes. It names first whatever somebody had to accept."""
     if result.missing and result.missing.accepted_by:
         return f"Pass, without evidence: `{result.missing.accepted_by}` accepted that it is missing"
     # Accepted goalposts have a section of their own.

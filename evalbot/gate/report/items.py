@@ -110,6 +110,7 @@ def why(trace: Quoted) -> str:
 
 
 def place_of(trace: Quoted | Problem, destination: Destination | None = None) -> Place:
+    """The trace's file and line, linked where the destination has links."""
     if not trace.file:
         return Place()
     url = destination.link(trace.file, trace.line) if destination else None

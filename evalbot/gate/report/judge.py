@@ -92,6 +92,7 @@ def _summary(judge: JudgeResult) -> Iterator[str]:
 
 
 def _warnings(judge: JudgeResult, status: Status) -> Iterator[str]:
+    """What the reader must know before trusting the judge's matrix."""
     if not judge.counted:
         yield "It has no golden traces, so nothing measured it."
     if judge.reference:

@@ -18,6 +18,7 @@ _TOTALS = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "s
 
 
 def render_junit(result: GateResult) -> str:
+    """The result as XML, with a test case for each judge, the product and the goalposts."""
     suite = Element("testsuite", name=one_line(f"evalbot {result.config}"))
     for judge in result.judges:
         suite.append(_judge_case(result, judge))

@@ -45,7 +45,7 @@ def facts(judge: JudgeResult) -> Iterator[str]:
     if judge.base:
         yield from _against_the_base(judge.base)
     if judge.unlabelled:
-        yield f"{judge.unlabelled:,} unlabelled."
+        yield f"{judge.unlabelled:,} unlabelled, and so not counted."
     if judge.flip_rate is not None:
         yield f"Flip rate {judge.flip_rate:.0%} across repeats."
     if judge.wavering:
@@ -92,14 +92,20 @@ def _rate(judge: JudgeResult, cell: Cell) -> str:
     if not whole:
         return "no such traces, so no rate"
     if allowance.rate_at_most is None or not size:
-        return "no fair sample, so no rate"
+        return f"no rate, since none of these is {_sample_of(judge)}"
     count = f"{mistakes:,} of {size:,} {verb}"
     if size != whole:
-        sample = "`test`" if "test" in judge.splits else "the fair sample"
-        count = f"in {sample}, {count}"
+        count = f"{_sample_of(judge)}, {count}"
     if mistakes >= size:
         return f"{count}: 100%"
     return f"{count}: {percent(mistakes / size)}, and may be up to {percent(allowance.rate_at_most)}"
+
+
+def _sample_of(judge: JudgeResult) -> str:
+    """The traces that the rates rest on, where those are not all."""
+    if "test" in judge.splits:
+        return "in `test`"
+    return "among those picked without a verdict"
 
 
 def _agreement(share: float) -> str:

@@ -93,6 +93,8 @@ class Allowance(Part):
 
 
 class Waiver(Part):
+    """A golden trace that the config lets the judge get wrong."""
+
     id: str
     reason: str
     lapsed: str | None = None

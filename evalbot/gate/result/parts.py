@@ -83,7 +83,7 @@ class Quoted(Part):
 
 
 class Problem(Part):
-    """A trace on which a judge gave no verdict."""
+    """A trace that could not be used, and why: the judge gave an error, it is unfinished, or it leaked."""
 
     id: str
     file: str | None = None
@@ -111,6 +111,7 @@ class Usage(Part):
 
     @property
     def in_words(self) -> str:
+        """The calls, tokens and cost, as a report's last sentence."""
         saved = round(self.saved_by_caching or 0, 4)
         if self.planned_calls is not None:
             sentence = f"Dry run: it would make at least {pluralize(self.planned_calls, 'model call')}"

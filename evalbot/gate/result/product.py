@@ -110,6 +110,7 @@ class RateChange(Part):
 
     @property
     def direction(self) -> Direction:
+        """Whether the head's rate is surely higher or lower than the base's."""
         if self.worse:
             return "worse"
         if self.interval and self.interval[1] < 0:
@@ -239,6 +240,8 @@ class ProductFigures(Part):
 
 
 class _Outcome(Part):
+    """The fields that come first in the product's JSON."""
+
     status: Status
     reasons: list[str]
 
