@@ -9,7 +9,8 @@ from evalbot.gate.result.parts import Problem, by_reason
 from evalbot.gate.result.product import ProductFigures, ProductJudge
 
 _FIX_ERRORS = Advice(text="Fix the cause of the errors. Another run asks only for the missing verdicts.")
-_TRY_AGAIN = Advice(text="Fix that, and run `evalbot trial` again.", on_github="Fix that, and run again.")
+# On GitHub, the reason already says how the job can get what it lacks.
+_TRY_AGAIN = Advice(text="Fix that, and run `evalbot trial` again.", on_github="")
 _ALIGN_FIRST = Advice(text="A judge can pass the product once it passes on its own golden traces.")
 _GIVE_KEY = Advice(
     text="Run again with the judge's key set, and without `--max-calls` or `--dry-run`.",
