@@ -27,9 +27,10 @@ def status(project, head, codes):
 @pytest.mark.parametrize(
     ("answers", "status", "calls"),
     [
-        (["fail"], "blocked", 3),
+        # A failure that blocks takes one more call, which asks where it went wrong.
+        (["fail"], "blocked", 4),
         (["fail", *["pass"] * 4], "pass", 5),
-        (["fail", "pass", *["fail"] * 3], "blocked", 5),
+        (["fail", "pass", *["fail"] * 3], "blocked", 6),
     ],
 )
 def test_a_fatal_blocks_once_fresh_answers_confirm_it(project, model, answers, status, calls):
