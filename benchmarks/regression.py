@@ -8,6 +8,7 @@ import sys
 from random import Random
 from statistics import fmean, median
 from time import process_time
+from typing import NamedTuple
 
 from evalbot.config.kinds import parse_judge
 from evalbot.core.verdicts import Verdict
@@ -23,25 +24,44 @@ RUNS = 4000
 # Of tau-bench's 50 airline tasks, how many gpt-4o failed 0, 1, 2, 3 and 4 times in four trials.
 TAU_BENCH = [failed / 4 for failed, tasks in enumerate((10, 4, 10, 12, 14)) for _ in range(tasks)]
 LIMITS = (29, 34)
-# Each has its cases' failure rates, and the trials on the base and on the head.
-SUITES = {
-    "tau-bench, 4 trials": (TAU_BENCH, 4, 4),
-    "tau-bench, 1 trial": (TAU_BENCH, 1, 1),
-    "tau-bench, 1 against 8": (TAU_BENCH, 1, 8),
-    "20 cases that never fail, 1 trial": ([0.0] * 20, 1, 1),
-    "200 cases that fail 2%, 2 trials": ([0.02] * 200, 2, 2),
-}
 JUDGE_ERRS = 0.02
-# Products whose trials repeat their texts. Each has: how many wordings of a passing and of a failing reply,
-# the cases' failure rates, the trials on the base and on the head, and whether the head rewords every reply.
+NEVER_FAILS = [0.0] * 50
+ALWAYS_NEW_WORDS = 10**6
+
+
+class Suite(NamedTuple):
+    """Each case's failure rate, and how often each side runs it."""
+
+    rates: list[float]
+    base_trials: int
+    head_trials: int
+
+
+class RepeatingProduct(NamedTuple):
+    """A product whose trials repeat their texts."""
+
+    suite: Suite
+    passing_texts: int = 1
+    failing_texts: int = 1
+    is_reworded: bool = False
+    """Whether the head words every reply anew."""
+
+
+SUITES = {
+    "tau-bench, 4 trials": Suite(TAU_BENCH, 4, 4),
+    "tau-bench, 1 trial": Suite(TAU_BENCH, 1, 1),
+    "tau-bench, 1 against 8": Suite(TAU_BENCH, 1, 8),
+    "20 cases that never fail, 1 trial": Suite([0.0] * 20, 1, 1),
+    "200 cases that fail 2%, 2 trials": Suite([0.02] * 200, 2, 2),
+}
 REPEATING = {
-    "one text a case, reworded": (1, 1, [0.0] * 50, 4, 4, True),
-    "one text a case, reworded, 8 trials": (1, 1, [0.0] * 50, 8, 8, True),
-    "one text a case, reworded, 4 against 1": (1, 1, [0.0] * 50, 4, 1, True),
-    "two texts a case, reworded": (2, 2, [0.0] * 50, 4, 4, True),
-    "one passing and one failing text": (1, 1, TAU_BENCH, 4, 4, False),
-    "one failing text, 4 against 1": (10**6, 1, TAU_BENCH, 4, 1, False),
-    "one passing text, 1 against 4": (1, 10**6, TAU_BENCH, 1, 4, False),
+    "one text a case, reworded": RepeatingProduct(Suite(NEVER_FAILS, 4, 4), is_reworded=True),
+    "one text a case, reworded, 8 trials": RepeatingProduct(Suite(NEVER_FAILS, 8, 8), is_reworded=True),
+    "one text a case, reworded, 4 against 1": RepeatingProduct(Suite(NEVER_FAILS, 4, 1), is_reworded=True),
+    "two texts a case, reworded": RepeatingProduct(Suite(NEVER_FAILS, 4, 4), 2, 2, is_reworded=True),
+    "one passing and one failing text": RepeatingProduct(Suite(TAU_BENCH, 4, 4)),
+    "one failing text, 4 against 1": RepeatingProduct(Suite(TAU_BENCH, 4, 1), passing_texts=ALWAYS_NEW_WORDS),
+    "one passing text, 1 against 4": RepeatingProduct(Suite(TAU_BENCH, 1, 4), failing_texts=ALWAYS_NEW_WORDS),
 }
 
 
@@ -52,6 +72,8 @@ def worsened(rates: list[float], worse: float) -> list[float]:
 
 
 def simulate(random: Random, rates: list[float], base: int, head: int, worse: float) -> list[CaseCounts]:
+    """One run of both sides: each case's failures in `base` and in `head` trials."""
+
     def failures(rate: float, trials: int) -> int:
         return sum(random.random() < rate for _ in range(trials))
 
@@ -95,14 +117,15 @@ def claimed_power(suite: str, runs: int) -> tuple[float, float]:
 
 def repeating_product(random: Random, product: str, worse: float) -> tuple[list[ProductCase], TrialOutcomes]:
     """One run of both sides, under a model that answers once for each text and errs on some texts."""
-    passing, failing, rates, base_trials, head_trials, is_reworded = REPEATING[product]
+    repeating = REPEATING[product]
+    suite = repeating.suite
     verdicts = {}
     outcomes = {}
     answer_keys = {}
 
     def trial(case: str, rate: float, version: int) -> Trace:
         fails = random.random() < rate
-        wording = random.randrange(failing if fails else passing)
+        wording = random.randrange(repeating.failing_texts if fails else repeating.passing_texts)
         text = f"{case} {fails} {wording} {version}"
         if text not in verdicts:
             errs = random.random() < JUDGE_ERRS
@@ -113,10 +136,10 @@ def repeating_product(random: Random, product: str, worse: float) -> tuple[list[
         return trace
 
     cases = []
-    for before, after in zip(rates, worsened(rates, worse), strict=True):
+    for before, after in zip(suite.rates, worsened(suite.rates, worse), strict=True):
         name = str(random.random())
-        base = [trial(name, before, 0) for _ in range(base_trials)]
-        head = [trial(name, after, int(is_reworded)) for _ in range(head_trials)]
+        base = [trial(name, before, 0) for _ in range(suite.base_trials)]
+        head = [trial(name, after, int(repeating.is_reworded)) for _ in range(suite.head_trials)]
         cases.append(ProductCase(name, base, head))
     return cases, TrialOutcomes(outcomes, answer_keys)
 
@@ -161,6 +184,7 @@ def seconds_for_a_large_suite() -> float:
 
 def main() -> int:
     seconds = seconds_for_a_large_suite()
+    print(f"5,000 cases with 8 trials a side: {seconds:.2f} s\n", flush=True)
     table = blocking(RUNS)
     limits = " | ".join(f"limit {limit}, 1 trial | limit {4 * limit}, 4 trials" for limit in LIMITS)
     print(f"| points worse | against the base | {limits} |\n{'|---' * 6}|")
@@ -184,7 +208,6 @@ def main() -> int:
         caught = [blocking_with_repeats(product, worse, RUNS // 20)[0] for worse in (0.15, 0.3)]
         print(f"| {product} | {false_blocks:.1%} | {by_trial:.1%} | {caught[0]:.0%} | {caught[1]:.0%} |")
         met.append(false_blocks <= LEVEL)
-    print(f"\n5,000 cases with 8 trials a side: {seconds:.2f} s")
     return int(not all(met))
 
 

@@ -133,7 +133,7 @@ def test_known_failures_are_compared_with_the_base(project):
     assert kinds(gate(project, base, failing(0), *BASE)) == ["goalposts"]
     project.commit()
     assert gate(project, base, failing(0, 20, size=21))["status"] == "pass"
-    assert title(project).endswith("FATAL known, not compared: `t20`")
+    assert title(project).endswith("FATAL allowed by `known_failures`: `t20`")
     assert kinds(gate(project, base, failing(*range(9)))) == ["regression"]
 
     set_up(project, kind="rule", top=BY_TASK, severity="FATAL")

@@ -34,10 +34,11 @@ def fatals_let_through(result: GateResult) -> str:
     """Ends a headline with the FATALs that do not block, so that no reviewer has to find them in a fold."""
     failures = result.traces.failures if result.traces else []
     fatal = [failure for failure in failures if failure.severity == "FATAL" and not failure.draft]
+    uncompared = [failure for failure in fatal if failure.known and failure.on_base is None]
     groups = {
         "dismissed": _cases([failure for failure in fatal if failure.dismissed is not None]),
         "newly waived": _newly_waived(result),
-        "known, not compared": _cases([each for each in fatal if each.known and each.on_base is None]),
+        "allowed by `known_failures`": _cases(uncompared),
     }
     return "".join(f"; FATAL {how}: {listed(names, 3)}" for how, names in groups.items() if names)
 
