@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 from evalbot.cli import models, options
-from evalbot.cli.options import EXISTING_FILE
 from evalbot.cli.output import deliver, is_coloured
 from evalbot.pipeline.project import Project
 from evalbot.report import FORMATS, render
@@ -16,7 +15,7 @@ from evalbot.report import FORMATS, render
 @click.command(short_help="Try variants of a judge, and recommend one.")
 @click.argument("judge")
 @click.option(
-    "--prompt", "prompts", multiple=True, type=EXISTING_FILE, help="Another rubric to try. Repeatable."
+    "--prompt", "prompts", multiple=True, type=options.EXISTING_FILE, help="Another rubric to try. Repeatable."
 )
 @click.option("--model", "model_names", multiple=True, metavar="NAME", help="Another model. Repeatable.")
 @click.option(
@@ -28,12 +27,12 @@ from evalbot.report import FORMATS, render
 )
 @click.option("--stage", metavar="NAME", help="The stage of a cascade that --prompt and --model are for.")
 @click.option(
-    "--against", multiple=True, type=EXISTING_FILE, help="An earlier JSON report on the same sample."
+    "--against", multiple=True, type=options.EXISTING_FILE, help="Also rank the variants in this earlier JSON report."
 )
 @click.option(
     "--sample", "size", type=click.IntRange(1), metavar="N", help="Use this many `dev` traces, not all."
 )
-@click.option("--seed", default=0, show_default=True, help="Seeds the sample.")
+@click.option("--seed", default=0, show_default=True, help="Decides which traces --sample takes.")
 @click.option("--apply", is_flag=True, help="Write the winner to the config and record, then judge `test`.")
 @click.option("--show-test", is_flag=True, help="With --apply, show the text of mistakes in `test`.")
 @options.config
@@ -41,9 +40,9 @@ from evalbot.report import FORMATS, render
 @options.output
 @models.options
 def command(
-    config: Path, report_format: str, output: Path | None, calls: models.CallOptions, **as_given: Any
+    config: Path, report_format: str, output: Path | None, calls: models.CallOptions, **choices: Any
 ) -> None:
-    """Try variants of JUDGE on one frozen sample of `dev`, and recommend one.
+    """Try variants of JUDGE on the same `dev` traces, and recommend one.
 
     \b
       evalbot compare handoff --prompt judges/shorter.md --model gpt-5.4-mini
@@ -53,7 +52,7 @@ def command(
     from evalbot.compare.report import outline
     from evalbot.compare.variants import ExperimentRequest
 
-    request = ExperimentRequest(**as_given)
+    request = ExperimentRequest(**choices)
     if any(map(math.isnan, request.min_confidences)):
         raise click.UsageError("--min-confidence takes a number from 0 to 1.")
     project = Project.open(config)

@@ -4,7 +4,8 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from evalbot.core.verdicts import TokenCount, Tokens
+from evalbot.core.disclosure import Quotable
+from evalbot.core.verdicts import Fingerprint, TokenCount, Tokens
 from evalbot.core.vocabulary import Label, Quote, Status
 from evalbot.gate.result.judge import Case, Shift
 from evalbot.gate.result.parts import Matrix, Part, Problem, SeverityCounts, Usage, optional
@@ -13,6 +14,8 @@ Basis = Literal["only", "cost", "tokens", "rank"]
 
 
 class ComparedSample(Part):
+    """The traces that every variant was tried on."""
+
     fingerprint: str
     """Covers each trace's id, content and label."""
     split: Literal["dev", "none"]
@@ -51,7 +54,9 @@ class Spend(Part):
 
     @property
     def total_tokens(self) -> int | None:
-        return None if self.tokens is None else sum(map(sum, self.tokens.values()))
+        if self.tokens is None:
+            return None
+        return sum(prompt + completion for prompt, completion in self.tokens.values())
 
 
 class Difference(Part):
@@ -65,11 +70,24 @@ class Difference(Part):
     within_noise: bool
 
 
+class VariantSetup(Part):
+    """What a variant is made of, so that a report can say how two differ."""
+
+    definition: Fingerprint
+    min_confidences: list[float]
+    rubrics: Quotable[list[str]]
+    """One for each stage. It is empty where one quotes a `test` trace."""
+
+
 class VariantResult(Spend):
+    """How one variant did on the sample."""
+
     name: str
     current: bool
     saved: bool
     changes: dict[str, str | float]
+    setup: VariantSetup | None = None
+    """None in a report that an earlier version saved."""
     rank: int | None = None
     """None unless it has a verdict on every trace of the sample."""
     matrix: Matrix
@@ -87,31 +105,37 @@ class VariantResult(Spend):
     agreements: list[Case] = Field(default_factory=list, exclude=True, repr=False)
 
     @property
-    def is_whole(self) -> bool:
+    def is_complete(self) -> bool:
+        """Whether it has a verdict on every trace."""
         return not (self.errors or self.stale)
 
     @property
-    def models(self) -> tuple[object, ...]:
-        """What decides which models answer."""
+    def model_choice(self) -> tuple[object, ...]:
+        """Equal for variants that differ only in their rubric."""
         return self.changes.get("model"), self.changes.get("min_confidence")
 
 
 class SweepPoint(Spend):
+    """How a cascade does on the sample at one minimum confidence."""
+
     min_confidence: float | None
+    """None for the last stage alone."""
     matrix: Matrix
     severity: SeverityCounts
     within_budget: bool
-    """It has a verdict on every trace, and no FATAL either."""
+    """It has a verdict on every trace, and makes no FATAL mistake and no more than its budget."""
     unjudged: int
     escalated: int
     share_escalated: float
 
     @property
-    def is_whole(self) -> bool:
+    def is_complete(self) -> bool:
         return not self.unjudged
 
 
 class Sweep(Part):
+    """A cascade at each of several minimum confidences."""
+
     stages: list[str]
     configured: float | None
     """None where the stages' minimums differ."""
@@ -123,6 +147,8 @@ class Sweep(Part):
 
 
 class Applied(Part):
+    """What `--apply` wrote, and what the gate then found."""
+
     files_written: list[str]
     reused: int
     """Verdicts that went from the comparison into the record."""
@@ -133,10 +159,12 @@ class Applied(Part):
     test_mistakes: list[Case]
     test_agreements: list[Case] = Field(default_factory=list, exclude=True, repr=False)
     also_stale: list[str]
-    """Judges that are built on the changed one."""
+    """The judges that have the changed one as a stage or a reference."""
 
 
 class Experiment(Part):
+    """The result of `evalbot compare`."""
+
     is_golden: ClassVar[bool] = True
 
     version: Literal[1] = Field(default=1, alias="schema")
@@ -151,7 +179,7 @@ class Experiment(Part):
     recommended: str | None
     basis: Basis | None
     variants: list[VariantResult]
-    """Best first."""
+    """In order of rank. The winner may be a cheaper one further down."""
     sweep: Sweep | None
     applied: Applied | None = None
     notes: list[str]
@@ -162,8 +190,15 @@ class Experiment(Part):
     @property
     def has_answers(self) -> bool:
         """False in a dry run or without a key, where every figure would be 0."""
-        return not self.usage.planned_calls and any(v.verdicts or v.errors for v in self.variants)
+        if self.usage.planned_calls:
+            return False
+        return any(variant.verdicts or variant.errors for variant in self.variants)
 
     @property
     def winner(self) -> VariantResult | None:
         return next((variant for variant in self.variants if variant.name == self.recommended), None)
+
+    @property
+    def winner_first(self) -> list[VariantResult]:
+        """The variants as a report lists them."""
+        return sorted(self.variants, key=lambda variant: variant.name != self.recommended)

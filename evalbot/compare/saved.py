@@ -1,4 +1,4 @@
-"""An earlier comparison's JSON report, read back so that its variants can stand beside today's."""
+"""Reads an earlier comparison's JSON report, so that its variants can stand beside today's."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from evalbot.compare.result import ComparedSample, Experiment, Spend
-from evalbot.compare.scoring import Trial
+from evalbot.compare.result import ComparedSample, Experiment, Spend, VariantResult
+from evalbot.compare.scoring import VariantRun
 from evalbot.config.schema import Config
 from evalbot.core.errors import InputError
 from evalbot.core.verdicts import Failure, Outcome, Stale, Verdict
@@ -17,6 +17,7 @@ from evalbot.llm.prices import cost_of
 
 
 def read_saved(path: Path) -> Experiment:
+    """The report in this file. Raises InputError if it holds something else."""
     try:
         return Experiment.model_validate_json(decode(path.read_bytes(), str(path)))
     except ValidationError:
@@ -25,22 +26,43 @@ def read_saved(path: Path) -> Experiment:
 
 
 def require_same_sample(file: str, then: ComparedSample, now: ComparedSample) -> None:
+    """Raises InputError unless the saved run had today's traces and labels."""
+    if then.fingerprint == now.fingerprint:
+        return
     why = "a trace or a label has changed since"
-    if then.size != now.size or (then.seed != now.seed and then.size < then.drawn_from):
+    seed_matters = then.size < then.drawn_from
+    if then.size != now.size or (seed_matters and then.seed != now.seed):
         why = f"{then.size:,} traces with seed {then.seed}, and now {now.size:,} with seed {now.seed}"
-    if then.fingerprint != now.fingerprint:
-        cause = f"This run was made on a different sample ({why}), so its counts cannot be compared."
-        fix = "Use the same traces, --sample and --seed, or run that variant again."
-        raise InputError(cause, fix=fix, file=file)
+    cause = f"This run was made on a different sample ({why}), so its counts cannot be compared."
+    fix = "Use the same traces, --sample and --seed, or run that variant again."
+    raise InputError(cause, fix=fix, file=file)
 
 
-def saved_trials(file: str, run: Experiment, today: Evidence, config: Config) -> Iterator[Trial]:
-    """Its verdicts, under today's severities, waivers and prices."""
-    for variant in (each for each in run.variants if not each.saved):
-        said = {case.id: case.reasoning for case in variant.disagreements}
-        known: dict[str, Outcome] = {p.id: Failure(p.cause, p.detail) for p in variant.problems}
-        known |= {id: Verdict(verdict, said.get(id)) for id, verdict in variant.verdicts.items()}
-        evidence = replace(today, outcomes={id: known.get(id, Stale()) for id in today.outcomes})
+def saved_runs(file: str, saved: Experiment, today: Evidence, config: Config) -> Iterator[VariantRun]:
+    """The variants that the saved run judged itself, under today's severities, waivers and prices."""
+    for variant in saved.variants:
+        if variant.saved:
+            continue
+        known = _outcomes_of(variant)
+        outcomes = {id: known.get(id, Stale()) for id in today.outcomes}
         cost = cost_of(variant.counts, config)
-        spend = Spend(tokens=variant.tokens, cached_tokens=variant.cached_tokens, cost=cost)
-        yield Trial(f"{file}: {variant.name}", evidence, spend, variant.changes, variant.leaked, saved=True)
+        yield VariantRun(
+            name=f"{file}: {variant.name}",
+            evidence=replace(today, outcomes=outcomes),
+            spend=Spend(tokens=variant.tokens, cached_tokens=variant.cached_tokens, cost=cost),
+            changes=variant.changes,
+            setup=variant.setup,
+            leaked=variant.leaked,
+            is_saved=True,
+        )
+
+
+def _outcomes_of(variant: VariantResult) -> dict[str, Outcome]:
+    """A report has the reasoning only for the mistakes."""
+    reasoning = {case.id: case.reasoning for case in variant.disagreements}
+    outcomes: dict[str, Outcome] = {}
+    for problem in variant.problems:
+        outcomes[problem.id] = Failure(problem.cause, problem.detail)
+    for id, verdict in variant.verdicts.items():
+        outcomes[id] = Verdict(verdict, reasoning.get(id))
+    return outcomes

@@ -1,13 +1,14 @@
-"""Each variant's figures on the sample, their order, and the one to recommend. Agreement plays no part."""
+"""Each variant's figures on the sample, and whether it qualifies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from evalbot.compare.result import Basis, Difference, Spend, VariantResult
+from evalbot.compare.result import Difference, Spend, VariantResult, VariantSetup
+from evalbot.compare.variants import Changes
 from evalbot.config.schema import Config
 from evalbot.core.errors import listed
 from evalbot.core.verdicts import Tokens, add_tokens
-from evalbot.core.vocabulary import SEVERITIES, pluralize
+from evalbot.core.vocabulary import Cell, pluralize
 from evalbot.gate.alignment import assess
 from evalbot.gate.budgets import tally
 from evalbot.gate.cases import Detail
@@ -15,147 +16,131 @@ from evalbot.gate.checks import breaches
 from evalbot.gate.comparison import compare
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.lineage import pair_up
-from evalbot.gate.result.judge import JudgeResult
-from evalbot.gate.result.parts import SeverityCounts
+from evalbot.gate.result.judge import Comparison, JudgeResult
 from evalbot.llm.prices import cost_of
 from evalbot.stats.binomial import mcnemar_p
 
 SIGNIFICANCE = 0.05
 
 
-@dataclass
-class Trial:
+@dataclass(frozen=True)
+class VariantRun:
     """One variant's outcomes on the sample."""
 
     name: str
     evidence: Evidence
     spend: Spend
-    changes: dict[str, str | float]
+    changes: Changes
+    setup: VariantSetup | None
     leaked: list[str]
     """Counted traces, in any split, whose answer its rubric or `train` gives away."""
-    saved: bool = False
+    is_saved: bool = False
+    """It comes from an earlier run's report."""
     record: Evidence | None = None
-    """The current judge's recorded verdicts, on every counted trace."""
-    gone: str | None = None
+    """For the current judge: its recorded verdicts, on every counted trace."""
+    unavailable: str | None = None
     """Why its model can no longer be asked."""
 
 
-def _is_whole(evidence: Evidence) -> bool:
-    return len(evidence.cells) == len(evidence.outcomes)
-
-
-def score(trial: Trial, current: Trial, distrust: str | None) -> VariantResult:
-    """`distrust` says why the labels mean nothing, where they are a model's that fails its own gate."""
-    judged = assess(trial.evidence, Detail(every_trace=True))
-    comparable = trial is not current and _is_whole(trial.evidence) and _is_whole(current.evidence)
+def score(run: VariantRun, current: VariantRun, unfit_reference: str | None) -> VariantResult:
+    """The variant's result. `unfit_reference` says why the judge that gave the labels cannot be trusted."""
+    judged = assess(run.evidence, Detail(every_trace=True))
+    obstacles = list(_obstacles(run, judged))
+    if unfit_reference:
+        obstacles.append(unfit_reference)
+    difference = None
+    if run is not current and _is_complete(run.evidence) and _is_complete(current.evidence):
+        difference = _difference(current.evidence, run.evidence)
     return VariantResult(
-        **dict(trial.spend),
-        name=trial.name,
-        current=trial is current,
-        saved=trial.saved,
-        changes=trial.changes,
+        **dict(run.spend),
+        name=run.name,
+        current=run is current,
+        saved=run.is_saved,
+        changes=run.changes,
+        setup=run.setup,
         matrix=judged.matrix,
         severity=judged.severity,
         errors=judged.errors,
         stale=judged.stale,
-        escalated=None if trial.saved else judged.escalated,
-        obstacles=[*_obstacles(trial, judged), *filter(None, [distrust])],
-        leaked=trial.leaked,
-        difference=difference(current.evidence, trial.evidence) if comparable else None,
+        escalated=None if run.is_saved else judged.escalated,
+        obstacles=obstacles,
+        leaked=run.leaked,
+        difference=difference,
         disagreements=judged.disagreements,
         problems=judged.problems,
-        verdicts={id: verdict.verdict for id, verdict in trial.evidence.verdicts.items()},
+        verdicts={id: verdict.verdict for id, verdict in run.evidence.verdicts.items()},
         agreements=list(judged.agreements or ()),
     )
 
 
-def spend(evidence: Evidence, config: Config) -> Spend:
+def spend_of(evidence: Evidence, config: Config) -> Spend:
+    """The tokens and dollars that the verdicts took."""
     total: Tokens = {}
     for verdict in evidence.verdicts.values():
+        tokens = verdict.tokens or {}
         # No real call reads 0 tokens: the endpoint gave no count, and that must not look free.
-        if any(count.prompt == 0 for count in (verdict.tokens or {}).values()):
+        if any(count.prompt == 0 for count in tokens.values()):
             return Spend(tokens=None, cost=None)
-        add_tokens(total, verdict.tokens or {})
+        add_tokens(total, tokens)
     return Spend.of(total, cost_of(total, config))
 
 
-def difference(current: Evidence, other: Evidence) -> Difference:
-    """Each kind of mistake is tested apart too: trading misses for false alarms would cancel out overall."""
+def _is_complete(evidence: Evidence) -> bool:
+    """Whether every trace has both a label and a verdict."""
+    return len(evidence.cells) == len(evidence.outcomes)
+
+
+def _difference(current: Evidence, other: Evidence) -> Difference:
+    """The verdicts that differ. Each kind of mistake is tested apart too, since a trade would cancel out."""
     flips = compare(pair_up(current, other), Detail())
-    missed, false_alarms = (
-        mcnemar_p(sum(s.cell == cell for s in flips.broken), sum(s.was == cell for s in flips.fixed))
-        for cell in ("missed", "false_alarms")
-    )
+    missed_p = _p_for_cell(flips, "missed")
+    false_alarms_p = _p_for_cell(flips, "false_alarms")
+    p_values = [p for p in (flips.mcnemar_p, missed_p, false_alarms_p) if p is not None]
     return Difference(
         fixed=flips.fixed,
         broken=flips.broken,
         mcnemar_p=flips.mcnemar_p,
-        missed_p=missed,
-        false_alarms_p=false_alarms,
-        within_noise=all(p is None or p >= SIGNIFICANCE for p in (flips.mcnemar_p, missed, false_alarms)),
+        missed_p=missed_p,
+        false_alarms_p=false_alarms_p,
+        within_noise=all(p >= SIGNIFICANCE for p in p_values),
     )
 
 
-def _breaches(trial: Trial) -> list[str]:
-    """The gate goes by the record, so the current judge is held to that as far as it reaches."""
-    on_sample = breaches(trial.evidence)
-    if (record := trial.record) is None:
-        return on_sample
-    if on_record := breaches(record):
-        return [f"{breach} in its record" for breach in on_record]
-    return [] if _is_whole(record) and not tally(trial.evidence).severity["FATAL"] else on_sample
+def _p_for_cell(flips: Comparison, cell: Cell) -> float | None:
+    entered = sum(shift.cell == cell for shift in flips.broken)
+    left = sum(shift.was == cell for shift in flips.fixed)
+    return mcnemar_p(entered, left)
 
 
-def _obstacles(trial: Trial, judged: JudgeResult) -> Iterator[str]:
-    matrix, is_whole = judged.matrix, _is_whole(trial.evidence)
-    if not is_whole:
-        yield f"judged {matrix.total:,} of {judged.counted:,}"
-    yield from _breaches(trial)
-    if trial.leaked:
-        how = "quoted in the rubric or duplicated in `train`"
-        yield f"{pluralize(len(trial.leaked), 'counted trace')} {how}: {listed(trial.leaked, 3)}"
-    # Rounded up, a small sample's budget can be wide enough for a constant judge.
-    if is_whole and not matrix.caught:
+def _obstacles(run: VariantRun, judged: JudgeResult) -> Iterator[str]:
+    """Each reason why the variant cannot be recommended."""
+    matrix = judged.matrix
+    is_complete = _is_complete(run.evidence)
+    if not is_complete:
+        yield f"only {matrix.total:,} of {pluralize(judged.counted, 'trace')} got a verdict"
+    yield from _breaches(run)
+    if run.leaked:
+        traces = pluralize(len(run.leaked), "counted trace")
+        yield f"{traces} quoted in the rubric or duplicated in `train`: {listed(run.leaked, 3)}"
+    # Rounded up, a small sample's budget can be wide enough for a judge that always says the same.
+    if is_complete and not matrix.caught:
         yield "it catches no failure"
-    if is_whole and not matrix.cleared:
+    if is_complete and not matrix.cleared:
         yield "it clears no pass"
-    if trial.gone:
-        yield trial.gone
-    if trial.saved:
+    if run.unavailable:
+        yield run.unavailable
+    if run.is_saved:
         yield "an earlier run cannot be applied"
 
 
-def rank(variants: Sequence[VariantResult]) -> list[VariantResult]:
-    """Equal counts share a rank. A variant with gaps has none: its mistakes may lie in them."""
-    whole = sorted((v for v in variants if v.is_whole), key=lambda v: worst_first_counts(v.severity))
-    counts = [variant.severity for variant in whole]
-    ranked = [variant.model_copy(update={"rank": counts.index(variant.severity) + 1}) for variant in whole]
-    return ranked + [variant for variant in variants if not variant.is_whole]
-
-
-def recommend(ranked: Sequence[VariantResult]) -> tuple[VariantResult, Basis] | tuple[None, None]:
-    """Fewer mistakes decide between rubrics on one model, and cost between models that both qualify.
-
-    A tie goes to the current rubric, or else to the first that was named. Cost would always choose the
-    shorter one, and what that leaves out may matter where no golden trace looks.
-    """
-    fit = [variant for variant in ranked if not variant.obstacles]
-    if not fit:
-        return None, None
-    if len(fit) == 1:
-        return fit[0], "only"
-    best = {variant.models: variant for variant in reversed(fit)}
-    fit = [variant for variant in fit if variant is best[variant.models]]
-    if len(fit) == 1:
-        return fit[0], "rank"
-    if all(variant.cost is not None for variant in fit):
-        return min(fit, key=lambda variant: variant.cost or 0), "cost"
-    # Without prices, tokens can stand for cost only within one model.
-    if all(v.tokens for v in fit) and len({model for v in fit for model in v.tokens or ()}) == 1:
-        return min(fit, key=lambda variant: variant.total_tokens or 0), "tokens"
-    return fit[0], "rank"
-
-
-def worst_first_counts(counts: SeverityCounts) -> tuple[int, ...]:
-    """The lower ranks better: one FATAL outweighs any number of lesser mistakes."""
-    return tuple(counts[severity] for severity in SEVERITIES)
+def _breaches(run: VariantRun) -> list[str]:
+    """How it exceeds its budget. The gate goes by the record, so the current judge is held to that."""
+    record = run.record
+    if record is None:
+        return breaches(run.evidence)
+    on_record = breaches(record)
+    if on_record:
+        return [f"{breach} in its record" for breach in on_record]
+    if _is_complete(record) and not tally(run.evidence).severity["FATAL"]:
+        return []
+    return breaches(run.evidence)

@@ -1,6 +1,6 @@
-"""From the flags to variants, each of which is the config with a few values changed."""
+"""Turns the command's options into variants. Each is the config with a few values changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from os.path import relpath
@@ -12,9 +12,14 @@ from evalbot.core.errors import InputError, listed, suggest
 from evalbot.pipeline.measurement import Measurement, measure
 from evalbot.pipeline.project import Project
 
+Changes = dict[str, str | float]
+"""The new values of `prompt`, `model` and `min_confidence`, where they differ from the config's."""
+
 
 @dataclass(frozen=True)
 class ExperimentRequest:
+    """The options of `evalbot compare`."""
+
     judge: str
     prompts: Sequence[Path]
     model_names: Sequence[str]
@@ -30,7 +35,9 @@ class ExperimentRequest:
 
 @dataclass(frozen=True)
 class Variant:
-    changes: dict[str, str | float]
+    """The judge with some values changed, and the edits to the config that would make it so."""
+
+    changes: Changes
     edits: Edits
     measured: Measurement
 
@@ -39,57 +46,96 @@ class Variant:
         return " ".join(f"{key}={value}" for key, value in self.changes.items()) or "current"
 
 
-def variants_of(project: Project, request: ExperimentRequest) -> Iterator[Variant]:
+@dataclass(frozen=True)
+class _Choice:
+    """Another value for one key, with the places in the config where it goes."""
+
+    key: str
+    value: str | float
+    places: Sequence[KeyPath]
+
+
+def variants_of(project: Project, request: ExperimentRequest) -> list[Variant]:
     """The current judge, then every combination of the values given and the current ones."""
     _require_comparable(project, request.judge)
-    for combination in product(*([None, *axis] for axis in _axes(project, request))):
-        chosen = [choice for choice in combination if choice]
-        edits = {path: value for _, value, paths in chosen for path in paths}
-        changes = {key: value for key, value, _ in chosen}
-        varied = project.with_config(edited(project.files.document.data, edits)) if edits else project
-        yield Variant(changes, edits, measure(varied, request.judge))
+    _require_fitting_options(project, request)
+    choices_by_key = [
+        _prompt_choices(project, request),
+        _model_choices(project, request),
+        _confidence_choices(project, request),
+    ]
+    # None stands for the current value.
+    combinations = product(*([None, *choices] for choices in choices_by_key))
+    return [_variant(project, request.judge, list(filter(None, chosen))) for chosen in combinations]
+
+
+def _variant(project: Project, name: str, choices: Sequence[_Choice]) -> Variant:
+    changes: Changes = {choice.key: choice.value for choice in choices}
+    edits = {place: choice.value for choice in choices for place in choice.places}
+    if edits:
+        project = project.with_config(edited(project.files.document.data, edits))
+    return Variant(changes, edits, measure(project, name))
 
 
 def _require_comparable(project: Project, name: str) -> None:
     config = project.declaration(name).config
     if not config.is_binary:
-        fix = "Give it a `cut`, or measure it with `evalbot calibrate`."
-        raise InputError(f"`{name}` gives grades, and variants are ranked by their mistakes.", fix=fix)
-    if not config.golden:
-        is_stage = name in project.config.stage_names
-        fix = f"Compare its cascade, with --stage {name}." if is_stage else "Give it `golden`."
-        raise InputError(f"`{name}` has no golden traces to compare on.", fix=fix)
+        cause = f"`{name}` gives grades, and variants are ranked by their wrong passes and fails."
+        raise InputError(cause, fix="Give it a `cut`, or measure it with `evalbot calibrate`.")
+    if config.golden:
+        return
+    fix = "Give it `golden` in the config."
+    if name in project.config.stage_names:
+        fix = f"Compare its cascade, with --stage {name}."
+    raise InputError(f"`{name}` has no golden traces to compare on.", fix=fix)
 
 
-def _axes(
-    project: Project, request: ExperimentRequest
-) -> Iterator[Sequence[tuple[str, str | float, list[KeyPath]]]]:
-    """For each key that varies: its other values, with their places in the config."""
-    name, stages = request.judge, project.config.judges[request.judge].cascade_stages
-    for flag, given in (("--stage", request.stage), ("--min-confidence", request.min_confidences)):
+def _require_fitting_options(project: Project, request: ExperimentRequest) -> None:
+    name = request.judge
+    stages = [stage.judge for stage in project.config.judges[name].cascade_stages]
+    for option, given in (("--stage", request.stage), ("--min-confidence", request.min_confidences)):
         if given and not stages:
-            raise InputError(f"`{name}` is not a cascade.", fix=f"{flag} is for a judge with `stages`.")
-    if request.prompts or request.model_names or request.stage:
-        target, names = request.stage or name, [stage.judge for stage in stages]
-        if stages and not request.stage:
-            cause = f"`{name}` is a cascade, and each stage has its own prompt and model."
-            raise InputError(cause, fix=f"Say which to vary with --stage: {listed(names)}.")
-        if stages and target not in names:
-            raise InputError(f"`{name}` has no stage `{target}`.", fix=suggest(target, names))
-        config = project.config.judges[target]
-        if not config.rubric_file:
-            raise InputError(f"`{name}` decides by `{config.kind}`, so it has no prompt or model to vary.")
-        # A path is typed from where the command runs, and the config spells it from its own folder.
-        now, folder = project.files.resolve(config.rubric_file), project.tree.root / project.files.folder
-        prompts = dict.fromkeys(Path(relpath(path, folder)).as_posix() for path in request.prompts)
-        yield [
-            ("prompt", p, [("judges", target, "prompt")]) for p in prompts if project.files.resolve(p) != now
-        ]
-        models = dict.fromkeys(model.strip() for model in request.model_names)
-        if "" in models:
-            raise InputError("--model is blank.", fix="Name a model.")
-        now = config.own_model or project.config.model or ""
-        yield [("model", model, [("judges", target, "model")]) for model in models if model != now]
-    paths: list[KeyPath] = [("judges", name, "stages", at, "min_confidence") for at in range(len(stages) - 1)]
-    configured = {stage.min_confidence for stage in stages[:-1]}
-    yield [("min_confidence", v, paths) for v in dict.fromkeys(request.min_confidences) if {v} != configured]
+            raise InputError(f"`{name}` is not a cascade.", fix=f"{option} is for a judge with `stages`.")
+    if not (request.prompts or request.model_names or request.stage):
+        return
+    if stages and not request.stage:
+        cause = f"`{name}` is a cascade, and each stage has its own prompt and model."
+        raise InputError(cause, fix=f"Say which to vary with --stage: {listed(stages)}.")
+    if request.stage and request.stage not in stages:
+        raise InputError(f"`{name}` has no stage `{request.stage}`.", fix=suggest(request.stage, stages))
+    config = project.config.judges[request.stage or name]
+    if not config.rubric_file:
+        cause = f"`{name}` is a `{config.kind}` judge, so it has no prompt or model to vary."
+        raise InputError(cause, fix="To see what an edit to it changes, run `evalbot run --base main`.")
+
+
+def _prompt_choices(project: Project, request: ExperimentRequest) -> list[_Choice]:
+    name = request.stage or request.judge
+    files = project.files
+    current = project.config.judges[name].rubric_file
+    if not current:
+        return []
+    # A path is typed from where the command runs, and the config spells it from its own folder.
+    folder = project.tree.root / files.folder
+    prompts = dict.fromkeys(Path(relpath(path, folder)).as_posix() for path in request.prompts)
+    others = [prompt for prompt in prompts if files.resolve(prompt) != files.resolve(current)]
+    return [_Choice("prompt", prompt, [("judges", name, "prompt")]) for prompt in others]
+
+
+def _model_choices(project: Project, request: ExperimentRequest) -> list[_Choice]:
+    name = request.stage or request.judge
+    models = dict.fromkeys(model.strip() for model in request.model_names)
+    if "" in models:
+        raise InputError("--model is blank.", fix="Name a model.")
+    current = project.config.judges[name].own_model or project.config.model
+    return [_Choice("model", model, [("judges", name, "model")]) for model in models if model != current]
+
+
+def _confidence_choices(project: Project, request: ExperimentRequest) -> list[_Choice]:
+    """One minimum goes to every stage but the last, which always decides."""
+    name = request.judge
+    early_stages = project.config.judges[name].cascade_stages[:-1]
+    places = [("judges", name, "stages", index, "min_confidence") for index in range(len(early_stages))]
+    current = {stage.min_confidence for stage in early_stages}
+    others = [minimum for minimum in dict.fromkeys(request.min_confidences) if {minimum} != current]
+    return [_Choice("min_confidence", minimum, places) for minimum in others]
