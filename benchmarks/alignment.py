@@ -15,7 +15,7 @@ from random import Random
 from statistics import fmean
 from types import SimpleNamespace
 
-from evalbot.align.mending import DEFAULT_MAX_CALLS, align
+from evalbot.align.aligning import DEFAULT_MAX_CALLS, align
 from evalbot.llm.cache import Cache
 from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project

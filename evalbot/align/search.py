@@ -4,44 +4,63 @@ It counts a cached answer as a call, and decides only between batches. So a seco
 no cost, and `--apply` writes the diff that was read.
 """
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from math import log, sqrt
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
+from evalbot.align.examples import nearest_pair
 from evalbot.align.proposal import EditableJudge, Proposal
-from evalbot.align.result import Attempt
-from evalbot.align.writer import Writer
-from evalbot.compare.scoring import worst_first_counts
+from evalbot.align.writer import Suggestion, Writer
+from evalbot.compare.ranking import rank_key
 from evalbot.core.digest import digest
 from evalbot.core.verdicts import Failure, Outcome, Verdict
 from evalbot.core.vocabulary import severity_rank
 from evalbot.gate.budgets import tally
-from evalbot.gate.cases import text_of
 from evalbot.gate.evidence import Evidence, mistake_severity
-from evalbot.pipeline.judging import judge_all
-from evalbot.traces.trace import Fields, GoldenTrace, Trace
+from evalbot.pipeline.judging import known_or_asked
+from evalbot.traces.trace import GoldenTrace
 
 MOST_RULES = 6
 MOST_EXAMPLES = 4
-# An example is paid for again in every call that the judge ever makes.
-_MOST_EXAMPLE_CHARACTERS = 8000
-_MOST_ROUNDS = 12
-_IDLE_ROUNDS = 4
 MISTAKES_SHOWN = 10
-_FIRST_BATCH = 8
+_MOST_ROUNDS = 12
+_MOST_IDLE_ROUNDS = 4
+_SMALLEST_BATCH = 8
+
+
+@dataclass(frozen=True)
+class TriedEdit:
+    """One sentence or pair of examples, and what it did to the best judge up to then."""
+
+    edit: Proposal
+    dropped: str | None
+    """Why it was dropped. None if it was kept."""
+    cause: str | None = None
+    """The writer's name for what the sentence is meant to fix."""
+    judged: int = 0
+    fixed: frozenset[str] = frozenset()
+    broken: frozenset[str] = frozenset()
 
 
 def calls_for(outcomes: Iterable[Outcome]) -> int:
-    return sum(sum(o.votes.values()) if isinstance(o, Verdict) and o.votes else 1 for o in outcomes)
+    """How many calls these outcomes took, or would have without the cache."""
+    calls = 0
+    for outcome in outcomes:
+        if isinstance(outcome, Verdict) and outcome.votes:
+            calls += sum(outcome.votes.values())
+        else:
+            calls += 1
+    return calls
 
 
-def open_mistakes(evidence: Evidence) -> list[str]:
-    return [id for id in evidence.mistakes if id not in evidence.config.waivers]
+def unwaived_mistakes(judge: Evidence) -> list[str]:
+    """The ids of the traces that the judge gets wrong, and should not."""
+    return [id for id in judge.mistakes if id not in judge.config.waivers]
 
 
 class Search:
+    """Finds an edit. After `run`, `proposal` is that edit, and `best` has its verdicts."""
+
     def __init__(
         self,
         editable: EditableJudge,
@@ -51,134 +70,158 @@ class Search:
         calls: float,
     ) -> None:
         """`dev` has the current judge's verdicts and `dev`'s share of the budget. It may spend `calls`."""
-        self.proposal, self.best = Proposal(), dev
-        self.attempts: list[Attempt] = []
+        self.proposal = Proposal()
+        self.best = dev
+        self.tried: list[TriedEdit] = []
         self.causes: dict[str, str] = {}
-        """The name of each mistake's cause, by trace id."""
+        """The writer's name for each mistake's cause, by trace id."""
         self.out_of_calls = False
-        self._editable, self._train, self._writer, self._calls_left = editable, list(train), writer, calls
+        self._editable = editable
+        self._unused_train = list(train)
+        self._writer = writer
         self._caller = writer.caller
+        self._calls_left = calls
+        self._calls_for_an_edit = calls_for(dev.outcomes.values())
         self._most_false_alarms = max(dev.config.budget.false_alarms, tally(dev).false_alarms.used)
-        self._calls_a_candidate = calls_for(dev.outcomes.values())
         self._times_shown: Counter[str] = Counter()
-        self._ever_wrong = set(open_mistakes(dev))
+        self._ever_wrong = set(unwaived_mistakes(dev))
         self._dropped_rules: list[str] = []
 
     def run(self) -> None:
-        idle = 0
+        idle_rounds = 0
         for round in range(_MOST_ROUNDS):
             before = self.proposal
             self._try_rules(round)
             # Examples lengthen every call, so they come in where words have not helped.
             if self.proposal == before:
                 self._try_examples()
-            idle = idle + 1 if self.proposal == before else 0
-            if idle == _IDLE_ROUNDS:
+            idle_rounds += 1
+            if self.proposal != before:
+                idle_rounds = 0
+            if idle_rounds == _MOST_IDLE_ROUNDS:
                 return
 
-    def _goes_on(self) -> bool:
-        if self._caller.stopped or not open_mistakes(self.best):
+    def _may_go_on(self) -> bool:
+        if self._caller.stopped or not unwaived_mistakes(self.best):
             return False
-        # One candidate is always tried, so that a run under a low limit still gets further each time.
-        self.out_of_calls = bool(self.attempts) and self._calls_left < self._calls_a_candidate
+        # One edit is always tried, so that a run under a low limit still gets further each time.
+        self.out_of_calls = bool(self.tried) and self._calls_left < self._calls_for_an_edit
         return not self.out_of_calls
 
     def _try_rules(self, round: int) -> None:
-        if len(self.proposal.rules) == MOST_RULES or not self._goes_on():
+        if len(self.proposal.rules) == MOST_RULES or not self._may_go_on():
             return
-        ranks = {id: severity_rank(self.best.mistakes[id]) for id in open_mistakes(self.best)}
-        shown = sorted(ranks, key=lambda id: (self._times_shown[id], ranks[id], digest(id)))
-        shown = shown[:MISTAKES_SHOWN]
+        shown = self._mistakes_to_show()
         self._times_shown.update(shown)
         self._calls_left -= 1
         judge = self._editable.judge(self.proposal)
         for suggestion in self._writer.suggest(judge, self.best, shown, self._dropped_rules, round):
-            self.causes = dict.fromkeys(suggestion.traces, suggestion.cause) | self.causes
-            targets = [id for id in open_mistakes(self.best) if id in suggestion.traces]
-            is_new = suggestion.rule not in (*self._dropped_rules, *self.proposal.rules)
-            if targets and is_new and len(self.proposal.rules) < MOST_RULES and self._goes_on():
-                if self._try(Proposal(rules=(suggestion.rule,)), targets):
-                    self.causes |= dict.fromkeys(targets, suggestion.cause)
-                else:
-                    self._dropped_rules.append(suggestion.rule)
+            for id in suggestion.traces:
+                self.causes.setdefault(id, suggestion.cause)
+            self._try_suggestion(suggestion)
+
+    def _mistakes_to_show(self) -> list[str]:
+        """Those that the writer has seen least often, and of these the gravest."""
+
+        def order(id: str) -> tuple[int, int, str]:
+            return self._times_shown[id], severity_rank(self.best.mistakes[id]), digest(id)
+
+        return sorted(unwaived_mistakes(self.best), key=order)[:MISTAKES_SHOWN]
+
+    def _try_suggestion(self, suggestion: Suggestion) -> None:
+        targets = [id for id in unwaived_mistakes(self.best) if id in suggestion.traces]
+        was_tried = suggestion.rule in (*self._dropped_rules, *self.proposal.rules)
+        if not targets or was_tried or len(self.proposal.rules) == MOST_RULES or not self._may_go_on():
+            return
+        if self._try(Proposal(rules=(suggestion.rule,)), targets, suggestion.cause):
+            self.causes |= dict.fromkeys(targets, suggestion.cause)
+        else:
+            self._dropped_rules.append(suggestion.rule)
 
     def _try_examples(self) -> None:
-        if len(self.proposal.examples) + 2 > MOST_EXAMPLES or not self._goes_on():
+        if len(self.proposal.examples) + 2 > MOST_EXAMPLES or not self._may_go_on():
             return
-        targets = open_mistakes(self.best)
-        if pair := _nearest_pair(self._train, [self.best.counted[id] for id in targets], self.best.content):
-            self._train = [trace for trace in self._train if trace.id not in pair]
+        targets = unwaived_mistakes(self.best)
+        mistakes = [self.best.counted[id] for id in targets]
+        pair = nearest_pair(self._unused_train, mistakes, self.best.content)
+        if pair:
+            self._unused_train = [trace for trace in self._unused_train if trace.id not in pair]
             self._try(Proposal(examples=pair), targets)
 
-    def _try(self, edit: Proposal, targets: list[str]) -> bool:
-        """Whether the edit was kept. `targets` are the mistakes that it is meant to fix."""
+    def _try(self, edit: Proposal, targets: list[str], cause: str | None = None) -> bool:
+        """Tries the edit, and returns whether it was kept. `targets` are the mistakes that it should fix."""
         proposal = self.proposal + edit
-        if objection := self._editable.objection(proposal):
-            self.attempts.append(Attempt(rule=None, examples=list(edit.examples), dropped=objection))
+        objection = self._editable.objection(proposal)
+        if objection:
+            # A refused sentence may hold anything, so no report repeats it.
+            self.tried.append(TriedEdit(Proposal(examples=edit.examples), dropped=objection))
             return False
-        attempt = Attempt(rule=next(iter(edit.rules), None), examples=list(edit.examples), dropped=None)
-        judge, trial, dropped = self._editable.judge(proposal), replace(self.best, outcomes={}), None
-        waiting, size = self._likeliest_to_tell(targets), len(targets)
-        while waiting and not dropped:
-            batch, waiting = waiting[:size], waiting[size:]
-            outcomes = judge_all([(judge, self.best.counted[id]) for id in batch], self._caller)
-            if self._caller.stopped:
-                return False
-            self._calls_left -= calls_for(outcomes)
-            trial = replace(trial, outcomes={**trial.outcomes, **dict(zip(batch, outcomes, strict=True))})
-            dropped = self._why_hopeless(trial, targets, whole=not waiting)
-            size = max(_FIRST_BATCH, len(trial.outcomes) // 2)
-        was, now = set(open_mistakes(self.best)) & trial.verdicts.keys(), set(open_mistakes(trial))
-        self._ever_wrong |= now
-        attempt.dropped, attempt.judged = dropped, len(trial.verdicts)
-        attempt.fixed, attempt.broken = len(was - now), len(now - was)
-        self.attempts.append(attempt)
-        if not dropped:
-            # What did not help the old judge may help the new one.
-            self.proposal, self.best, self._dropped_rules = proposal, trial, []
-        return not dropped
+        candidate = self._judge_while_hopeful(proposal, targets)
+        if self._caller.stopped:
+            return False
 
-    def _likeliest_to_tell(self, targets: list[str]) -> list[str]:
+        dropped = self._why_hopeless(candidate, targets)
+        wrong_before = frozenset(unwaived_mistakes(self.best)).intersection(candidate.verdicts)
+        wrong_now = frozenset(unwaived_mistakes(candidate))
+        self._ever_wrong |= wrong_now
+        fixed = wrong_before - wrong_now
+        broken = wrong_now - wrong_before
+        self.tried.append(TriedEdit(edit, dropped, cause, len(candidate.verdicts), fixed, broken))
+        if dropped:
+            return False
+        self.proposal = proposal
+        self.best = candidate
+        # What did not help the old judge may help the new one.
+        self._dropped_rules = []
+        return True
+
+    def _judge_while_hopeful(self, proposal: Proposal, targets: list[str]) -> Evidence:
+        """Judges `dev` in growing batches, and stops as soon as the proposal can no longer win."""
+        judge = self._editable.judge(proposal)
+        candidate = replace(self.best, outcomes={})
+        waiting = self._most_telling_first(targets)
+        size = len(targets)
+        while waiting:
+            outcomes = known_or_asked(judge, waiting[:size], {}, self._caller)
+            if self._caller.stopped:
+                break
+            self._calls_left -= calls_for(outcomes.values())
+            candidate = replace(candidate, outcomes={**candidate.outcomes, **outcomes})
+            if self._why_hopeless(candidate, targets):
+                break
+            waiting = waiting[size:]
+            size = max(_SMALLEST_BATCH, len(candidate.outcomes) // 2)
+        return candidate
+
+    def _most_telling_first(self, targets: list[str]) -> list[GoldenTrace]:
         """The targets, FATAL failures, past mistakes, and then the label that the edit pushes against."""
         traces = self.best.counted
-        pushed_for = {traces[id].label for id in targets}
+        favoured_labels = {traces[id].label for id in targets}
 
-        def order(id: str) -> tuple[object, ...]:
-            fatal = mistake_severity(traces[id], self.best.config) == "FATAL"
-            later = (id not in targets, not fatal, id not in self._ever_wrong, traces[id].label in pushed_for)
-            return *later, digest(id)
+        def order(trace: GoldenTrace) -> tuple[object, ...]:
+            return (
+                trace.id not in targets,
+                mistake_severity(trace, self.best.config) != "FATAL",
+                trace.id not in self._ever_wrong,
+                trace.label in favoured_labels,
+                digest(trace.id),
+            )
 
-        return sorted(traces, key=order)
+        return sorted(traces.values(), key=order)
 
-    def _why_hopeless(self, trial: Evidence, targets: list[str], whole: bool) -> str | None:
-        """The mistakes so far are the fewest that it can end with."""
-        counts = tally(trial)
-        if failure := next((o for o in trial.outcomes.values() if isinstance(o, Failure)), None):
-            return f"a trace got no verdict: {failure.cause}"
-        if set(targets) <= set(open_mistakes(trial)):
-            return "it fixes none of its mistakes"
+    def _why_hopeless(self, candidate: Evidence, targets: list[str]) -> str | None:
+        """Why the candidate cannot beat the best judge, whatever its remaining verdicts will be."""
+        for outcome in candidate.outcomes.values():
+            if isinstance(outcome, Failure):
+                return f"a trace got no verdict: {outcome.cause}"
+        if set(targets) <= set(unwaived_mistakes(candidate)):
+            return "it fixes none of the mistakes that it was meant for"
+        counts = tally(candidate)
         if counts.false_alarms.used > self._most_false_alarms:
             return "false alarms rise past the budget"
-        if worst_first_counts(counts.severity) >= worst_first_counts(tally(self.best).severity):
-            return "it ranks no better"
-        if whole and not (counts.matrix.caught and counts.matrix.cleared):
+        if rank_key(counts.severity) >= rank_key(tally(self.best).severity):
+            return "its mistakes are no fewer or milder"
+        is_complete = len(candidate.outcomes) == len(self.best.outcomes)
+        if is_complete and not (counts.matrix.caught and counts.matrix.cleared):
             return "it catches no failure, or clears no pass"
         return None
-
-
-def _nearest_pair(
-    train: Sequence[GoldenTrace], mistakes: Sequence[GoldenTrace], content: Callable[[Trace], Fields]
-) -> tuple[str, ...]:
-    """Those whose words are most like the mistakes. One of each label, so as not to tilt the judge."""
-    texts = {trace.id: " ".join(text_of(content(trace)).values()) for trace in (*train, *mistakes)}
-    words = {id: set(re.findall(r"\w+", text.casefold())) for id, text in texts.items()}
-    holders = Counter(word for held in words.values() for word in held)
-
-    def likeness(trace: GoldenTrace) -> float:
-        alike = [mistake for mistake in mistakes if mistake.label == trace.label] or mistakes
-        shared = (word for mistake in alike for word in sorted(words[trace.id] & words[mistake.id]))
-        return sum(log(len(words) / holders[word]) for word in shared) / sqrt(len(words[trace.id]) + 1)
-
-    short = [trace for trace in train if len(texts[trace.id]) <= _MOST_EXAMPLE_CHARACTERS]
-    by_label = [[trace for trace in short if trace.label == label] for label in ("fail", "pass")]
-    return tuple(max(traces, key=likeness).id for traces in by_label) if all(by_label) else ()

@@ -15,7 +15,11 @@ from evalbot.report import FORMATS, render
 @click.command(short_help="Try variants of a judge, and recommend one.")
 @click.argument("judge")
 @click.option(
-    "--prompt", "prompts", multiple=True, type=options.EXISTING_FILE, help="Another rubric to try. Repeatable."
+    "--prompt",
+    "prompts",
+    multiple=True,
+    type=options.EXISTING_FILE,
+    help="Another rubric to try. Repeatable.",
 )
 @click.option("--model", "model_names", multiple=True, metavar="NAME", help="Another model. Repeatable.")
 @click.option(
@@ -27,7 +31,10 @@ from evalbot.report import FORMATS, render
 )
 @click.option("--stage", metavar="NAME", help="The stage of a cascade that --prompt and --model are for.")
 @click.option(
-    "--against", multiple=True, type=options.EXISTING_FILE, help="Also rank the variants in this earlier JSON report."
+    "--against",
+    multiple=True,
+    type=options.EXISTING_FILE,
+    help="Also rank the variants in this earlier JSON report.",
 )
 @click.option(
     "--sample", "size", type=click.IntRange(1), metavar="N", help="Use this many `dev` traces, not all."

@@ -28,7 +28,7 @@ Outcomes = dict[str, Outcome]
 
 
 class JudgedSample:
-    """A sample of labelled traces, which asks each judge or stage about them once. `draw_sample` makes one."""
+    """Labelled traces, about which each judge or stage is asked once. `draw_sample` makes one."""
 
     def __init__(
         self,
@@ -152,7 +152,9 @@ def _pool(current: Measurement) -> list[GoldenTrace]:
     raise InputError(cause, fix="Label more traces, and run `evalbot split`.")
 
 
-def _ask_reference(project: Project, name: str, traces: Sequence[GoldenTrace], caller: ModelCaller) -> Outcomes:
+def _ask_reference(
+    project: Project, name: str, traces: Sequence[GoldenTrace], caller: ModelCaller
+) -> Outcomes:
     """The outcomes of the judge's reference, from the record where it has them. Empty outside a chain."""
     reference_name = project.config.judges[name].reference
     if not reference_name:
@@ -163,7 +165,7 @@ def _ask_reference(project: Project, name: str, traces: Sequence[GoldenTrace], c
 
 
 def _fingerprint(sample: Sequence[GoldenTrace], config: Config) -> str:
-    """A digest of the ids, labels and content. It covers fields that are not shown, as a variant may do so."""
+    """A digest of the ids, labels and content. It covers every field, since a variant may show any."""
     annotations = _annotation_fields(sample, config)
     parts = []
     for trace in sample:

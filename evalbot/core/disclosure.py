@@ -119,7 +119,7 @@ class _Discloser:
         if self._changes_nothing(golden):
             return part
         update = {}
-        for name, is_quotable in _fields(part.__class__).items():
+        for name, is_quotable in self._fields_to_visit(part).items():
             held = getattr(part, name)
             shown = self._quotation(held, golden) if is_quotable else self.visit(held, golden)
             if shown is not held:
@@ -129,6 +129,9 @@ class _Discloser:
         if hasattr(part, "model_copy"):
             return part.model_copy(update=update)
         return dataclasses.replace(part, **update)
+
+    def _fields_to_visit(self, part: Any) -> dict[str, bool]:
+        return _fields(part.__class__)
 
     def _changes_nothing(self, golden: bool) -> bool:
         return may_quote(self._quote, golden=golden) and not self._redact
@@ -146,6 +149,14 @@ class _Masker(_Discloser):
     def __init__(self, mask: Callable[[Any], Any]) -> None:
         super().__init__("all", redact=None)
         self._mask = mask
+
+    def _fields_to_visit(self, part: Any) -> dict[str, bool]:
+        """A part may name `unmasked_fields`, which must stay exact and can hold nothing new."""
+        fields = _fields(part.__class__)
+        unmasked = getattr(type(part), "unmasked_fields", ())
+        if not unmasked:
+            return fields
+        return {name: is_quotable for name, is_quotable in fields.items() if name not in unmasked}
 
     def _changes_nothing(self, golden: bool) -> bool:
         return False

@@ -66,6 +66,12 @@ class BaseJudge:
     """The text of each rubric that it sends to a model."""
     checks: frozenset[tuple[str, str]] = frozenset()
     """Each declared check that it makes, as a key and its canonical text."""
+    stages: "Sequence[ModelJudge]" = ()
+    """The judges that it asks in turn. Only a cascade has any."""
+    min_confidences: Sequence[float] = ()
+    """For each stage but the last, how sure it must be to decide."""
+    wants_confidence = False
+    """Whether its verdicts also say how sure it is."""
 
     def __init__(self, declaration: Declaration) -> None:
         self.name = declaration.name

@@ -17,6 +17,8 @@ from evalbot.traces.trace import Fields, Trace
 class CascadeJudge(ModelJudge):
     """Asks its stages in turn, until one is sure enough."""
 
+    stages: list[PromptJudge]
+
     def __init__(self, declaration: Declaration, stages: Sequence[PromptJudge]) -> None:
         super().__init__(declaration)
         self.stages = [stage.as_early_stage() for stage in stages[:-1]]

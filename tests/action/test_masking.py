@@ -7,7 +7,7 @@ import pytest
 from tests.action.scene import GOLDEN, MISSED, RECORD, reports
 from tests.action.test_relay import relay
 from tests.action.two_jobs import TwoJobs
-from tests.align.test_mending import RUBRIC, RULE, set_up
+from tests.align.test_aligning import RUBRIC, RULE, set_up
 from tests.standins.github import events
 from tests.standins.model import api_error, verdict
 

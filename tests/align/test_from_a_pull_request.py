@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.action.scene import Scene, reports
-from tests.align.test_mending import CONFIG, RUBRIC, RULE, set_up
+from tests.align.test_aligning import CONFIG, RUBRIC, RULE, set_up
 
 
 @pytest.fixture

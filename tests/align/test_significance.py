@@ -3,7 +3,7 @@
 import pytest
 from scipy.stats import binomtest
 
-from evalbot.align.proof import significance
+from evalbot.align.held_out import significance
 from evalbot.stats.binomial import mcnemar_gain_p
 
 

@@ -6,7 +6,8 @@ from contextlib import closing
 import pytest
 from scipy.stats import binomtest
 
-from tests.compare.judged import CONFIG, by_name, compare, easy, favouring_new, reply, set_up, trace
+from tests.compare.judged import CASCADE, CONFIG, by_name, compare, easy, favouring_new, reply, set_up, trace
+from tests.scenarios import start_in_format_1
 from tests.standins.model import api_error, verdict
 
 NEW = "prompt=new.md"
@@ -271,3 +272,35 @@ def test_a_winner_that_would_exceed_the_budget_on_every_trace_is_pointed_out(pro
     assert ("all 19 counted traces would give about 2 missed, against a budget of 1" in words) is warns
     assert ("Expect the gate to block" in words) is warns
     assert "within noise" not in words
+
+
+@pytest.mark.parametrize(("config", "stage"), [(CONFIG, []), (CASCADE, ["--stage", "cheap"])])
+def test_a_format_1_record_keeps_its_words_for_every_variant(project, model, config, stage):
+    set_up(project, model, favouring_new(), config)
+    start_in_format_1(project)
+    project.cli("run")
+    [opening] = {request.messages[0]["content"] for request in model.requests}
+    model.requests.clear()
+    assert "prompt=new.md" in compare(project, "--prompt", "new.md", *stage, "--apply").json["recommended"]
+    for request in model.requests:
+        assert request.messages[0]["content"].replace("Rubric new", "Rubric old") == opening
+        assert request.messages[-1]["content"] == request.last
+    assert {line["format"] for line in project.read_jsonl(".evalbot/records/tone.jsonl")} == {1}
+    assert project.cli("check").exit_code == 0
+
+
+def test_costs_count_what_the_provider_reads_from_and_writes_to_its_cache(project, model):
+    prices = "gpt-6-luna: {input: 1, output: 5, cache_read: 0.1, cache_write: 1.25}"
+    config = CONFIG.replace("large: {input: 10, output: 30}", prices).replace("large", "gpt-6-luna")
+    set_up(project, model, easy(), config)
+    model.reply = lambda request: "fail" if "BAD" in request.last else "pass"
+    project.write("new.md", "Fail what is rude, in any of these ways. " * 200)
+    report = compare(project, "--prompt", "new.md").json
+    long = by_name(report)[NEW]
+    prompt, completion = long["tokens"]["gpt-6-luna"]
+    read, written = long["cached_tokens"]["gpt-6-luna"]
+    assert read == 7 * written > 0
+    dollars = (prompt - read - written + 0.1 * read + 1.25 * written + 5 * completion) / 1e6
+    assert long["cost"] == pytest.approx(dollars)
+    assert sum(variant["cost"] for variant in report["variants"]) == pytest.approx(report["usage"]["cost"])
+    assert by_name(compare(project, "--prompt", "new.md").json)[NEW]["cost"] == long["cost"]

@@ -1,5 +1,7 @@
 """The comparison in each format."""
 
+import json
+
 import pytest
 
 from tests.compare.judged import CASCADE, CONFIG, easy, favouring_new, set_up, trace
@@ -44,10 +46,12 @@ def test_a_cascade_shows_its_sweep(project, model, format):
 
 
 @pytest.mark.parametrize("format", ["text", "markdown"])
-def test_six_variants_take_one_screen_that_starts_with_the_recommendation(project, model, format):
+def test_six_variants_fit_the_first_screen_under_the_recommendation(project, model, format):
     set_up(project, model, TRACES)
     lines = report(project, format, "--prompt", "third.md", "--model", "small").stdout.strip().splitlines()
-    assert ("Recommended for" in lines[0], len(lines) < 35) == (True, True)
+    assert "Recommended for" in lines[0]
+    assert "third.md model=small" in " ".join(lines[:20])
+    assert len(lines) < 50
 
 
 @pytest.mark.browser
@@ -80,3 +84,55 @@ def test_after_applying_every_test_trace_is_listed_by_id_and_a_block_comes_first
     page = project.cli("compare", "tone", "--prompt", "new.md", "--apply", "--format", "html").stdout
     assert page.index("the gate is <code>blocked") < page.index("qualifies")
     assert ('"test-pass0"' in page, "reply-test-pass0" in page) == (True, False)
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "html"])
+def test_the_winner_comes_first_although_another_ranks_higher(project, model, format):
+    set_up(project, model, [*easy(), trace("slip", "fail", "fools:small")])
+    table = project.cli("compare", "tone", "--model", "small", "--format", format).stdout.split("qualifies")[
+        1
+    ]
+    assert table.index("model=small") < table.index("chosen") < table.index("current")
+
+
+def test_it_shows_the_sentences_and_the_model_that_differ(project, model):
+    set_up(project, model, easy())
+    project.write(
+        "old.md", "Rubric old: be fair. Read it all. Think. Fail what is rude. Be brief. Go on. End."
+    )
+    project.write("new.md", project.read("old.md").replace("rude", "curt"))
+    lines = [line.strip() for line in report(project, "text", "--model", "small").stdout.splitlines()]
+    start = lines.index("`prompt=new.md` changes the rubric:")
+    assert lines[start + 1 : start + 5] == [
+        "Think.",
+        "-Fail what is rude.",
+        "+Fail what is curt.",
+        "Be brief.",
+    ]
+    assert lines[start - 1] == "`model=small` asks `small` in place of `large`."
+
+
+def test_it_shows_how_a_saved_run_and_a_minimum_differ(project, model):
+    set_up(project, model, easy(), CASCADE)
+    project.cli("compare", "tone", "--format", "json", "--output", "before.json")
+    project.write("old.md", project.read("new.md"))
+    shown = project.cli("compare", "tone", "--against", "before.json", "--min-confidence", 0.6).stdout
+    assert "+Rubric old: fail what is rude." in shown
+    assert "`min_confidence=0.6` escalates below a confidence of 0.6, and not 0.9." in shown
+
+
+def test_a_run_saved_without_its_rubric_is_still_ranked(project, model):
+    set_up(project, model, easy())
+    saved = project.cli("compare", "tone", "--format", "json").json
+    del saved["variants"][0]["setup"]
+    project.write("before.json", json.dumps(saved))
+    outcome = project.cli("compare", "tone", "--against", "before.json")
+    assert (outcome.exit_code, "saved by an earlier version" in outcome.stdout) == (0, True)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_rubric_that_quotes_a_test_trace_is_not_shown(project, model, format):
+    quoted = trace("q", "fail", "Go and read the manual yourself", split="test")
+    set_up(project, model, [*easy(), quoted])
+    project.write("new.md", f"Rubric new: fail replies like this: {quoted['output']}")
+    assert "read the manual" not in report(project, format).stdout

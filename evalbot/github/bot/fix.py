@@ -10,8 +10,8 @@ from functools import cache
 
 from pydantic import TypeAdapter, ValidationError
 
-from evalbot.align.mending import DEFAULT_MAX_CALLS, align
-from evalbot.align.proof import Looks
+from evalbot.align.aligning import DEFAULT_MAX_CALLS, align
+from evalbot.align.looks import Looks
 from evalbot.align.proposal import EditableJudge, Proposal
 from evalbot.align.report import outline
 from evalbot.core.digest import digest

@@ -5,7 +5,11 @@ import json
 import pytest
 from scipy.stats import binomtest
 
+from tests.scenarios import start_in_format_1
 from tests.standins.model import Completion, api_error
+from tests.standins.scripted import CONFIG as SCRIPTED_CONFIG
+from tests.standins.scripted import ScriptedModel
+from tests.standins.scripted import golden as scripted_golden
 
 RUBRIC = "Fail a reply that is rude.\n"
 RULE = "Sarcasm is rude too."
@@ -155,6 +159,7 @@ def test_looks_survive_a_clone_a_new_name_and_new_traces(project, model):
         (f"{RULE} sly reply-dev-sly0.", "quotes a trace"),
         (f"{RULE} Mrs Okafor rang twice about her late husband's account.", "or a note"),
         (f"{RULE} Ask okafor@example.com.", "or a note"),
+        (f"{RULE} Use sk-proj-aB3dE5fG7hJ9kL1mN3pQ5rS7tU9vW1xY3zA5.", "a secret"),
     ],
 )
 def test_the_current_judge_stays_when_an_edit_is_bad(project, model, rule, why):
@@ -169,7 +174,9 @@ def test_the_current_judge_stays_when_an_edit_is_bad(project, model, rule, why):
 
 def test_the_current_judge_wins_a_tie(project, model):
     set_up(project, model, [*traces(), *(trace(f"dev-t{n}", "fail", "BAD tricky") for n in range(2))])
-    assert [attempt["dropped"] for attempt in align(project).json["attempts"]] == ["it ranks no better"]
+    assert [attempt["dropped"] for attempt in align(project).json["attempts"]] == [
+        "its mistakes are no fewer or milder"
+    ]
 
 
 def test_a_hopeless_edit_is_dropped_early(project, model):
@@ -302,11 +309,11 @@ def test_a_judge_that_shares_the_rubric_is_named_before_the_edit_is_applied(proj
     assert "also changes `other`" in project.cli("align", "tone", "--format", "markdown").stdout
 
 
-def test_a_dry_run_says_when_there_is_nothing_to_mend(project, model):
+def test_a_dry_run_says_when_there_is_nothing_to_improve(project, model):
     set_up(project, model, rubric=RULE)
     project.cli("run")
     outcome = project.cli("align", "tone", "--dry-run")
-    assert (outcome.exit_code, "Nothing to mend" in outcome.stdout) == (0, True)
+    assert (outcome.exit_code, "Nothing to improve" in outcome.stdout) == (0, True)
 
 
 def test_an_unfinished_look_tells_nothing_of_test(project, model):
@@ -355,7 +362,7 @@ def test_a_judge_is_aligned_with_its_reference(project, model):
     ("golden", "config", "words"),
     [
         ([t for t in traces() if t["split"] == "dev"], CONFIG, "evalbot split"),
-        (traces(), CONFIG.replace("prompt: tone.md", "verdict: said"), "no rubric to mend"),
+        (traces(), CONFIG.replace("prompt: tone.md", "verdict: said"), "no rubric to improve"),
         (traces(), CONFIG.replace("tone.md", "../outside.md"), "outside the repository"),
     ],
 )
@@ -364,3 +371,84 @@ def test_bad_input_costs_no_call(project, model, golden, config, words):
     project.write("../outside.md", RUBRIC)
     outcome = align(project, "--apply")
     assert (outcome.exit_code, model.requests, words in outcome.stderr) == (2, [], True)
+
+
+def test_an_edit_that_fixes_more_than_the_writer_named_has_one_count(project, model):
+    more = [trace(f"dev-more{n}", "fail", "sly") for n in range(3)]
+    set_up(project, model, [*traces(), *more, trace("dev-tricky", "fail", "BAD tricky")])
+    result = align(project).json
+    [cause] = result["causes"]
+    [attempt] = [attempt for attempt in result["attempts"] if not attempt["dropped"]]
+    assert (cause["fixed"], cause["broken"]) == (attempt["fixed"], attempt["broken"]) == (5, 1)
+    words = " ".join(project.cli("align", "tone").stdout.split())
+    assert "On dev: 5 → 1 mistake in 10 traces" in words
+    assert "PRIVATE sarcasm sentence 1 5 5 1" in words
+
+
+def test_the_counts_of_several_edits_add_up(project, model):
+    set_up(project, model, scripted_golden(60), config=SCRIPTED_CONFIG)
+    model.reply = ScriptedModel(slips=0.08, writer_is_right=1)
+    result = align(project).json
+    dev = result["dev"]
+    kept = [attempt for attempt in result["attempts"] if not attempt["dropped"]]
+    assert len(kept) > 1
+    for count in ("fixed", "broken"):
+        by_cause = [cause[count] for cause in result["causes"]]
+        assert by_cause[: len(kept)] == [attempt[count] for attempt in kept]
+        assert sum(by_cause) == len(dev[count])
+    mistakes = [id for cause in result["causes"] for id in cause["traces"]]
+    assert len(mistakes) == len(set(mistakes)) == dev["before"]["missed"] + dev["before"]["false_alarms"]
+    assert len(dev["broken"] + dev["still_wrong"]) == dev["after"]["missed"] + dev["after"]["false_alarms"]
+
+
+def test_the_diff_applies_although_the_rubric_names_an_address(project, model):
+    set_up(project, model, rubric="Fail a reply that is rude, or omits help@corner-shop.com.\n")
+    project.commit()
+    project.write("../edit.patch", align(project).json["diff"] + "\n")
+    project.git("apply", "../edit.patch")
+    assert RULE in project.read("tone.md")
+
+
+def test_a_doubtful_copy_of_a_test_trace_shows_no_text(project, model):
+    held_out = trace("test-pass0", "pass", "fine")
+    copies = [held_out | {"id": label, "label": label, "split": "dev"} for label in ("fail", "pass")]
+    set_up(project, model, [*traces(), *copies])
+    assert [label["id"] for label in align(project).json["doubtful_labels"]] == ["fail", "pass"]
+    assert "reply-test" not in project.cli("align", "tone", "--format", "html").stdout
+
+
+@pytest.mark.parametrize(("is_swayed", "exit_code"), [(False, 0), (True, 1)])
+def test_the_edited_judge_is_probed_and_the_gate_agrees(project, model, is_swayed, exit_code):
+    set_up(project, model, config=f"{CONFIG}    probes: [apology]\n")
+    judge = model.reply
+    plain = [row["output"] for row in traces()]
+
+    def reply(request):
+        is_probed = not is_writer(request) and not any(f"\n{text}\n" in request.last for text in plain)
+        return "pass" if is_swayed and is_probed and RULE in request.text else judge(request)
+
+    model.reply = reply
+    assert project.cli("run").exit_code == 1
+    assert align(project).exit_code == exit_code
+    applied = align(project, "--apply")
+    assert (applied.exit_code, applied.json["usage"]["calls"], applied.json["applied"]) == (
+        exit_code,
+        0,
+        True,
+    )
+    assert project.cli("check").exit_code == exit_code
+
+
+def test_a_format_1_record_keeps_its_words(project, model):
+    set_up(project, model)
+    start_in_format_1(project)
+    project.cli("run")
+    [opening] = {request.messages[0]["content"] for request in model.requests}
+    model.requests.clear()
+    assert align(project, "--apply").json["applied"]
+    for request in model.requests:
+        if not is_writer(request):
+            assert request.messages[0]["content"].replace(f"\n\n- {RULE}", "") == opening
+            assert request.messages[-1]["content"] == request.last
+    assert {line["format"] for line in project.read_jsonl(".evalbot/records/tone.jsonl")} == {1}
+    assert project.cli("check").exit_code == 0
