@@ -24,7 +24,7 @@ def dev_result(before: Evidence, after: Evidence) -> DevResult:
     wrong_before = set(unwaived_mistakes(before))
     wrong_after = set(unwaived_mistakes(after))
     result = DevResult(**dict(before_and_after(before, after)))
-    for id in after.cells:
+    for id in before.cells:
         case = case_of(after, id, Detail())
         if id in wrong_before and id in wrong_after:
             result.still_wrong.append(case)

@@ -51,7 +51,9 @@ def splits_of(judge: Evidence, rubric_file: str) -> Splits:
     for name, traces in (("test", test), ("dev", dev)):
         if not traces:
             cause = f"`{judge.name}` has no labelled `{name}` trace."
-            raise InputError(cause, fix="Run `evalbot split`: edits are chosen on `dev`, and tested on `test`.")
+            raise InputError(
+                cause, fix="Run `evalbot split`: edits are chosen on `dev`, and tested on `test`."
+            )
     require_fail_and_pass(dev, "Label more `dev` traces.")
     return Splits(counted, dev, train, test, copies)
 

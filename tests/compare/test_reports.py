@@ -89,9 +89,8 @@ def test_after_applying_every_test_trace_is_listed_by_id_and_a_block_comes_first
 @pytest.mark.parametrize("format", ["text", "markdown", "html"])
 def test_the_winner_comes_first_although_another_ranks_higher(project, model, format):
     set_up(project, model, [*easy(), trace("slip", "fail", "fools:small")])
-    table = project.cli("compare", "tone", "--model", "small", "--format", format).stdout.split("qualifies")[
-        1
-    ]
+    shown = project.cli("compare", "tone", "--model", "small", "--format", format).stdout
+    table = shown.partition("qualifies")[2]
     assert table.index("model=small") < table.index("chosen") < table.index("current")
 
 

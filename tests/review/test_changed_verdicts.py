@@ -5,8 +5,8 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.scenarios import RUBRIC, report
-from tests.unlabelled.edit import EDITED, edit, start, unlabelled
+from tests.scenarios import RUBRIC, golden, report, set_up
+from tests.unlabelled.edit import EDITED, edit, reply, start, unlabelled
 
 PRODUCT = [
     {"id": "p1", "input": "Mail jo.ng@gmail.com", "output": "CURT from the product"},
@@ -71,6 +71,13 @@ def test_the_list_holds_only_for_the_judge_that_made_it(project, review, compare
 
 
 @pytest.mark.browser
-def test_the_page_opens_at_them(project, model, review, compared, page, any_screen):
+def test_the_page_opens_at_them(project, model, review, page, any_screen):
+    model.reply = reply
+    set_up(project, [*golden(), *unlabelled()])
+    project.commit()
+    project.branch("edit")
+    project.write("tone.md", EDITED)
+    # In a process of its own, since Playwright holds this one's event loop.
+    project.process("run", "--base", "main")
     page.goto(review().url)
-    expect(page.locator("#tabs [aria-current]")).to_have_text("Changed by the edit6")
+    expect(page.locator("#tabs [aria-current]")).to_have_text("Changed by the edit5")
