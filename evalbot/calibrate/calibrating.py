@@ -20,27 +20,38 @@ _NUMBER = re.compile(r"[-+]?\d{1,9}(?:[.,]\d+)?")
 
 
 def calibrate(request: Request, caller_for: Callable[[Project], ModelCaller]) -> Calibration:
-    outside = request.table or request.scale or request.runs or request.queries or request.passages
-    if not request.reference and (outside or request.columns or not request.config.is_file()):
-        raise InputError(
-            "There is no reference to compare with.",
-            fix="Give --reference and --judge. Without a table, scale or run, "
-            f"the judges in {request.config}, if it exists, are held to their own labels.",
-        )
-    if request.reference and not request.judges:
-        raise InputError("There is nothing to compare.", fix="Give at least one --judge with --reference.")
+    """Reads the grades, asks any judge that the config declares, and measures the judges."""
+    _require_both_sides(request)
     declared = declared_judges(request)
     if request.reference and not declared:
         ratings = load_ratings(request)
         if request.sample:
             ratings = ratings.sampled(ratings.people, request.sample, request.seed)
         return _analysed(ratings, request)
+
     with caller_for(request.project) as caller:
         rated = [against_outside(request, declared, caller)] if declared else own_labels(request, caller)
     result = _joined([_analysed(ratings, request) for ratings in rated])
-    return result.model_copy(
-        update={"usage": caller.usage(request.project.config), "stopped": caller.stopped}
-    )
+    usage = caller.usage(request.project.config)
+    return result.model_copy(update={"usage": usage, "stopped": caller.stopped})
+
+
+def _require_both_sides(request: Request) -> None:
+    if request.reference:
+        if not request.judges:
+            raise InputError(
+                "There is no judge to measure.", fix="Give at least one --judge with --reference."
+            )
+        return
+    cause = "There is no reference to compare with."
+    sources = [request.table, request.scale, request.runs, request.queries, request.passages, request.columns]
+    if any(sources):
+        raise InputError(
+            cause, fix="Give --reference for the grades to trust, and --judge for those to measure."
+        )
+    if not request.config.is_file():
+        fix = f"Give --reference and --judge, or run this beside {request.config} to use its judges' labels."
+        raise InputError(cause, fix=fix)
 
 
 def _analysed(ratings: Ratings, request: Request) -> Calibration:
@@ -52,24 +63,32 @@ def _analysed(ratings: Ratings, request: Request) -> Calibration:
 
 
 def _without_words(text: str, grade: int | None) -> str:
-    """Words in a grade's place may be any text, and go into notes, which no renderer can withhold."""
-    return text if grade is not None or _NUMBER.fullmatch(text) else "(withheld)"
+    """Withholds what a rater wrote, unless it is a grade or a number.
+
+    Anything else may be a trace's text, and it would go into the notes, which `quote` does not cover.
+    """
+    if grade is not None or _NUMBER.fullmatch(text):
+        return text
+    return "(withheld)"
 
 
 def _joined(parts: list[Calibration]) -> Calibration:
-    """At the top level stands only what all the parts share."""
+    """One result from a calibration for each judge. Its top level has only what they all share."""
     first = parts[0]
     if len(parts) == 1:
         return first
-    shared: dict[str, Any] = {
-        name: getattr(first, name) if all(getattr(p, name) == getattr(first, name) for p in parts) else blank
-        for name, blank in (("reference", ()), ("grades", {}), ("fail", None), ("ceiling", None))
-    }
+    shared: dict[str, Any] = {"reference": [], "grades": {}, "fail": None, "ceiling": None}
+    for name in shared:
+        value = getattr(first, name)
+        if all(getattr(part, name) == value for part in parts):
+            shared[name] = value
+    notes = [note for part in parts for note in part.notes]
+    judges = [judge for part in parts for judge in part.judges]
     return Calibration(
         **shared,
         reference_is_judge=all(part.reference_is_judge for part in parts),
-        notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
-        judges=sorted((judge for part in parts for judge in part.judges), key=best_first),
+        notes=list(dict.fromkeys(notes)),
+        judges=sorted(judges, key=best_first),
         unmeasured=[name for part in parts for name in part.unmeasured],
         errors=sum(part.errors for part in parts),
         stale=sum(part.stale for part in parts),

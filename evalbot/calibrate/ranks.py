@@ -20,27 +20,25 @@ Qrels = Mapping[str, Mapping[str, int]]
 
 
 class Ranking:
-    """Runs, under the reference's grades and under one judge's."""
+    """Scores search systems' runs under the reference's grades and under one judge's."""
 
     def __init__(self, runs: Sequence[Run], reference: Grades, judge: Grades) -> None:
-        self._runs, self._reference, self._judge = runs, _by_query(reference), _by_query(judge)
+        self._runs = runs
+        self._reference = _by_query(reference)
+        self._judge = _by_query(judge)
         self._same_items = reference.keys() == judge.keys()
         self._graded = [query for query in self._reference if query in self._judge]
+        """The queries that both sides graded."""
         for run in runs:
             self._check_ids(run)
 
     def measure(self, alpha: float | None) -> Ranks:
-        sides = self._reference, self._judge
-        scored = fair = [self._score(run, *sides) for run in self._runs]
-        # A result with no grade gains 0, so gaps alone could make a perfect judge seem to rank badly.
-        if not self._same_items:
-            shared = _shared(*sides), _shared(self._judge, self._reference)
-            fair = [self._score(run, *shared) for run in self._runs]
-        tau = _tau(fair) if fair[1:] else fair[0].tau_queries
-        taus = [run.tau_queries for run in scored if run.tau_queries is not None]
+        scored = [self._score(run, self._reference, self._judge) for run in self._runs]
+        tau = self._tau_on_same_items(scored)
+        query_taus = [run.tau_queries for run in scored if run.tau_queries is not None]
         return Ranks(
             tau_systems=_tau(scored),
-            tau_queries=median(taus) if taus else None,
+            tau_queries=median(query_taus) if query_taus else None,
             same_items=self._same_items,
             tau_same_items=tau,
             kind=_kind(alpha, tau),
@@ -48,26 +46,45 @@ class Ranking:
         )
 
     def notes(self) -> Iterator[str]:
-        runs, graded = self._runs, self._graded
-        asked = {query for run in runs for query in run.rankings}
-        yield from naming("Queries left out, not graded by both sides", sorted(asked.difference(graded)))
-        for run in runs:
-            unanswered = [query for query in graded if query not in run.rankings]
+        asked = {query for run in self._runs for query in run.rankings}
+        ungraded = sorted(asked.difference(self._graded))
+        yield from naming("Queries left out, not graded by both sides", ungraded)
+        top_results = set()
+        for run in self._runs:
+            unanswered = [query for query in self._graded if query not in run.rankings]
             yield from naming(f"Queries left out of `{run.name}`, which does not answer them", unanswered)
-        top = {(query, id) for run in runs for query in graded for id in run.rankings.get(query, ())[:DEPTH]}
+            for query in self._graded:
+                top_results |= {(query, id) for id in run.rankings.get(query, ())[:DEPTH]}
         for side, qrels in (("reference", self._reference), ("judge", self._judge)):
-            barren = [query for query in graded if query in asked and max(qrels[query].values()) <= 0]
-            yield from naming(f"Queries scored 0 because the {side} finds nothing relevant", barren)
-            holes = sorted(f"{query}/{id}" for query, id in top if id not in qrels[query])
-            yield from naming(f"Top-{DEPTH} results that gain 0 for want of a grade from the {side}", holes)
+            scored_0 = [query for query in self._graded if query in asked and max(qrels[query].values()) <= 0]
+            yield from naming(f"Queries scored 0 because the {side} finds nothing relevant", scored_0)
+            holes = sorted(f"{query}/{id}" for query, id in top_results if id not in qrels[query])
+            yield from naming(f"Top-{DEPTH} results that gain 0 because the {side} did not grade them", holes)
+
+    def _tau_on_same_items(self, scored: Sequence[RunRanks]) -> float | None:
+        """Tau across systems, or across queries for a single run, from the items that both sides graded.
+
+        A result with no grade gains 0, so gaps alone could make a perfect judge seem to rank badly.
+        """
+        if not self._same_items:
+            reference = _also_graded_in(self._judge, self._reference)
+            judge = _also_graded_in(self._reference, self._judge)
+            scored = [self._score(run, reference, judge) for run in self._runs]
+        if len(scored) == 1:
+            return scored[0].tau_queries
+        return _tau(scored)
+
+    def _answered(self, run: Run) -> list[str]:
+        return [query for query in self._graded if query in run.rankings]
 
     def _check_ids(self, run: Run) -> None:
-        answered = [query for query in self._graded if query in run.rankings]
+        answered = self._answered(run)
         if not answered:
             cause = f"answers {listed(run.rankings, 3)}, but the graded queries are {listed(self._graded, 3)}"
             raise InputError(f"The run `{run.name}` {cause}.", fix="Use the same query ids in both.")
         if all(self._reference[query].keys().isdisjoint(run.rankings[query]) for query in answered):
-            query, graded = answered[0], self._reference[answered[0]]
+            query = answered[0]
+            graded = self._reference[query]
             raise InputError(
                 f"No result of the run `{run.name}` is graded. For `{query}` it returns "
                 f"{listed(run.rankings[query], 3)}, and the reference grades {listed(graded, 3)}.",
@@ -76,19 +93,22 @@ class Ranking:
 
     def _score(self, run: Run, reference: Qrels, judge: Qrels) -> RunRanks:
         queries = []
-        for query in (query for query in self._graded if query in run.rankings):
-            # trec_eval scores a barren query 0. Dropping it would flatter a judge that finds nothing.
-            before, after = (ndcg(run.rankings[query], side[query]) or 0.0 for side in (reference, judge))
-            moved = round(abs(after - before), _DIGITS) >= MOVED
-            queries.append(QueryScore(query=query, ndcg_reference=before, ndcg_judge=after, moved=moved))
+        for query in self._answered(run):
+            # trec_eval scores 0 where nothing is relevant. Dropping that query would flatter a harsh judge.
+            by_reference = ndcg(run.rankings[query], reference[query]) or 0.0
+            by_judge = ndcg(run.rankings[query], judge[query]) or 0.0
+            moved = round(abs(by_judge - by_reference), _DIGITS) >= MOVED
+            queries.append(
+                QueryScore(query=query, ndcg_reference=by_reference, ndcg_judge=by_judge, moved=moved)
+            )
         return RunRanks(
             name=run.name,
             ndcg_reference=fmean(score.ndcg_reference for score in queries),
             ndcg_judge=fmean(score.ndcg_judge for score in queries),
             tau_queries=_tau(queries),
-            mean_shift=fmean(score.ndcg_judge - score.ndcg_reference for score in queries),
+            mean_shift=fmean(score.shift for score in queries),
             queries_moved=sum(score.moved for score in queries),
-            queries=sorted(queries, key=lambda s: (-abs(s.ndcg_judge - s.ndcg_reference), s.query)),
+            queries=sorted(queries, key=lambda score: (-abs(score.shift), score.query)),
         )
 
 
@@ -99,8 +119,12 @@ def _by_query(grades: Grades) -> Qrels:
     return qrels
 
 
-def _shared(qrels: Qrels, other: Qrels) -> Qrels:
-    return {q: {id: grade for id, grade in qrels[q].items() if id in other.get(q, ())} for q in qrels}
+def _also_graded_in(other: Qrels, qrels: Qrels) -> Qrels:
+    """The part of `qrels` that `other` has grades for too."""
+    shared = {}
+    for query, grades in qrels.items():
+        shared[query] = {id: grade for id, grade in grades.items() if id in other.get(query, ())}
+    return shared
 
 
 def _tau(scores: Sequence[QueryScore | RunRanks]) -> float | None:
@@ -113,6 +137,12 @@ def _tau(scores: Sequence[QueryScore | RunRanks]) -> float | None:
 def _kind(alpha: float | None, tau: float | None) -> Strengths | None:
     if alpha is None or tau is None:
         return None
-    if alpha >= GOOD_ALPHA:
-        return "grades_and_ranks" if tau >= GOOD_TAU else "grades_only"
-    return "ranks_only" if tau >= GOOD_TAU else "neither"
+    grades_well = alpha >= GOOD_ALPHA
+    ranks_well = tau >= GOOD_TAU
+    if grades_well and ranks_well:
+        return "grades_and_ranks"
+    if grades_well:
+        return "grades_only"
+    if ranks_well:
+        return "ranks_only"
+    return "neither"

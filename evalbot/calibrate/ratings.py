@@ -12,7 +12,7 @@ from evalbot.stats.draw import draw
 from evalbot.traces.trace import Fields
 
 # Such items are mostly those that a judge flagged, so they would flatter it.
-BIASED = "Left out as drawn by a judge's verdict"
+BIASED = "Left out because a judge's verdict picked them for labelling"
 # So that a reference of 100,000 pairs is not paid for by accident.
 DEFAULT_SAMPLE = 500
 
@@ -24,7 +24,9 @@ class RatedItem(NamedTuple):
     query: str = ""
 
     def __str__(self) -> str:
-        return f"{self.query}/{self.id}" if self.query else self.id
+        if self.query:
+            return f"{self.query}/{self.id}"
+        return self.id
 
 
 Grades = dict[RatedItem, int]
@@ -43,8 +45,17 @@ class Rater:
     unasked: int = 0
 
     def grades(self, scale: GradeScale) -> Grades:
+        """The grades that are on the scale."""
         read = cache(scale.read)
-        return {item: grade for item, text in self.written.items() if (grade := read(text)) is not None}
+        grades = {}
+        for item, text in self.written.items():
+            grade = read(text)
+            if grade is not None:
+                grades[item] = grade
+        return grades
+
+    def rewritten(self, rewrite: Callable[[str], str]) -> Self:
+        return replace(self, written={item: rewrite(text) for item, text in self.written.items()})
 
     def only(self, items: Collection[RatedItem]) -> Self:
         return replace(self, written={item: text for item, text in self.written.items() if item in items})
@@ -64,6 +75,8 @@ class Run:
 
 @dataclass(frozen=True)
 class Ratings:
+    """The grades of the reference and of the judges, and what is known about the items."""
+
     scale: GradeScale
     reference: Sequence[Rater]
     judges: Sequence[Rater] = ()
@@ -79,6 +92,7 @@ class Ratings:
     held_out: Collection[RatedItem] = ()
     """The items that go by id only, with no text and no judge's reasoning."""
     fail: frozenset[int] | None = None
+    """The grades that count as a failure, if the scale is cut in two."""
     reference_is_judge: bool = False
     is_golden: bool = False
     """Whether the texts are golden traces, which `quote` treats apart."""
@@ -94,37 +108,46 @@ class Ratings:
 
     @cached_property
     def truth(self) -> Grades:
-        """The lower median stands for the people, because it is always a grade that one of them gave."""
-        median, sample = cache(median_low), self.sample
-        return {item: median(grades) for item, grades in self.people.items() if not sample or item in sample}
+        """The reference's one grade for each item: the lower median, which a person really gave."""
+        median = cache(median_low)
+        items = [item for item in self.people if not self.sample or item in self.sample]
+        return {item: median(self.people[item]) for item in items}
 
     def noting(self, *notes: str, **changes: Any) -> Self:
-        return replace(self, notes=[*self.notes, *filter(None, notes)], **changes)
+        """A copy with further notes, and with `changes` to its fields."""
+        return replace(self, notes=[*self.notes, *notes], **changes)
 
     def rewritten(self, rewrite: Callable[[str, int | None], str]) -> Self:
-        """With what every rater wrote in other words. `rewrite` gets each text, and the grade that it is."""
-        new = cache(lambda text: rewrite(text, self.scale.read(text)))
-        reference, judges = (
-            [replace(r, written={item: new(text) for item, text in r.written.items()}) for r in side]
-            for side in (self.reference, self.judges)
-        )
+        """A copy with each written grade replaced. `rewrite` gets its text, and its value on the scale."""
+        new_text = cache(lambda text: rewrite(text, self.scale.read(text)))
+        reference = [rater.rewritten(new_text) for rater in self.reference]
+        judges = [rater.rewritten(new_text) for rater in self.judges]
         return replace(self, reference=reference, judges=judges)
 
     def sampled(self, pool: Collection[RatedItem], size: int | None, seed: int, to_ask: int = 0) -> Self:
-        """Every judge is cut down to the same sample. A model would be asked about `to_ask` of the pool."""
-        chosen = draw(map(str, pool), size or (DEFAULT_SAMPLE if to_ask > DEFAULT_SAMPLE else None), seed)
+        """A copy in which every judge is cut down to one sample of the pool.
+
+        Without a `size` it is the whole pool, unless `to_ask`, the model calls that this takes, is large.
+        """
+        if size is None and to_ask > DEFAULT_SAMPLE:
+            size = DEFAULT_SAMPLE
+        chosen = draw(map(str, pool), size, seed)
         sample = dict.fromkeys(item for item in pool if str(item) in chosen)
         ratings = replace(self, sample=sample, judges=[judge.only(sample) for judge in self.judges])
         if len(sample) == len(pool):
             return ratings
-        return ratings.noting(
-            f"A random sample of {len(sample):,} of {len(pool):,} items: `--sample`, `--seed {seed}`.",
+        notes = [
+            f"This is a random sample of {len(sample):,} of {len(pool):,} items, with seed {seed}. "
+            "`--sample` and `--seed` change it."
+        ]
+        if self.runs:
             # Results outside a sample gain 0 on both sides, and on zeros even a random judge ranks well.
-            f"No ranks, since nDCG needs every grade: give `--sample {len(pool)}`." if self.runs else "",
-            runs=(),
-        )
+            notes.append(f"No ranks, since nDCG needs every grade: give `--sample {len(pool)}`.")
+        return ratings.noting(*notes, runs=())
 
 
 def naming(what: str, names: Collection[object]) -> list[str]:
-    """A note that names the first few, if there are any."""
-    return [f"{what} ({len(names):,}): {listed(map(str, names), 3)}."] if names else []
+    """A note that counts the names and gives the first few, or no note if there are none."""
+    if not names:
+        return []
+    return [f"{what} ({len(names):,}): {listed(map(str, names), 3)}."]

@@ -1,4 +1,4 @@
-"""What the command line said."""
+"""What the user asked of `calibrate`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from evalbot.pipeline.project import Project
 
 @dataclass(frozen=True)
 class Request:
+    """The command's options, as they were given."""
+
     config: Path
     table: Path | None
     reference: Sequence[str]
@@ -39,10 +41,15 @@ class Request:
 
     @property
     def quote(self) -> Quote:
-        return self.project.config.quote if self.is_shared and self.config.is_file() else "all"
+        if self.is_shared and self.config.is_file():
+            return self.project.config.quote
+        return "all"
 
     @property
     def columns(self) -> list[str]:
-        """Those that options name, beside the raters'."""
-        filtered = (condition.partition("=")[0].strip() for condition in self.where)
-        return [*self.ids, *filter(None, [self.query]), *self.positions, *self.show, *filtered]
+        """The columns that options name, apart from the raters'."""
+        columns = list(self.ids)
+        if self.query:
+            columns.append(self.query)
+        filtered = [condition.partition("=")[0].strip() for condition in self.where]
+        return [*columns, *self.positions, *self.show, *filtered]

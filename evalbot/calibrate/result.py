@@ -12,7 +12,7 @@ from evalbot.gate.result.parts import Part, Usage
 Strengths = Literal["grades_and_ranks", "ranks_only", "grades_only", "neither"]
 
 
-# There is one for each item and judge, so validating or freezing them would double the run time.
+# A plain dataclass: there is one for each item and judge, and validating them would double the run time.
 @dataclass(slots=True)
 class Pair:
     """One item with the reference's grade and the judge's."""
@@ -21,10 +21,16 @@ class Pair:
     reference: int
     judge: int
     people: tuple[int, ...]
+    """The grade of each of the reference's raters."""
     people_split: bool
     outcome: Cell | None
     explanation: Quotable[str | None]
     text: Quotable[str | None]
+
+    @property
+    def is_suspect_label(self) -> bool:
+        """Whether the judge differs from the reference, but gives the grade that one of its raters gave."""
+        return self.judge != self.reference and self.judge in self.people
 
 
 class Constant(Part):
@@ -36,6 +42,8 @@ class Constant(Part):
 
 
 class Pairs(Part):
+    """How well the judge's grades agree with the reference's."""
+
     n: int
     alpha: float | None
     alpha_interval: tuple[float, float] | None
@@ -85,6 +93,8 @@ class JudgeCeiling(RaterCeiling):
     disagreements: int
     people_split: int
     """Of those disagreements, the ones where the people differ too."""
+    person_agrees: int
+    """Of those, the ones where a person gave the judge's grade."""
 
 
 class QueryScore(Part):
@@ -93,8 +103,14 @@ class QueryScore(Part):
     ndcg_judge: float
     moved: bool
 
+    @property
+    def shift(self) -> float:
+        return self.ndcg_judge - self.ndcg_reference
+
 
 class RunRanks(Part):
+    """One search system's scores under the reference's grades and under the judge's."""
+
     name: str
     ndcg_reference: float
     ndcg_judge: float
@@ -155,7 +171,9 @@ class Calibration(Part):
     ceiling: RaterCeiling | None
     notes: list[str]
     judges: list[JudgeCalibration]
-    """Best first, by separation."""
+    """The highest separation first."""
+    too_close_to_call: list[str] = Field(default_factory=list)
+    """The first judge and those that it does not clearly beat. Empty if it clearly beats them all."""
     unmeasured: list[str] = Field(default_factory=list)
     """Declared judges that gave no grade at all."""
     errors: int = 0

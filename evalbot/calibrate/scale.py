@@ -32,10 +32,13 @@ class GradeScale:
     @classmethod
     def parse(cls, text: str) -> "GradeScale":
         """`0-3`, or words from lowest to highest, such as `fail,pass`."""
-        if (ends := _RANGE.fullmatch(text)) and int(ends[1]) < int(ends[2]):
+        ends = _RANGE.fullmatch(text)
+        if ends and int(ends[1]) < int(ends[2]):
             return cls(int(ends[1]), int(ends[2]))
         words = tuple(word.strip().casefold() for word in text.split(","))
-        if len(set(words)) == len(words) > 1 and all(word and whole_number(word) is None for word in words):
+        are_distinct = len(set(words)) == len(words)
+        are_words = all(word and whole_number(word) is None for word in words)
+        if len(words) > 1 and are_distinct and are_words:
             return cls(0, len(words) - 1, words)
         raise InputError(
             f"`{text}` is not a scale.",
@@ -47,24 +50,31 @@ class GradeScale:
         return range(self.low, self.high + 1)
 
     def label(self, grade: int) -> str:
-        return self.words[grade] if self.words else str(grade)
+        if self.words:
+            return self.words[grade]
+        return str(grade)
 
     def read(self, text: str) -> int | None:
         """The grade that a cell holds. None if it is off the scale: 2.5 is never rounded."""
-        if self.words:
-            word = text.strip().casefold()
-            return self.words.index(word) if word in self.words else None
+        word = text.strip().casefold()
+        if word in self.words:
+            return self.words.index(word)
         grade = whole_number(text)
-        return grade if grade is not None and grade in self.grades else None
+        if self.words or grade is None or grade not in self.grades:
+            return None
+        return grade
 
     def require(self, text: str) -> int:
-        if (grade := self.read(text)) is None:
+        """As `read`, but text that is off the scale is an error."""
+        grade = self.read(text)
+        if grade is None:
             raise InputError(f"`{text}` is not a grade.", fix=f"Use one from the scale {self}.")
         return grade
 
     def cut(self, text: str) -> frozenset[int]:
         """The grades that count as fail, written `1-3` or `0,1`."""
-        if ends := _RANGE.fullmatch(text):
+        ends = _RANGE.fullmatch(text)
+        if ends:
             failing = frozenset(range(self.require(ends[1]), self.require(ends[2]) + 1))
         else:
             failing = frozenset(map(self.require, text.split(",")))

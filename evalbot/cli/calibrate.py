@@ -19,15 +19,19 @@ class ManyRuns(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         spelled: list[str] = []
         for argument in args:
-            if spelled[-2:-1] == ["--run"] and not argument.startswith("-"):
+            follows_a_run = spelled[-2:-1] == ["--run"]
+            if follows_a_run and not argument.startswith("-"):
                 spelled.append("--run")
             spelled.append(argument)
         return super().parse_args(ctx, spelled)
 
 
 def _names(context: click.Context, option: click.Parameter, values: Iterable[str]) -> tuple[str, ...]:
-    rows = csv.reader(" ".join(value.splitlines()) for value in values)
-    return tuple(dict.fromkeys(filter(None, (name.strip() for row in rows for name in row))))
+    """Each name once, from lists with commas. They are read as CSV, so a quoted name may hold a comma."""
+    names = []
+    for row in csv.reader(" ".join(value.splitlines()) for value in values):
+        names += [name.strip() for name in row if name.strip()]
+    return tuple(dict.fromkeys(names))
 
 
 _names_option = partial(click.option, multiple=True, callback=_names, metavar="A,B")
@@ -46,12 +50,19 @@ _names_option = partial(click.option, multiple=True, callback=_names, metavar="A
     metavar="0,3",
     help="List the pairs in a cell: reference and judge grade, or a name such as `missed`.",
 )
-@click.option("--run", "runs", multiple=True, type=EXISTING_FILE, metavar="FILE...", help="TREC run files.")
+@click.option(
+    "--run",
+    "runs",
+    multiple=True,
+    type=EXISTING_FILE,
+    metavar="FILE...",
+    help="TREC run files, to see whether the judge ranks search systems as the reference does.",
+)
 @click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="Keep only these rows of the table.")
 @_names_option("--id", "ids", help="Columns that name an item.")
 @click.option("--query", metavar="COLUMN", help="The column that holds the search query.")
 @_names_option("--position", "positions", help="Columns of result positions.")
-@_names_option("--show", help="Columns to show in a cell.")
+@_names_option("--show", help="Columns to show with each pair that --cell lists.")
 @click.option("--queries", type=EXISTING_FILE, help="The text of the qrels' queries.")
 @click.option("--passages", type=EXISTING_FILE, help="The text of the qrels' documents.")
 @click.option(
@@ -71,9 +82,9 @@ def command(
 ) -> None:
     """Compare judges' grades with a reference's.
 
-    The reference and the judges are qrels files or, after TABLE, its columns. TABLE may also be a Quepid
-    book export, whose raters they then name. A judge may also be one that the config declares. With no
-    --reference, each of those is held to its own labels.
+    With TABLE, --reference and --judge name its columns, or the raters of a Quepid book export. Without
+    one, they name qrels files. A judge may also be one that the config declares. With no --reference,
+    each of those is compared with its own golden labels.
 
     \b
       evalbot calibrate --judge handoff --cell missed

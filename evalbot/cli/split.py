@@ -9,7 +9,8 @@ from evalbot.cli.output import say
 from evalbot.core.errors import InputError
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.undeclared import golden_paths
-from evalbot.split.golden_set import GoldenSet, SplitPlan
+from evalbot.split.golden_set import GoldenSet
+from evalbot.split.plan import SplitPlan
 
 
 @click.command(short_help="Assign golden traces to train, dev and test.")
@@ -34,14 +35,16 @@ def command(
     Each label gets those shares. Duplicates and groups stay together, and no trace is ever moved.
     With FILES it splits only those, and needs no config.
     """
-    project = Project.open(config) if judges or not files or config.exists() else None
+    project = None
     chosen = list(files)
-    for name in judges:
-        if not (project and (paths := golden_paths(project, project.declaration(name).name))):
-            raise InputError(f"`{name}` has no golden traces to split.", fix="Give it `golden`.")
-        chosen += paths
-    golden = GoldenSet(project, chosen, id_fields, group)
-    plan = SplitPlan(golden, seed)
+    if judges or not files or config.exists():
+        project = Project.open(config)
+        for name in judges:
+            if not project.declaration(name).config.golden:
+                raise InputError(f"`{name}` has no golden traces to split.", fix="Give it `golden`.")
+            chosen += golden_paths(project, name)
+    golden = GoldenSet.read(project, chosen, id_fields, group)
+    plan = SplitPlan.of(golden, seed)
     if not dry_run:
         golden.save(plan.splits)
     click.echo("\n".join(plan.summary()))

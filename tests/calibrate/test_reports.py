@@ -6,6 +6,7 @@ import cmarkgfm
 import pytest
 from playwright.sync_api import expect
 
+from tests.direction import ARABIC, left_edge
 from tests.scenarios import set_up
 
 HOSTILE = "[bold]x[/] :smile: <img src=x> | @octocat ![a](b)"
@@ -73,20 +74,54 @@ def test_a_reference_held_against_itself_is_pointed_out(project):
     assert "Flattered" in search_results(project, "--judge=human")["notes"][0]
 
 
-def first_sentence(project, **judges):
+def first_sentence(project, times, *args, **judges):
+    """Each judge's grades on six items, which the reference grades 010101, repeated `times`."""
     rows = [{"human": n % 2} | {name: grades[n] for name, grades in judges.items()} for n in range(6)]
-    project.traces("t.jsonl", rows)
-    outcome = project.cli("calibrate", "t.jsonl", "--reference=human", "--judge=a,b", "--fail=0")
+    project.traces("t.jsonl", rows * times)
+    outcome = project.cli("calibrate", "t.jsonl", "--reference=human", f"--judge={','.join(judges)}", *args)
     return outcome.stdout.splitlines()[1]
 
 
 def test_the_first_sentence_names_the_better_judge_and_why(project):
-    said = first_sentence(project, a="110111", b="010100")
+    said = first_sentence(project, 20, "--fail=0", a="110111", b="010100")
     assert said.startswith("`b` is the better judge") and "0.667, against 0.333 for `a`" in said
-    assert "It misses 0 failures against 2, with 1 false alarm against 0." in said
-    assert "tie" in first_sentence(project, a="010111", b="110101")
-    assert "No judge" in first_sentence(project, a="111111", b="101010")
-    assert "did not grade the same items" in first_sentence(project, a="110111", b="01010 ")
+    assert "It misses 0 failures against 40, with 20 false alarms against 0." in said
+    assert "No judge" in first_sentence(project, 20, a="111111", b="101010")
+    assert "did not grade the same items" in first_sentence(project, 20, a="110111", b="01010 ")
+
+
+@pytest.mark.parametrize("cut", [[], ["--fail=0"]])
+def test_a_lead_that_chance_could_give_is_too_close_to_call(project, cut):
+    said = first_sentence(project, 2, *cut, a="110111", b="010100")
+    assert said.startswith("`b` and `a` are too close to call: a separation of 0.667 against 0.333")
+    said = first_sentence(project, 20, *cut, a="010111", b="110101", c="111111")
+    assert said == "`a` and `b` are too close to call: they tie, with a separation of 0.667."
+
+
+def test_a_sure_lead_that_is_tiny_is_too_close_to_call(project):
+    project.traces("t.jsonl", [{"human": n % 2, "a": n % 2, "b": int(n % 2 or n < 16)} for n in range(2000)])
+    report = project.cli("calibrate", "t.jsonl", "--reference=human", "--judge=a,b", "--format=json").json
+    assert [judge["separation"] for judge in report["judges"]] == pytest.approx([1, 0.992])
+    assert report["too_close_to_call"] == ["a", "b"]
+
+
+def test_a_label_is_suspect_only_where_a_person_gave_the_judges_grade(project):
+    def calibrate(*more):
+        project.traces("t.jsonl", rows)
+        return project.cli("calibrate", "t.jsonl", "--reference=x,y,z", "--judge=llm", "--scale=1-5", *more)
+
+    rows = [{"x": 4, "y": 5, "z": 5, "llm": 1}, {"x": 2, "y": 2, "z": 2, "llm": 2}]
+    text = calibrate().stdout
+    assert "No person sides with the judge in its 1 disagreement" in text
+    assert "suspect" not in text
+    assert "[1]" not in text
+
+    rows.append({"x": 1, "y": 5, "z": 5, "llm": 1})
+    text = calibrate().stdout
+    assert "In 1 of the judge's 2 disagreements there, shown in brackets" in text
+    assert "2 [1]" in text
+    ceiling = calibrate("--format=json").json["judges"][0]["ceiling"]
+    assert (ceiling["people_split"], ceiling["person_agrees"]) == (2, 1)
 
 
 def test_a_cell_is_listed_whole(project):
@@ -153,3 +188,24 @@ def test_on_a_phone_a_tapped_cells_list_is_in_view_and_keeps_the_focus(project, 
     page.press(".more", "Enter")
     expect(page.locator(":focus")).to_contain_text("t25")
     expect(page.locator(":focus")).to_be_in_viewport()
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("width", [1100, 375])
+def test_right_to_left_queries_keep_their_order_and_the_keyboards_focus_shows(project, browser, width):
+    rows = [{"query": ARABIC, "id": n, "position": n, "human": n % 3, "llm": n // 4} for n in range(6)]
+    project.traces("t.jsonl", rows)
+    args = "t.jsonl --reference=human --judge=llm --cell=0,0 --format=html --output=report.html"
+    project.cli("calibrate", *args.split())
+    page = browser.new_page(viewport={"width": width, "height": 800})
+    page.goto((project / "report.html").as_uri())
+
+    selected = page.locator(".cell[aria-pressed=true]")
+    for control in (selected, page.locator(".scatter .dot")):
+        unfocused = control.screenshot()
+        page.keyboard.press("Tab")
+        control.focus()
+        assert control.screenshot() != unfocused
+    status = page.locator(".scatter [role=status]")
+    for text in (status, page.locator(".run:visible td").first):
+        assert left_edge(text, "!") < left_edge(text, ARABIC[0])

@@ -52,7 +52,7 @@ def test_a_cell_opens_onto_its_pairs(calibrate):
     text = calibrate("--cell", "0,3", "--show", "answer", report="text").stdout
     assert "1e3 · reference `0`, judge `3` · the people split `0`, `0`, `1`" in text
     assert "Buy one today" in text
-    assert "2 [1]" in text
+    assert "No person sides with the judge" in text
 
 
 def test_a_cut_gives_the_matrix_and_its_cells_open(calibrate):

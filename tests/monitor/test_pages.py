@@ -5,12 +5,12 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from tests.direction import ARABIC, left_edge
 from tests.monitor.projects import RULE, day, keep, set_up, traffic
 
 pytestmark = pytest.mark.browser
 
 WIDTHS = (1100, 375)
-ARABIC = "دردشة (2)!"
 
 
 def pages(project, browser):
@@ -26,19 +26,6 @@ def pages(project, browser):
 
 def write_pages(project, *args, **options):
     return keep(project, "--format", "html", "--output", "report.html", *args, **options)
-
-
-def left_edge(element, character):
-    """Where on the screen a character of an element's text is drawn."""
-    script = """(element, character) => {
-        const texts = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
-        while (!texts.nextNode().data.includes(character));
-        const range = new Range();
-        range.setStart(texts.currentNode, texts.currentNode.data.indexOf(character));
-        range.setEnd(texts.currentNode, range.startOffset + 1);
-        return range.getBoundingClientRect().left;
-    }"""
-    return element.evaluate(script, character)
 
 
 def test_both_pages_show_tau_benchs_slices_worst_first(project, browser, reference_data):

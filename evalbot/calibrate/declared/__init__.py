@@ -20,6 +20,7 @@ def declared_scale(config: JudgeConfig) -> GradeScale:
 
 
 def declared_cut(config: JudgeConfig, scale: GradeScale) -> frozenset[int] | None:
+    """The grades that the judge's config counts as a failure, if it has a `cut`."""
     if scale == BINARY:
         return BINARY.cut("fail")
     if config.grading is None or config.grading.cut is None:
@@ -28,11 +29,19 @@ def declared_cut(config: JudgeConfig, scale: GradeScale) -> frozenset[int] | Non
 
 
 def rater_of(name: str, outcomes: Mapping[RatedItem, Outcome], scale: GradeScale) -> Rater:
-    verdicts = {item: outcome for item, outcome in outcomes.items() if isinstance(outcome, Verdict)}
+    """A judge's outcomes, as the grades of a rater."""
+    written = {}
+    explanations = {}
+    for item, outcome in outcomes.items():
+        if not isinstance(outcome, Verdict):
+            continue
+        written[item] = outcome.verdict if scale == BINARY else str(outcome.grade)
+        if outcome.reasoning:
+            explanations[item] = outcome.reasoning
     return Rater(
         name,
-        {item: v.verdict if scale == BINARY else str(v.grade) for item, v in verdicts.items()},
-        explanations={item: verdict.reasoning for item, verdict in verdicts.items() if verdict.reasoning},
+        written,
+        explanations,
         errors=[outcome.cause for outcome in outcomes.values() if isinstance(outcome, Failure)],
         unasked=sum(isinstance(outcome, Stale) for outcome in outcomes.values()),
     )

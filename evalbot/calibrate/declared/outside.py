@@ -26,6 +26,7 @@ Traces = dict[RatedItem, Trace]
 
 
 def against_outside(request: Request, declared: Sequence[str], caller: ModelCaller) -> Ratings:
+    """Asks the declared judges about the reference's items, and adds their grades to the files'."""
     judges = [request.project.judge(name) for name in declared]
     ratings = _loaded(request, judges)
     traces = _traces(ratings, judges)
@@ -33,28 +34,39 @@ def against_outside(request: Request, declared: Sequence[str], caller: ModelCall
     pool = [item for item in traces if splits[item] != "train"]
     if not pool:
         raise InputError("Every rated item is in `train`, which never counts.", fix="Rate some others.")
-    to_ask = len(pool) if any(judge.config.asks_model for judge in judges) else 0
-    notes = naming("Left out for want of text to judge", [i for i in ratings.people if i not in traces])
-    notes += naming("Left out as `train`", [item for item in traces if splits[item] == "train"])
-    ratings = ratings.noting(*notes).sampled(pool, request.sample, request.seed, to_ask)
-    items, raters = ratings.sample, list(ratings.judges)
+    without_text = [item for item in ratings.people if item not in traces]
+    in_train = [item for item in traces if splits[item] == "train"]
+    ratings = ratings.noting(
+        *naming("Left out, no text to judge", without_text), *naming("Left out as `train`", in_train)
+    )
+    asks_model = any(judge.config.asks_model for judge in judges)
+    ratings = ratings.sampled(pool, request.sample, request.seed, to_ask=len(pool) if asks_model else 0)
+
+    items = ratings.sample
+    raters = list(ratings.judges)
     for judge in judges:
         outcomes = judge_all([(judge, traces[item]) for item in items], caller)
         raters.append(rater_of(judge.name, dict(zip(items, outcomes, strict=True)), ratings.scale))
-    cuts = {declared_cut(judge.config, ratings.scale) for judge in judges}
     held_out = {item for item in items if is_held_out(splits[item], show_test=request.show_test)}
-    return ratings.noting(
-        HELD_OUT if held_out else "",
-        judges=raters,
-        texts={item: ratings.texts.get(item) or shown_text(judges[0], traces[item]) for item in items},
-        held_out=held_out,
-        fail=ratings.fail or (cuts.pop() if len(cuts) == 1 else None),
-    )
+    if held_out:
+        ratings = ratings.noting(HELD_OUT)
+    texts = {item: ratings.texts.get(item) or shown_text(judges[0], traces[item]) for item in items}
+    fail = ratings.fail or _shared_cut(judges, ratings.scale)
+    return replace(ratings, judges=raters, texts=texts, held_out=held_out, fail=fail)
+
+
+def _shared_cut(judges: Sequence[BaseJudge], scale: GradeScale) -> frozenset[int] | None:
+    """The failing grades, if all the judges have the same."""
+    cuts = {declared_cut(judge.config, scale) for judge in judges}
+    if len(cuts) > 1:
+        return None
+    return cuts.pop()
 
 
 def _loaded(request: Request, judges: Sequence[BaseJudge]) -> Ratings:
     """The other raters' grades, on a scale that these judges can meet."""
-    others = [name for name in request.judges if all(name != judge.name for judge in judges)]
+    names = {judge.name for judge in judges}
+    others = [name for name in request.judges if name not in names]
     scale = _reference_scale(request, judges)
     ratings = load_ratings(replace(request, judges=others, scale=scale), list(request.project.columns))
     if request.table is None and not request.queries:
@@ -63,60 +75,89 @@ def _loaded(request: Request, judges: Sequence[BaseJudge]) -> Ratings:
     if not ratings.people:
         fix = "Give the judge that reference's `scale`, or give --scale, and the failing grades with --fail."
         raise InputError(f"The reference holds no grade on the scale {ratings.scale}.", fix=fix)
-    if not ratings.fail or all(judge.config.grading for judge in judges):
-        return ratings
-    words = {grade: "fail" if grade in ratings.fail else "pass" for grade in ratings.scale.grades}
-    failing = listed(map(ratings.scale.label, sorted(ratings.fail)), 12)
-    cut = ratings.rewritten(lambda text, grade: text if grade is None else words[grade])
-    note = f"A judge says only pass or fail, so the grades are cut too: {failing} fail."
-    return cut.noting(note, scale=BINARY, fail=None)
+    if ratings.fail and not all(judge.config.grading for judge in judges):
+        return _as_pass_or_fail(ratings, ratings.fail)
+    return ratings
+
+
+def _as_pass_or_fail(ratings: Ratings, failing: frozenset[int]) -> Ratings:
+    def word(text: str, grade: int | None) -> str:
+        if grade is None:
+            return text
+        return "fail" if grade in failing else "pass"
+
+    grades = listed(map(ratings.scale.label, sorted(failing)), 12)
+    note = f"A judge says only pass or fail, so the grades are cut too: {grades} fail."
+    return ratings.rewritten(word).noting(note, scale=BINARY, fail=None)
 
 
 def _reference_scale(request: Request, judges: Sequence[BaseJudge]) -> GradeScale | None:
     """The scale to read the reference on. With None, its own grades decide."""
-    given, scales = request.scale, {declared_scale(judge.config) for judge in judges}
+    given = request.scale
+    scales = {declared_scale(judge.config) for judge in judges}
     if BINARY in scales and all(judge.config.is_binary for judge in judges):
-        if not request.fail and given not in (None, BINARY):
+        if request.fail:
+            return given
+        if given not in (None, BINARY):
             raise InputError(
                 f"{listed(judge.name for judge in judges)} can only say pass or fail, not {given}.",
                 fix="Name the reference's failing grades with --fail, or give the judge a `scale`.",
             )
-        return given if request.fail else BINARY
-    if len(scales | {given} - {None}) > 1:
-        found = [f"`{judge.name}` has {declared_scale(judge.config)}" for judge in judges]
-        found += [f"--scale is {given}"] if given else []
+        return BINARY
+
+    found = [f"`{judge.name}` has {declared_scale(judge.config)}" for judge in judges]
+    if given:
+        scales.add(given)
+        found.append(f"--scale is {given}")
+    if len(scales) > 1:
         raise InputError(f"The scales differ: {', '.join(found)}.", fix="Grades compare only on one scale.")
     return scales.pop()
 
 
 def _traces(ratings: Ratings, judges: Sequence[BaseJudge]) -> Traces:
     """The items that every model can read, stripped of the reference's grades and reasons."""
-    secret = [rater.name + suffix for rater in ratings.reference for suffix in ("", *EXPLANATION_SUFFIXES)]
+    answers = [rater.name + suffix for rater in ratings.reference for suffix in ("", *EXPLANATION_SUFFIXES)]
     models = [judge for judge in judges if isinstance(judge, ModelJudge)]
-    known = ((item, ratings.material[item]) for item in ratings.people if item in ratings.material)
-    traces = {item: Trace(str(item), without(fields, secret)) for item, fields in known}
-    for judge in models:
-        if shown := [path for path in judge.shown if any(overlaps(path, column) for column in secret)]:
-            cause = f"`{judge.name}` is shown {listed(shown)}, which holds the reference's grades or reasons."
-            raise judge.declaration.error("show", cause, "A judge must never see them: remove it.")
+    for model in models:
+        _refuse_shown_answers(model, answers)
+    traces = {}
+    for item in ratings.people:
+        if item in ratings.material:
+            traces[item] = Trace(str(item), without(ratings.material[item], answers))
     if not traces:
         raise InputError("No rated item has any text to judge.", fix="Check that the ids match.")
-    for each in judges:
-        each.require_shown_fields(list(traces.values()))
-    unread = {i for judge in models for i in traces if isinstance(first_step(judge, traces[i]), Failure)}
-    for judge in models if len(unread) == len(traces) else ():
-        judge.require(next(iter(traces.values())))
-    return {item: trace for item, trace in traces.items() if item not in unread}
+    for judge in judges:
+        judge.require_shown_fields(list(traces.values()))
+
+    readable = {}
+    for item, trace in traces.items():
+        if not any(isinstance(first_step(model, trace), Failure) for model in models):
+            readable[item] = trace
+    if not readable:
+        # The error for one trace says what is wrong with them all.
+        for model in models:
+            model.require(next(iter(traces.values())))
+    return readable
+
+
+def _refuse_shown_answers(judge: BaseJudge, answers: Sequence[str]) -> None:
+    shown = [path for path in judge.shown if any(overlaps(path, column) for column in answers)]
+    if shown:
+        cause = f"`{judge.name}` is shown {listed(shown)}, which holds the reference's grades or reasons."
+        raise judge.declaration.error("show", cause, "A judge must never see them: remove it.")
 
 
 def _splits(project: Project, judges: Sequence[BaseJudge], traces: Traces) -> dict[RatedItem, Split | None]:
-    """An item that is also a golden trace keeps that trace's split: it may be a worked example."""
-    named: dict[str, Split] = {split: split for split in SPLITS}
-    found = {item: named.get(as_choice(t.fields.get("split")).casefold()) for item, t in traces.items()}
+    """Each item's split. One that is also a golden trace keeps that trace's: it may be a worked example."""
+    by_name: dict[str, Split] = {split: split for split in SPLITS}
+    splits = {}
+    for item, trace in traces.items():
+        splits[item] = by_name.get(as_choice(trace.fields.get("split")).casefold())
     for judge in judges:
         golden = [trace for trace in project.golden(judge.name) if trace.split in ("train", "test")]
-        splits = {digest(judge.content(trace)): trace.split for trace in golden}
-        for item, trace in traces.items() if splits else ():
-            if split := splits.get(digest(judge.content(trace))):
-                found[item] = split
-    return found
+        if not golden:
+            continue
+        by_content = {digest(judge.content(trace)): trace.split for trace in golden}
+        for item, trace in traces.items():
+            splits[item] = by_content.get(digest(judge.content(trace)), splits[item])
+    return splits

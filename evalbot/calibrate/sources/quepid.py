@@ -1,6 +1,7 @@
 """A Quepid book export: query-document pairs, each with its raters' judgements."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import count
 from typing import Any, Self
 
@@ -13,10 +14,13 @@ from evalbot.calibrate.sources.entries import on_scale, search_fields, with_posi
 from evalbot.core.errors import InputError, describe_invalid, suggest
 from evalbot.traces.fields import as_text
 
+# In `--reference`, this stands for every person who is not named as a judge.
 EVERYONE = "people"
 
 
 class Exported(BaseModel):
+    """The base of every part of an export."""
+
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True, defer_build=True)
 
 
@@ -27,6 +31,10 @@ class BookJudgement(Exported):
     user_email: str | None = None
     judge_name: str | None = None
     explanation: str | None = None
+
+
+# The items that one rater judged.
+Judgements = list[tuple[RatedItem, BookJudgement]]
 
 
 class QueryDocPair(Exported):
@@ -53,15 +61,19 @@ class Book(Exported):
         except ValidationError as error:
             raise InputError(f"{describe_invalid(error)}.", fix="Export the book again.", file=file) from None
 
-    def by_rater(self, names: Sequence[str]) -> dict[str, list[tuple[RatedItem, BookJudgement]]]:
-        """People go by e-mail address and AI judges by name, in the letter case that `names` has."""
+    def by_rater(self, names: Sequence[str]) -> dict[str, Judgements]:
+        """Each rater's judgements. People go by e-mail address and AI judges by name.
+
+        A name that is among `names` takes the letter case that it has there.
+        """
         spellings = {name.casefold(): name for name in names}
-        given: dict[str, list[tuple[RatedItem, BookJudgement]]] = {}
+        given: dict[str, Judgements] = {}
         for pair in self.query_doc_pairs:
             unnamed = count(1)
             for each in pair.judgements:
                 name = each.judge_name or each.user_email or f"anonymous {next(unnamed)}"
-                given.setdefault(spellings.setdefault(name.casefold(), name), []).append((pair.item, each))
+                name = spellings.setdefault(name.casefold(), name)
+                given.setdefault(name, []).append((pair.item, each))
         return given
 
 
@@ -70,33 +82,53 @@ def is_book(fields: Mapping[str, Any]) -> bool:
 
 
 def read_book(book: Book, request: Request) -> Ratings:
-    """`people` is every person who is not a judge."""
-    file, pairs = str(request.table), book.query_doc_pairs
+    file = str(request.table)
     given = book.by_rater([*request.reference, *request.judges])
-
-    def rater(name: str) -> Rater:
-        if name not in given:
-            raise InputError(f"Nobody called `{name}` rated this book.", fix=suggest(name, given), file=file)
-        rated = [(item, j) for item, j in given[name] if not (j.unrateable or j.judge_later)]
-        written = written_grades(name, ((item, j.rating or "", None) for item, j in rated), file)
-        return Rater(name, written, {item: j.explanation for item, j in rated if j.explanation})
-
-    models = {name for name in given if any(each.judge_name for _, each in given[name])}
-    people = sorted(given.keys() - models - set(request.judges))
-    trusted = dict.fromkeys(n for name in request.reference for n in (people if name == EVERYONE else [name]))
-    reference, judges = [*map(rater, trusted)], [*map(rater, request.judges)]
+    reference = [_rater(name, given, file) for name in _reference_names(request, given)]
+    judges = [_rater(name, given, file) for name in request.judges]
     if not reference:
         raise InputError("No person is left to be the reference.", fix="Name one rater.", file=file)
-    own = GradeScale(min(book.scale), max(book.scale)) if book.scale else None
-    ratings = on_scale(reference, judges, request.scale or own)
-    ratings = with_positions(ratings, "position", ((p.item, p.position or "", None) for p in pairs), file)
-    return ratings.noting(
-        f"The book was rated on {own}, not on {ratings.scale}." if own and own != ratings.scale else "",
-        texts={pair.item: as_text(pair.document_fields) for pair in pairs},
-        material={
-            pair.item: search_fields(pair.query_text, pair.document_fields)
-            | dict.fromkeys(["information_need", "context"], pair.information_need)
-            for pair in pairs
-            if pair.document_fields
-        },
-    )
+
+    own_scale = None
+    if book.scale:
+        own_scale = GradeScale(min(book.scale), max(book.scale))
+    ratings = on_scale(reference, judges, request.scale or own_scale)
+    positions = [(pair.item, pair.position or "", None) for pair in book.query_doc_pairs]
+    ratings = with_positions(ratings, "position", positions, file)
+    if own_scale and own_scale != ratings.scale:
+        ratings = ratings.noting(f"The book was rated on {own_scale}, not on {ratings.scale}.")
+
+    texts = {}
+    material = {}
+    for pair in book.query_doc_pairs:
+        texts[pair.item] = as_text(pair.document_fields)
+        if pair.document_fields:
+            need = {"information_need": pair.information_need, "context": pair.information_need}
+            material[pair.item] = search_fields(pair.query_text, pair.document_fields) | need
+    return replace(ratings, texts=texts, material=material)
+
+
+def _reference_names(request: Request, given: Mapping[str, Judgements]) -> list[str]:
+    people = []
+    for name in sorted(given):
+        is_model = any(judgement.judge_name for _, judgement in given[name])
+        if not is_model and name not in request.judges:
+            people.append(name)
+    names = []
+    for name in request.reference:
+        names += people if name == EVERYONE else [name]
+    return list(dict.fromkeys(names))
+
+
+def _rater(name: str, given: Mapping[str, Judgements], file: str) -> Rater:
+    if name not in given:
+        raise InputError(f"Nobody called `{name}` rated this book.", fix=suggest(name, given), file=file)
+    entries = []
+    explanations = {}
+    for item, judgement in given[name]:
+        if judgement.unrateable or judgement.judge_later:
+            continue
+        entries.append((item, judgement.rating or "", None))
+        if judgement.explanation:
+            explanations[item] = judgement.explanation
+    return Rater(name, written_grades(name, entries, file), explanations)

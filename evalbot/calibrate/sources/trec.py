@@ -24,7 +24,8 @@ TEXT_FIELDS = ("text", "passage", "doc", "contents", "query")
 
 
 def read_qrels(request: Request) -> Ratings:
-    reference, judges = [*map(Path, request.reference)], [*map(Path, request.judges)]
+    reference = [Path(name) for name in request.reference]
+    judges = [Path(name) for name in request.judges]
     raters = {path: _rater(path, name) for path, name in _names([*reference, *judges]).items()}
     return on_scale([raters[path] for path in reference], [raters[path] for path in judges], request.scale)
 
@@ -37,11 +38,14 @@ def _names(paths: Sequence[Path]) -> dict[Path, str]:
     """File stems, or whole paths where two stems are the same."""
     stems = {path: Path(path.name.removesuffix(".gz")).stem for path in paths}
     uses = Counter(stems.values())
-    return {path: stem if uses[stem] == 1 else path.as_posix() for path, stem in stems.items()}
+    ambiguous = {path: path.as_posix() for path, stem in stems.items() if uses[stem] > 1}
+    return stems | ambiguous
 
 
 def _rater(path: Path, name: str) -> Rater:
-    entries = ((RatedItem(id, q), grade, line) for line, (q, _, id, grade) in _lines(path, QRELS_LINE))
+    entries = (
+        (RatedItem(id, query), grade, line) for line, (query, _, id, grade) in _lines(path, QRELS_LINE)
+    )
     return Rater(name, written_grades(name, entries, str(path)))
 
 
@@ -67,12 +71,14 @@ def _ranking(scores: dict[str, float]) -> list[str]:
 
 
 def _lines(path: Path, shape: str) -> Iterator[tuple[int, list[str]]]:
+    """Each line's number and fields. `shape` names the fields that a line must have."""
     if not path.exists():
         fix = "Check the path. To name columns, give their table first: evalbot calibrate TABLE ..."
         raise InputError("There is no such file.", fix=fix, file=str(path))
     text = read_text(path)
     refuse_conflict_markers(text, str(path))
-    width, empty = len(shape.split()), True
+    width = len(shape.split())
+    empty = True
     for number, line in enumerate(text.splitlines(), start=1):
         fields = line.split()
         if not fields or fields[0].startswith("#"):
@@ -88,17 +94,26 @@ def _lines(path: Path, shape: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def with_texts(ratings: Ratings, queries: Path, passages: Path) -> Ratings:
-    asked = _texts(queries, {item.query for item in ratings.people})
-    found = _texts(passages, {item.id for item in ratings.people})
-    both = {i: (asked[i.query], found[i.id]) for i in ratings.people if i.query in asked and i.id in found}
-    texts = {item: f"query: {query}\npassage: {passage}" for item, (query, passage) in both.items()}
-    return replace(ratings, texts=texts, material={item: search_fields(*both[item]) for item in both})
+    """The ratings with the text behind the qrels' ids."""
+    query_texts = _texts(queries, {item.query for item in ratings.people})
+    passage_texts = _texts(passages, {item.id for item in ratings.people})
+    texts = {}
+    material = {}
+    for item in ratings.people:
+        query = query_texts.get(item.query)
+        passage = passage_texts.get(item.id)
+        if query and passage:
+            texts[item] = f"query: {query}\npassage: {passage}"
+            material[item] = search_fields(query, passage)
+    return replace(ratings, texts=texts, material=material)
 
 
 def _texts(path: Path, wanted: set[str]) -> dict[str, str]:
+    """The text of each wanted id that the file has."""
     is_trec = path.name.lower().removesuffix(".gz").endswith((".tsv", ".txt"))
+    entries = _tabbed(path) if is_trec else _rows(path)
     texts: dict[str, str] = {}
-    for line, id, text in _tabbed(path) if is_trec else _rows(path):
+    for line, id, text in entries:
         if id in wanted and text.strip() and texts.setdefault(id, text) != text:
             raise InputError(f"`{id}` has two texts.", fix=KEEP_ONE, file=str(path), line=line)
     if not texts:
@@ -108,7 +123,7 @@ def _texts(path: Path, wanted: set[str]) -> dict[str, str]:
 
 
 def _tabbed(path: Path) -> Iterator[tuple[int, str, str]]:
-    """TREC's files have no header and no quoting, so a CSV reader would misread them."""
+    """Each line's number, id and text. These files have no header or quoting, so they are not read as CSV."""
     for number, line in enumerate(io.StringIO(read_text(path), newline=None), 1):
         id, tab, text = line.removesuffix("\n").partition("\t")
         if line.strip() and not tab:
@@ -120,8 +135,9 @@ def _tabbed(path: Path) -> Iterator[tuple[int, str, str]]:
 def _rows(path: Path) -> Iterator[tuple[int, str, str]]:
     with path.open("rb") as stream:
         for row in read_rows(stream, str(path), (*ID_FIELDS, *TEXT_FIELDS), unlimited=True):
-            id, text = (next((n for n in each if n in row.fields), "") for each in (ID_FIELDS, TEXT_FIELDS))
-            if not (id and text):
+            ids = [row.fields[name] for name in ID_FIELDS if name in row.fields]
+            texts = [row.fields[name] for name in TEXT_FIELDS if name in row.fields]
+            if not ids or not texts:
                 fix = f"Give each an `id` and a `text`. This one has {listed(row.fields)}."
                 raise InputError("The row lacks an id or a text.", fix=fix, file=str(path), line=row.line)
-            yield row.line, as_text(row.fields[id]).strip(), as_text(row.fields[text])
+            yield row.line, as_text(ids[0]).strip(), as_text(texts[0])

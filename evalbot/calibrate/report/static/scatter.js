@@ -3,11 +3,13 @@ const SIDE = 300;
 
 function plot(figure) {
   const runs = JSON.parse(figure.querySelector("script").textContent);
-  const [select, status] = [figure.querySelector("select"), figure.querySelector("[role=status]")];
+  const select = figure.querySelector("select");
+  const status = figure.querySelector("[role=status]");
 
-  function dot([query, reference, judge, moved]) {
+  function dot({ query, reference, judge, moved }) {
     const circle = document.createElementNS(figure.querySelector("svg").namespaceURI, "circle");
-    const words = `${query}: reference ${reference}, judge ${judge}`;
+    // The isolates keep a right-to-left query from reordering the figures.
+    const words = `\u2068${query}\u2069: reference ${reference}, judge ${judge}`;
     const place = { cx: reference * SIDE, cy: (1 - judge) * SIDE, r: 4.5 };
     const attributes = { ...place, class: `dot series-${moved ? 2 : 1}`, tabindex: 0, "aria-label": words };
     for (const [name, value] of Object.entries(attributes)) circle.setAttribute(name, value);
