@@ -24,9 +24,12 @@ def is_coloured(output: Path | None) -> bool:
 
 
 def deliver(report: str, output: Path | None, status: Status = "pass") -> NoReturn:
-    """Ends the command."""
-    report = defused(report) if output is None and in_github_actions() else report
-    data = report.encode() if report.endswith("\n") else f"{report}\n".encode()
+    """Prints the report, or writes it to `output`, and exits with the status's code."""
+    if output is None and in_github_actions():
+        report = defused(report)
+    if not report.endswith("\n"):
+        report += "\n"
+    data = report.encode()
     if output is None:
         try:
             click.echo(data, nl=False)

@@ -1,3 +1,5 @@
+"""`evalbot schema`."""
+
 import json
 from pathlib import Path
 

@@ -28,7 +28,7 @@ from evalbot.stats.prevalence import (
 NOT_ASKED = "never asked"
 
 _DOUBTS: dict[Doubt, str] = {
-    "stale": "it has not been run on all its golden traces as they are now, which `evalbot run` does",
+    "stale": "its record lacks a current verdict on some golden traces, so run `evalbot run`",
     "errors": "it gave no verdict on some golden traces, which `evalbot check` lists",
     "leaked": "it was shown golden traces that it is measured on, which `evalbot check` lists",
     "reference": "its reference judge does not pass `evalbot check`",

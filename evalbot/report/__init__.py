@@ -20,7 +20,7 @@ COMMENT_CHARACTERS = 64_000
 
 
 def is_shared(report_format: str) -> bool:
-    """Markdown is meant to be posted, and whatever CI prints or writes may be kept."""
+    """Whether others may read the report: Markdown is meant to be posted, and CI keeps its output."""
     return report_format == "markdown" or in_ci()
 
 
@@ -51,7 +51,7 @@ def render(
 def draw(
     outline: "Outline", report_format: str, *, colour: bool = False, limit: int = COMMENT_CHARACTERS
 ) -> str:
-    """For an outline that holds no trace's text. Each format's library loads only when it is asked for."""
+    """The outline in a format, with nothing withheld or masked. Each format's library loads on use."""
     if report_format == "markdown":
         from evalbot.report.markdown import draw_markdown
 

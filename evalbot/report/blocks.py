@@ -40,13 +40,15 @@ class Code:
 
 @dataclass(frozen=True)
 class Toned:
+    """A table cell in the colour of a tone."""
+
     text: str
     tone: str = ""
 
 
 @dataclass(frozen=True)
 class Table:
-    """The first `text_columns` hold words, and the others figures."""
+    """Rows under a header. The first `text_columns` hold words, and the others figures."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[str | Toned]]
@@ -113,6 +115,10 @@ class Item:
     conversations: Sequence[Conversation] = ()
     """One, or two to compare. On a page they replace the `texts` that have their title or a field's name."""
 
+    @property
+    def filled_texts(self) -> list[tuple[str, str]]:
+        return [(name, text) for name, text in self.texts if text]
+
 
 @dataclass(frozen=True)
 class Explorer:
@@ -132,14 +138,16 @@ class Explorer:
     """More items, which only a page lists. They are made as it is drawn, since they may be very many."""
 
     def listed(self) -> Iterator[tuple[str, list[Item]]]:
+        """The title and the items of each list that has any."""
         for key, title in self.lists.items():
-            if items := [item for item in self.items if key in item.keys]:
+            items = [item for item in self.items if key in item.keys]
+            if items:
                 yield title, items
 
 
 @dataclass(frozen=True)
 class Section:
-    """`note` stands beside the title. With `folded`, those two are all that shows at first."""
+    """Blocks under a title. `note` stands beside it, and with `folded` only those two show at first."""
 
     title: str
     blocks: Sequence["Block"]
@@ -188,7 +196,10 @@ Block = (
 
 @dataclass(frozen=True)
 class Outline:
-    """Put what matters most first: a comment that is too long loses its traces, its folds, then its end."""
+    """A whole report.
+
+    Put what matters most first: a comment that is too long loses its traces, its folds, and then its end.
+    """
 
     title: str
     summary: Sequence[Block] = ()
@@ -208,12 +219,16 @@ def confusion_matrix(
     """The usual two by two. The mappings are keyed by cell, and so are the counts."""
 
     def count(cell: str) -> Count:
-        figure = f"{figures[cell]:,}" if isinstance(figures[cell], int) else str(figures[cell])
-        words = (
-            "false alarm" if (cell, figure.split()[-1]) == ("false_alarms", "1") else cell.replace("_", " ")
-        )
-        tone = "warn" if cell in ("missed", "false_alarms") and figure.split()[-1] != "0" else ""
-        return Count(cell, figure, words, (notes or {}).get(cell, ()), (tones or {}).get(cell, tone))
+        value = figures[cell]
+        figure = value if isinstance(value, str) else f"{value:,}"
+        # A figure may show a change, as in `3 → 1`. Its last number is the one that holds.
+        number = figure.split()[-1]
+        words = cell.replace("_", " ")
+        if cell == "false_alarms" and number == "1":
+            words = "false alarm"
+        has_mistakes = cell in ("missed", "false_alarms") and number != "0"
+        tone = (tones or {}).get(cell, "warn" if has_mistakes else "")
+        return Count(cell, figure, words, (notes or {}).get(cell, ()), tone)
 
     rows = {"fail": ("caught", "missed"), "pass": ("false_alarms", "cleared")}
     return CountGrid(

@@ -1,3 +1,5 @@
+"""Where a report will be read."""
+
 import posixpath
 from dataclasses import dataclass
 from urllib.parse import quote
@@ -19,6 +21,7 @@ class Destination:
     run_url: str | None = None
 
     def link(self, file: str, line: int | None) -> str:
+        """The address of a line of a file in the repository."""
         # GitHub shows a table file as a grid, which has no line anchors.
         plain = "?plain=1" if file.endswith((".csv", ".tsv")) else ""
         # In a relayed result, a path with `..` would link to another repository.

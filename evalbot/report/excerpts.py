@@ -2,6 +2,7 @@
 
 import re
 
+from evalbot.core.vocabulary import pluralize
 from evalbot.report.escaping import clip
 
 _IMAGE = re.compile(r"data:image/\w+;base64,[A-Za-z0-9+/]+=*")
@@ -11,28 +12,49 @@ _CALL = re.compile(r"^\[calls .*", re.MULTILINE)
 
 
 def excerpt(text: str, length: int, *, whole: bool = False) -> str:
-    """Of a conversation, its end and the calls before it. With `whole`, all of one that fits."""
+    """About `length` characters of a text. Of a conversation, those are its end and the calls before it.
+
+    With `whole`, a conversation that fits is left as it is.
+    """
     text = _IMAGE.sub("[image]", text)
-    if not re.match(_SPEAKER, text) or (whole and len(text) <= length):
+    is_conversation = re.match(_SPEAKER, text) is not None
+    if not is_conversation or (whole and len(text) <= length):
         return clip(text, length)
     turns = re.split(rf"\n\n(?={_SPEAKER})", text)
     turns = [turn for turn in turns if not turn.startswith("[system")] or turns
     ending = _last_that_fit([_shortened(turn, length // 3) for turn in turns], length * 2 // 3)
     earlier = turns[: len(turns) - len(ending)]
-    calls = [clip(call, 120) for turn in earlier for call in _CALL.findall(turn)]
-    left_out = f"[{len(earlier)} earlier turn{'s' * (len(earlier) > 1)}{', with these calls' * bool(calls)}]"
-    shown = _last_that_fit(calls, length // 2)
-    more = [f"[{len(calls) - len(shown)} more]"] if len(shown) < len(calls) else []
-    return "\n".join([left_out, *more, *shown, *ending] if earlier else ending)
+    return "\n".join([*_summary(earlier, length // 2), *ending])
+
+
+def _summary(turns: list[str], room: int) -> list[str]:
+    """Lines that count the turns that are left out, and list their last calls."""
+    if not turns:
+        return []
+    left_out = pluralize(len(turns), "earlier turn")
+    calls = [clip(call, 120) for turn in turns for call in _CALL.findall(turn)]
+    if not calls:
+        return [f"[{left_out}]"]
+    lines = [f"[{left_out}, with these calls]"]
+    shown = _last_that_fit(calls, room)
+    if len(shown) < len(calls):
+        lines.append(f"[{len(calls) - len(shown)} more]")
+    return [*lines, *shown]
 
 
 def _shortened(turn: str, length: int) -> str:
-    """On as few lines as will do, with room kept for its calls."""
+    """A turn's words on one line, and then its last calls."""
     words = clip(" ".join(_CALL.sub("", turn).split()), length)
-    return "\n".join([words, *_last_that_fit([clip(call, length) for call in _CALL.findall(turn)], length)])
+    calls = [clip(call, length) for call in _CALL.findall(turn)]
+    return "\n".join([words, *_last_that_fit(calls, length)])
 
 
 def _last_that_fit(pieces: list[str], room: int) -> list[str]:
-    """At least one."""
-    kept = [piece for piece in reversed(pieces) if (room := room - len(piece)) >= 0]
-    return kept[::-1] or pieces[-1:]
+    """The last pieces that fit in `room` characters, and at least one."""
+    kept: list[str] = []
+    for piece in reversed(pieces):
+        room -= len(piece)
+        if room < 0 and kept:
+            break
+        kept.append(piece)
+    return kept[::-1]

@@ -11,97 +11,151 @@ _ICONS = {"pass": "✅ ", "blocked": "⛔ ", "undecided": "⚠️ ", "draft": "�
 _ALERTS = {"blocked": "CAUTION", "bad": "CAUTION", "undecided": "WARNING", "warn": "WARNING"}
 _ALARMING = ("bad", "blocked", "FATAL")
 _CUT = "The rest does not fit here. The JSON and HTML reports have it."
+_MOST_NOTICE_LINES = 8
+_MOST_TEXTS = 8
 
 
 @dataclass(frozen=True)
 class _Room:
-    """How much of each list to show, and whether what is folded."""
+    """How much a report may show. A report that is too long is drawn again with less."""
 
     items: int
+    """Traces in each list."""
     lines: int
+    """Rows in each table, and bullets in each list."""
     characters: int = 900
+    """Of each text of a trace."""
     folds: bool = True
+    """Whether a fold has its content, or only its title."""
 
 
-_ROOMS = (_Room(60, 200), _Room(25, 100), _Room(10, 50), _Room(3, 25), _Room(1, 10, 300), _Room(0, 10))
-_LEAST_ROOM = _Room(0, 6, folds=False)
+_ROOMS = (
+    _Room(items=60, lines=200),
+    _Room(items=25, lines=100),
+    _Room(items=10, lines=50),
+    _Room(items=3, lines=25),
+    _Room(items=1, lines=10, characters=300),
+    _Room(items=0, lines=10),
+    _Room(items=0, lines=6, folds=False),
+)
 
 
 def draw_markdown(outline: b.Outline, limit: int) -> str:
-    link = f" [Run and full report]({outline.run_url})" if outline.run_url else ""
+    """The outline in fewer than `limit` characters."""
     title = f"### {_ICONS.get(outline.status or '', '')}{_prose(outline.title)}"
-    footer = [f"<sub>evalbot · {_prose(outline.footer)}{link}</sub>"] if outline.footer or link else []
-    for room in (*_ROOMS, _LEAST_ROOM):
+    footer = _footer(outline)
+    for room in _ROOMS:
         parts = [title, *_draw([*outline.summary, *outline.body], room)]
-        if len(text := _joined([*parts, *footer])) < limit:
+        text = _joined([*parts, *footer])
+        if len(text) < limit:
             return text + "\n"
-    left = limit - len(_joined([_CUT, *footer])) - 1
-    fitting = [part for part in parts if (left := left - len(part) - 2) >= 0]
+
+    characters_left = limit - len(_joined([_CUT, *footer])) - 1
+    fitting = []
+    for part in parts:
+        characters_left -= len(part) + len("\n\n")
+        if characters_left < 0:
+            break
+        fitting.append(part)
     return _joined([*fitting, _CUT, *footer]) + "\n"
 
 
+def _footer(outline: b.Outline) -> list[str]:
+    words = _prose(outline.footer)
+    if outline.run_url:
+        words += f" [Run and full report]({outline.run_url})"
+    if not words:
+        return []
+    return [f"<sub>evalbot · {words}</sub>"]
+
+
 def _draw(blocks: Iterable[b.Block], room: _Room, nested: bool = False) -> Iterator[str]:
-    """Each part is whole, so a report can be cut after any of them."""
+    """The blocks as parts of a report. Each part is whole, so a report can be cut after any of them."""
     for each in blocks:
         match each:
-            case b.Paragraph(text, small) if text:
-                yield f"<sub>{_prose(text)}</sub>" if small else _prose(text)
+            case b.Paragraph(text, small=True) if text:
+                yield f"<sub>{_prose(text)}</sub>"
+            case b.Paragraph(text) if text:
+                yield _prose(text)
             case b.Bullets(lines) if lines:
                 yield "\n".join(f"- {_prose(line)}" for line in lines[: room.lines])
                 yield from _more(lines, room.lines)
-            case b.Notice(lines, tone, steps) if lines or steps:
-                yield _notice(lines, tone, steps, nested)
+            case b.Notice(lines, _, steps) if lines or steps:
+                yield _notice(each, nested)
             case b.Code(text, language) if text:
                 yield block(clip(text, room.lines * 200), language)
             case b.Table(header, rows, text_columns) if rows:
                 yield _table(header, [map(_toned, row) for row in rows[: room.lines]], text_columns)
                 yield from _more(rows, room.lines)
-            case b.Counts(counts, False) if counts:
+            case b.Counts(counts, in_lists=False) if counts:
                 yield " · ".join(map(_count, counts))
             case b.CountGrid(header, grid):
                 cells = [[f"**{_prose(name)}**", *map(_count, counts)] for name, counts in grid.items()]
                 yield _table(header, cells, len(header))
             case b.Explorer():
                 yield from _draw(each.blocks, room, nested)
-                for title, items in each.listed():
-                    most = room.items**2 if each.complete else room.items
-                    shown = [part for item in items[:most] for part in _item(item, room)]
-                    yield from _fold(html_prose(title), [*shown, *_more(items, most)], room)
-            case b.Section(title, inner, tone, note, folded):
-                icon, note = _ICONS.get(tone, ""), note and f"· {clip(note, 700)}"
-                if folded:
-                    line = f"{icon}<b>{html_prose(title)}</b> {html_prose(note)}".strip()
-                    yield from _fold(line, list(_draw(inner, room, True)), room)
-                else:
-                    name = f"[{_prose(title)}]({each.url})" if each.url else _prose(title)
-                    yield f"{'' if nested else '#### '}{icon}**{name}** {_prose(note)}".strip()
-                    yield from _draw(inner, room, True)
+                yield from _lists(each, room)
+            case b.Section():
+                yield from _section(each, room, nested)
             case b.Fold(title, inner) if inner:
-                yield from _fold(html_prose(title), list(_draw(inner, room, True)), room)
+                yield _fold(html_prose(title), list(_draw(inner, room, nested=True)), room)
             case b.Columns(columns):
-                yield from _draw((inner for column in columns for inner in column), room, nested)
+                for column in columns:
+                    yield from _draw(column, room, nested)
             case b.Drawing():
                 yield from _draw(each.fallback, room, nested)
 
 
-def _notice(lines: Sequence[str], tone: str, steps: Sequence[str], nested: bool) -> str:
+def _section(section: b.Section, room: _Room, nested: bool) -> Iterator[str]:
+    icon = _ICONS.get(section.tone, "")
+    note = section.note and f"· {clip(section.note, 700)}"
+    content = _draw(section.blocks, room, nested=True)
+    if section.folded:
+        summary = f"{icon}<b>{html_prose(section.title)}</b> {html_prose(note)}"
+        yield _fold(summary.strip(), list(content), room)
+        return
+    title = _prose(section.title)
+    if section.url:
+        title = f"[{title}]({section.url})"
+    heading = f"{icon}**{title}** {_prose(note)}".strip()
+    yield heading if nested else f"#### {heading}"
+    yield from content
+
+
+def _lists(explorer: b.Explorer, room: _Room) -> Iterator[str]:
+    """A fold for each of the explorer's lists. One that the user asked for gets far more room."""
+    most = room.items**2 if explorer.complete else room.items
+    for title, items in explorer.listed():
+        shown = [part for item in items[:most] for part in _item(item, room)]
+        yield _fold(html_prose(title), [*shown, *_more(items, most)], room)
+
+
+def _notice(notice: b.Notice, nested: bool) -> str:
+    quoted = []
     # GitHub draws no alert inside a fold.
-    quoted = [] if nested else [f"[!{_ALERTS.get(tone, 'NOTE')}]"]
-    quoted += [f"{'- ' if lines[1:] else ''}{_prose(line)}" for line in lines[:8]]
-    quoted += [f"- And {len(lines) - 8:,} more."] if lines[8:] else []
-    quoted += ["", f"**What to do:** {' '.join(map(_prose, steps))}"] if steps else []
+    if not nested:
+        quoted.append(f"[!{_ALERTS.get(notice.tone, 'NOTE')}]")
+    bullet = "- " if len(notice.lines) > 1 else ""
+    quoted += [bullet + _prose(line) for line in notice.lines[:_MOST_NOTICE_LINES]]
+    if len(notice.lines) > _MOST_NOTICE_LINES:
+        quoted.append(f"- And {len(notice.lines) - _MOST_NOTICE_LINES:,} more.")
+    if notice.steps:
+        quoted += ["", f"**What to do:** {' '.join(map(_prose, notice.steps))}"]
     return "\n".join(f"> {line}".rstrip() for line in quoted)
 
 
 def _table(header: Sequence[str], rows: Iterable[Iterable[str]], text_columns: int) -> str:
-    rule = [":--" if index < text_columns else "--:" for index in range(len(header))]
-    return "\n".join(f"| {' | '.join(map(cell, row))} |" for row in [map(_prose, header), rule, *rows])
+    alignments = [":--" if index < text_columns else "--:" for index in range(len(header))]
+    lines = [map(_prose, header), alignments, *rows]
+    return "\n".join(f"| {' | '.join(map(cell, line))} |" for line in lines)
 
 
 def _toned(value: str | b.Toned) -> str:
     if isinstance(value, str):
         return _prose(value)
-    return f"⛔ **{_prose(value.text)}**" if value.tone in _ALARMING else _prose(value.text)
+    if value.tone in _ALARMING:
+        return f"⛔ **{_prose(value.text)}**"
+    return _prose(value.text)
 
 
 def _count(count: b.Count) -> str:
@@ -111,20 +165,30 @@ def _count(count: b.Count) -> str:
 
 
 def _item(item: b.Item, room: _Room) -> Iterator[str]:
-    place = item.place and code(clip(item.place, 120))
-    words = [*(f"**{_prose(badge)}**" for badge in item.badges), code(clip(item.id, 120))]
-    words += [*map(_prose, item.remarks), f"[{place}]({item.url})" if item.url else place or ""]
+    """A line that names the trace, and then its texts."""
+    words = [f"**{_prose(badge)}**" for badge in item.badges]
+    words.append(code(clip(item.id, 120)))
+    words += map(_prose, item.remarks)
+    if item.place:
+        place = code(clip(item.place, 120))
+        if item.url:
+            place = f"[{place}]({item.url})"
+        words.append(place)
     yield " · ".join(filter(None, words))
-    if texts := [(name, excerpt(text, room.characters)) for name, text in item.texts if text][:8]:
-        lines = (f"{clip(name, 80)}:{chr(10) if chr(10) in text else ' '}{text}" for name, text in texts)
-        yield block(wrapped("\n".join(lines)))
+
+    named_texts = []
+    for name, text in item.filled_texts[:_MOST_TEXTS]:
+        shown = excerpt(text, room.characters)
+        separator = "\n" if "\n" in shown else " "
+        named_texts.append(f"{clip(name, 80)}:{separator}{shown}")
+    if named_texts:
+        yield block(wrapped("\n".join(named_texts)))
 
 
-def _fold(line: str, parts: Sequence[str], room: _Room) -> Iterator[str]:
+def _fold(summary: str, parts: Sequence[str], room: _Room) -> str:
     if parts and room.folds:
-        yield f"<details><summary>{line}</summary>\n\n{_joined(parts)}\n\n</details>"
-    else:
-        yield f"<p>{line}</p>"
+        return f"<details><summary>{summary}</summary>\n\n{_joined(parts)}\n\n</details>"
+    return f"<p>{summary}</p>"
 
 
 def _more(things: Sequence[object], shown: int) -> Iterator[str]:

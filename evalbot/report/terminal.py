@@ -15,6 +15,9 @@ from evalbot.report.escaping import defused, one_line, printable
 from evalbot.report.excerpts import excerpt
 
 _MOST_ITEMS = 10
+_MOST_TEXTS = 6
+_LOG_WIDTH = 160
+_DIFF_COLOURS = {"+": "green", "-": "red"}
 _COLOURS = {
     **dict.fromkeys(("pass", "good"), "green"),
     **dict.fromkeys(("blocked", "bad", "FATAL"), "red"),
@@ -35,24 +38,30 @@ def draw_terminal(outline: b.Outline, colour: bool) -> str:
         screen.gap()
         screen.line(outline.title, f"bold {_COLOURS[outline.status]}")
         screen.draw(outline.summary, indent=2)
+    lines = screen.stream.getvalue().strip("\n").split("\n")
     # Wrapping can move a user's `::` to the start of a line, so this comes last.
-    return (
-        defused("\n".join(line.rstrip() for line in screen.stream.getvalue().strip("\n").split("\n"))) + "\n"
-    )
+    return defused("\n".join(line.rstrip() for line in lines)) + "\n"
 
 
 class _Screen:
+    """Draws blocks into `stream`. With `colour` it is a terminal, and otherwise a log."""
+
     def __init__(self, colour: bool) -> None:
-        self.stream, self._colour, self._wants_gap = io.StringIO(), colour, False
-        self._console = Console(file=self.stream, force_terminal=colour, width=None if colour else 160)
+        self.stream = io.StringIO()
+        self._colour = colour
+        self._wants_gap = False
+        self._console = Console(file=self.stream, force_terminal=colour, width=None if colour else _LOG_WIDTH)
 
     def gap(self) -> None:
+        """Puts one blank line before whatever comes next."""
         self._wants_gap = True
 
     def line(self, text: str, style: str = "", indent: int = 0) -> None:
-        """A log keeps a sentence on one line, where a search finds it."""
-        lines = [one_line(text)] if text else []
-        if lines and self._colour:
+        """Prints a sentence. A terminal wraps it, and a log keeps it on one line, where a search finds it."""
+        if not text:
+            return
+        lines = [one_line(text)]
+        if self._colour:
             lines = textwrap.wrap(lines[0], max(20, self._console.width - indent), break_long_words=False)
         for line in lines:
             self._print(Text(" " * indent + line, style))
@@ -60,70 +69,100 @@ class _Screen:
     def draw(self, blocks: Iterable[b.Block], indent: int = 0) -> None:
         for each in blocks:
             match each:
-                case b.Paragraph(text, small):
-                    self.line(text, "dim" if small else "", indent)
+                case b.Paragraph(text, small=True):
+                    self.line(text, "dim", indent)
+                case b.Paragraph(text):
+                    self.line(text, "", indent)
                 case b.Bullets(lines):
                     for line in lines:
                         self.line(f"• {line}", "", indent)
-                case b.Notice(lines, tone, steps):
-                    for line in lines:
-                        self.line(line, "yellow" if tone == "warn" else "", indent)
-                    for step in steps:
-                        self.line(f"→ {step}", "bold", indent)
-                case b.Code(text, language):
-                    for line in printable(text).splitlines():
-                        style = {"+": "green", "-": "red"}.get(line[:1], "") if language == "diff" else ""
-                        self._print(Text(" " * (indent + 2) + line, style))
+                case b.Notice():
+                    self._notice(each, indent)
+                case b.Code():
+                    self._code(each, indent + 2)
                 case b.Table(header, rows, text_columns) if rows:
                     self.gap()
                     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
                     self._table(table, header, [map(_cell, row) for row in rows], text_columns, indent)
                     self.gap()
-                case b.Counts(counts, False):
-                    said = (f"{c.text} ({', '.join(c.notes)})" if c.notes else c.text for c in counts)
-                    self.line(" · ".join(said), "", indent)
+                case b.Counts(counts, in_lists=False):
+                    self.line(" · ".join(map(_count_in_a_line, counts)), "", indent)
                 case b.CountGrid(header, grid):
                     cells = [[_cell(name), *map(_count, counts)] for name, counts in grid.items()]
                     self._table(Table(box=box.ROUNDED, show_lines=True), header, cells, len(header), indent)
                 case b.Explorer():
                     self.draw(each.blocks, indent)
-                    for title, items in each.listed():
-                        self.line(title, "bold", indent)
-                        self._items(items, len(items) if each.complete else _MOST_ITEMS, indent + 2)
-                case b.Section(title, inner, tone, note):
-                    self.gap()
-                    heading = title.replace("`", "") + (f": {note}" if note else "")
-                    self.line(heading, f"bold {_COLOURS.get(tone, '')}", indent)
-                    self.draw(inner, indent + 2)
-                    self.gap()
+                    self._lists(each, indent)
+                case b.Section():
+                    self._section(each, indent)
                 case b.Fold(title, inner) if inner:
                     self.line(title, "bold", indent)
                     self.draw(inner, indent + 2)
                 case b.Columns(columns):
-                    self.draw((inner for column in columns for inner in column), indent)
+                    for column in columns:
+                        self.draw(column, indent)
                 case b.Drawing():
                     self.draw(each.fallback, indent)
 
+    def _notice(self, notice: b.Notice, indent: int) -> None:
+        style = "yellow" if notice.tone == "warn" else ""
+        for line in notice.lines:
+            self.line(line, style, indent)
+        for step in notice.steps:
+            self.line(f"→ {step}", "bold", indent)
+
+    def _code(self, code: b.Code, indent: int) -> None:
+        colours = _DIFF_COLOURS if code.language == "diff" else {}
+        for line in printable(code.text).splitlines():
+            self._print(Text(" " * indent + line, colours.get(line[:1], "")))
+
+    def _section(self, section: b.Section, indent: int) -> None:
+        heading = section.title.replace("`", "")
+        if section.note:
+            heading += f": {section.note}"
+        self.gap()
+        self.line(heading, f"bold {_COLOURS.get(section.tone, '')}", indent)
+        self.draw(section.blocks, indent + 2)
+        self.gap()
+
     def _table(
-        self, table: Table, header: Sequence[str], rows: Iterable[Iterable[Text]], words: int, indent: int
+        self,
+        table: Table,
+        header: Sequence[str],
+        rows: Iterable[Iterable[Text]],
+        text_columns: int,
+        indent: int,
     ) -> None:
         for index, name in enumerate(header):
-            table.add_column(_cell(name), justify="left" if index < words else "right", overflow="fold")
+            table.add_column(
+                _cell(name), justify="left" if index < text_columns else "right", overflow="fold"
+            )
         for row in rows:
             table.add_row(*row)
         self._print(Padding.indent(table, indent))
 
-    def _items(self, items: Sequence[b.Item], most: int, indent: int) -> None:
-        for item in items[:most]:
-            words = [*item.badges, item.id, *item.remarks, item.place]
-            self.line(" · ".join(filter(None, words)), "", indent)
-            for name, text in [(name, text) for name, text in item.texts if text][:6]:
-                lines = excerpt(text, 400).split("\n")
-                is_prose = len(lines) > 12 or not text.startswith("[")
-                for line in [f"{name}: {' '.join(lines)}"] if is_prose else [f"{name}:", *lines]:
+    def _lists(self, explorer: b.Explorer, indent: int) -> None:
+        for title, items in explorer.listed():
+            self.line(title, "bold", indent)
+            shown = items if explorer.complete else items[:_MOST_ITEMS]
+            for item in shown:
+                self._item(item, indent + 2)
+            if len(items) > len(shown):
+                self.line(
+                    f"And {len(items) - len(shown):,} more, in --format json or html.", "dim", indent + 2
+                )
+
+    def _item(self, item: b.Item, indent: int) -> None:
+        words = [*item.badges, item.id, *item.remarks, item.place]
+        self.line(" · ".join(filter(None, words)), "", indent)
+        for name, text in item.filled_texts[:_MOST_TEXTS]:
+            lines = excerpt(text, 400).split("\n")
+            is_short_conversation = text.startswith("[") and len(lines) <= 12
+            if is_short_conversation:
+                for line in [f"{name}:", *lines]:
                     self.line(line, "dim", indent + 2)
-        if rest := items[most:]:
-            self.line(f"And {len(rest):,} more, in --format json or html.", "dim", indent)
+            else:
+                self.line(f"{name}: {' '.join(lines)}", "dim", indent + 2)
 
     def _print(self, drawn: Text | Padding) -> None:
         if self._wants_gap:
@@ -133,9 +172,16 @@ class _Screen:
 
 
 def _cell(value: str | b.Toned) -> Text:
-    """A `Text`, since rich would read a plain string's `[brackets]` and `:colons:` as markup."""
-    toned = b.Toned(value) if isinstance(value, str) else value
-    return Text(one_line(toned.text).replace("`", ""), _COLOURS.get(toned.tone, ""))
+    """A table's cell. It is a `Text`, since rich would read a string's `[brackets]` as markup."""
+    if isinstance(value, str):
+        value = b.Toned(value)
+    return Text(one_line(value.text).replace("`", ""), _COLOURS.get(value.tone, ""))
+
+
+def _count_in_a_line(count: b.Count) -> str:
+    if not count.notes:
+        return count.text
+    return f"{count.text} ({', '.join(count.notes)})"
 
 
 def _count(count: b.Count) -> Text:

@@ -76,9 +76,8 @@ class GoldenSet:
         """Writes the new splits. All edits are made before any is saved, so a bad file changes nothing."""
         edited = {}
         for path, file in self.files.items():
-            edits = {
-                row: {"split": splits[member]} for row, member in file.members.items() if member in splits
-            }
+            newly_split = {index: member for index, member in file.members.items() if member in splits}
+            edits = {index: {"split": splits[member]} for index, member in newly_split.items()}
             if edits:
                 edited[path] = set_fields(file.data, file.name, edits, self.columns)
         for path, new in edited.items():
