@@ -10,7 +10,7 @@ from evalbot.calibrate.scale import GradeScale
 from evalbot.config.schema import Config
 from evalbot.core.disclosure import is_held_out
 from evalbot.core.errors import InputError, listed
-from evalbot.core.verdicts import Outcome, Stale
+from evalbot.core.verdicts import Outcome, Stale, Verdict
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.leakage import leaks
 from evalbot.judges.base import BaseJudge, ModelJudge
@@ -155,7 +155,7 @@ class _OwnLabels:
                 traces.append(trace)
         return _raters(self.judge, traces, self.scale)
 
-    def _recorded(self, judge: BaseJudge, traces: Sequence[GoldenTrace]) -> Mapping[str, Outcome]:
+    def _recorded(self, judge: BaseJudge, traces: Sequence[GoldenTrace]) -> Mapping[str, Verdict]:
         record = self.judge.name if judge is self.judge else reference_record(self.judge.name)
         return recorded(self.request.project, record, judge, traces)
 
