@@ -88,8 +88,9 @@ def _report_failures(judge: str, slots: "Sequence[LabelSlot]", outcomes: Sequenc
     failures = {id: outcome for id, outcome in asked.items() if isinstance(outcome, Failure)}
     if not failures:
         return
-    id, first = next(iter(failures.items()))
-    say(f"`{judge}` gave no verdict on {len(failures):,} of {len(asked):,}, such as `{id}`: {first.cause}.")
+    id = next(iter(failures))
+    share = f"{len(failures):,} of {len(asked):,}"
+    say(f"`{judge}` gave no verdict on {share}, such as `{id}`: {failures[id].cause}.")
     if len(failures) == len(asked):
         say("Nothing was written. Fix that judge, or choose others with `--judge`.")
         sys.exit(EXIT_CODES["undecided"])

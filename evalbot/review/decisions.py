@@ -19,6 +19,8 @@ _OPPOSITE: dict[Label | None, Label] = {"fail": "pass", "pass": "fail"}
 
 
 class PageRequest(BaseModel):
+    """The body of a request from the page."""
+
     model_config = ConfigDict(extra="forbid")
 
 
@@ -33,6 +35,7 @@ class Response(PageRequest):
     """The name of a new failure."""
 
     def label_for(self, slot: LabelSlot) -> Label | None:
+        """The label that the slot has after this response."""
         if self.settle == "label wrong":
             return _OPPOSITE[slot.label]
         # Another kind of failure is not this judge's, so for this judge the trace passes.
@@ -63,8 +66,11 @@ class Response(PageRequest):
 
 
 class Decision(PageRequest):
+    """A rater's answers about one trace."""
+
     id: str
     version: str
+    """The trace's version when the page showed it. Nothing is saved over a later one."""
     judge: str = ""
     """The one judge that the page was showing, if it was not showing all."""
     responses: dict[str, Response] = {}
@@ -125,7 +131,10 @@ def _mark_if_picked(snapshot: TraceSnapshot, slot: LabelSlot) -> dict[str, Any]:
 
 
 def _usual_severity(slot: LabelSlot) -> str:
-    """What stands for the judge's own severity. A blank would fall back to one that is meant for another."""
+    """The value that means "the judge's own severity".
+
+    That is usually a blank. Where a blank would fall back to a shared field, it is spelled out.
+    """
     severity = slot.rater.severity
     if slot.judge and severity.field(slot.trace) != severity.shared and slot.text(severity.shared):
         return slot.criterion.config.severity

@@ -57,6 +57,7 @@ class CreatedDraft:
 
 
 def draft_labels(snapshot: TraceSnapshot, mode: str) -> DraftLabels:
+    """The labels that a new judge for this mode would start with."""
     items = snapshot.items().values()
     cleared = [item for item in items if is_cleared(item)]
     members = [item for item in items if mode and snapshot.mode(item) == mode and not is_cleared(item)]
@@ -71,6 +72,8 @@ def draft_labels(snapshot: TraceSnapshot, mode: str) -> DraftLabels:
 
 
 class Draft(PageRequest):
+    """What the rater filled in to draft a judge for a failure mode."""
+
     mode: TypedText
     name: TypedText
     failure: TypedText
@@ -80,7 +83,7 @@ class Draft(PageRequest):
     """Whether the traces that have nothing wrong at all also pass the new judge."""
 
     def create(self, store: TraceStore) -> CreatedDraft:
-        """Writes the labels, the rubric and last the config, so that it never names what is not there."""
+        """Writes the labels, the rubric and last the config, so that it never names a missing file."""
         if not re.fullmatch(r"\w[\w-]{0,99}", self.name):
             raise InputError(f"`{self.name}` cannot name a judge.", fix="Use letters, digits, `-` and `_`.")
         if not self.failure:
@@ -137,7 +140,9 @@ class Draft(PageRequest):
         folder = snapshot.scope.options.config.parent.resolve()
         golden = [Path(os.path.relpath(path, folder)).as_posix() for path in source.files]
         entry: dict[str, Any] = {"failure": self.failure, "severity": self.severity, "gate": False}
-        entry["golden"] = golden if len(golden) > 1 else golden[0]
+        entry["golden"] = golden
+        if len(golden) == 1:
+            entry["golden"] = golden[0]
         if source.config.id != ("id",):
             entry["id"] = list(source.config.id)
         entry["label"] = f"labels.{self.name}"

@@ -1,4 +1,4 @@
-"""A trace as a rater meets it, with a place for each of their answers."""
+"""A trace under review (an item), with a place (a slot) for each of the rater's answers."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,6 +23,8 @@ class SlotKey(NamedTuple):
 
 
 class SlotField(NamedTuple):
+    """One field of a slot's row."""
+
     slot: SlotKey
     field: str
 
@@ -65,8 +67,18 @@ class LabelSlot:
         return SlotKey(self.criterion.name, self.trace.id)
 
     @property
+    def is_in_file(self) -> bool:
+        """False for a product trace that no label has added to the file yet."""
+        return bool(self.trace.line)
+
+    @property
     def label_field(self) -> str:
         return self.rater.label.field(self.trace)
+
+    @property
+    def other_labels(self) -> set[Label]:
+        """The labels that other raters gave."""
+        return set(filter(None, map(self.label_by, self.other_raters)))
 
     @property
     def note(self) -> str:
@@ -96,7 +108,7 @@ class LabelSlot:
 
     @property
     def mistake_severity(self) -> Severity | None:
-        """What the judge's mistake costs, if it differs from this rater. Other raters play no part."""
+        """The severity of the judge's mistake, by this rater's label alone. None if the two agree."""
         if self.label is None:
             return None
         verdict = self.criterion.verdict(self.trace)
@@ -121,7 +133,7 @@ class LabelSlot:
 class ReviewItem:
     """One trace, with a slot for each judge, in whichever file that judge keeps it.
 
-    The queues ask about every item after every save, so the answers are kept.
+    Its properties are cached, because the queues read them for every item after every save.
     """
 
     id: str
@@ -160,13 +172,10 @@ class ReviewItem:
 
     @property
     def raters_split(self) -> bool:
+        """Whether another rater's label differs from this rater's."""
         if not self.is_labelled:
             return False
-        for slot in self.slots:
-            labels = {slot.label_by(rater) for rater in slot.other_raters}
-            if slot.label and labels - {slot.label, None}:
-                return True
-        return False
+        return any(slot.label and slot.other_labels - {slot.label} for slot in self.slots)
 
     def questions(self) -> dict[str, list[LabelSlot]]:
         """The slots of each question. Judges that share a label ask one, under the first one's name."""

@@ -15,6 +15,8 @@ from evalbot.traces.golden import RaterFields
 
 @dataclass(frozen=True)
 class NotedTrace:
+    """One row of the list of notes."""
+
     id: str
     note: str
     severity: Severity | None
@@ -65,6 +67,8 @@ def carried_over(item: ReviewItem, slot: LabelSlot, rater: RaterFields) -> dict[
 
 
 class Grouping(PageRequest):
+    """Moves traces into a failure mode or, with a blank name, out of theirs."""
+
     traces: dict[str, str]
     """Each id, with the mode that the page saw it in."""
     mode: TypedText
@@ -80,7 +84,7 @@ class Grouping(PageRequest):
         return edits
 
     def _move(self, snapshot: TraceSnapshot, item: ReviewItem, old_mode: str) -> Edits:
-        """A mode that has a judge is that judge's failure, so joining or leaving it changes that label."""
+        """The edits that move one trace. Joining or leaving a mode that has a judge changes that label."""
         new_judge = judge_of_mode(snapshot.scope, self.mode)
         old_judge = judge_of_mode(snapshot.scope, old_mode)
         if new_judge and not item.for_judge(new_judge):

@@ -1,5 +1,6 @@
 """What the command line asked to review."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,8 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class ReviewOptions:
+    """The options of `evalbot review` that say what is labelled, and by whom."""
+
     config: Path
     files: Sequence[Path] = ()
     judges: Sequence[str] = ()
@@ -18,4 +21,17 @@ class ReviewOptions:
     base_traces: Sequence[str] = ()
     """With `traces`, where a run's product traces are."""
     is_drawing: bool = False
-    """`draw` gives a file that no judge names to all of them, and need not know who will label it."""
+    """Whether the command is `draw`, which needs no rater and gives an unlisted file to every judge."""
+
+    def command(self, *more: str) -> str:
+        """The command that reviews the same files as the same rater, with `more` arguments."""
+        words = ["evalbot", "review", *map(str, self.files)]
+        if self.config != Path("evalbot.yml"):
+            words += ["--config", str(self.config)]
+        for judge in self.judges:
+            words += ["--judge", judge]
+        if self.id_fields:
+            words += ["--id", ",".join(self.id_fields)]
+        if self.rater:
+            words += ["--rater", self.rater]
+        return shlex.join([*words, *more])

@@ -5,11 +5,18 @@ from collections.abc import Sequence
 from evalbot.core.vocabulary import SEVERITY_MEANINGS
 from evalbot.report.html import asset, render_page, shared_asset
 
-_LABELLING_SCRIPTS = ("state.js", "panel.js", "navigation.js", "labelling.js", "undo.js", "keys.js")
+_LABELLING_SCRIPTS = (
+    *("state.js", "panel.js", "trace.js", "tabs.js", "navigation.js"),
+    *("saving.js", "labelling.js", "undo.js", "keys.js"),
+)
 
 
 def labelling_page(template: str, scripts: Sequence[str], *, connects: bool, **context: object) -> str:
-    """`scripts` must define `call`, through which the page reads traces and saves answers."""
+    """The page as HTML.
+
+    `scripts` must define `call`, through which the page reads traces and saves answers, and
+    `nextStepElements`, which it shows at the end of a queue.
+    """
     own_scripts = [asset(__package__, name) for name in (*_LABELLING_SCRIPTS, *scripts, "start.js")]
     return render_page(
         __package__,

@@ -21,6 +21,7 @@ from evalbot.pipeline.pairing import group_into_cases
 from evalbot.pipeline.product_reader import read_trace_set
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.redaction import Redaction
+from evalbot.pipeline.saved_run import last_run
 from evalbot.review.criterion import Criterion
 from evalbot.review.options import ReviewOptions
 from evalbot.review.snapshot import OfferedTraces, TraceSnapshot
@@ -45,9 +46,12 @@ class Pick:
 
 
 def product_cases(project: Project, options: ReviewOptions, warn: Callable[[str], None]) -> list[ProductCase]:
-    """The cases in `--traces` and `--base-traces`."""
+    """The cases in `--traces` and `--base-traces`. With no file named, those of the last `evalbot trial`."""
     if not options.traces:
-        return []
+        run = last_run(project)
+        if run is None or options.files:
+            return []
+        return list(run.cases)
     head = read_trace_set(project, options.traces, warn)
     base = []
     if options.base_traces:
@@ -58,17 +62,22 @@ def product_cases(project: Project, options: ReviewOptions, warn: Callable[[str]
 def picks_by_difference(project: Project, cases: Sequence[ProductCase], judges: Sequence[str]) -> list[Pick]:
     """All the cases, first those on which the verdicts of head and base differ most. It asks no model."""
     failed = _known_verdicts(project, cases, judges)
-    by_reason: dict[str, list[ProductCase]] = {"head and base differ": [], "flagged": [], "rest": []}
-    for case in sorted(
-        cases, key=lambda case: (-_change(case, failed), _is_unchanged(case), digest(case.name))
-    ):
+    differing = []
+    flagged = []
+    rest = []
+    for case in cases:
+        trials = _trials(case)
         if _change(case, failed):
-            by_reason["head and base differ"].append(case)
-        elif any(verdicts.get(id(trace)) for verdicts in failed.values() for trace in _trials(case)):
-            by_reason["flagged"].append(case)
+            differing.append(Pick(case, trials, "head and base differ"))
+        elif _is_any_flagged(trials, failed):
+            flagged.append(Pick(case, trials, "flagged"))
         else:
-            by_reason["rest"].append(case)
-    return [Pick(case, _trials(case), why) for why, listed in by_reason.items() for case in listed]
+            rest.append(Pick(case, trials, "rest"))
+
+    def order(pick: Pick) -> tuple[float, bool, str]:
+        return -_change(pick.case, failed), _is_unchanged(pick.case), digest(pick.case.name)
+
+    return [*sorted(differing, key=order), *sorted(flagged, key=order), *sorted(rest, key=order)]
 
 
 def offer_product_traces(
@@ -106,6 +115,10 @@ def _known_verdicts(project: Project, cases: Sequence[ProductCase], judges: Sequ
     return failed
 
 
+def _is_any_flagged(traces: Sequence[Trace], failed: _Failed) -> bool:
+    return any(verdicts.get(id(trace)) for verdicts in failed.values() for trace in traces)
+
+
 def _change(case: ProductCase, failed: _Failed) -> float:
     """The largest difference between the two sides' failure rates, over the judges."""
     changes = [0.0]
@@ -136,13 +149,14 @@ class _RowBuilder:
         groups = [config.group, *(judge.group for judge in config.judges.values())]
         self._group_fields = list(dict.fromkeys(filter(None, groups)))
         self._splits: dict[Hashable, set[Split]] = {}
+        """The splits that each case and each group is in so far."""
         for slot in snapshot.slots.values():
             if slot.trace.split:
-                for tie in self._ties_of_golden(slot.trace):
-                    self._splits.setdefault(tie, set()).add(slot.trace.split)
+                for key in self._keys_of_golden(slot.trace):
+                    self._splits.setdefault(key, set()).add(slot.trace.split)
 
     def rows(self, pick: Pick) -> Iterator[Fields]:
-        """An unfinished trace gets no row, since no judge is asked about one."""
+        """A row for each finished trace. No judge is asked about an unfinished one."""
         for trace in pick.traces:
             if why_unfinished(trace):
                 continue
@@ -161,29 +175,29 @@ class _RowBuilder:
         return self._redaction.text_digest(content or fields)[:12]
 
     def _case_key(self, name: str) -> str:
-        """A digest, since a case may be named by a user's own words."""
+        """What stands for a case in a row. It is a digest, since a user's own words may name a case."""
         return digest(self._redaction.redactor.safe_id(name), 8)
 
     def _groups(self, fields: Fields) -> list[Hashable]:
         values = {field: as_text(lookup(fields, field)).strip() for field in self._group_fields}
         return [(field, value) for field, value in values.items() if value]
 
-    def _ties_of_golden(self, trace: Trace) -> list[Hashable]:
+    def _keys_of_golden(self, trace: Trace) -> list[Hashable]:
         """The cases and groups that a golden trace belongs to. A golden file may serve as the cases."""
         names = {trace.id, trace_id(trace.fields, self._case_fields)} - {""}
         return [as_text(mark_of(trace).get("case")), *map(self._case_key, names), *self._groups(trace.fields)]
 
-    def _split(self, ties: list[Hashable]) -> Split:
-        """The most exposed split that the case or a group has already, or else `dev` or `test` by chance."""
-        taken = {split for tie in ties for split in self._splits.get(tie, ())}
-        chance = int(digest(ties[-1], 4), 16) / 16**4
+    def _split(self, keys: list[Hashable]) -> Split:
+        """The first of `train`, `dev` and `test` that has this case or group. A new one goes by chance."""
+        taken = {split for key in keys for split in self._splits.get(key, ())}
+        chance = int(digest(keys[-1], 4), 16) / 16**4
         split: Split = "test"
         if taken:
             split = min(taken, key=SPLITS.index)
         elif chance < SHARES["dev"] / (SHARES["dev"] + SHARES["test"]):
             split = "dev"
-        for tie in ties:
-            self._splits.setdefault(tie, set()).add(split)
+        for key in keys:
+            self._splits.setdefault(key, set()).add(split)
         return split
 
 

@@ -17,10 +17,13 @@ _TARGET = 0.1
 
 
 def progress(snapshot: TraceSnapshot, judge: str) -> dict[str, object]:
-    """It counts only the traces that have all this rater's labels, so it gives no verdict away early."""
+    """The counts of this rater's labels, and what they show about each judge.
+
+    It counts only the traces that have all this rater's labels, so it gives no verdict away early.
+    """
     items = snapshot.items(judge).values()
     labelled = [item for item in items if item.is_labelled]
-    waiting = [item for item in items if not item.is_labelled and snapshot.is_in_file(item.slots[0])]
+    waiting = [item for item in items if not item.is_labelled and item.slots[0].is_in_file]
     failed = sum(item.is_failed for item in labelled)
     criteria = [criterion for criterion in snapshot.scope.criteria if criterion.name]
     bounds = []

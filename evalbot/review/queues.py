@@ -14,6 +14,7 @@ Membership = Callable[[ReviewItem], bool]
 
 
 def queue(snapshot: TraceSnapshot, name: str, judge: str = "") -> list[ReviewItem]:
+    """The traces in the queue of that name, in order. With `judge`, only that judge's labels count."""
     memberships = _memberships(snapshot)
     if name not in memberships:
         raise InputError(f"There is no queue `{name}`.", fix=suggest(name, memberships))

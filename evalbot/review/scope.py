@@ -17,13 +17,17 @@ from evalbot.traces.trace import BOOKKEEPING_FIELDS, CONTENT_FIELDS, Trace
 
 
 class Scope:
+    """The project, if there is one, and a criterion for each question that the rater is asked."""
+
     def __init__(self, options: ReviewOptions) -> None:
         self.options = options
         self.project = _open_project(options)
         self.declared = DeclaredJudges(self.project)
         self.mode_field = "failure_mode" + self.declared.rater_suffix(options.rater)
         """Where this rater's grouping is kept."""
-        self.columns = [*BOOKKEEPING_FIELDS, *CONTENT_FIELDS, *options.id_fields, *options.show]
+        self.columns = [*BOOKKEEPING_FIELDS, *CONTENT_FIELDS]
+        """The fields that are read. They tell a table's header from the rows above it."""
+        self.columns += [*options.id_fields, *options.show]
         self._named_files = {file.resolve(): str(file) for file in options.files}
         self.criteria: list[Criterion] = []
         if self.project:
@@ -43,6 +47,15 @@ class Scope:
     def judges(self) -> list[str]:
         """The names of the judges that are asked about."""
         return [criterion.name for criterion in self.criteria if criterion.name]
+
+    @property
+    def uncounted_fields(self) -> list[str]:
+        """This rater's label fields that their judges do not list, and that the gate therefore ignores."""
+        fields = []
+        for criterion in self.criteria:
+            if criterion.name and criterion.label_field not in criterion.config.label.field:
+                fields.append(criterion.label_field)
+        return list(dict.fromkeys(fields))
 
     @property
     def model(self) -> str | None:

@@ -36,6 +36,7 @@ class ReviewServer:
 
 
 def listen(store: TraceStore, suggestions: Suggestions, port: int, first_trace: str) -> ReviewServer:
+    """Binds a server to a loopback port. It answers once the caller runs it."""
     token = secrets.token_urlsafe(24)
     app = Flask(__name__, static_folder=None)
     _guard(app, token)
@@ -54,6 +55,7 @@ def listen(store: TraceStore, suggestions: Suggestions, port: int, first_trace: 
 
 
 def _position() -> PagePosition:
+    """The judge and the queue that the page was showing when it made this request."""
     return PagePosition(request.args.get("judge", ""), request.args.get("queue", ""))
 
 
@@ -70,7 +72,7 @@ def _route_labelling(app: Flask, store: TraceStore, has_suggestions: bool) -> No
             "rater": scope.options.rater,
             "judges": scope.judges,
             "has_open_question": len(scope.judges) < len(scope.criteria),
-            "uncounted": _uncounted_fields(scope),
+            "uncounted": scope.uncounted_fields,
             "progress": progress(snapshot, _position().judge),
             "queues": queue_sizes(snapshot, _position().judge) | {"modes": None},
             "has_suggestions": has_suggestions,
@@ -142,21 +144,14 @@ def _route_modes(app: Flask, store: TraceStore, suggestions: Suggestions) -> Non
         return {"shown": created.shown_fields, "undo": store.undo_token(created.revert)}
 
 
-def _uncounted_fields(scope: Scope) -> list[str]:
-    """This rater's label fields that their judges do not list, and that the gate therefore ignores."""
-    fields = []
-    for criterion in scope.criteria:
-        if criterion.name and criterion.label_field not in criterion.config.label.field:
-            fields.append(criterion.label_field)
-    return list(dict.fromkeys(fields))
-
-
 def _usual_model(scope: Scope) -> str:
     models = [scope.model, *(criterion.config.own_model for criterion in scope.criteria)]
     return next(filter(None, models), DEFAULT_MODEL)
 
 
 def _guard(app: Flask, token: str) -> None:
+    """Refuses other sites, and anyone who lacks the token."""
+
     @app.before_request
     def only_from_the_page() -> None:
         # Another site's name can be made to resolve to loopback, so the address alone proves nothing.

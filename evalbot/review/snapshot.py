@@ -40,6 +40,8 @@ def product_key(trace: Trace) -> str:
 
 
 class TraceSnapshot:
+    """Every slot and item of the files in a scope, with the offered product traces after the files' own."""
+
     def __init__(self, scope: Scope, files: Mapping[Path, TraceFile], offered: OfferedTraces) -> None:
         self.scope = scope
         self.files = files
@@ -52,7 +54,7 @@ class TraceSnapshot:
         self._items_by_judge = {"": self._gather_items()}
 
     def after_saving(self, path: Path, edited: EditedFile) -> "TraceSnapshot":
-        """The snapshot after an edit that added no row. Only the rows that changed are read again."""
+        """The snapshot after an edit. Only the rows that changed are read again."""
         saved = copy(self)
         saved.files = {**self.files, path: self.files[path].after(edited)}
         saved.slots = dict(self.slots)
@@ -87,10 +89,6 @@ class TraceSnapshot:
         if key not in self.slots:
             raise Conflict(f"The trace `{key.trace_id}` is no longer in the file.")
         return self.slots[key]
-
-    def is_in_file(self, slot: LabelSlot) -> bool:
-        """False for a product trace that has no label yet."""
-        return slot.trace.index < len(self.files[slot.path].rows)
 
     def was_changed_by_edit(self, item: ReviewItem) -> bool:
         """Whether an edited judge and its old version differ on it."""

@@ -8,16 +8,18 @@ from pathlib import Path
 from threading import RLock
 from typing import Any, NamedTuple
 
-from evalbot.files.editing import REMOVE, append_rows, set_fields
+from evalbot.files.editing import REMOVE
 from evalbot.files.formats import format_of
 from evalbot.files.limits import read_whole
-from evalbot.files.rewriting import Conflict, replace_unchanged, rewrite
+from evalbot.files.rewriting import Conflict, rewrite
+from evalbot.review.added_rows import row_remover
 from evalbot.review.items import Edits, LabelSlot
 from evalbot.review.options import ReviewOptions
 from evalbot.review.scope import Scope
-from evalbot.review.snapshot import OfferedTraces, TraceSnapshot
+from evalbot.review.snapshot import OfferedTraces, TraceSnapshot, product_key
 from evalbot.review.trace_file import EditedFile, TraceFile
 from evalbot.traces.fields import as_text, lookup
+from evalbot.traces.trace import Fields
 
 # Works out edits from the files as they are at the moment of saving.
 Plan = Callable[[TraceSnapshot], Edits]
@@ -26,21 +28,24 @@ Revert = Callable[[], object]
 
 
 class _FileStamp(NamedTuple):
+    """What changes whenever a file is saved."""
+
     inode: int
     modified: int
     size: int
 
 
 @dataclass
-class _Write:
-    """What one attempt to rewrite a file found, and made of it."""
+class _Attempt:
+    """What one attempt to rewrite a file made of it."""
 
-    old_data: bytes = b""
-    edited: EditedFile | None = None
-    """None where it added a row."""
+    edited: EditedFile
+    revert: Revert
 
 
 class TraceStore:
+    """The files under review. It is safe to use from several threads."""
+
     def __init__(self, options: ReviewOptions) -> None:
         self.options = options
         self.lock = RLock()
@@ -64,6 +69,7 @@ class TraceStore:
             self._load()
 
     def reopen(self, options: ReviewOptions) -> None:
+        """Reads the config and the files again, under other options."""
         with self.lock:
             self.options = options
             self._load()
@@ -141,55 +147,30 @@ class TraceStore:
         return revert_all
 
     def _write_file(self, path: Path, old: Edits, new: Edits) -> Revert:
-        write = _Write()
+        attempts: list[_Attempt] = []
 
         def change(data: bytes) -> bytes:
             # The file may have been saved since the edits were planned.
             if not self._snapshot.files[path].was_read_from(data):
                 self._load({path: data})
             _require_unchanged(self._snapshot, old)
-            write.old_data = data
-            write.edited = None
-            if not all(self._snapshot.is_in_file(self._snapshot.slot(place.slot)) for place in new):
-                return self._with_added_rows(path, data, new)
-            write.edited = self._snapshot.files[path].edit(data, self._by_row(new, {}))
-            return write.edited.data
+            edited = _edited(self._snapshot, path, data, new)
+            revert: Revert = partial(self._write_files, new, old)
+            if not all(self._snapshot.slot(place.slot).is_in_file for place in new):
+                remover = row_remover(self._snapshot.files[path].name, data, edited.data)
+                revert = partial(rewrite, path, remover)
+            attempts.append(_Attempt(edited, revert))
+            return edited.data
 
-        new_data = rewrite(path, change)
-        if write.edited is None:
-            self._load()
-            return partial(self._remove_added_rows, path, new_data, write.old_data)
-        self._snapshot = self._snapshot.after_saving(path, write.edited)
+        rewrite(path, change)
+        self._snapshot = self._snapshot.after_saving(path, attempts[-1].edited)
+        revert = attempts[-1].revert
+        attempts.clear()
         stamp = _stamps([path])
-        del new_data, write.old_data, write.edited
-        # Unless somebody else saved in that instant, there is no need to read the file again.
+        # Unless somebody else saved in that instant, there is no need to parse the file again.
         if self._snapshot.files[path].was_read_from(read_whole(path)):
             self._stamps = self._stamps | stamp
-        return partial(self._write_files, new, old)
-
-    def _with_added_rows(self, path: Path, data: bytes, edits: Edits) -> bytes:
-        """The file with these edits, and with the product traces that they are the first to touch."""
-        file = self._snapshot.files[path]
-        slots = (self._snapshot.slot(place.slot) for place in edits)
-        added = {slot.trace.index: slot.trace.fields for slot in slots if not self._snapshot.is_in_file(slot)}
-        new_indexes = {index: new_index for new_index, index in enumerate(added, len(file.rows))}
-        longer = append_rows(data, file.name, added.values(), file.columns)
-        return set_fields(longer, file.name, self._by_row(edits, new_indexes), file.columns)
-
-    def _remove_added_rows(self, path: Path, saved: bytes, before: bytes) -> None:
-        name = self._snapshot.files[path].name
-        try:
-            replace_unchanged(path, name, saved, before)
-        except Conflict:
-            cause = "The file has changed since this trace was added, so the trace is still in it."
-            raise Conflict(cause, fix="Label it again, or delete its row.", file=name) from None
-
-    def _by_row(self, edits: Edits, new_indexes: Mapping[int, int]) -> dict[int, dict[str, Any]]:
-        rows: dict[int, dict[str, Any]] = {}
-        for place, value in edits.items():
-            index = self._snapshot.slot(place.slot).trace.index
-            rows.setdefault(new_indexes.get(index, index), {})[place.field] = value
-        return rows
+        return revert
 
 
 def with_judge_included(options: ReviewOptions, judge: str) -> ReviewOptions:
@@ -197,6 +178,25 @@ def with_judge_included(options: ReviewOptions, judge: str) -> ReviewOptions:
     if not options.judges:
         return options
     return replace(options, judges=[*options.judges, judge])
+
+
+def _edited(snapshot: TraceSnapshot, path: Path, data: bytes, edits: Edits) -> EditedFile:
+    """The file with these edits, and with the product traces that they are the first to touch."""
+    file = snapshot.files[path]
+    added: list[Fields] = []
+    new_indexes: dict[str, int] = {}
+    by_row: dict[int, dict[str, Any]] = {}
+    for place, value in edits.items():
+        slot = snapshot.slot(place.slot)
+        index = slot.trace.index
+        if not slot.is_in_file:
+            key = product_key(slot.trace)
+            if key not in new_indexes:
+                new_indexes[key] = len(file.rows) + len(added)
+                added.append(slot.trace.fields)
+            index = new_indexes[key]
+        by_row.setdefault(index, {})[place.field] = value
+    return file.edit(data, by_row, added)
 
 
 def _stamps(paths: Iterable[Path]) -> dict[Path, _FileStamp | None]:
@@ -210,7 +210,9 @@ def _stamps(paths: Iterable[Path]) -> dict[Path, _FileStamp | None]:
 
 def _require_unchanged(snapshot: TraceSnapshot, expected: Edits) -> None:
     for place, value in expected.items():
-        text = "" if value is REMOVE else as_text(value).strip()
+        text = ""
+        if value is not REMOVE:
+            text = as_text(value).strip()
         if snapshot.slot(place.slot).text(place.field) != text:
             cause = f"`{place.field}` of `{place.slot.trace_id}` was changed elsewhere, so it was left alone."
             raise Conflict(cause, fix="Look at the trace again.")

@@ -1,11 +1,18 @@
 """One trace as the page gets it. Until it has all this rater's labels, nothing in it hints at an answer."""
 
-from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from evalbot.report.html.conversation import message_blocks, readable_texts, system_prompts, with_markdown
+from evalbot.core.verdicts import Location
+from evalbot.report.html.conversation import (
+    MessageBlock,
+    message_blocks,
+    readable_texts,
+    system_prompts,
+    with_markdown,
+)
+from evalbot.report.html.marks import marks_of
 from evalbot.review.items import LabelSlot, ReviewItem
 from evalbot.review.modes import noted_trace
 from evalbot.review.snapshot import TraceSnapshot
@@ -14,6 +21,8 @@ Json = dict[str, Any]
 
 # How many traces are looked at to tell whether a system prompt repeats.
 _COMPARED_TRACES = 20
+# In characters. That is about a screenful on a phone.
+_LONG_PROMPT = 1000
 
 
 @dataclass(frozen=True)
@@ -26,15 +35,26 @@ class PagePosition:
 
 
 def trace_view(snapshot: TraceSnapshot, id: str, position: PagePosition) -> Json:
+    """The trace's text, its questions and this rater's answers."""
     item = snapshot.item(id, position.judge)
+    blocks = blocks_of(snapshot, item)
+    view = labels_view(snapshot, id, position)
+    view["blocks"] = [with_markdown(block) for block in blocks]
+    view["marks"] = [mark._asdict() for mark in marks_of(_disputed_locations(item), blocks)]
+    return view
 
-    def is_repeated(prompt: str) -> bool:
-        others = (other for other in snapshot.items().values() if other.id != id)
+
+def blocks_of(snapshot: TraceSnapshot, item: ReviewItem) -> list[MessageBlock]:
+    """The trace's text, laid out. A system prompt starts folded if it is long or other traces have it."""
+
+    def is_folded(prompt: str) -> bool:
+        if len(prompt) > _LONG_PROMPT:
+            return True
+        others = (other for other in snapshot.items().values() if other.id != item.id)
         compared = islice(others, _COMPARED_TRACES)
         return any(prompt in system_prompts(snapshot.content(other)) for other in compared)
 
-    blocks = message_blocks(snapshot.content(item), is_repeated)
-    return labels_view(snapshot, id, position) | {"blocks": [with_markdown(block) for block in blocks]}
+    return message_blocks(snapshot.content(item), is_folded)
 
 
 def labels_view(snapshot: TraceSnapshot, id: str, position: PagePosition) -> Json:
@@ -45,7 +65,7 @@ def labels_view(snapshot: TraceSnapshot, id: str, position: PagePosition) -> Jso
     questions = []
     for slots in item.questions().values():
         questions.append(question_view(slots) | _answer(item, slots, shows_raters))
-    new_in_files = [slot.trace.file for slot in item.slots if not snapshot.is_in_file(slot)]
+    new_in_files = [slot.trace.file for slot in item.slots if not slot.is_in_file]
     view = {
         "id": id,
         "version": snapshot.version(item),
@@ -56,7 +76,7 @@ def labels_view(snapshot: TraceSnapshot, id: str, position: PagePosition) -> Jso
         "mode": "",
         "questions": questions,
     }
-    if snapshot.is_in_file(item.slots[0]):
+    if item.slots[0].is_in_file:
         view |= {"place": f"{item.trace.file}:{item.trace.line}", "split": item.trace.split}
     if item.is_labelled:
         view["mode"] = snapshot.mode(item)
@@ -84,10 +104,16 @@ def search(snapshot: TraceSnapshot, judge: str, words: str) -> list[str]:
     return sorted(found, key=lambda id: id.casefold() != wanted)
 
 
-def repeated_prompts(snapshot: TraceSnapshot, items: list[ReviewItem]) -> set[str]:
-    """The system prompts that several of these traces have."""
-    counts = Counter(prompt for item in items for prompt in system_prompts(snapshot.content(item)))
-    return {prompt for prompt, count in counts.items() if count > 1}
+def _disputed_locations(item: ReviewItem) -> list[Location]:
+    """Where the rules that disagree with this rater's pass found a failure."""
+    if not item.is_disputed:
+        return []
+    locations: list[Location] = []
+    for slot in item.slots:
+        verdict = slot.criterion.verdict(slot.trace)
+        if verdict and slot.is_disputed:
+            locations += verdict.locations or []
+    return locations
 
 
 def _answer(item: ReviewItem, slots: list[LabelSlot], shows_raters: bool) -> Json:
@@ -106,8 +132,10 @@ def _answer(item: ReviewItem, slots: list[LabelSlot], shows_raters: bool) -> Jso
         answer["revealed"] = {
             "verdicts": [_verdict(slot) for slot in slots if slot.judge],
             "disputed": any(slot.is_disputed for slot in slots),
-            "raters": _other_raters(first) if shows_raters else [],
+            "raters": [],
         }
+        if shows_raters:
+            answer["revealed"]["raters"] = _other_raters(first)
     return answer
 
 

@@ -5,8 +5,8 @@ import io
 
 import pytest
 
-from evalbot.files.editing import REMOVE, set_fields
-from evalbot.files.editing.json_lines import set_fields_on_line
+from evalbot.files.editing import REMOVE, append_rows, set_fields
+from evalbot.files.editing.json_lines import append_line, set_fields_on_line
 from evalbot.files.rows import read_rows
 
 LINES = '{"id":"a","note":"x"}\r\n\n{ "id": "b", "Label": null, "text": "é" }\n{"id": "c"}'
@@ -32,3 +32,16 @@ def test_it_agrees_with_the_general_edit(data):
         if edited:
             assert edited.data == expected
             assert edited.row == list(read_rows(io.BytesIO(expected), "t.jsonl", ["label"]))[row.index]
+
+
+@pytest.mark.parametrize("unended", QUICK + OTHERS)
+@pytest.mark.parametrize("end", [b"", b"\r\n"])
+def test_adding_a_line_agrees_with_the_general_edit(unended, end):
+    data = unended + end * (unended in QUICK)
+    values = {"id": "d", "text": "Très\nbref"}
+    *_, last = read_rows(io.BytesIO(data), "t.jsonl")
+    added = append_line(data, "t.jsonl", last, values, ())
+    assert added or not (end and unended in QUICK)
+    if added:
+        assert added.data == append_rows(data, "t.jsonl", [values])
+        assert added.row == list(read_rows(io.BytesIO(added.data), "t.jsonl"))[-1]

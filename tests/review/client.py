@@ -40,8 +40,9 @@ def changed_lines(before, after):
 class Review:
     def __init__(self, process):
         self.url = process.stdout.readline().strip()
-        assert self.url, process.stderr.read()
-        self.process, self.address = process, urlsplit(self.url)
+        assert self.url, "`evalbot review` ended before it printed an address."
+        self.process = process
+        self.address = urlsplit(self.url)
         self.judges = self.call("overview")["judges"]
 
     def request(self, path, body=None, headers=None):

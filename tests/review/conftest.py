@@ -6,6 +6,7 @@ import pytest
 
 from tests.real.tools import program
 from tests.review.client import Review
+from tests.review.forking import ReviewProcess
 
 SCREENS = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 390, "height": 700}}
 
@@ -13,7 +14,15 @@ SCREENS = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 390, "h
 @pytest.fixture
 def review(project):
     """Starts `evalbot review` with the given arguments."""
-    return lambda *args: Review(project.spawn("review", "--no-browser", *args))
+    processes = []
+
+    def start(*args):
+        processes.append(ReviewProcess(project.root, args))
+        return Review(processes[-1])
+
+    yield start
+    for process in processes:
+        process.stop()
 
 
 @pytest.fixture(scope="module")

@@ -15,5 +15,6 @@ def answer_all(project, *args, **answer):
     data = exported(project, *args)
     questions = [question for each in data["traces"] for question in each["questions"]]
     answers = [question["asked"] | {"judge": question["judge"]} | answer for question in questions]
-    file = {"evalbot_answers": 1, "rater": data["rater"], "show": data["show"], "answers": answers}
+    file = {"evalbot_answers": 1, "answers": answers}
+    file |= {key: data[key] for key in ("rater", "show", "offer")}
     project.write("answers.json", json.dumps(file))

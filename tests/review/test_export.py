@@ -96,7 +96,7 @@ def test_merging_reports_and_leaves_what_changed_meanwhile(project):
     said = project.cli("review", "--merge", "answers.json").stdout
     assert "`a` for `curt`: its text has changed" in said
     assert "`b` for `curt`: it has been labelled pass meanwhile" in said
-    assert "`c` for `curt`: the files under review do not" in said
+    assert "`c` for `curt`: the trace is no longer in its file" in said
     merged = [trace("d", "fail", note="Mine\nCurt"), trace("e", "fail", note="Curt")]
     assert project.read_jsonl("golden.jsonl") == [*now[:2], *merged]
 

@@ -95,10 +95,10 @@ def test_each_line_reads_in_its_own_direction_and_only_embedded_images_show(proj
     declare(project, *rows)
     open_report(page, project, "check")
     page.click(".entry summary")
-    expect(page.locator("dd div", has_text="iPhone")).to_have_css("direction", "rtl")
-    expect(page.locator("dd div", has_text="He said")).to_have_css("direction", "ltr")
+    expect(page.locator(".text div", has_text="iPhone")).to_have_css("direction", "rtl")
+    expect(page.locator(".text div", has_text="He said")).to_have_css("direction", "ltr")
     expect(page.locator("img")).to_have_js_property("naturalWidth", 1)
-    expect(page.locator(".entry")).to_contain_text("[image] https://example.invalid/a.png")
+    expect(page.locator(".entry")).to_contain_text("[image, not shown: https://example.invalid/a.png]")
 
 
 @pytest.mark.browser

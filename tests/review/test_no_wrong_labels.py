@@ -106,8 +106,7 @@ def test_a_failed_save_gives_one_error_and_keeps_the_trace_and_note(project, rev
     declare(project, *map(trace, ids))
     app = visit(page, review(), "a")
     if cause == "does not answer":
-        app.process.kill()
-        app.process.wait()
+        app.process.stop()
     else:
         app.decide("a", label="fail")
     before = project.read("golden.jsonl")

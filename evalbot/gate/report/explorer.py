@@ -1,6 +1,7 @@
 """A judge's matrix with its small print, and the lists of the traces behind its counts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from evalbot.core.vocabulary import SEVERITY_MEANINGS, Status, pluralize
@@ -11,9 +12,12 @@ from evalbot.gate.result.judge import Case, JudgeResult
 from evalbot.gate.result.probe import probes_in_words
 from evalbot.report import blocks as b
 from evalbot.report.destination import Destination
+from evalbot.traces.conversation import as_turns
 
 
 class _Group(NamedTuple):
+    """Traces that are counted beside the matrix, such as those that a change broke."""
+
     words: str
     tone: str = ""
     has_list: bool = True
@@ -68,7 +72,7 @@ def explorer(judge: JudgeResult, status: Status, destination: Destination) -> b.
         others = [case for case in judge.agreements or () if case.id not in listed]
         # Held-out traces have nothing to read, so they come last.
         others.sort(key=lambda case: case.held_out)
-        return (case_item(case, (), destination) for case in others)
+        return (_golden_item(case, (), destination) for case in others)
 
     titles = _list_titles(judge, groups)
     return b.Explorer(blocks, items, titles, _first_to_open(judge, groups), page_items=agreements)
@@ -110,14 +114,24 @@ def _items(judge: JudgeResult, groups: Groups, destination: Destination) -> Iter
             group_of.update(dict.fromkeys(ids, key))
     for case in _listed_cases(judge):
         group = group_of.pop(case.id, None)
-        keys = [group] if group else []
+        keys = []
+        if group:
+            keys.append(group)
         if case.severity and group != "broken":
             keys.append("mistakes")
-        yield case_item(case, keys, destination)
+        yield _golden_item(case, keys, destination)
     # Of these, such as the removed traces, the result has only the id.
     yield from (b.Item(id, [key]) for id, key in group_of.items())
     yield from (problem_item(problem, "errors", destination) for problem in judge.problems)
     yield from (problem_item(leak, "leaked", destination) for leak in judge.leaked)
+
+
+def _golden_item(case: Case, keys: Sequence[str], destination: Destination) -> b.Item:
+    """A golden trace. A page draws one that has turns as a conversation, and opens it where it failed."""
+    item = case_item(case, keys, destination)
+    if not any(map(as_turns, case.content.values())):
+        return item
+    return replace(item, conversations=[b.Conversation(case.content, case.locations)])
 
 
 def _listed_cases(judge: JudgeResult) -> list[Case]:

@@ -25,6 +25,7 @@ _CODE = re.compile(r"`([^`\n]+)`")
 
 
 def draw_html(outline: Outline) -> str:
+    """The outline as one page, which needs no other file."""
     page = _Page(crowded=len(outline.body) > 3)
     summary = page.inside().draw(outline.summary)
     body = page.draw(outline.body)
@@ -52,9 +53,11 @@ class _Page:
     scripts: dict[str, str] = field(default_factory=dict)
     """With `styles`, the source text of the assets that drawings bring, by path."""
     crowded: bool = False
-    """With only a few sections, none is worth folding."""
+    """Whether the page has so many sections that the calm ones start folded."""
     nested: bool = False
+    """Whether the block stands inside another."""
     exploring: bool = False
+    """Whether it stands in an `Explorer`, where a click on a count lists its traces."""
 
     def inside(self, *, exploring: bool = False) -> "_Page":
         return replace(self, nested=True, exploring=exploring or self.exploring)
@@ -98,8 +101,8 @@ def render_page(
 
     `styles` and `scripts` are trusted source text. With `connects`, the page may call its own server.
     """
-    style = "\n".join([asset(_HOME, "look.css"), *styles])
-    script = "\n".join([asset(_HOME, "elements.js"), *scripts])
+    style = "\n".join([shared_asset("look.css"), *styles])
+    script = "\n".join([shared_asset("elements.js"), shared_asset("direction.js"), *scripts])
     policy = "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:"
     policy += f"; style-src {_hash(style)}; script-src {_hash(script)}"
     if connects:

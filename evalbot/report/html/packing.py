@@ -3,37 +3,33 @@
 Many judges list the same traces, so each value is stored once on the page, and referred to by its index.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from evalbot.core.verdicts import Location
 from evalbot.report.blocks import Conversation, Explorer, Item
 from evalbot.report.html.conversation import BlockTable, MessageBlock, message_blocks, with_markdown
-
-
-class _Mark(NamedTuple):
-    """Where a check failed. The page reads it as a list, in this order."""
-
-    position: int
-    check: str
-    text: str | None
+from evalbot.report.html.marks import Mark, marks_of
 
 
 class _PackedConversation(NamedTuple):
     title: str
     blocks: tuple[int, ...]
-    marks: tuple[_Mark, ...]
+    marks: tuple[Mark, ...]
 
 
 @dataclass(frozen=True)
 class _LaidOut:
+    """The blocks of a trace, by their indexes."""
+
     content: Mapping[str, object]
     """Kept so that no other object takes its `id()`."""
     indexes: tuple[int, ...]
 
 
 class ItemPacker:
+    """Packs all the lists of one page."""
+
     def __init__(self) -> None:
         self._values: dict[Hashable, int] = {}
         self._blocks = BlockTable()
@@ -41,6 +37,7 @@ class ItemPacker:
         self._formatted: set[int] = set()
 
     def pack(self, explorer: Explorer) -> list[list[int]]:
+        """Each item as the indexes of its values."""
         packed = [self._pack_item(item) for item in explorer.items]
         # Parsing Markdown is too slow for `page_items`, which may be every golden trace.
         for item in explorer.items:
@@ -70,14 +67,9 @@ class ItemPacker:
     def _pack_conversation(self, conversation: Conversation) -> _PackedConversation:
         marks = []
         if conversation.locations:
-            blocks = _blocks_of(conversation.content)
-            for location in conversation.locations:
-                position = _position_of(location, blocks)
-                if position is not None:
-                    marks.append(_Mark(position, location.check, location.text))
-        return _PackedConversation(
-            conversation.title, self._block_indexes(conversation.content), tuple(marks)
-        )
+            marks = marks_of(conversation.locations, _blocks_of(conversation.content))
+        blocks = self._block_indexes(conversation.content)
+        return _PackedConversation(conversation.title, blocks, tuple(marks))
 
     def _block_indexes(self, content: Mapping[str, object]) -> tuple[int, ...]:
         if id(content) not in self._laid_out:
@@ -95,20 +87,3 @@ def _absolute_url(item: Item) -> str | None:
     if item.url and item.url.startswith("http"):
         return item.url
     return None
-
-
-def _position_of(location: Location, blocks: Sequence[MessageBlock]) -> int | None:
-    """The block that the location names or, failing that, the nearest one that holds it."""
-    positions = []
-    for position, block in enumerate(blocks):
-        if (
-            block["field"] == location.field
-            and "values" in block
-            and location.turn in (None, block.get("turn"))
-        ):
-            positions.append(position)
-    if location.call is None:
-        exact = [position for position in positions if "role" in blocks[position]]
-    else:
-        exact = [position for position in positions if blocks[position].get("call") == location.call]
-    return next(iter(exact or positions), None)

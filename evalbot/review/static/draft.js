@@ -36,7 +36,7 @@ async function createDraft(body) {
     rememberForUndo(token, `the draft of \`${body.name}\``, currentPlace());
     byId("drafting").close();
     const next = `Write its rubric in \`judges/${body.name}.md\`, and then run \`evalbot run\`.`;
-    announce(`Drafted \`${body.name}\`, which sees \`${shown.join("`, `")}\`. ${next}`, "good");
+    announce(`Drafted \`${body.name}\`, which sees ${named(shown)}. ${next}`, "good");
     await showModes();
   } catch (error) {
     draftError.replaceChildren(...prose(error.message));

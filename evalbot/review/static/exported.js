@@ -23,7 +23,7 @@ function answeredQuestions(trace, judge, answers) {
   return questionsOf(trace, judge).map((question) => ({ ...question, ...NO_ANSWER, ...own[question.judge], revealed: null }));
 }
 
-/** Beside judges, the open question needs no answer. */
+/** Whether a trace is done. Beside judges, the open question needs no answer. */
 function hasAllLabels(questions) {
   return questions.every(({ judge, label }) => label || (!judge && questions.length > 1));
 }
@@ -45,7 +45,6 @@ function exportedOverview({ judge }) {
     uncounted: [],
     progress: { total: traces.length, fail: failed, pass: labelled.length - failed, bounds: [] },
     queues: { unlabelled: traces.length - labelled.length, all: traces.length },
-    when_done: "Press “Save answers”, and send that file to the person who gave you this page.",
   };
 }
 
@@ -57,7 +56,7 @@ function exportedQueue({ judge, queue }) {
 
 function exportedTrace({ id, judge }) {
   if (!exportedTraces.has(id)) throw new Error(`This page has no trace \`${id}\`.`);
-  return { ...labelsView(id, judge), blocks: blocksOf(exportedTraces.get(id)) };
+  return { ...labelsView(id, judge), blocks: blocksOf(exportedTraces.get(id)), marks: [] };
 }
 
 function searchExported({ judge, words }) {
@@ -71,7 +70,7 @@ function searchExported({ judge, words }) {
   return { ids: ids.toSorted((one, other) => (other === words) - (one === words)) };
 }
 
-/** The token for an undo is the trace's earlier answers. */
+/** Stores the responses. The token for an undo is the trace's earlier answers. */
 function decideExported({ body: { id, version, judge, responses } }) {
   if (labelsView(id, judge).version !== version) throw new Error(`\`${id}\` was changed in another tab. Look at it again.`);
   const before = storedAnswers().get(id) ?? {};
@@ -97,16 +96,31 @@ async function call(path, request = {}) {
   return EXPORTED_CALLS[path]({ judge: state.judge, ...request });
 }
 
-/** What `answers.py` reads. It holds no trace's text. */
+/** What `answers.py` reads. It has every note, also one that was still being typed when the page was closed. */
 function answersFile() {
   const stored = storedAnswers();
+  const typed = typedNotes.all();
   const answers = [];
   for (const trace of exported.traces) {
-    for (const { judge, label, severity, note, asked } of answeredQuestions(trace, "", stored)) {
+    for (const question of answeredQuestions(trace, "", stored)) {
+      const { judge, label, severity, asked } = question;
+      const note = typed[typedNotes.key(trace, question)]?.trim() ?? question.note;
       if (label || note) answers.push({ ...asked, judge, label, severity, note });
     }
   }
-  return { evalbot_answers: 1, rater: exported.rater, show: exported.show, answers };
+  const { rater, show, offer } = exported;
+  return { evalbot_answers: 1, rater, show, offer, answers };
+}
+
+/** The ids of the traces with a note for which the rater has chosen no judge. */
+function idsWithUnassignedNotes() {
+  const typed = typedNotes.all();
+  return exported.traces.filter((trace) => typed[typedNotes.key(trace, UNCHOSEN)]?.trim()).map(({ id }) => id);
+}
+
+function nextStepElements() {
+  const save = element("button", { type: "submit", click: () => leave(saveAnswersFile) }, "Save my answers");
+  return [remark("Save your answers, and send that file to the person who gave you this page."), save];
 }
 
 function saveAnswersFile() {
@@ -116,7 +130,10 @@ function saveAnswersFile() {
   element("a", { href: url, download: exported.answers_name }).click();
   storage.set("hasNewAnswers", false);
   const saved = `Saved ${pluralize(file.answers.length, "answer")} as \`${exported.answers_name}\` in your downloads.`;
-  announce(`${saved} Send that file to the person who gave you this page.`, "good");
+  const unassigned = idsWithUnassignedNotes();
+  if (!unassigned.length) return announce(`${saved} Send that file to the person who gave you this page.`, "good");
+  const lacking = `It lacks your note on ${named(unassigned)}. Choose the failure that the note is about, and save again.`;
+  announce(`${saved} ${lacking}`, "warn");
 }
 
 /** Takes up the answers in a saved file, to go on in another browser. Those given here stay as they are. */

@@ -22,7 +22,8 @@ async function showModes() {
   for (const id of grouping.ticked) setMember(grouping.ticked, id, grouping.modeOf.has(id));
   const empty = element("p", { class: "card muted" }, "Traces that you fail appear here, with their notes.");
   byId("suggestions").replaceChildren(...suggestions.map(suggestionElement).filter(Boolean));
-  byId("mode-list").replaceChildren(...(modes.length ? modes.map(modeElement) : [empty]));
+  byId("mode-list").replaceChildren(...modes.map(modeElement));
+  if (!modes.length) byId("mode-list").append(empty);
   redraw("mode-names", modes.map(({ name }) => element("option", { value: name })));
   filterNotes();
 }
@@ -100,8 +101,8 @@ function group(ids, mode, done) {
       const { undo: token, relabelled } = await call("group", { body: { traces, mode } });
       rememberForUndo(token, `the grouping of ${pluralize(ids.length, "trace")}`, currentPlace());
       if (relabelled.length) {
-        const judges = [...new Set(relabelled)].join("`, `");
-        announce(`That changed ${pluralize(relabelled.length, "label")} for \`${judges}\`. Undo takes it back.`, "warn");
+        const judges = named(new Set(relabelled));
+        announce(`That changed ${pluralize(relabelled.length, "label")} for ${judges}. Undo takes it back.`, "warn");
       }
       for (const id of ids) grouping.ticked.delete(id);
       done?.();

@@ -6,12 +6,16 @@ const JUDGE_KEYS = [..."acdeghijkovxyz"];
 const UNCHOSEN = { judge: null, note: "" };
 
 const nameOf = (question) => question.names.filter(Boolean).join(", ") || "Something else";
-const failureOf = (question) => question.failure || (question.judge ? "" : "Something is wrong that no judge looks for.");
 const hasSeveralQuestions = () => state.shown?.questions.length > 1;
 const questionOf = (judge) => state.shown?.questions.find((question) => question.judge === judge);
 const selectedQuestion = () => (hasSeveralQuestions() ? questionOf(state.selected) : state.shown?.questions[0]);
 const noteOwner = () => selectedQuestion() ?? UNCHOSEN;
 const isDisputed = (question) => !state.isBlind && Boolean(question?.revealed?.disputed);
+
+function failureOf(question) {
+  if (question.judge) return question.failure;
+  return "Something is wrong that no judge looks for.";
+}
 
 /** A judge keeps its key from trace to trace, also where some judges are not asked. */
 function keyOf(question) {
@@ -64,7 +68,10 @@ function questionTile(question) {
     keyElement(keyOf(question)),
     element("small", { dir: direction(failureOf(question)) }, failureOf(question)),
   ];
-  const choose = () => (questionOf(judge)?.label ? select(judge) : answerFor(judge, "fail"));
+  const choose = () => {
+    if (questionOf(judge)?.label) select(judge);
+    else answerFor(judge, "fail");
+  };
   return button(words, choose, {
     "data-judge": judge,
     "data-tone": label ?? "",
@@ -75,17 +82,20 @@ function questionTile(question) {
 
 function taskElement(questions) {
   const [first] = questions;
-  if (questions.length > 1) return element("p", {}, "Choose each failure, then pass the rest.");
+  if (questions.length > 1) return element("p", {}, "Choose each failure that you see, then pass the rest.");
   if (first.failure) return element("p", {}, "Fail if: ", isolated(first.failure));
-  return element("p", {}, first.judge ? `Does it pass ${nameOf(first)}?` : "Is this trace acceptable?");
+  if (first.judge) return element("p", {}, `Does it pass ${nameOf(first)}?`);
+  return element("p", {}, "Is this trace acceptable?");
 }
 
 function passWords(questions) {
   if (questions.length === 1) return "Pass";
   if (questions.every((question) => question.label || !question.judge)) return "Keep these labels";
-  return questions.some((question) => question.label) ? "Pass the rest" : "Pass for all";
+  if (questions.some((question) => question.label)) return "Pass the rest";
+  return "Pass for all";
 }
 
+/** Brings the controls in line with the trace on screen. */
 function showControls() {
   const trace = state.shown;
   const question = selectedQuestion();
@@ -149,18 +159,23 @@ function showPrevious() {
   redraw("previous", standing.length && [element("h3", {}, "Just saved: ", element("code", {}, trace.id)), standing]);
 }
 
+/** What the labels show about each judge. Judges of which the same holds share a sentence. */
+function boundElements(bounds) {
+  const byText = Map.groupBy(bounds, ({ text }) => text);
+  return [...byText].map(([text, alike]) => {
+    if (byText.size === 1) return remark(text);
+    return remark(`${named(alike.map(({ judge }) => judge))}: ${text}`);
+  });
+}
+
 function showProgress({ progress, uncounted }) {
   const done = progress.fail + progress.pass;
-  const boundsByText = [...Map.groupBy(progress.bounds, ({ text }) => text)];
-  const boundElement = ([text, bounds]) => {
-    if (boundsByText.length === 1) return remark(text);
-    return remark(`\`${bounds.map(({ judge }) => judge).join("`, `")}\`: ${text}`);
-  };
-  redraw("progress",
-    element("div", { class: "row" },
-      element("b", {}, `${number(done)} of ${number(progress.total)} labelled`),
-      element("small", {}, `${number(progress.fail)} fail · ${number(progress.pass)} pass`)),
-    element("progress", { max: progress.total, value: done, "aria-label": "Labelled" }),
-    boundsByText.map(boundElement),
-    uncounted.map((field) => remark(`The gate will count your labels once you add \`${field}\` to the judge's \`label\` in the config.`)));
+  const counts = element("div", { class: "row" },
+    element("b", {}, `${number(done)} of ${number(progress.total)} labelled`),
+    element("small", {}, `${number(progress.fail)} fail · ${number(progress.pass)} pass`));
+  const bar = element("progress", { max: progress.total, value: done, "aria-label": "Labelled" });
+  const notCounted = `The gate counts your labels once each judge's \`label\` in the config lists its own: ${named(uncounted)}.`;
+  redraw("counts", counts, bar, uncounted.length && remark(notCounted));
+  redraw("bounds", boundElements(progress.bounds));
+  byId("bounds").parentElement.hidden = !progress.bounds.length;
 }

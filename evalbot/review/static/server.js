@@ -18,6 +18,11 @@ async function call(path, { body, ...query } = {}) {
   return answer;
 }
 
+function nextStepElements() {
+  if (!["changed", "product"].includes(state.tab)) return remark("Choose a queue above.");
+  return remark("Run the check again to see what your labels change. Then read the diff, and commit it.");
+}
+
 addEventListener("beforeunload", (event) => {
   if (tasks.unfinished || Object.values(typedNotes.all()).some(Boolean)) event.preventDefault();
 });

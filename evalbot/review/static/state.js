@@ -14,6 +14,7 @@ const state = {
   /** The open queue as it was on opening, so that labelling shifts nothing. */
   ids: [],
   position: 0,
+  /** The judges, the queues' sizes and the progress. */
   overview: null,
   /** The trace on screen. It is null while the page moves, so that no key can label a trace unseen. */
   shown: null,
@@ -25,6 +26,7 @@ const state = {
   awaitsJudge: false,
   /** The `judge` and `name` of a new kind of failure that is being typed. */
   newFailure: null,
+  /** The trace whose verdicts show under "Just saved". */
   lastSaved: null,
   showsRawText: false,
 };
@@ -76,12 +78,15 @@ const typedNotes = {
 };
 
 /** One of evalbot's messages as nodes. Backticks mark a name. */
-const prose = (text) => text.split("`").map((part, index) => (index % 2 ? element("code", {}, isolated(part)) : part));
+const prose = (text) => mapMatches(text, /`([^`]*)`/, (name) => element("code", {}, isolated(name)), String);
+
+/** Names for a message, as in "`a`, `b`". */
+const named = (names) => [...names].map((name) => `\`${name}\``).join(", ");
 
 /** Replaces an element's content, unless it is the same: a tap on a button that is replaced would be lost. */
 function redraw(id, ...content) {
   const parent = byId(id);
-  const children = content.flat(Infinity).filter(Boolean);
+  const children = nodesIn(content);
   const isSame = children.length === parent.children.length
     && children.every((child, index) => child.isEqualNode(parent.children[index]));
   if (isSame) return;
@@ -101,7 +106,7 @@ let hintTimer;
 
 /** Says briefly what a key did, or why it did nothing. With no text, it clears the last hint. */
 function hint(text = "") {
-  byId("hint").replaceChildren(...(text ? prose(text) : []));
+  byId("hint").replaceChildren(...nodesIn(prose(text)));
   clearTimeout(hintTimer);
   if (text) hintTimer = setTimeout(hint, HINT_MS);
 }
@@ -109,6 +114,7 @@ function hint(text = "") {
 /** Work that waits for this takes no time from painting the next trace. Safari has only the timer. */
 const afterPaint = () => new Promise((resolve) => (window.requestIdleCallback ?? setTimeout)(resolve, { timeout: 50 }));
 
+/** The saves and moves that wait in line. */
 const tasks = {
   last: Promise.resolve(),
   unfinished: 0,

@@ -32,10 +32,11 @@ async function undoLastChange() {
   fetched.clear();
   state.lastSaved = null;
   await openAt(change.place);
-  hint(change.token ? `Undid ${change.what}.` : "Your last action changed nothing, so nothing was undone.");
+  if (change.token) hint(`Undid ${change.what}.`);
+  else hint("Your last action changed nothing, so nothing was undone.");
 }
 
-/** A note that is being typed stays with its trace, unsaved. */
+/** Undoes the last change once the saves before it are done. A note that is being typed stays with its trace. */
 function undo() {
   const { failures } = tasks;
   const trace = state.shown;
@@ -46,7 +47,7 @@ function undo() {
     try {
       await undoLastChange();
     } finally {
-      if (state.tab !== "modes" && byId("trace-id")?.textContent === trace?.id) state.shown ??= trace;
+      resumeIfShown(trace);
     }
   });
 }

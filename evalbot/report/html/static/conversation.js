@@ -1,4 +1,4 @@
-// Draws what `conversation.py` laid out. In `view`, `pattern` finds words to mark, and `raw` turns Markdown off.
+// Draws what `conversation.py` laid out, for reports and for `review`.
 
 /** A call or result that is longer than this starts folded. */
 const FOLD_OVER = 280;
@@ -6,27 +6,27 @@ const GLIMPSE_LENGTH = 200;
 
 /** Plain text, in which each line has its own direction. */
 function textElement(text, pattern) {
-  if (!text.match(RIGHT_TO_LEFT_WORD)) return element("div", { class: "text", dir: "ltr" }, marked(text, pattern));
-  const lineElement = (line) => element("div", { dir: direction(line) }, marked(line || " ", pattern));
-  return element("div", { class: "text" }, text.split("\n").map(lineElement));
+  if (!hasRightToLeft(text)) return element("div", { class: "text", dir: "ltr" }, marked(text, pattern));
+  return element("div", { class: "text" }, text.split("\n").map((line) => lineElement(line, pattern)));
 }
 
 function markdownNode(node, pattern) {
   if (typeof node === "string") return marked(node, pattern);
   const [tag, attributes, ...children] = node;
-  const content = children.map((child) => markdownNode(child, pattern));
   // A message's headings are no part of the page's outline.
-  const drawn = /^h\d$/.test(tag) ? element("p", { class: "heading" }, content) : element(tag, attributes, content);
+  if (/^h\d$/.test(tag)) return markdownNode(["p", { class: "heading" }, ...children], pattern);
+  const drawn = element(tag, attributes, children.map((child) => markdownNode(child, pattern)));
   if (drawn.matches("p, li, ul, ol, th, td, blockquote")) drawn.dir = direction(drawn.textContent);
-  return tag === "table" ? element("div", { class: "scroll" }, drawn) : drawn;
+  if (tag === "table") return element("div", { class: "scroll" }, drawn);
+  return drawn;
 }
 
 function formattedElement({ text, markdown }, { pattern, raw }) {
   if (raw) return textElement(text, pattern);
   const drawn = element("div", { class: "text formatted" }, markdown.map((node) => markdownNode(node, pattern)));
   // Words that reach across markup can be marked only in the raw text.
-  const hidesMatch = pattern?.test(text) && !drawn.querySelector("mark");
-  return hidesMatch ? textElement(text, pattern) : drawn;
+  if (pattern?.test(text) && !drawn.querySelector("mark")) return textElement(text, pattern);
+  return drawn;
 }
 
 function fieldsElement(fields, view) {
@@ -80,8 +80,8 @@ function glimpseElement(texts) {
 function stepElement({ title, values, folded }, view) {
   const texts = values.flatMap(textsOf);
   const length = texts.join(" ").length;
-  const content = length ? values.map((value) => valueElement(value, view)) : element("i", { class: "muted" }, "empty");
-  const body = element("div", { class: "body" }, content);
+  const body = element("div", { class: "body" }, values.map((value) => valueElement(value, view)));
+  if (!length) body.replaceChildren(element("i", { class: "muted" }, "empty"));
   const showsAtOnce = !folded && (length <= FOLD_OVER || body.querySelector("img"));
   const open = Boolean(showsAtOnce || body.querySelector("mark"));
   const summary = element("summary", {}, element("b", {}, marked(title, view.pattern)), glimpseElement(texts));
@@ -95,5 +95,23 @@ function blockElement(block, view) {
     element("div", { class: "speaker" }, marked(block.title, view.pattern)),
     element("div", { class: "said" }, block.values.map((value) => valueElement(value, view))));
 }
+
+/**
+ * The block at this position of a conversation, framed if the conversation failed there.
+ * Each of its `marks` has the `position`, the `check` that failed, and any `text` to highlight.
+ */
+function blockElementAt({ blocks, marks }, position, view) {
+  const marksHere = marks.filter((mark) => mark.position === position);
+  if (!marksHere.length) return blockElement(blocks[position], view);
+  const pattern = patternFor([...marksHere.map((mark) => mark.text), ...view.words]);
+  const drawn = blockElement(blocks[position], { ...view, pattern });
+  drawn.open = true;
+  const checks = new Set(marksHere.map((mark) => mark.check));
+  const caption = element("div", { class: "note" }, `Fails ${[...checks].join(", ")}`);
+  return element("div", { class: "failing" }, isolateUsersWords(caption), drawn);
+}
+
+/** How to draw blocks: with these words marked and, with `raw`, Markdown as it was typed. */
+const viewOf = (words, raw) => ({ words, pattern: patternFor(words), raw });
 
 const hasMarkdown = (blocks) => blocks.some((block) => block.values?.some((value) => value.markdown));

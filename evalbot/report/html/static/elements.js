@@ -1,5 +1,4 @@
-const RIGHT_TO_LEFT_WORD = /[\p{sc=Hebrew}\p{sc=Arabic}\p{sc=Syriac}\p{sc=Thaana}]+/gu;
-const WORD = /[\p{L}\p{M}]+/gu;
+// Builds elements from text. Every page has these.
 
 /** Builds an element. String children become text nodes, so a trace can never become markup. */
 function element(tag, attributes = {}, ...children) {
@@ -8,33 +7,40 @@ function element(tag, attributes = {}, ...children) {
     if (typeof value === "function") node.addEventListener(name, value);
     else if (value !== false && value != null) node.setAttribute(name, value);
   }
-  node.append(...children.flat(Infinity).filter(Boolean));
+  node.append(...nodesIn(children));
   return node;
 }
+
+/** Flattens nested lists of children, and drops those that a condition left out. */
+const nodesIn = (children) => children.flat(Infinity).filter(Boolean);
 
 const badge = (text, tone = text) => element("span", { class: "badge", "data-tone": tone }, text);
 const button = (words, click, attributes = {}) => element("button", { type: "button", click, ...attributes }, words);
 const number = (count) => count.toLocaleString("en");
-const pluralize = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-/** The direction of most of the words. The first one misleads where Hebrew opens with an English name. */
-function direction(text) {
-  const rightToLeft = text.match(RIGHT_TO_LEFT_WORD)?.length;
-  if (!rightToLeft) return "ltr";
-  return rightToLeft * 2 >= text.match(WORD)?.length ? "rtl" : "ltr";
+function pluralize(count, noun) {
+  if (count === 1) return `1 ${noun}`;
+  return `${number(count)} ${noun}s`;
 }
 
-/** A user's words inside one of evalbot's sentences. They keep their own direction, and leave the rest alone. */
-const isolated = (text, pattern) => element("bdi", { dir: direction(text) }, marked(text, pattern));
-
-/** A pattern that finds any of these phrases, in any letter case. It is null where there are none. */
+/** A pattern that finds any of these phrases, in any letter case and spacing. It is null where there are none. */
 function patternFor(phrases) {
-  const literals = phrases.filter(Boolean).map((phrase) => phrase.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-  return literals.length ? new RegExp(`(${literals.join("|")})`, "iu") : null;
+  const escaped = (phrase) => phrase.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/\s+/g, "\\s+");
+  const literals = phrases.filter(Boolean).map(escaped);
+  if (!literals.length) return null;
+  return new RegExp(`(${literals.join("|")})`, "iu");
+}
+
+/** Splits text at a pattern that has one group, and draws the matches in one way and the rest in another. */
+function mapMatches(text, pattern, drawMatch, drawRest) {
+  return text.split(pattern).map((part, index) => {
+    if (index % 2) return drawMatch(part);
+    return drawRest(part);
+  });
 }
 
 /** The text as nodes, with each match of `pattern` marked. */
 function marked(text, pattern) {
   if (!pattern) return [text];
-  return text.split(pattern).map((part, index) => (index % 2 ? element("mark", {}, part) : part));
+  return mapMatches(text, pattern, (match) => element("mark", {}, match), String);
 }

@@ -3,6 +3,8 @@
 
 const PAGE_SIZE = 25;
 const PREVIEW_LENGTH = 300;
+/** How many characters of a preview stand before the word that was searched for. */
+const PREVIEW_LEAD = 20;
 const IMAGE = /(data:image\/(?:png|jpeg|gif|webp);base64,[A-Za-z0-9+/]+=*)/;
 /** The `values` and `blocks` that items refer to by index. */
 let sharedValues;
@@ -24,12 +26,16 @@ function unpack(packed) {
   return { id, place, url, keys, badges, remarks, texts, conversations: conversations.map(unpackConversation) };
 }
 
-const withoutImages = (text) => text.split(IMAGE).map((part, index) => (index % 2 ? "[image]" : part)).join("");
+const withoutImages = (text) => mapMatches(text, IMAGE, () => "[image]", String).join("");
 
-/** An item's texts, and then each conversation's from its end, since that is what a preview should show. */
+/** A conversation's texts, with those that a preview should show first: where it failed, and then its end. */
+function textsOfConversation({ blocks, marks }) {
+  const failing = marks.map(({ position }) => blocks[position]);
+  return [...failing, ...blocks.toReversed()].map(blockText);
+}
+
 function searchableTexts(item) {
-  const said = item.conversations.flatMap(({ blocks }) => blocks.map(blockText).reverse());
-  return [...item.texts.map(([, text]) => withoutImages(text)), ...said];
+  return [...item.texts.map(([, text]) => withoutImages(text)), ...item.conversations.flatMap(textsOfConversation)];
 }
 
 function hasAllWords(item, words) {
@@ -40,23 +46,41 @@ function hasAllWords(item, words) {
 
 /** A text's lines, each in its own direction, with its embedded images. */
 function lineElements(text, pattern) {
-  const partElement = (part, index) => (index % 2 ? element("img", { src: part, alt: "An image in the trace" }) : marked(part, pattern));
-  return text.split("\n").map((line) => element("div", { dir: direction(withoutImages(line)) }, line.split(IMAGE).map(partElement)));
+  const imageElement = (source) => element("img", { src: source, alt: "An image in the trace" });
+  const linesOf = (part) => part && part.split("\n").map((line) => lineElement(line, pattern));
+  return mapMatches(text, IMAGE, imageElement, linesOf);
 }
 
-/** One line from where the first word is found, or else from the start of the item's first text. */
-function previewElement(item, words) {
+/** The item's text from just before the first word that was searched for, or else the start of its first text. */
+function previewText(item, [word]) {
   const texts = searchableTexts(item);
-  const text = texts.find((each) => words.length && each.toLowerCase().includes(words[0])) ?? texts[0] ?? "";
-  const start = words.length ? Math.max(0, text.toLowerCase().indexOf(words[0]) - 20) : 0;
-  const shown = (start ? "…" : "") + text.slice(start, start + PREVIEW_LENGTH);
-  return element("div", { class: "preview", dir: direction(shown) }, marked(shown, patternFor(words)));
+  const text = texts.find((each) => word && each.toLowerCase().includes(word)) ?? texts[0] ?? "";
+  const start = text.toLowerCase().indexOf(word ?? "") - PREVIEW_LEAD;
+  if (start <= 0) return text.slice(0, PREVIEW_LENGTH);
+  return `…${text.slice(start, start + PREVIEW_LENGTH)}`;
 }
 
-/** What follows a remark's colon is a user's words, as in a waiver, and keeps its own direction. */
-function remarkElements(remark, index, pattern) {
-  const start = remark.includes(": ") ? remark.indexOf(": ") + 2 : 0;
-  return [index > 0 && " · ", marked(remark.slice(0, start), pattern), isolated(remark.slice(start), pattern)];
+function previewElement(item, words) {
+  const preview = lineElement(previewText(item, words), patternFor(words));
+  preview.className = "preview";
+  return preview;
+}
+
+function remarkElements(remarks, pattern) {
+  return remarks.map((remark, index) => [index > 0 && " · ", isolateUsersWords(element("span", {}, marked(remark, pattern)))]);
+}
+
+/** Scrolls the list, and not the page, until the place where an opened entry failed is in it. */
+function revealFailure(entry) {
+  const failing = entry.querySelector(".failing mark") ?? entry.querySelector(".failing");
+  const list = entry.parentElement;
+  if (!failing || !list) return;
+  const listBox = list.getBoundingClientRect();
+  const failingBox = failing.getBoundingClientRect();
+  if (failingBox.bottom <= listBox.bottom) return;
+  const toEntry = entry.getBoundingClientRect().top - listBox.top;
+  const toFailure = failingBox.top - listBox.top - listBox.height * 0.6;
+  list.scrollTop += Math.max(toEntry, toFailure);
 }
 
 function entryBody(item, words) {
@@ -73,17 +97,22 @@ function entryElement(item, words) {
   const heading = element("div", { class: "row" },
     element("code", { class: "entry-id" }, marked(item.id, pattern)),
     item.badges.map((text) => badge(text)),
-    element("small", {}, item.remarks.map((remark, index) => remarkElements(remark, index, pattern))),
+    element("small", {}, remarkElements(item.remarks, pattern)),
     element("small", { class: "end" }, place));
   if (!item.texts.length && !item.conversations.length) return element("div", { class: "entry bare", tabindex: -1 }, heading);
   const entry = element("details", { class: "entry" }, element("summary", {}, heading, previewElement(item, words)));
-  entry.addEventListener("toggle", () => entry.append(entryBody(item, words)), { once: true });
+  const drawBody = () => {
+    entry.append(entryBody(item, words));
+    revealFailure(entry);
+  };
+  entry.addEventListener("toggle", drawBody, { once: true });
   return entry;
 }
 
 /** Whether the item can show at a glance where it went wrong. */
 const pointsAtFailure = ({ conversations }) => conversations.length > 1 || conversations[0]?.marks.length > 0;
 
+/** A group of counts, a search box, and the list of the items that they select. */
 class Explorer {
   constructor(root) {
     const part = (selector) => root.querySelector(`:scope > ${selector}`);
@@ -128,14 +157,15 @@ class Explorer {
     this.items ??= JSON.parse(this.packed.textContent).map(unpack);
     const inCell = this.items.filter((item) => !chosen || item.keys.includes(chosen.dataset.cell));
     this.found = inCell.filter((item) => hasAllWords(item, words));
-    const name = chosen ? `${chosen.dataset.name || chosen.dataset.cell}: ` : "";
-    const matches = words.length ? `${number(this.found.length)} of ` : "";
-    this.status.textContent = name + matches + pluralize(inCell.length, noun);
+    let status = pluralize(inCell.length, noun);
+    if (words.length) status = `${number(this.found.length)} of ${status}`;
+    if (chosen) status = `${chosen.dataset.name || chosen.dataset.cell}: ${status}`;
+    this.status.textContent = status;
     const first = this.appendPage();
     if (first && !words.length && pointsAtFailure(this.found[0])) first.open = true;
   }
 
-  /** Returns the first entry that it added. */
+  /** Lists the next page of items, and returns its first entry. */
   appendPage() {
     const shown = this.list.childElementCount;
     this.list.append(...this.found.slice(shown, shown + PAGE_SIZE).map((item) => entryElement(item, this.words)));
