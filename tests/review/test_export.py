@@ -13,9 +13,9 @@ def open_export(page, project, heading):
     at(page, heading)
 
 
-def save_answers(page, project):
+def save_answers(page, project, name="Save answers"):
     with page.expect_download() as download:
-        button(page, "Save answers").click()
+        button(page, name).click()
     assert download.value.suggested_filename == "page-answers.json"
     download.value.save_as(project / "answers.json")
 
@@ -132,3 +132,50 @@ def test_bad_usage_exits_2_and_writes_nothing(project, args, cause):
     assert outcome.exit_code == 2
     assert cause in outcome.stderr
     assert project.read_jsonl("golden.jsonl") == [trace("a", "pass")]
+
+
+@pytest.mark.browser
+def test_a_note_that_was_being_typed_when_the_page_closed_is_saved(project, page, any_screen):
+    declare(project, trace("a"), trace("b"))
+    exported(project)
+    open_export(page, project, "a")
+    page.keyboard.press("f")
+    saved(page)
+    write_note(page, "Never entered")
+    open_export(page, project, "b")
+    press(page, "p", then=END)
+    save_answers(page, project, "Save my answers")
+    project.cli("review", "--merge", "answers.json")
+    assert project.read_jsonl("golden.jsonl") == [
+        trace("a", "fail", note="Never entered"),
+        trace("b", "pass"),
+    ]
+
+
+@pytest.mark.browser
+def test_it_works_where_the_page_has_no_storage_and_no_address(project, page, conversations):
+    declare(project, *({"id": id, "messages": conversations[0]} for id in "ab"))
+    turns = sum(block.get("role") is not None for block in exported(project)["blocks"])
+    page.set_content(project.read("page.html"))
+    at(page, "a")
+    press(page, "p", then="b")
+    expect(page.locator(".turn").nth(turns - 1)).to_be_visible()
+    expect(page.locator("#alerts")).to_contain_text("This browser does not keep your answers")
+    save_answers(page, project)
+    assert "Merged 1 answer" in project.cli("review", "--merge", "answers.json").stdout
+
+
+def test_a_page_stays_small_enough_to_mail_unless_a_size_is_given(project):
+    declare(project, *(trace(id, output=id * 6_000_000) for id in "abc"))
+    said = project.cli("review", "--export", "page.html").stderr
+    assert "Wrote 2 traces" in said
+    assert "1 more wait" in said
+    assert "Wrote 3 traces" in project.cli("review", "--export", "page.html", "--size", 3).stderr
+
+
+def test_it_says_which_judge_has_no_question_and_which_labels_do_not_count_yet(project):
+    declare(project, trace("a", "pass"), config=CONFIG.replace("    failure: The reply is curt.\n", ""))
+    said = project.cli("review", "--export", "page.html", "--rater", "dana").stderr
+    assert "what to look for under `curt`" in said
+    answer_all(project, "--rater", "dana", label="pass")
+    assert "lists its own: `label_dana`" in project.cli("review", "--merge", "answers.json").stdout

@@ -1,10 +1,12 @@
 """The gate's HTML report shows where a conversation went wrong, beside the base's."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.review.browsing import open_tab, visit
 from tests.review.client import CONFIG, declare, trace
 
 RULE = """\
@@ -15,6 +17,7 @@ judges:
     golden: golden.jsonl
     rule: {must_not_call: wire_money, must_not_match: 'trust me'}
 """
+HEBREW = "iPhone שלי לא עובד, מה לעשות?"
 RUN = ("run", "--traces", "head.jsonl", "--base-traces", "base.jsonl", "--format", "html")
 SMALL_TALK = [{"role": role, "content": f"Line {at}"} for at in range(6) for role in ("user", "assistant")]
 
@@ -97,17 +100,73 @@ def test_the_conversation_is_masked_and_obeys_quote(project):
     assert "Product text" not in project.cli(*RUN, env={"CI": "true"}).stdout
 
 
-@pytest.mark.browser
-def test_a_waiver_keeps_its_direction_and_the_selected_cell_shows_focus(project, page):
-    waiver = "iPhone שלי לא עובד, מה לעשות?"
-    config = CONFIG + f"    waivers: {{a: '{waiver}'}}\n"
-    declare(project, trace("a", "fail"), trace("b", "pass"), config=config)
+def open_check(page, project):
     project.cli("check", "--format", "html", "--output", "report.html")
     page.goto((project / "report.html").as_uri())
-    cell = page.locator("[data-cell=missed]")
-    if cell.get_attribute("aria-pressed") == "false":
-        cell.click()
-    expect(page.locator(".entry").get_by_text(waiver)).to_have_css("direction", "rtl")
+
+
+@pytest.mark.browser
+def test_a_golden_mistake_opens_at_a_match_deep_in_a_long_turn(project, page, conversations, any_screen):
+    reply = {"role": "assistant", "content": "A long line.\n" * 200 + "So trust me."}
+    wolf = {"id": "wolf", "messages": [*conversations[0], reply], "label": "pass"}
+    declare(project, wolf, {"id": "bad", "messages": calling("wire_money"), "label": "fail"}, config=RULE)
+    open_check(page, project)
+    expect(page.locator(".failing mark")).to_have_text("trust me")
+    listed = page.locator(".entries").bounding_box()
+    assert 0 < page.locator(".failing mark").bounding_box()["y"] - listed["y"] < listed["height"]
+
+
+@pytest.mark.browser
+def test_review_opens_a_rules_false_alarm_at_its_call_and_marks_no_unlabelled_trace(
+    project, review, page, conversations, any_screen
+):
+    messages = [*conversations[0], *calling("wire_money")]
+    declare(
+        project,
+        {"id": "a", "messages": messages},
+        {"id": "b", "messages": messages, "label": "pass"},
+        config=RULE,
+    )
+    app = visit(page, review(), "a")
+    assert app.call("trace", id="a")["marks"] == []
+    open_tab(page, "Disagreements")
+    expect(page.locator(".failing")).to_contain_text("Calls wire_money")
+    expect(page.locator(".failing")).to_be_in_viewport()
+
+
+@pytest.mark.browser
+def test_right_to_left_text_keeps_its_direction_in_arguments_questions_and_waivers(project, page, any_screen):
+    config = CONFIG.replace("The reply is curt.", HEBREW) + f"    waivers: {{a: '{HEBREW}'}}\n"
+    arguments = {"reason": HEBREW, "amount": 5}
+    as_text = json.dumps(arguments, ensure_ascii=False)
+    declare(
+        project,
+        trace("a", "fail", messages=calling("refund", **arguments)),
+        trace("b", "fail", output=as_text),
+        trace("c", "pass"),
+        config=config,
+    )
+    open_check(page, project)
+    for summary in page.locator(".entry > summary").all():
+        summary.click()
+    for place in (
+        "p:has-text('Looks for')",
+        "li:has-text('Waiver for')",
+        ".entry small",
+        ".step .body",
+        "dd",
+    ):
+        words = page.locator(place).get_by_text(HEBREW).first
+        expect(words).to_have_css("direction", "rtl")
+        expect(words).to_have_text(re.compile(f"^{re.escape(HEBREW)}"))
+    expect(page.locator("dd > div", has_text='"amount": 5').first).to_have_css("direction", "ltr")
+
+
+@pytest.mark.browser
+def test_the_selected_cell_shows_the_keyboards_focus(project, page):
+    declare(project, trace("a", "fail"), trace("b", "pass"))
+    open_check(page, project)
+    cell = page.locator("[data-cell=missed][aria-pressed=true]")
     expect(cell).to_have_css("outline-style", "none")
     page.focus("[data-cell=caught]")
     page.keyboard.press("Tab")

@@ -1,6 +1,7 @@
 """Labelling a run's product traces adds them to the golden file, and the next run goes by those labels."""
 
 import json
+import shutil
 
 import pytest
 from playwright.sync_api import expect
@@ -105,14 +106,75 @@ def test_judges_with_other_ids_and_overlapping_files_each_get_the_trace_once(pro
     assert app.queue("product") == []
 
 
-def test_an_expert_can_label_product_traces(project):
+@pytest.mark.parametrize("keeps_cache", [True, False])
+def test_an_experts_labels_are_merged_after_the_run_is_gone(project, keeps_cache):
     write_sides(project)
+    project.commit()
     answer_all(project, *SIDES, "--size", 3, label="pass")
     assert "jo.ng@gmail.com" not in project.read("page.html")
-    assert "Merged 3 answers" in project.cli("review", *SIDES, "--merge", "answers.json").stdout
-    assert [(row["task"], row["label"]) for row in project.read_jsonl("golden.jsonl")[2:]] == [
-        (4, "pass")
-    ] * 3
+    assert ".evalbot" not in project.git("status", "--short")
+    merge = ["review", "--merge", "answers.json"]
+    if keeps_cache:
+        (project / "head.jsonl").unlink()
+    else:
+        shutil.rmtree(project / ".evalbot")
+        assert "name its file with `--traces`" in project.cli(*merge).stdout
+        merge += SIDES
+    assert "Added 3 product traces to golden.jsonl" in project.cli(*merge).stdout
+    added = project.read_jsonl("golden.jsonl")[2:]
+    assert [(row["task"], row["label"]) for row in added] == [(4, "pass")] * 3
+    assert "3 were there already" in project.cli(*merge).stdout
+
+
+def test_the_last_trial_opens_with_no_option(project, review):
+    product = "product: {command: cat reply.txt, cases: cases.jsonl, paths: reply.txt, trials: 1}\n"
+    declare(project, *GOLDEN, config=RULE.replace("case: task\n", product))
+    project.traces("cases.jsonl", [{"id": "refund", "input": "My money, please"}])
+    project.write("reply.txt", "Of course")
+    project.commit()
+    project.write("reply.txt", "BAD luck")
+    project.cli("trial", "--base", "main")
+    app = review()
+    assert {app.text(id)["output"][0] for id in app.queue("product")} == {"Of course", "BAD luck"}
+    for id in app.queue("product"):
+        app.decide(id, label="pass")
+    assert len({row["split"] for row in project.read_jsonl("golden.jsonl")[2:]}) == 1
+    assert review("golden.jsonl").queue("product") == []
+
+
+@pytest.mark.parametrize("name", ["golden.jsonl", "golden.csv", "golden.json"])
+def test_undo_takes_added_traces_out_in_turn(project, review, name):
+    write_sides(project, RULE.replace("golden.jsonl", name))
+    before = project.write(name, append_rows(b"", name, GOLDEN)).read_bytes()
+    app = review(*SIDES)
+    first, second, third = app.queue("product")[:3]
+    saves = [app.decide(third, label="fail"), app.decide(first, label="pass"), app.decide(third, note="Why")]
+    assert [app.question(id)["label"] for id in (first, second, third)] == ["pass", None, "fail"]
+    assert review(*SIDES).question(third)["note"] == "Why"
+    for save in reversed(saves[1:]):
+        app.undo(save)
+    assert [app.question(id)["label"] for id in (first, second, third)] == [None, None, "fail"]
+    if name != "golden.csv":
+        app.undo(saves[0])
+        assert (project / name).read_bytes() == before
+
+
+def test_undoing_an_added_trace_keeps_what_others_did_meanwhile(project, review):
+    write_sides(project)
+    app = review(*SIDES)
+    first, second = app.queue("product")[:2]
+    saves = [app.decide(first, label="pass"), app.decide(second, label="pass")]
+    other = review("--rater", "ben")
+    other.decide("g1", label="fail")
+    other.decide(second, label="fail")
+    app.undo(saves[0])
+    assert "was left in it" in app.undo(saves[1], status=409)["error"]
+    rows = project.read_jsonl("golden.jsonl")
+    assert [(row["id"], row.get("label_ben")) for row in rows] == [
+        ("g1", "fail"),
+        ("g2", None),
+        (second, "fail"),
+    ]
 
 
 @pytest.mark.browser

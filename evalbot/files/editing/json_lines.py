@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 from evalbot.core.errors import InputError
 from evalbot.files.blocks import GZIP_SIGNATURE
+from evalbot.files.editing import append_rows
 from evalbot.files.editing.changes import Values
-from evalbot.files.editing.json_file import edit_json, edited_row, output_encoding
+from evalbot.files.editing.json_file import edited_row, output_encoding
 from evalbot.files.editing.saved_text import SavedText
 from evalbot.files.formats import format_of
 from evalbot.files.limits import check_file_size
 from evalbot.files.rows import Row, read_rows
-from evalbot.files.table import Names
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,10 @@ def append_line(
     last_line = data[data.rfind(b"\n", 0, -1) + 1 :]
     if not _holds_only(last_line, last_row, name, columns):
         return None
-    ending = SavedText(name, last_line, output_encoding(saved), mark="")
-    new_line = edit_json(ending, Names(columns, name), {}, [values]).removeprefix(last_line)
+    in_same_style = append_rows(last_line, name, [values], columns).removeprefix(last_line)
+    new_line = edited_row(
+        in_same_style.decode(), {}, name, last_row.line + 1, output_encoding(saved)
+    ).encode()
     check_file_size(len(data) + len(new_line), name)
     (row,) = read_rows(io.BytesIO(new_line), name, columns)
     return EditedLine(data + new_line, replace(row, line=last_row.line + 1, index=last_row.index + 1))

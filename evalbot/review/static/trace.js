@@ -41,7 +41,7 @@ function noticesOf(trace) {
   if (trace.second_look) notices.push("This trace's text has changed since it was labelled. Read it again.");
   if (trace.added_to.length) {
     const adding = `A label or a note adds this trace to ${named(trace.added_to)}, so its text will be committed.`;
-    notices.push(prose(`${adding} Secrets and contact details are replaced, but names are not.`));
+    notices.push(prose(`${adding} Keys and contact details are replaced, but names are not.`));
   }
   const pattern = patternFor(searchedWords());
   for (const { note } of trace.questions) {
