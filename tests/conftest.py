@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.action.scene import Scene
-from tests.real.tools import program
+from tests.real.tools import launch_chromium
 from tests.standins.claude import Claude
 from tests.standins.github import GitHub
 from tests.standins.model import Model
@@ -107,6 +107,5 @@ def browser():
     """Playwright on the system's Chromium. One a test: its event loop would break asyncio.run."""
     from playwright.sync_api import sync_playwright
 
-    chromium = program("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield launch_chromium(playwright)

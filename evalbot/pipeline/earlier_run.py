@@ -17,6 +17,7 @@ from evalbot.pipeline.replay import Playback
 from evalbot.pipeline.request import GateRequest
 from evalbot.pipeline.saved_run import last_run, save_last_run
 from evalbot.pipeline.sealed_verdicts import Unsealer
+from evalbot.pipeline.shown_verdicts import VerdictKeeper
 from evalbot.pipeline.trial_run import with_trial_run
 
 
@@ -40,15 +41,17 @@ def with_earlier_trials(request: GateRequest, project: Project, file: Path | Non
         fix = "Use the version of evalbot that wrote it. If it is the Action's result, give `--traces` too."
         raise InputError("This is not a file of trials that can be read.", fix=fix, file=str(file))
     run = handover.run.restored()
-    # So that `evalbot review` opens these very traces.
-    save_last_run(project, run)
-    return with_trial_run(request, project, run, Playback(handover.outcomes))
+    # So that `evalbot review` opens these very traces. The lock also has git ignore their folder.
+    with Cache(project.files.cache_folder).exclusive("show"):
+        save_last_run(project, run)
+    return with_trial_run(request, project, run, VerdictKeeper(project, Playback(handover.outcomes)))
 
 
 def with_earlier_traces(request: GateRequest, project: Project, file: Path | None) -> GateRequest:
     """The request, whose traces get their verdicts from the Action's result, or else from the cache."""
-    caller = _from_result(file) if file else _from_cache(project)
-    return replace(request, product_caller=caller)
+    if file is None:
+        return replace(request, product_caller=_from_cache(project))
+    return replace(request, product_caller=VerdictKeeper(project, _from_result(file)))
 
 
 def _from_cache(project: Project) -> ModelCaller:

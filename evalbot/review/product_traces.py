@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import fmean
 
 from evalbot.core.digest import digest
-from evalbot.core.verdicts import Verdict
+from evalbot.core.verdicts import Stale, Verdict
 from evalbot.core.vocabulary import SPLITS, Split
 from evalbot.gate.trials import ProductCase
 from evalbot.llm.cache import Cache
@@ -22,6 +22,7 @@ from evalbot.pipeline.product_reader import read_trace_set
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.redaction import Redaction
 from evalbot.pipeline.saved_run import last_run
+from evalbot.pipeline.shown_verdicts import shown_verdicts
 from evalbot.review.criterion import Criterion
 from evalbot.review.options import ReviewOptions
 from evalbot.review.snapshot import OfferedTraces, TraceSnapshot
@@ -103,13 +104,15 @@ def _trials(case: ProductCase) -> list[Trace]:
 
 
 def _known_verdicts(project: Project, cases: Sequence[ProductCase], judges: Sequence[str]) -> _Failed:
-    """The verdicts that cost nothing: those of rules, and those that the run left in the cache."""
+    """The verdicts that cost nothing: those of rules, those in the cache, and those that `show` read."""
     traces = [trace for case in cases for trace in _trials(case)]
     work = [(project.judge(name), trace) for name in judges for trace in traces]
     with ModelCaller(os.environ, Cache(project.files.cache_folder), dry_run=True) as caller:
-        outcomes = judge_traces(project, work, caller)
+        cached = judge_traces(project, work, caller)
+    uncached = [each for each, outcome in zip(work, cached, strict=True) if isinstance(outcome, Stale)]
+    shown = judge_traces(project, uncached, shown_verdicts(project))
     failed: _Failed = {name: {} for name in judges}
-    for (judge, trace), outcome in zip(work, outcomes, strict=True):
+    for (judge, trace), outcome in zip(work + uncached, [*cached, *shown], strict=True):
         if isinstance(outcome, Verdict):
             failed[judge.name][id(trace)] = outcome.verdict == "fail"
     return failed

@@ -64,3 +64,13 @@ def service(name, *args, env, log, ready):
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
+
+
+def launch_chromium(playwright):
+    """Starts the system's Chromium without its own toolbar pages, which cost more than a test does."""
+    unneeded = (
+        "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton,"
+        "PreloadTopChromeWebUI,SpareRendererForSitePerProcess"
+    )
+    args = ["--disable-gpu", f"--disable-features={unneeded}"]
+    return playwright.chromium.launch(executable_path=program("chromium"), args=args)

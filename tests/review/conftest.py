@@ -1,14 +1,24 @@
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from tests.real.tools import program
+from tests.real.tools import launch_chromium
 from tests.review.client import Review
 from tests.review.forking import ReviewProcess
 
 SCREENS = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 390, "height": 700}}
+
+
+@pytest.fixture
+def project(project):
+    """Runs commands in a thread, because the browser's event loop would break `asyncio.run` in this one."""
+    run_here = project.cli
+    with ThreadPoolExecutor(1) as thread:
+        project.cli = lambda *args, **options: thread.submit(run_here, *args, **options).result()
+        yield project
 
 
 @pytest.fixture
@@ -27,12 +37,11 @@ def review(project):
 
 @pytest.fixture(scope="module")
 def browser():
-    """One Chromium for a file's tests. Its event loop breaks `asyncio.run`, so ask a model in a process."""
+    """One Chromium for a file's tests."""
     from playwright.sync_api import sync_playwright
 
-    chromium = program("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield launch_chromium(playwright)
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ def regression(project, model, conversations):
 
 @pytest.mark.browser
 def test_the_page_opens_at_the_quoted_words(project, page, regression, any_screen):
-    project.process("run", *SIDES, "--format", "html", "--output", "report.html")
+    project.cli("run", *SIDES, "--format", "html", "--output", "report.html")
     page.goto((project / "report.html").as_uri())
     expect(page.get_by_text(f"fails curt in turn 3, assistant: “{MISTAKE}”")).to_have_count(5)
     expect(page.locator(".entry[open] .sides .failing mark")).to_have_text(MISTAKE)
@@ -39,10 +39,10 @@ def test_the_page_opens_at_the_quoted_words(project, page, regression, any_scree
 
 
 def test_labels_from_the_page_turn_the_report_against_the_judge(project, review, regression):
-    assert "people have confirmed 0 of its 8 flags" in project.process("run", *SIDES).stdout
+    assert "people have confirmed 0 of its 8 flags" in project.cli("run", *SIDES).stdout
     app = review(*SIDES)
     for id in app.queue("product"):
         app.decide(id, label="pass")
-    shown = project.process("run", *SIDES).stdout
+    shown = project.cli("run", *SIDES).stdout
     assert "Blocked: `curt` raised 8 false alarms, 8 on this product's own traces" in shown
     assert "`evalbot align curt`" in shown and "fix the product" not in shown

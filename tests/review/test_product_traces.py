@@ -42,7 +42,7 @@ def tasks_in(app):
 @pytest.mark.parametrize("config", [RULE, LLM])
 def test_cases_that_differ_come_first_blind_and_with_no_model_call(project, model, review, config):
     write_sides(project, config)
-    project.process("run", *SIDES)
+    project.cli("run", *SIDES)
     calls = len(model.requests)
     app = review(*SIDES)
     assert tasks_in(app)[:8] == [4, 4, 4, 4, 2, 2, 2, 2]
@@ -83,7 +83,7 @@ def test_a_label_overrides_the_model_on_the_unredacted_trace(project, model, rev
     project.traces("head.jsonl", [{"id": "h", "messages": messages("Not BAD at all"), "label": "fail"}])
 
     def product():
-        return project.process("run", "--traces", "head.jsonl", "--format", "json").json["traces"]
+        return project.cli("run", "--traces", "head.jsonl", "--format", "json").json["traces"]
 
     assert len(product()["failures"]) == 1
     app = review("--traces", "head.jsonl")
@@ -133,13 +133,31 @@ def test_the_last_trial_opens_with_no_option(project, review):
     project.write("reply.txt", "Of course")
     project.commit()
     project.write("reply.txt", "BAD luck")
-    project.cli("trial", "--base", "main")
+    project.process("trial", "--base", "main")
     app = review()
     assert {app.text(id)["output"][0] for id in app.queue("product")} == {"Of course", "BAD luck"}
     for id in app.queue("product"):
         app.decide(id, label="pass")
     assert len({row["split"] for row in project.read_jsonl("golden.jsonl")[2:]}) == 1
     assert review("golden.jsonl").queue("product") == []
+
+
+def test_the_trials_of_another_machine_are_ordered_by_its_verdicts(project, model, review):
+    product = "product: {command: sh reply.sh, cases: cases.jsonl, paths: reply.sh, trials: 1}\n"
+    declare(project, *GOLDEN, config=LLM.replace("case: task\n", product).replace("FATAL", "RISKY"))
+    project.write("curt.md", "Is it curt?")
+    project.traces("cases.jsonl", [{"id": f"c{task}", "input": f"Task {task}"} for task in range(6)])
+    project.write("reply.sh", "echo Fine")
+    project.commit()
+    project.branch("change")
+    project.write("reply.sh", "grep -q 'Task 4' && echo BAD || echo Good")
+    project.commit()
+    project.process("trial", "--base", "main", "--hand-over", "trials.json")
+    shutil.rmtree(project / ".evalbot/cache")
+    model.requests.clear()
+    project.cli("show", "trials.json")
+    assert tasks_in(review())[:2] == [4, 4]
+    assert (model.requests, "cache" in project.git("status", "--short", "-uall")) == ([], False)
 
 
 @pytest.mark.parametrize("name", ["golden.jsonl", "golden.csv", "golden.json"])
