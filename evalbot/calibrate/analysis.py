@@ -26,13 +26,14 @@ def analyse(ratings: Ratings, cells: Sequence[str], seed: int) -> r.Calibration:
             judges.append(_measure(judge, ratings, cells, seed))
     judges.sort(key=best_first)
     raters = [*ratings.reference, *ratings.judges]
+    notes = [*_notes_on_gaps(raters), *ratings.notes, *_notes_on_reference(ratings)]
     return r.Calibration(
         reference=[rater.name for rater in ratings.reference],
         reference_is_judge=ratings.reference_is_judge,
         grades={grade: ratings.scale.label(grade) for grade in ratings.scale.grades},
         fail=sorted(ratings.fail or ()) or None,
         ceiling=_ceiling(ratings.people.values(), seed),
-        notes=[*_notes_on_gaps(raters), *ratings.notes, *_notes_on_reference(ratings)],
+        notes=notes,
         judges=judges,
         too_close_to_call=_too_close_to_call(judges, ratings),
         unmeasured=unmeasured,

@@ -1,4 +1,4 @@
-"""The command line: one module a command, each a thin caller of the Python API."""
+"""The command line. Each command has a module of its own."""
 
 import atexit
 import gc
@@ -12,6 +12,7 @@ import click
 from evalbot.cli.overwriting import guarded
 from evalbot.core.errors import InputError
 
+# Each command's module, in the order of `--help`.
 COMMANDS = {
     "init": "init",
     "run": "run",
@@ -42,7 +43,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        # Modules and traces live to the end. Scanning them for garbage, then too, takes a tenth of a second.
+        # Modules and traces live to the end, so scanning them for garbage would waste a tenth of a second.
         gc.set_threshold(50_000)
         command: click.Command = import_module(f"evalbot.cli.{COMMANDS[cmd_name]}").command
         gc.freeze()

@@ -14,7 +14,6 @@ from evalbot.gate.consent import Consent
 from evalbot.gate.report import render_gate
 from evalbot.gate.result import GateResult
 from evalbot.pipeline.project import Project
-from evalbot.pipeline.record_writer import RecordWriter
 from evalbot.pipeline.request import GateRequest
 from evalbot.report.destination import Destination
 
@@ -24,7 +23,8 @@ if TYPE_CHECKING:  # `check` does not load it.
 base = click.option(
     "--base",
     metavar="REF",
-    help="Compare with the commit where this branch left REF. Loosening the gate then needs --accept.",
+    help="Compare with the commit where this branch left REF. A change that weakens the gate then needs "
+    "--accept.",
 )
 _SHARED_OPTIONS = (
     options.config,
@@ -34,7 +34,8 @@ _SHARED_OPTIONS = (
         "--accept",
         multiple=True,
         metavar="CODE",
-        help="Accept the moved goalposts, regression or missing evidence that CODE identifies.",
+        help="Let through what the report gave this CODE for: a weaker gate, a worse product or missing "
+        "evidence. Repeatable.",
     ),
     click.option("--show-test", is_flag=True, help="Show the text of mistakes in the `test` split too."),
 )
@@ -79,6 +80,8 @@ class GateCommand:
 
     def start_run(self, arguments: "RunArguments") -> GateJob:
         """As `start`, with the options of `run`. It reads the product's traces."""
+        from evalbot.pipeline.record_writer import RecordWriter  # `check` does not load it.
+
         project, request = self.start(arguments.base, arguments.judges)
         writer = RecordWriter.start(project.tree)
         request = replace(request, fresh=arguments.fresh, verify=arguments.verify, writer=writer)

@@ -14,12 +14,12 @@ from evalbot.pipeline.shards import Replay, RunShard, read_shards
 from evalbot.report import FORMATS
 
 
-@click.command()
+@click.command(short_help="Join the shards of `run` or `monitor`.")
 @click.argument("files", nargs=-1, required=True, type=options.EXISTING_FILE)
 @gating.shared_options
 @monitor_report.options
 def command(files: tuple[Path, ...], history: Path | None, dashboard: Path | None, **shared: Any) -> None:
-    """Join the FILES that --shard wrote into the unsharded result. It makes no call."""
+    """Join the FILES that --shard wrote into one result. It makes no model call."""
     gate = gating.GateCommand(**shared)
     if is_monitor_shard(files[0]):
         _merge_monitor(files, gate, history, dashboard)

@@ -43,7 +43,7 @@ def options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds the options to a command, which gets them together as `calls: CallOptions`."""
 
     @click.option(
-        "--concurrency", metavar="N", help=f"The most calls in flight.  [default: {DEFAULT_CONCURRENCY}]"
+        "--concurrency", metavar="N", help=f"The most model calls at once.  [default: {DEFAULT_CONCURRENCY}]"
     )
     @click.option(
         "--timeout",

@@ -43,7 +43,7 @@ def _parse_date(
     return date
 
 
-@click.command()
+@click.command(short_help="Estimate the failure rates in production.")
 @click.argument("paths", nargs=-1, required=True)
 @click.option(
     "--sample",
@@ -101,7 +101,7 @@ def command(
     calls: models.CallOptions,
     shard: Slice | None,
 ) -> None:
-    """Estimate production's failure rates from a sample.
+    """Judge a sample of production traces, and estimate how often the product really fails.
 
     PATHS are files, folders, globs or - for standard input, in any format that `evalbot import` reads.
     """

@@ -13,7 +13,7 @@ from evalbot.pipeline.gating import run_gate
 from evalbot.pipeline.shards import RunArguments, Slice
 
 
-@click.command(short_help="Ask the model for what the record lacks, and gate.")
+@click.command(short_help="Run the judges, record their verdicts, and gate.")
 @gating.shared_options
 @options.judges
 @gating.base
@@ -37,7 +37,10 @@ from evalbot.pipeline.shards import RunArguments, Slice
 @models.options
 @options.shard
 def command(fail_fast: bool, shard: Slice | None, calls: models.CallOptions, **rest: Any) -> None:
-    """Ask the model for what the record lacks, update the record, and gate."""
+    """Run each judge on its golden traces, and check that it agrees with their labels.
+
+    It asks the model only for the verdicts that the record in .evalbot/records lacks. Commit that record.
+    """
     arguments = RunArguments(**{name: rest.pop(name) for name in RunArguments.model_fields})
     if fail_fast and shard:
         message = "--fail-fast cannot be split with --shard: no shard sees the others' mistakes."

@@ -94,7 +94,7 @@ class JudgeConfig(ConfigSection):
     false_alarm_severity: AnySeverity = "HARMLESS"
     """What a false alarm costs."""
     gate: bool = True
-    """`false` makes a draft, which is reported and neither blocks nor clears anything."""
+    """`false` makes a draft, which is reported and has no effect on the gate's status."""
     budget: Budget = Budget()
     waivers: dict[Text, Text] = Field(default_factory=dict)
     """Trace ids whose mistake is accepted, each with the reason."""

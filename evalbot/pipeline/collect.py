@@ -1,6 +1,6 @@
 """All of the gate's reading and asking: the judges, the base, the models and the product.
 
-What serves only a base or the product is imported when needed, to keep a plain `check` quick.
+What serves only a model, a base or the product is imported when needed, to keep a plain `check` quick.
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -12,20 +12,17 @@ from evalbot.core.vocabulary import Quote
 from evalbot.gate.collected import GateEvidence
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.result.parts import Usage
-from evalbot.pipeline.fail_fast import FailFast
 from evalbot.pipeline.measurement import Measurement, measure
-from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.record import RecordedVerdicts
-from evalbot.pipeline.record_writer import RecordWriter
-from evalbot.pipeline.renewal import Renewal
 from evalbot.pipeline.request import GateRequest
-from evalbot.pipeline.verification import verify, with_claims
 
 if TYPE_CHECKING:
     from evalbot.gate.product_evidence import ProductEvidence
     from evalbot.gate.unlabelled import UnlabelledEvidence
     from evalbot.pipeline.base import Base, BaseSource
+    from evalbot.pipeline.model_caller import ModelCaller
+    from evalbot.pipeline.renewal import Renewal
 
 Judges = dict[str, Measurement]
 
@@ -38,14 +35,13 @@ class _Verdicts:
     stopped_early: bool = False
 
 
-def collect(project: Project, request: GateRequest, caller: ModelCaller | None) -> GateEvidence:
+def collect(project: Project, request: GateRequest, caller: "ModelCaller | None") -> GateEvidence:
     """Gathers the evidence, and updates the records. Without a `caller`, it asks and writes nothing."""
     if request.fresh:
         project.judges.move_to_newest_format()
     renewal = None
     if caller:
-        writer = request.writer or RecordWriter.start(project.tree)
-        renewal = Renewal(caller, writer, request.fresh)
+        renewal = _start_renewal(project, request, caller)
     brief = not request.detail.every_trace and request.base is None
     committed = {name: measure(project, name, brief=brief) for name in project.select(request.judges)}
     if request.product:
@@ -60,6 +56,8 @@ def collect(project: Project, request: GateRequest, caller: ModelCaller | None) 
         verdicts = _Verdicts(committed)
     measured = verdicts.judges
     if _should_verify(measured, base, request):
+        from evalbot.pipeline.verification import verify, with_claims
+
         claimed = with_claims(measured.values(), _trusted(project, measured, base, request))
         if renewal and not verdicts.stopped_early:
             claimed = verify(claimed, renewal.caller, renewal.writer)
@@ -88,6 +86,14 @@ def collect(project: Project, request: GateRequest, caller: ModelCaller | None) 
     )
 
 
+def _start_renewal(project: Project, request: GateRequest, caller: "ModelCaller") -> "Renewal":
+    from evalbot.pipeline.record_writer import RecordWriter
+    from evalbot.pipeline.renewal import Renewal
+
+    writer = request.writer or RecordWriter.start(project.tree)
+    return Renewal(caller, writer, request.fresh)
+
+
 def _read_base(source: "BaseSource", project: Project, judges: Judges) -> "Base":
     from evalbot.pipeline.base import read_base
 
@@ -107,8 +113,10 @@ def _refuse_conflicts(judges: Judges, inherited: Collection[str]) -> None:
         record.refuse_conflict()
 
 
-def _renew(judges: Judges, inherited: Collection[str], request: GateRequest, renewal: Renewal) -> _Verdicts:
+def _renew(judges: Judges, inherited: Collection[str], request: GateRequest, renewal: "Renewal") -> _Verdicts:
     """Asks for the verdicts that the records lack."""
+    from evalbot.pipeline.fail_fast import FailFast
+
     due = _records(judge for name, judge in judges.items() if name not in inherited or judge.needs_renewal)
     if not request.fail_fast:
         return _Verdicts(_with_records(judges, renewal.renew(due)))
@@ -117,7 +125,7 @@ def _renew(judges: Judges, inherited: Collection[str], request: GateRequest, ren
     return _Verdicts(_with_records(judges, renewed), stopped_early=fail_fast.is_sure)
 
 
-def _why_stopped(verdicts: _Verdicts, caller: ModelCaller | None) -> str | None:
+def _why_stopped(verdicts: _Verdicts, caller: "ModelCaller | None") -> str | None:
     if verdicts.stopped_early:
         return "Stopped by `--fail-fast`, since the gate is sure to block."
     return caller.stopped if caller else None
@@ -163,7 +171,7 @@ def _quote(project: Project, base: "Base | None") -> Quote:
 
 
 def _product_evidence(
-    judges: Sequence[Evidence], base: "Base | None", request: GateRequest, caller: ModelCaller | None
+    judges: Sequence[Evidence], base: "Base | None", request: GateRequest, caller: "ModelCaller | None"
 ) -> "ProductEvidence | None":
     if request.product is None:
         return None
@@ -189,7 +197,7 @@ def _unlabelled(
     base: "Base | None",
     product: "ProductEvidence | None",
     request: GateRequest,
-    caller: ModelCaller | None,
+    caller: "ModelCaller | None",
 ) -> "Sequence[UnlabelledEvidence]":
     if base is None or not request.compares_unlabelled:
         return ()

@@ -1,12 +1,16 @@
 """The whole gate, from a project to its result: collect the evidence, then evaluate it."""
 
+from typing import TYPE_CHECKING
+
 from evalbot.gate.checks.reference import unfit_reason
 from evalbot.gate.evaluate import evaluate
 from evalbot.gate.result import GateResult, judge_named
 from evalbot.pipeline.collect import collect
-from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.request import GateRequest as GateRequest
+
+if TYPE_CHECKING:  # `check` does not load it.
+    from evalbot.pipeline.model_caller import ModelCaller
 
 
 def check_gate(project: Project, request: GateRequest) -> GateResult:
@@ -14,12 +18,12 @@ def check_gate(project: Project, request: GateRequest) -> GateResult:
     return _gate(project, request, caller=None)
 
 
-def run_gate(project: Project, request: GateRequest, caller: ModelCaller) -> GateResult:
+def run_gate(project: Project, request: GateRequest, caller: "ModelCaller") -> GateResult:
     """Asks the models for the verdicts that the records lack, updates the records, and gates."""
     return _gate(project, request, caller)
 
 
-def _gate(project: Project, request: GateRequest, caller: ModelCaller | None) -> GateResult:
+def _gate(project: Project, request: GateRequest, caller: "ModelCaller | None") -> GateResult:
     evidence = collect(project, request, caller)
     result = evaluate(evidence, request.consent, request.detail)
     product_caller = request.product_caller or caller

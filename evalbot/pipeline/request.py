@@ -11,14 +11,14 @@ from evalbot.gate.collected import BaseBranches
 from evalbot.gate.consent import Consent
 from evalbot.gate.result.trial import TrialSummary
 from evalbot.pipeline.measurement import Measurement
-from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
-from evalbot.pipeline.record_writer import RecordWriter
 
-if TYPE_CHECKING:  # A plain `check` loads neither.
+if TYPE_CHECKING:  # A plain `check` loads none of these.
     from evalbot.gate.product_evidence import GoldenJudge, ProductEvidence
     from evalbot.gate.trials import ProductCase
     from evalbot.pipeline.base import Base, BaseSource
+    from evalbot.pipeline.model_caller import ModelCaller
+    from evalbot.pipeline.record_writer import RecordWriter
 
 
 class ProductSource(Protocol):
@@ -28,7 +28,7 @@ class ProductSource(Protocol):
         """Raises InputError for bad input. It is called first, before anything is paid for."""
 
     def evidence(
-        self, judges: "Sequence[GoldenJudge]", base: "Base | None", caller: ModelCaller | None, fresh: bool
+        self, judges: "Sequence[GoldenJudge]", base: "Base | None", caller: "ModelCaller | None", fresh: bool
     ) -> "ProductEvidence":
         """The traces, with these judges' outcomes. There is no `caller` where no model may be asked."""
 
@@ -51,7 +51,7 @@ class GateRequest:
     detail: Detail = field(default_factory=Detail)
     fresh: bool = False
     fail_fast: bool = False
-    writer: RecordWriter | None = None
+    writer: "RecordWriter | None" = None
     """Start one before any slow step, such as running the product, so that it notices a `git switch`."""
     committed_only: bool = False
     """Pass only on the record as it was committed."""
@@ -62,7 +62,7 @@ class GateRequest:
     consent: Consent = field(default_factory=Consent)
     verify: Verify = "none"
     product: ProductSource | None = None
-    product_caller: ModelCaller | None = None
+    product_caller: "ModelCaller | None" = None
     """Is asked about the product's traces in place of the run's caller, also where the run has none."""
     trial: TrialSummary | None = None
     """What was run, where evalbot runs the product itself."""

@@ -55,7 +55,8 @@ def test_check_loads_no_heavy_library(project, recorded):
     script = "import sys, evalbot.cli\ntry: evalbot.cli.main(['check'])\nfinally: print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", script], cwd=project.root, capture_output=True, text=True)
     assert done.returncode == 0
-    assert not {"openai", "github", "pandas", "flask", "openpyxl"} & set(done.stdout.split())
+    heavy = {"openai", "anthropic", "github", "pandas", "flask", "openpyxl", "evalbot.pipeline.model_caller"}
+    assert not heavy & set(done.stdout.split())
 
 
 @pytest.mark.parametrize(
