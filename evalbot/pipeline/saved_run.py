@@ -19,18 +19,18 @@ _LAST_RUN = "last-trial.json"
 class SavedTrial(Part):
     id: str
     fields: dict[str, Any]
-    fault: str | None = None
+    cause: str | None = None
     stderr: str | None = None
 
     @classmethod
     def of(cls, trace: Trace) -> Self:
         if isinstance(trace, CrashedTrace):
-            return cls(id=trace.id, fields=trace.fields, fault=trace.cause, stderr=trace.stderr)
+            return cls(id=trace.id, fields=trace.fields, cause=trace.cause, stderr=trace.stderr)
         return cls(id=trace.id, fields=trace.fields)
 
     def restored(self) -> Trace:
-        if self.fault:
-            return CrashedTrace(self.id, self.fields, cause=self.fault, stderr=self.stderr)
+        if self.cause:
+            return CrashedTrace(self.id, self.fields, cause=self.cause, stderr=self.stderr)
         return Trace(self.id, self.fields)
 
 

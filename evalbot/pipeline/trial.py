@@ -1,16 +1,15 @@
-"""`evalbot trial`: finds out what a change does to the product, runs what that needs, and judges it."""
+"""`evalbot trial`: runs the trials that a plan needs and the store lacks, and judges them as it goes."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
 from itertools import cycle, islice
 
 from evalbot.core.digest import digest
-from evalbot.core.disclosure import withholds_product_text
-from evalbot.core.errors import InputError, listed
+from evalbot.core.disclosure import in_ci, may_quote, withholds_product_text
+from evalbot.core.verdicts import Outcome
 from evalbot.core.vocabulary import pluralize
-from evalbot.files.tree import Unreachable
 from evalbot.gate.result.trial import TrialSummary
 from evalbot.gate.trials import ProductCase
 from evalbot.judges.base import ModelJudge
@@ -18,57 +17,59 @@ from evalbot.llm.cache import Cache
 from evalbot.pipeline.model_caller import ModelCaller, ModelJob
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.saved_run import save_last_run
+from evalbot.pipeline.trial_judging import AskOnce, count_verdicts
 from evalbot.pipeline.trial_plan import TrialPlan
-from evalbot.pipeline.trial_run import TrialRun, count_failures
+from evalbot.pipeline.trial_run import TrialRun
+from evalbot.product.batches import Stopped
 from evalbot.product.environment import Secrets
-from evalbot.product.rounds import Counts, NeverFinished, Rounds, Stopped, Tools
-from evalbot.product.runner import Progress, Runner, RunSettings, no_progress
-from evalbot.product.side import Order, Side
+from evalbot.product.installation import Progress, RunSettings, no_progress
+from evalbot.product.rounds import Rounds
+from evalbot.product.runner import open_runner
+from evalbot.product.side import PendingTrial, Side
 from evalbot.product.store import FILE_NAME, TrialStore
-from evalbot.product.work_tree import list_work_tree, own_changes
-from evalbot.traces.unfinished import why_unfinished
-
-DEFAULT_JOBS = 8
+from evalbot.product.tally import Tally
+from evalbot.product.work_tree import own_changes
 
 
 @dataclass(frozen=True)
 class TrialOptions:
+    """How the product is run."""
+
     environ: Mapping[str, str]
     """What the product's environment is made from."""
-    jobs: int = DEFAULT_JOBS
+    jobs: int
     """The most trials that run at once."""
     progress: Progress = no_progress
     warn: Callable[[str], None] = lambda message: None
+    """Writes a line to the log."""
+    judges: Sequence[str] = ()
+    """The names given with `--judge`."""
 
 
 def try_product(project: Project, plan: TrialPlan, options: TrialOptions, caller: ModelCaller) -> TrialRun:
     """Runs and judges the trials that the plan needs and the store lacks."""
-    if not plan.compared and not plan.alone:
+    if not plan.needs_trials:
         return TrialRun(plan.summary(), cases=[])
-    # Bad input is refused before anything is paid for.
-    count_failures(project, [], caller)
+    judges = _Judges(project, project.select(options.judges), caller)
+    # This reads the judges and their golden files, so that bad input is refused before anything is paid for.
+    judges.count([])
     folder = project.files.cache_folder
-    with (
-        Cache(folder).exclusive("trials"),
-        closing(TrialStore(folder / FILE_NAME)) as store,
-        _WorkTreeRunner(project, plan, options, caller) as runner,
-    ):
-
-        def count(cases: Sequence[ProductCase]) -> Counts:
-            counts = count_failures(project, cases, caller)
-            if caller.stopped:
-                raise Stopped(f"The trials were cut short, since not all could be judged. {caller.stopped}")
-            return counts
-
+    with Cache(folder).exclusive("trials"), closing(TrialStore(folder / FILE_NAME)) as store:
         head, base = open_sides(plan, options.environ, store, time.time)
-        rounds = Rounds(head, base, plan.compared, plan.alone, Tools(runner.run, count))
-        with runner.guarding_against_edits(head):
-            summary = run_rounds(plan, rounds, options.warn)
-    if caller.dry_run and rounds.fewest_runs_left():
-        _plan_calls(project, rounds.fewest_runs_left(), caller)
-        summary.not_run = _runs_in_words(rounds)
+        base_commit = plan.commit if base else ""
+        with open_runner(_run_settings(project, plan, options), head, base_commit) as runner:
+
+            def run_batch(title: str, batch: Sequence[PendingTrial]) -> None:
+                judges.require_ready()
+                runner.run(title, batch)
+
+            rounds = Rounds(head, base, plan.compared, plan.alone, run_batch, judges.count)
+            summary = run_and_summarise(plan, rounds, options.warn)
+    if summary.stopped_by == "dry_run":
+        summary.not_run = _planned_runs_in_words(rounds)
+        judges.plan_calls(rounds.runs_to_reach(rounds.checkpoint.rounds))
     summary.own_changes = _own_changes(project, plan)
-    run = TrialRun(summary, rounds.cases())
+    run = TrialRun(summary, rounds.cases(), judges.outcomes)
     if not caller.dry_run:
         save_last_run(project, run)
     return run
@@ -87,139 +88,91 @@ def open_sides(
     return head, Side(plan.change.before, base_key, comparison, store, clock)
 
 
-def run_rounds(plan: TrialPlan, rounds: Rounds, warn: Callable[[str], None]) -> TrialSummary:
+def run_and_summarise(plan: TrialPlan, rounds: Rounds, warn: Callable[[str], None]) -> TrialSummary:
+    """Runs the rounds, and says how far they got."""
     summary = plan.summary()
     try:
         rounds.run()
     except Stopped as stopped:
+        summary.stopped_by = stopped.reason
         summary.not_run = str(stopped)
-    except NeverFinished as broken:
-        why = why_unfinished(broken.example)
-        assert why
-        if broken.version is plan.head:
-            summary.not_run = f"No trial of the product finished: {why.cause}."
-        else:
-            summary.base_fault = (
-                f"No trial of the base finished: {why.cause}. The base runs in a clean checkout, "
-                "so `setup` must install whatever git ignores."
-            )
-            if why.detail:
-                warn(f"The end of the base's stderr:\n{why.detail}")
-    summary.rounds = rounds.look.rounds
+        if stopped.stderr:
+            warn(f"{stopped} Its stderr ends:\n{stopped.stderr}")
+    summary.rounds = rounds.checkpoint.rounds
     summary.runs = rounds.runs
     summary.reused = rounds.reused
     summary.base_used = rounds.base_used
     return summary
 
 
-class _WorkTreeRunner(Runner):
-    """Runs nothing that could not be judged, and keeps nothing of a product that was edited meanwhile."""
+class _Judges:
+    """The judges of one run, and what their models have said so far."""
 
-    def __init__(self, project: Project, plan: TrialPlan, options: TrialOptions, caller: ModelCaller) -> None:
-        versions = [plan.head, *([plan.change.before] if plan.change else [])]
-        named = {name for version in versions for name in version.config.env}
-        quotes = [each.config.quote for each in (project, plan.earlier_project) if each]
-        settings = RunSettings(
-            root=project.tree.root,
-            environ=options.environ,
-            jobs=options.jobs,
-            columns=project.columns,
-            secrets=Secrets(options.environ, named),
-            keeps_stderr=not any(map(withholds_product_text, quotes)),
-            progress=options.progress,
-        )
-        super().__init__(settings, {plan.change.before: plan.commit} if plan.change else {})
+    def __init__(self, project: Project, names: Sequence[str], caller: ModelCaller) -> None:
         self._project = project
-        self._head = plan.head
+        self._names = names
         self._caller = caller
-        self._warn = options.warn
-        self._files_before_setup: Mapping[str, str] | None = None
-        self._files_at_start: Mapping[str, str] | None = None
+        self.outcomes: dict[str, Outcome] = {}
 
-    def run(self, title: str, orders: Sequence[Order]) -> None:
+    def require_ready(self) -> None:
+        """Raises Stopped unless new trials could be judged."""
         if self._caller.dry_run:
-            raise Stopped("This is a dry run, and more trials are needed.")
-        lacking = _why_no_judge(self._project, self._caller)
-        if lacking:
-            raise Stopped(f"The product was not run, since its replies could not be judged. {lacking}")
-        if self._files_before_setup is None:
-            self._files_before_setup = self._files_now()
-        for version in dict.fromkeys(order.version for order in orders):
-            try:
-                self.prepare(version)
-            except Unreachable as error:
-                raise InputError(
-                    f"The base cannot be checked out. {error}", fix="Fetch it in full."
-                ) from None
-            if version is self._head and self._files_at_start is None:
-                # `setup` may write to the product's files, as an installer does to its lock file.
-                self._files_at_start = self._files_now() if version.config.setup else version.files
-        super().run(title, orders)
+            raise Stopped("dry_run", "This is a dry run.")
+        for judge in self._model_judges():
+            reason = self._caller.cannot_ask(judge)
+            if reason and judge.config.gate:
+                raise Stopped("no_key", reason)
 
-    @contextmanager
-    def guarding_against_edits(self, head: Side) -> Iterator[None]:
-        """Trials of a half-edited product must not be stored under the key of the unedited one."""
-        try:
-            yield
-        finally:
-            edited = self._edited_files()
-            if edited:
-                head.forget([trial for trial in head.all if trial.is_new])
-        if edited:
-            cause = f"{listed(edited, 3)} changed while the product was running, so its trials are discarded."
-            raise InputError(cause, fix="Run again. If the product writes there, exclude that with `paths`.")
+    def count(self, cases: Sequence[ProductCase]) -> Tally:
+        """The verdicts on these cases. Raises Stopped once no more calls can be made."""
+        tally = count_verdicts(self._project, self._names, AskOnce(self._caller, self.outcomes), cases)
+        if self._caller.stopped:
+            raise Stopped("unjudged", "The rounds stopped, since not every trial could be judged.")
+        return tally
 
-    def _edited_files(self) -> list[str]:
-        before = self._files_at_start
-        if before is None or self._files_before_setup is None:
-            return []
-        now = self._files_now()
-        added = sorted(now.keys() - self._files_before_setup.keys())
-        if added:
-            self._warn(
-                f"warning: {listed(added, 3)} appeared while the product ran, and will count as a change "
-                "to it. Have git ignore what the product and `setup` write."
-            )
-        return sorted(path for path in self._head.files if now.get(path) != before.get(path))
+    def plan_calls(self, runs: int) -> None:
+        """Has a dry run count the calls for these runs, with golden traces standing in for their size."""
+        for judge in self._model_judges():
+            samples = islice(cycle(self._project.golden(judge.name)), runs)
+            self._caller.ask([ModelJob(judge, trace, fresh=True) for trace in samples])
 
-    def _files_now(self) -> Mapping[str, str]:
-        listing = list_work_tree(self._project.tree.root, self._head.definition.paths.select)
-        return replace(self._head, listing=listing).files
+    def _model_judges(self) -> list[ModelJudge]:
+        judges = [self._project.judge(name) for name in self._names]
+        return [judge for judge in judges if isinstance(judge, ModelJudge)]
 
 
-def _model_judges(project: Project) -> list[ModelJudge]:
-    judges = [project.judge(name) for name in project.select()]
-    return [judge for judge in judges if isinstance(judge, ModelJudge)]
+def _run_settings(project: Project, plan: TrialPlan, options: TrialOptions) -> RunSettings:
+    named = set(plan.head.config.env)
+    if plan.change:
+        named.update(plan.change.before.config.env)
+    quote = project.config.quote
+    return RunSettings(
+        root=project.tree.root,
+        environ=options.environ,
+        jobs=options.jobs,
+        columns=project.columns,
+        secrets=Secrets(options.environ, named),
+        keeps_stderr=not withholds_product_text(quote),
+        keeps_setup_stderr=not in_ci() or may_quote(quote, golden=True),
+        progress=options.progress,
+        say=options.warn,
+    )
 
 
-def _why_no_judge(project: Project, caller: ModelCaller) -> str | None:
-    """Why a judge that gates cannot be asked, if one cannot."""
-    for judge in _model_judges(project):
-        lacking = caller.cannot_ask(judge)
-        if lacking and judge.config.gate:
-            return lacking
-    return None
-
-
-def _plan_calls(project: Project, runs: int, caller: ModelCaller) -> None:
-    """Has a dry run count the calls for these runs, with golden traces standing in for their size."""
-    for judge in _model_judges(project):
-        samples = islice(cycle(project.golden(judge.name)), runs)
-        caller.ask([ModelJob(judge, trace, fresh=True) for trace in samples])
-
-
-def _runs_in_words(rounds: Rounds) -> str:
-    fewest = rounds.fewest_runs_left()
-    words = f"This is a dry run. The product would be run {pluralize(fewest, 'time')}"
-    most = rounds.most_runs_left()
+def _planned_runs_in_words(rounds: Rounds) -> str:
+    checkpoint = rounds.checkpoint
+    fewest = rounds.runs_to_reach(checkpoint.rounds)
+    most = rounds.runs_to_reach(checkpoint.most_rounds)
+    if not fewest:
+        return "The rounds so far are stored, but some cases, or the base, would be run again."
+    words = f"The product would be run {pluralize(fewest, 'time')}"
     if most > fewest:
         return f"{words}, or up to {most:,} if the answer takes every round."
     return f"{words}."
 
 
 def _own_changes(project: Project, plan: TrialPlan) -> str:
-    """With no earlier product, all of this one is the change."""
-    change = plan.change
-    if change is None:
+    """A digest of what the change does to the product. With no earlier product, that is all of it."""
+    if plan.change is None:
         return plan.head.content_key
-    return digest([own_changes(project.tree.root, plan.commit, change), plan.head.definition.settings], 32)
+    return own_changes(project.tree.root, plan.commit, plan.change)

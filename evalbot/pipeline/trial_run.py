@@ -1,70 +1,82 @@
 """The trials of one run, as the gate takes them. They may have been made just now, or by an earlier job."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from evalbot.gate.counting import UNFINISHED
+from evalbot.core.verdicts import Outcome
 from evalbot.gate.result.trial import BrokenCase, TrialSummary
 from evalbot.gate.trials import Pairing, ProductCase, ProductTrials
 from evalbot.pipeline.model_caller import ModelCaller
-from evalbot.pipeline.product import TrialSource, blocking_counts
+from evalbot.pipeline.product import TrialSource
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.request import GateRequest
-from evalbot.product.rounds import Counts, with_follow_ups
-from evalbot.stats.stopping import RUNS_THAT_SHOW_REPETITION, Look, has_broken, may_have_broken
-
-_SOURCE = "evalbot trial"
+from evalbot.pipeline.trial_judging import SOURCE, AskOnce, count_verdicts
+from evalbot.product.follow_ups import with_follow_ups
+from evalbot.stats.stopping import RUNS_THAT_SHOW_REPETITION, Checkpoint, has_broken, may_have_broken
+from evalbot.traces.trace import Trace
+from evalbot.traces.unfinished import why_unfinished
 
 
 @dataclass(frozen=True)
 class TrialRun:
+    """The cases with their trials, and the summary of how those came about."""
+
     summary: TrialSummary
     cases: Sequence[ProductCase]
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    """What the models have said of these trials so far, by the job's key."""
 
     def trials(self) -> ProductTrials:
         summary = self.summary
-        head = [trace for case in self.cases for trace in (*case.head, *case.head_follow_ups)]
+        # A run that was stopped has not reached every case. Those are not cases that the change removed.
+        cases = [case for case in self.cases if case.head]
+        head = [trace for case in cases for trace in (*case.head, *case.head_follow_ups)]
         trials = ProductTrials(
-            {_SOURCE: head}, in_rounds=True, own_changes=summary.own_changes, not_run=summary.not_run
+            {SOURCE: head}, in_rounds=True, own_changes=summary.own_changes, not_run=summary.not_run
         )
-        if not summary.compared_cases:
-            return replace(trials, head_cases=self.cases)
-        cases = self.cases
-        if summary.base_fault:
-            cases = [replace(case, base=[]) for case in cases]
-        look = Look(summary.rounds, summary.most_rounds)
-        pairing = Pairing([summary.ref or ""], cases, summary.base_fault, look.level, look.interval_level)
+        if not self._is_comparison:
+            return replace(trials, head_cases=[replace(case, base=[]) for case in cases])
+        checkpoint = Checkpoint(summary.rounds, summary.most_rounds)
+        pairing = Pairing(
+            [summary.ref or ""], cases, level=checkpoint.level, interval_level=checkpoint.interval_level
+        )
         return replace(trials, pairing=pairing)
+
+    @property
+    def _is_comparison(self) -> bool:
+        """Whether there is a base to set the head beside. A run that stopped before that compares nothing."""
+        if not self.summary.not_run:
+            return self.summary.compared_cases > 0
+        return any(_has_finished(case.base) and _has_finished(case.head) for case in self.cases)
 
 
 def with_trial_run(request: GateRequest, project: Project, run: TrialRun, caller: ModelCaller) -> GateRequest:
     """The request, with these trials as its product. Only this `caller` is asked about them."""
     if not run.cases and not run.summary.not_run:
         return replace(request, trial=run.summary)
-    summary = run.summary.model_copy(update={"broken": broken_cases(project, run, caller)})
+    caller = AskOnce(caller, run.outcomes)
+    broken = broken_cases(project, run, caller, request.judges)
+    summary = run.summary.model_copy(update={"broken": broken})
     return replace(request, trial=summary, product=TrialSource(project, run.trials()), product_caller=caller)
 
 
-def count_failures(project: Project, cases: Sequence[ProductCase], caller: ModelCaller) -> Counts:
-    """Judges both sides of these cases, as the gate will."""
-    head = [trace for case in cases for trace in case.head]
-    return blocking_counts(
-        project, ProductTrials({_SOURCE: head}, Pairing([], cases), in_rounds=True), caller
-    )
-
-
-def broken_cases(project: Project, run: TrialRun, caller: ModelCaller) -> list[BrokenCase]:
+def broken_cases(
+    project: Project, run: TrialRun, caller: ModelCaller, judges: Sequence[str] = ()
+) -> list[BrokenCase]:
     """The cases whose follow-ups show that they have broken, or could not clear them."""
-    followed = [with_follow_ups(case) for case in run.cases if not case.is_new]
-    counts = dict(count_failures(project, followed, caller))
-    counts.pop(UNFINISHED, None)
-    candidates = run.summary.compared_cases * len(counts)
-    runs = {case.name: len(case.head) for case in followed}
+    cases = {case.name: with_follow_ups(case) for case in run.cases if case.base and case.head}
+    tally = count_verdicts(project, project.select(judges), caller, list(cases.values()))
+    candidates = run.summary.compared_cases * len(tally.single_cases)
     broken = []
-    for judge, of_judge in counts.items():
-        for name, case in of_judge.items():
-            is_sure = has_broken(case, candidates)
-            was_followed_up = runs[name] >= RUNS_THAT_SHOW_REPETITION and case.head_trials < runs[name]
-            if is_sure or (may_have_broken(case) and was_followed_up):
-                broken.append(BrokenCase(case=name, judge=judge, is_sure=is_sure, **case._asdict()))
+    for judge, by_case in tally.single_cases.items():
+        for name, counts in by_case.items():
+            is_sure = has_broken(counts, candidates)
+            runs = len(cases[name].head)
+            repeats_itself = runs >= RUNS_THAT_SHOW_REPETITION and counts.head_trials < runs
+            if is_sure or (may_have_broken(counts) and repeats_itself):
+                broken.append(BrokenCase(case=name, judge=judge, is_sure=is_sure, **counts._asdict()))
     return broken
+
+
+def _has_finished(traces: Sequence[Trace]) -> bool:
+    return any(why_unfinished(trace) is None for trace in traces)

@@ -29,19 +29,21 @@ class Case:
 
     @cached_property
     def key(self) -> str:
-        """Equal for cases that the command cannot tell apart."""
-        return digest(self.fields, 32)
+        """A digest that is equal for the same case, word for word."""
+        return digest([self.id, self.fields], 32)
 
 
 def case_from_row(id: str, row: Fields, annotations: Collection[str], *, is_golden: bool) -> Case:
-    """`annotations` are the fields in which the judges keep labels and verdicts."""
+    """The case that a row stands for. `annotations` are the fields that hold labels and verdicts."""
     fields = with_lf(row)
+    # The command gets the row's own id. `id` is the one for reports: always text, and hashed if personal.
+    given_id = {"id": fields.get("id", id)}
     messages = unpacked(fields.get("messages"))
     if isinstance(messages, list):
         fields["messages"] = messages
     reply_field = "messages" if isinstance(messages, list) and messages else "output"
     if not is_golden and not _is_recorded(fields, annotations):
-        return Case(id, fields | {"id": id}, reply_field)
+        return Case(id, fields | given_id, reply_field)
 
     replies = [name for name, value in fields.items() if is_reply_name(name) and not is_blank(value)]
     if replies:
@@ -52,7 +54,7 @@ def case_from_row(id: str, row: Fields, annotations: Collection[str], *, is_gold
     given = without(without_bookkeeping(fields), hidden)
     # Taking `review.label` out of `review` leaves nothing that the product could use.
     emptied = [name for name, value in given.items() if value == {} and fields[name] != {}]
-    return Case(id, {"id": id} | without(given, emptied), reply_field)
+    return Case(id, given_id | without(given, emptied), reply_field)
 
 
 def _is_recorded(fields: Fields, annotations: Collection[str]) -> bool:

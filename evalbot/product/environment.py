@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 # The tokens of GitHub and of the judges, and the files through which a step can steer later ones.
 _WITHHELD = re.compile(
-    r"(ACTIONS|INPUT|EVALBOT)_.*|(GITHUB|GH)_TOKEN|GITHUB_(ENV|PATH|OUTPUT|STATE|STEP_SUMMARY)"
+    r"(ACTIONS|INPUT|EVALBOT)_.*|(GITHUB|GH)_(ENTERPRISE_)?TOKEN|GITHUB_(ENV|PATH|OUTPUT|STATE|STEP_SUMMARY)"
     r"|(OPENAI|ANTHROPIC)_(.*KEY|.*TOKEN.*|CUSTOM_HEADERS)"
 )
 _SECRET_NAME = re.compile(
@@ -19,11 +19,25 @@ _PLAIN_NAME = re.compile(r"_(FILE|PATH|DIR|SOCK|TYPE|MODE|METHOD|NAME)$")
 _SECRET_VALUE = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z\d]{16}|[\da-f]{8}(-[\da-f]{4}){3}|://[^/\s]*:[^/\s]+@")
 # A shorter value is a local server's placeholder, and often an ordinary word.
 _SHORTEST_SECRET = 8
+# Local servers take these as a key or a password. Masking them would change every reply that has the word.
+_PLACEHOLDERS = ("anything", "changeme", "password", "placeholder", "postgres", "whatever")
 
 
 def product_environment(environ: Mapping[str, str], named: Collection[str]) -> dict[str, str]:
     """All variables but those that are withheld, unless `env` names them."""
     return {name: value for name, value in environ.items() if name in named or not _WITHHELD.fullmatch(name)}
+
+
+def variable_hint(stderr: str, environ: Mapping[str, str], named: Collection[str]) -> str:
+    """Ends the sentence on a crash, where its stderr names a variable that the command did not get."""
+    words = set(re.findall(r"\w+", stderr))
+    for name in sorted(words.intersection(named)):
+        if not environ.get(name):
+            return f", and asks for `{name}`, which is not set"
+    for name in sorted(words.intersection(environ).difference(named)):
+        if _WITHHELD.fullmatch(name):
+            return f", and asks for `{name}`, which it gets only if `env` names it"
+    return ""
 
 
 class Secrets:
@@ -50,7 +64,7 @@ class Secrets:
 
 
 def _is_secret(name: str, value: str, is_named: bool) -> bool:
-    if len(value) < _SHORTEST_SECRET:
+    if len(value) < _SHORTEST_SECRET or value.lower() in _PLACEHOLDERS:
         return False
     if _SECRET_NAME.search(name.upper()) and not _PLAIN_NAME.search(name.upper()):
         return True
@@ -58,5 +72,5 @@ def _is_secret(name: str, value: str, is_named: bool) -> bool:
 
 
 def _spellings(secret: str) -> set[str]:
-    """As it is, inside JSON text, and inside an address."""
+    """The secret as it is, inside JSON text, and inside an address."""
     return {secret, json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace")}

@@ -12,7 +12,7 @@ from evalbot.product.version import ProductDefinition
 def product_loosenings(
     base: ProductDefinition, head: ProductDefinition | None, is_on_base: Callable[[str], bool]
 ) -> Iterator[Change]:
-    """`is_on_base` tells whether the base has a file."""
+    """Each goalpost that the head's product moves. `is_on_base` tells whether the base has a file."""
     if head is None:
         yield moved("key_changed", "`product` removed, so no change to the product is tried")
         return
@@ -26,9 +26,8 @@ def product_loosenings(
     if after.trials < before.trials:
         yield moved("key_changed", f"`product.trials` lowered: {before.trials} → {after.trials}")
     if before.baseline and after.baseline != before.baseline:
-        yield moved(
-            "key_changed", f"`product.baseline` moved: `{before.baseline}` → `{after.baseline or 'none'}`"
-        )
+        description = f"`product.baseline` moved: `{before.baseline}` → `{after.baseline or 'none'}`"
+        yield moved("key_changed", description)
 
 
 def _lost_cases(base: ProductDefinition, head: ProductDefinition) -> Iterator[Change]:
@@ -36,9 +35,8 @@ def _lost_cases(base: ProductDefinition, head: ProductDefinition) -> Iterator[Ch
     removed = {case.id: case.key for case in base.cases if case.id not in now}
     reworded = {case.id: now[case.id] for case in base.cases if now.get(case.id, case.key) != case.key}
     if removed:
-        yield moved(
-            "deleted", f"{pluralize(len(removed), 'case')} removed: {listed(sorted(removed), 3)}", removed
-        )
+        description = f"{pluralize(len(removed), 'case')} removed: {listed(sorted(removed), 3)}"
+        yield moved("deleted", description, removed)
     if reworded:
         description = f"{pluralize(len(reworded), 'case')} reworded: {listed(sorted(reworded), 3)}"
         yield moved("rewritten", description, reworded)

@@ -10,6 +10,7 @@ from wcmatch import glob
 
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
 _EVERYTHING = "**"
+_OWN_FOLDER = "/.evalbot/"
 
 
 @dataclass(frozen=True)
@@ -57,11 +58,10 @@ class ProductPaths:
             self.patterns.insert(0, PathPattern(_EVERYTHING, excludes=False, written=_EVERYTHING))
         named = {pattern.glob for pattern in self.patterns if not pattern.excludes}
         self.own_files = set(own_files) - named
-        self._own_folder = posixpath.join(folder, ".evalbot", "")
 
     def select(self, paths: Iterable[str]) -> set[str]:
         """Those of the paths that are the product's."""
-        candidates = [path for path in paths if not path.startswith(self._own_folder)]
+        candidates = [path for path in paths if _OWN_FOLDER not in f"/{path}"]
         selected: set[str] = set()
         for pattern in self.patterns:
             if pattern.excludes:
@@ -78,27 +78,31 @@ class ProductPaths:
 
     def covers(self, other: "ProductPaths") -> bool:
         """Whether these patterns are sure to select all that the other's do, also in files to come."""
-        for wanted, exceptions in other._inclusions():
-            if not any(_covers(pattern, own, wanted, exceptions) for pattern, own in self._inclusions()):
-                return False
-        return True
-
-    def _inclusions(self) -> Iterable[tuple[PathPattern, list[PathPattern]]]:
-        """Each including pattern, with the excluding ones that follow it."""
-        for index, pattern in enumerate(self.patterns):
-            if not pattern.excludes:
-                yield pattern, [later for later in self.patterns[index:] if later.excludes]
+        own = _inclusions(self.patterns)
+        return all(any(each.covers(wanted) for each in own) for wanted in _inclusions(other.patterns))
 
 
-def _covers(
-    pattern: PathPattern,
-    exceptions: Sequence[PathPattern],
-    other: PathPattern,
-    other_exceptions: Sequence[PathPattern],
-) -> bool:
-    if not pattern.covers(other):
-        return False
-    return all(any(old.covers(new) for old in other_exceptions) for new in exceptions)
+@dataclass(frozen=True)
+class _Inclusion:
+    """An including pattern, with the excluding ones that follow it."""
+
+    pattern: PathPattern
+    exceptions: Sequence[PathPattern]
+
+    def covers(self, other: "_Inclusion") -> bool:
+        """Whether it is sure to select all that the other does."""
+        if not self.pattern.covers(other.pattern):
+            return False
+        return all(any(old.covers(new) for old in other.exceptions) for new in self.exceptions)
+
+
+def _inclusions(patterns: Sequence[PathPattern]) -> list[_Inclusion]:
+    inclusions = []
+    for index, pattern in enumerate(patterns):
+        if not pattern.excludes:
+            exceptions = [later for later in patterns[index:] if later.excludes]
+            inclusions.append(_Inclusion(pattern, exceptions))
+    return inclusions
 
 
 def _parse(text: str, folder: str) -> PathPattern:

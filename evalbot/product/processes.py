@@ -26,10 +26,10 @@ _WATCHED = '( (read _ <"/dev/fd/$1"; kill -KILL 0) >/dev/null 2>&1 & ); exec /bi
 
 
 @dataclass(frozen=True)
-class Ended:
+class CommandResult:
     """How a command ended."""
 
-    fault: str | None
+    error: str | None
     """What went wrong, as in "exited with 1". None if nothing did."""
     stdout: bytes
     stderr: str
@@ -44,7 +44,8 @@ class Shell:
 
     async def run(
         self, command: str, folder: Path, environ: Mapping[str, str], stdin: bytes, timeout: float
-    ) -> Ended:
+    ) -> CommandResult:
+        """Runs the command until it ends or times out, and then kills whatever it started."""
         # With pipes, a child that the command leaves behind could keep its output open for ever.
         with (
             tempfile.TemporaryFile() as given,
@@ -64,20 +65,21 @@ class Shell:
                 start_new_session=True,
             )
             try:
-                fault = await _wait(process, timeout, [out, err])
+                error = await _wait(process, timeout, [out, err])
             finally:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
                 await process.wait()
+                _reap_group(process.pid)
             out.seek(0)
             err.seek(max(_size(err) - _STDERR_BYTES, 0))
-            stdout = b"" if fault else out.read()
-            return Ended(fault, stdout, err.read(_STDERR_BYTES).decode(errors="replace"))
+            stdout = b"" if error else out.read()
+            return CommandResult(error, stdout, err.read(_STDERR_BYTES).decode(errors="replace"))
 
 
 @contextmanager
 def open_shell() -> Iterator[Shell]:
-    """When it closes, it also ends the processes that left their group, as a daemon does."""
+    """Yields a shell. When it closes, it also ends the processes that left their group, as a daemon does."""
     if os.name != "posix":
         raise InputError("`evalbot trial` needs a POSIX shell.", fix="On Windows, run it under WSL.")
     earlier = set(psutil.Process().children())
@@ -110,18 +112,25 @@ async def _wait(process: asyncio.subprocess.Process, timeout: float, outputs: li
     return None
 
 
+def _reap_group(group: int) -> None:
+    """Collects the killed processes that evalbot adopted. Each would count against a limit on processes."""
+    with suppress(ChildProcessError):
+        while True:
+            os.waitpid(-group, 0)
+
+
 def _size(file: IO[bytes]) -> int:
     return os.fstat(file.fileno()).st_size
 
 
 def _adopt_orphans(enabled: bool) -> None:
-    """On Linux, a process whose parent has ended then becomes evalbot's child, where it can be found."""
+    """Has Linux make a process whose parent has ended evalbot's child, where it can be found."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, int(enabled), 0, 0, 0)
 
 
 def _end_children(but: set[psutil.Process]) -> None:
-    """Those in evalbot's own session were started by something else, such as a `python` judge."""
+    """Kills the adopted processes. One in evalbot's own session is not the product's, but a judge's, say."""
     while True:
         children = set(psutil.Process().children()) - but
         left = [child for child in children if _is_in_another_session(child)]

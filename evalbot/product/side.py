@@ -1,6 +1,6 @@
 """The trials of one side of a comparison: those that the store has, and those that are run now."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,16 +14,19 @@ from evalbot.traces.unfinished import why_unfinished
 
 
 @dataclass(frozen=True)
-class Order:
+class PendingTrial:
     """A trial that is to be run."""
 
     version: ProductVersion
     case: Case
     keep: Callable[[Trial], None]
+    """Stores the result."""
 
 
 @dataclass(frozen=True, eq=False)
-class KnownTrial:
+class LoadedTrial:
+    """A stored trial, with the trace that the judges get."""
+
     stored: StoredTrial
     trace: Trace
     is_finished: bool
@@ -32,6 +35,8 @@ class KnownTrial:
 
 
 class Side:
+    """One version of the product, with its trials by case."""
+
     def __init__(
         self,
         version: ProductVersion,
@@ -42,57 +47,69 @@ class Side:
     ) -> None:
         """`key` is the product's in the store, and `comparison` that of the head and base together."""
         self.version = version
+        self.runs = 0
         self._key = key
         self._comparison = comparison
         self._store = store
         self._clock = clock
-        self._trials: dict[str, list[KnownTrial]] = defaultdict(list)
-        self._numbers: dict[str, int] = defaultdict(int)
-        self.runs = 0
+        self._trials: dict[str, list[LoadedTrial]] = defaultdict(list)
+        self._numbers = Counter[str]()
         cases = {case.key: case for case in version.cases}
         for stored in store.load(key, clock()):
-            is_of_use = self._is_own(stored) or not stored.is_follow_up
-            if stored.case_key in cases and is_of_use:
-                self._remember(cases[stored.case_key], stored, is_new=False)
+            # Another comparison followed a case up because of how it fared, which would bias this one.
+            is_usable = self._is_own(stored) or not stored.is_follow_up
+            if stored.case_key in cases and is_usable:
+                self._add(cases[stored.case_key], stored, is_new=False)
 
-    def own(self, case: Case) -> list[KnownTrial]:
+    @property
+    def all(self) -> list[LoadedTrial]:
+        return [trial for trials in self._trials.values() for trial in trials]
+
+    def rounds(self, case: Case) -> list[LoadedTrial]:
+        """The case's trials, without its follow-ups."""
+        return [trial for trial in self._trials[case.key] if not trial.stored.is_follow_up]
+
+    def own(self, case: Case) -> list[LoadedTrial]:
         """The trials of the case's rounds that were run for this comparison."""
         return [trial for trial in self.rounds(case) if self._is_own(trial.stored)]
 
-    def inherited(self, case: Case) -> list[KnownTrial]:
+    def inherited(self, case: Case) -> list[LoadedTrial]:
         """The trials of the case's rounds that were run for something else, such as a push to main."""
         return [trial for trial in self.rounds(case) if not self._is_own(trial.stored)]
 
-    def rounds(self, case: Case) -> list[KnownTrial]:
-        return [trial for trial in self._trials[case.key] if not trial.stored.is_follow_up]
-
-    def follow_ups(self, case: Case) -> list[KnownTrial]:
+    def follow_ups(self, case: Case) -> list[LoadedTrial]:
         return [trial for trial in self._trials[case.key] if trial.stored.is_follow_up]
 
-    @property
-    def all(self) -> list[KnownTrial]:
-        return [trial for trials in self._trials.values() for trial in trials]
-
-    def orders(self, cases: Iterable[Case], round: int, *, is_follow_up: bool = False) -> list[Order]:
+    def pending(self, cases: Iterable[Case], round: int, *, is_follow_up: bool = False) -> list[PendingTrial]:
         """One more trial of each case."""
         started = self._clock()
 
         def keep(case: Case, trial: Trial) -> None:
             stored = StoredTrial(self._key, case.key, self._comparison, is_follow_up, round, started, trial)
             self._store.add(stored)
-            self._remember(case, stored, is_new=True)
+            self._add(case, stored, is_new=True)
             self.runs += 1
 
-        return [Order(self.version, case, partial(keep, case)) for case in cases]
+        return [PendingTrial(self.version, case, partial(keep, case)) for case in cases]
+
+    def forget(self, trials: Sequence[LoadedTrial]) -> None:
+        """Removes them here and from the store."""
+        self._store.remove(trial.stored for trial in trials)
+        self._leave_out(trials)
 
     def forget_cases_that_never_finished(self) -> None:
-        """They are then tried again, so that an outage is no dead end."""
-        for trials in list(self._trials.values()):
+        """Removes their trials, so that they are tried again and an outage is no dead end."""
+        lost = []
+        for trials in self._trials.values():
             if not any(trial.is_finished for trial in trials):
-                self.forget(trials)
+                lost += trials
+        self.forget(lost)
 
     def leave_out_outages(self) -> None:
-        """Drops what is unfinished in an inherited round that mostly broke off. It would excuse the head."""
+        """Leaves out what is unfinished in an inherited round that mostly broke off.
+
+        It would excuse a head that breaks off as often.
+        """
         rounds = defaultdict(list)
         for trial in self.all:
             if not self._is_own(trial.stored):
@@ -100,21 +117,29 @@ class Side:
         for trials in rounds.values():
             unfinished = [trial for trial in trials if not trial.is_finished]
             if 2 * len(unfinished) > len(trials):
-                self._drop(unfinished)
+                self._leave_out(unfinished)
 
-    def forget(self, trials: Sequence[KnownTrial]) -> None:
-        """Removes them here and from the store."""
-        self._store.remove(trial.stored for trial in trials)
-        self._drop(trials)
+    def leave_out_later_trials(self, head: "Side") -> None:
+        """Leaves out what others stored after this comparison began, so that a re-run sees the same base."""
+        starts = [trial.stored.started for trial in (*head.all, *self.all) if self._is_own(trial.stored)]
+        if not starts:
+            return
+        began = min(starts)
+        inherited = [trial for trial in self.all if not self._is_own(trial.stored)]
+        self._leave_out([trial for trial in inherited if trial.stored.started > began])
 
-    def _drop(self, trials: Sequence[KnownTrial]) -> None:
-        for trial in list(trials):
+    def _leave_out(self, trials: Sequence[LoadedTrial]) -> None:
+        for trial in trials:
             self._trials[trial.stored.case_key].remove(trial)
+        for case_key, left in self._trials.items():
+            if not left:
+                self._numbers[case_key] = 0
 
-    def _remember(self, case: Case, stored: StoredTrial, *, is_new: bool) -> None:
+    def _add(self, case: Case, stored: StoredTrial, *, is_new: bool) -> None:
         self._numbers[case.key] += 1
         trace = stored.trial.trace(f"{case.id}/{self._numbers[case.key]}", case)
-        self._trials[case.key].append(KnownTrial(stored, trace, why_unfinished(trace) is None, is_new))
+        is_finished = why_unfinished(trace) is None
+        self._trials[case.key].append(LoadedTrial(stored, trace, is_finished, is_new))
 
     def _is_own(self, stored: StoredTrial) -> bool:
         return stored.comparison == self._comparison

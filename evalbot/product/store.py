@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +21,15 @@ PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS trials (
     product TEXT, case_key TEXT, comparison TEXT, is_follow_up INT, round INT, started REAL, trial TEXT
 );
-CREATE INDEX IF NOT EXISTS by_product ON trials (product);
+CREATE INDEX IF NOT EXISTS by_case ON trials (product, case_key);
+CREATE INDEX IF NOT EXISTS by_age ON trials (started);
 """
 
 
 @dataclass(frozen=True)
 class StoredTrial:
+    """A trial, with what it was run for."""
+
     product: str
     """The key of the product's content, command and variables."""
     case_key: str
@@ -40,7 +43,7 @@ class StoredTrial:
 
 
 class TrialStore:
-    """With no file, the trials last as long as the store."""
+    """The database of trials. With no file, they last as long as the store."""
 
     def __init__(self, file: Path | None) -> None:
         self._file = file
@@ -50,10 +53,10 @@ class TrialStore:
 
     def load(self, product: str, now: float) -> list[StoredTrial]:
         """The product's trials that have not expired, oldest first."""
-        query = "SELECT * FROM trials WHERE product = ? AND started > ? ORDER BY rowid"
+        query = "SELECT * FROM trials WHERE product = ? ORDER BY rowid"
         with self._transaction() as database:
             database.execute("DELETE FROM trials WHERE started <= ?", [now - LIFETIME_SECONDS])
-            rows = database.execute(query, [product, now - LIFETIME_SECONDS]).fetchall()
+            rows = database.execute(query, [product]).fetchall()
         return list(map(_from_row, rows))
 
     def newest(self, limit: int) -> list[StoredTrial]:
@@ -69,7 +72,7 @@ class TrialStore:
             VALUES (:product, :case_key, :comparison, :is_follow_up, :round, :started, :trial)
         """
         with self._transaction() as database:
-            database.execute(statement, vars(stored) | {"trial": json.dumps(asdict(stored.trial))})
+            database.execute(statement, vars(stored) | {"trial": json.dumps(vars(stored.trial))})
 
     def remove(self, trials: Iterable[StoredTrial]) -> None:
         statement = """

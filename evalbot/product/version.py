@@ -27,14 +27,21 @@ class ProductDefinition:
     cases: Sequence[Case]
 
     @property
-    def settings(self) -> object:
+    def settings(self) -> dict[str, object]:
         """What, besides its files, decides how the product behaves."""
-        config = self.config
-        return [self.folder, config.command, config.setup, config.timeout, sorted(set(config.env))]
+        return {
+            "folder": self.folder,
+            "command": self.config.command,
+            "setup": self.config.setup,
+            "timeout": self.config.timeout,
+            "env": sorted(set(self.config.env)),
+        }
 
 
 @dataclass(frozen=True, eq=False)
 class ProductVersion:
+    """The product's definition, with the files of one commit or of the work tree."""
+
     definition: ProductDefinition
     listing: Listing
     """All the repository's files, not only the product's."""
@@ -53,11 +60,11 @@ class ProductVersion:
 
     @cached_property
     def content_key(self) -> str:
-        """Equal for the same product, on any machine."""
+        """A digest that is equal for the same product, on any machine."""
         return digest([self.definition.settings, self.files], 32)
 
     def store_key(self, environ: Mapping[str, str]) -> str:
-        """Equal for the same product with the same values in `env`."""
+        """A digest that is equal for the same product with the same values in `env`."""
         values = {name: environ.get(name) for name in self.config.env}
         return digest([self.content_key, values], 32)
 
@@ -84,11 +91,15 @@ class ProductChange:
         return set().union(*(side.definition.paths.select(self.changed_files) for side in sides))
 
     @property
+    def changed_settings(self) -> dict[str, object]:
+        """The head's value of each setting that differs."""
+        before = self.before.definition.settings
+        after = self.after.definition.settings
+        return {name: value for name, value in after.items() if value != before[name]}
+
+    @property
     def changes_product(self) -> bool:
-        return (
-            bool(self.changed_product_files)
-            or self.before.definition.settings != self.after.definition.settings
-        )
+        return bool(self.changed_product_files or self.changed_settings)
 
     @cached_property
     def shared_cases(self) -> list[Case]:
@@ -104,6 +115,7 @@ class ProductChange:
 
 
 def listing_of(commit: Snapshot) -> Listing:
+    """All the commit's files and submodules."""
     listing = {path: f"{blob.mode} {blob.sha}" for path, blob in commit.blobs.items()}
     for path, sha in commit.submodules.items():
         listing[path] = f"{SUBMODULE_MODE} {sha}"

@@ -59,7 +59,7 @@ def own_changes(root: Path, commit: str, change: ProductChange) -> str:
         some = edited[start : start + _PATHS_IN_ONE_COMMAND]
         diff = git.run("--literal-pathspecs", "diff-index", "--unified=0", "--binary", commit, "--", *some)
         lines.update(_PLACE_IN_DIFF.sub(b"", diff))
-    return digest([lines.hexdigest(), added_or_removed], 32)
+    return digest([lines.hexdigest(), added_or_removed, change.changed_settings], 32)
 
 
 def _edited_files(git: LocalGit) -> dict[str, str]:
@@ -69,6 +69,7 @@ def _edited_files(git: LocalGit) -> dict[str, str]:
 
 
 def _untracked_files(git: LocalGit) -> dict[str, str]:
+    """The mode of each file that git neither tracks nor ignores."""
     # Python writes its bytecode whenever the product runs, and not every repository ignores it.
     output = git.run("ls-files", "--others", "--exclude-standard", "--exclude=__pycache__", "-z")
     modes = {}

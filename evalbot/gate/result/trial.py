@@ -8,6 +8,7 @@ from evalbot.gate.result.parts import Part, Usage, optional
 
 Against = Literal["base", "since", "baseline"]
 BaseUsed = Literal["stored", "pooled", "fresh"]
+StopReason = Literal["dry_run", "no_key", "unjudged", "setup", "crash", "base", "outage", "not_handed_over"]
 
 
 class BrokenCase(Part):
@@ -19,12 +20,14 @@ class BrokenCase(Part):
     base_trials: int
     head_failed: int
     head_trials: int
-    """Trials that share one answer of a model count as one."""
+    """Failures that share one answer of a model count as one."""
     is_sure: bool
     """False where the texts repeat, so that one mistake of the model could explain it."""
 
 
 class TrialSummary(Part):
+    """What was run and reused, and why."""
+
     against: Against | None = None
     """The option that named an earlier version of the product."""
     ref: str | None = None
@@ -46,8 +49,8 @@ class TrialSummary(Part):
     """Where a stored base was run again, both were `pooled`, or only the `fresh` one counts."""
     not_run: str | None = None
     """Why the trials are incomplete, as a sentence."""
-    base_fault: str | None = None
-    """Why the base could not be run, as a sentence."""
+    stopped_by: StopReason | None = None
+    """The kind of cause that `not_run` tells of."""
     broken: list[BrokenCase] = Field(default_factory=list)
     own_changes: str | None = None
     """A digest of the change's own edits to the product."""

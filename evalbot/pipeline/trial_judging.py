@@ -1,0 +1,80 @@
+"""Has the judges rule on trials between the rounds, and counts their verdicts."""
+
+from collections.abc import Sequence
+
+from evalbot.core.verdicts import Outcome
+from evalbot.gate.counting import (
+    UNFINISHED,
+    Counts,
+    TrialOutcomes,
+    as_evidence,
+    failure_counts,
+    unfinished_counts,
+    unfinished_trials,
+)
+from evalbot.gate.product_evidence import can_block
+from evalbot.gate.trials import Pairing, ProductCase, ProductTrials
+from evalbot.llm.cache import Cache
+from evalbot.pipeline.model_caller import ModelCaller, ModelJob, Until
+from evalbot.pipeline.product import judge_trials
+from evalbot.pipeline.project import Project
+from evalbot.product.tally import Tally
+
+SOURCE = "evalbot trial"
+"""Stands where a report names the file that traces came from."""
+
+
+class AskOnce(ModelCaller):
+    """Passes a job on only the first time, though its outcome was an error.
+
+    The gate must see what the rounds saw. A verdict that came only later could have called for another round.
+    """
+
+    def __init__(self, caller: ModelCaller, outcomes: dict[str, Outcome]) -> None:
+        """It adds to `outcomes`, which are by the job's key."""
+        super().__init__({}, Cache(None))
+        self._caller = caller
+        self._outcomes = outcomes
+
+    def ask(self, jobs: Sequence[ModelJob], until: Until | None = None) -> list[Outcome]:
+        keys = [job.key for job in jobs]
+        new = {key: job for key, job in zip(keys, jobs, strict=True) if key not in self._outcomes}
+        answers = self._caller.ask(list(new.values()), until)
+        self._outcomes.update(zip(new, answers, strict=True))
+        return [self._outcomes[key] for key in keys]
+
+
+def count_verdicts(
+    project: Project, judges: Sequence[str], caller: ModelCaller, cases: Sequence[ProductCase]
+) -> Tally:
+    """Judges both sides of the cases as the gate will, with those of these judges that can block."""
+    configs = project.config.judges
+    names = [name for name in judges if can_block(configs[name])]
+    head = [trace for case in cases for trace in case.head]
+    trials = ProductTrials({SOURCE: head}, Pairing([], cases), in_rounds=True)
+    paired = trials.paired
+    outcomes = judge_trials(project, names, trials, caller)
+
+    rates = {}
+    single_cases = {}
+    for name, judge in outcomes.items():
+        observed = failure_counts(paired, judge, judge)
+        rates[name] = as_evidence(observed, paired, judge, judge)
+        one_failure_blocks = configs[name].severity == "FATAL" and not configs[name].known_failures
+        if not one_failure_blocks:
+            single_cases[name] = _with_distinct_failures(observed, paired, judge)
+    rates[UNFINISHED] = unfinished_counts(paired, unfinished_trials(outcomes.values()))
+    return Tally(rates, single_cases)
+
+
+def _with_distinct_failures(observed: Counts, cases: Sequence[ProductCase], judge: TrialOutcomes) -> Counts:
+    """The counts, with the head's failures that share one answer of a model as one, since it may be wrong."""
+    counts = dict(observed)
+    for case in cases:
+        own = observed.get(case.name)
+        if own and own.head_failed > 1:
+            failed = [trace for trace in case.head if judge.labels([trace]) == ["fail"]]
+            distinct = len(judge.answers(failed))
+            passed = own.head_trials - own.head_failed
+            counts[case.name] = own._replace(head_failed=distinct, head_trials=distinct + passed)
+    return counts
