@@ -12,6 +12,7 @@ import sys
 import tempfile
 import zlib
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 from random import Random
@@ -29,10 +30,11 @@ from evalbot.pipeline.gating import run_gate
 from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.request import GateRequest
-from evalbot.pipeline.trial import open_sides, run_rounds
-from evalbot.pipeline.trial_plan import Earlier, TrialPlan, require_definition
-from evalbot.pipeline.trial_run import TrialRun, count_failures, with_trial_run
-from evalbot.product.rounds import Rounds, Tools
+from evalbot.pipeline.trial import open_sides, run_and_summarise
+from evalbot.pipeline.trial_judging import count_verdicts
+from evalbot.pipeline.trial_plan import EarlierCommit, TrialPlan, require_definition
+from evalbot.pipeline.trial_run import TrialRun, with_trial_run
+from evalbot.product.rounds import Rounds
 from evalbot.product.store import TrialStore
 from evalbot.product.trial import Trial
 from evalbot.product.version import ProductChange, ProductVersion
@@ -99,7 +101,7 @@ class Team:
         self._rates[version] = rates
 
     def compare(self, base: ProductVersion, head: ProductVersion) -> GateResult:
-        earlier = Earlier("base", BaseSource("main", NotImplemented))
+        earlier = EarlierCommit("base", BaseSource("main", NotImplemented))
         run = self._try(TrialPlan(head, earlier, ProductChange(base, head)))
         request = with_trial_run(GateRequest(), self._project, run, self._caller)
         result = run_gate(self._project, request, self._caller)
@@ -108,16 +110,16 @@ class Team:
 
     def _try(self, plan: TrialPlan) -> TrialRun:
         head, base = open_sides(plan, {}, self._store, self._clock.__next__)
-        tools = Tools(self._run, lambda cases: count_failures(self._project, cases, self._caller))
-        rounds = Rounds(head, base, plan.compared, plan.alone, tools)
-        return TrialRun(run_rounds(plan, rounds, print), rounds.cases())
+        judge = partial(count_verdicts, self._project, self._project.select(), self._caller)
+        rounds = Rounds(head, base, plan.compared, plan.alone, self._run, judge)
+        return TrialRun(run_and_summarise(plan, rounds, print), rounds.cases())
 
-    def _run(self, title: str, orders: list) -> None:
-        for order in orders:
-            rate = self._rates[order.version][int(order.case.id.removeprefix("case-"))]
+    def _run(self, title: str, batch: list) -> None:
+        for pending in batch:
+            rate = self._rates[pending.version][int(pending.case.id.removeprefix("case-"))]
             reply = FAILURE if self._random.random() < rate else "Here it is"
             wording = f", in wording {self._random.getrandbits(40)}" if self._varies else ""
-            order.keep(Trial(reply=reply + wording))
+            pending.keep(Trial(reply=reply + wording))
             self.runs += 1
 
 

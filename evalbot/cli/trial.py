@@ -1,6 +1,8 @@
+"""`evalbot trial`."""
+
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -8,11 +10,11 @@ from typing import Any
 
 import click
 
-from evalbot.cli import gating, models
+from evalbot.cli import gating, models, options
 from evalbot.cli.output import deliver, say
 from evalbot.cli.overwriting import WrittenFile
 from evalbot.core.vocabulary import pluralize
-from evalbot.gate.report.trial import trial_in_words
+from evalbot.gate.report.trial import handover_in_words
 from evalbot.gate.result.trial import Against
 from evalbot.pipeline.base_quote import with_base_quote
 from evalbot.pipeline.gating import run_gate
@@ -24,6 +26,7 @@ from evalbot.pipeline.trial_run import with_trial_run
 
 @click.command(short_help="Run the product, and gate on what it does.")
 @gating.shared_options
+@options.judges
 @click.option("--base", metavar="REF", help="Compare with the product where this branch left REF.")
 @click.option("--baseline", is_flag=True, help="Compare with the config's `baseline`.")
 @click.option(
@@ -44,6 +47,7 @@ from evalbot.pipeline.trial_run import with_trial_run
 )
 @models.options
 def command(
+    judges: Sequence[str],
     base: str | None,
     baseline: bool,
     since: str | None,
@@ -54,42 +58,46 @@ def command(
 ) -> None:
     """Run the product on its cases until the answer is sure, judge the replies, and gate.
 
-    A product that has not changed is not run.
+    With --base, a product that has not changed is not run. Without it, the work tree is tried alone.
     """
-    refs: dict[Against, str] = {}
-    if base is not None:
-        refs["base"] = base
-    if since is not None:
-        refs["since"] = since
-    if baseline:
-        refs["baseline"] = ""
-    if len(refs) > 1:
-        raise click.UsageError("Give only one of --base, --baseline and --since.")
-    against = next(iter(refs), None)
-
+    against = _against(base, baseline, since)
+    if hand_over and (judges or calls.dry_run):
+        raise click.UsageError("--hand-over cannot go with --judge or --dry-run.")
     gate = gating.GateCommand(**rest)
-    project, request = gate.start(base_ref=None)
+    project, request = gate.start(base_ref=None, judges=judges)
     request = replace(request, writer=RecordWriter.start(project.tree))
-    plan = plan_work_tree(
-        project, against, base or since or "", committed=hand_over is not None, report=gate.output
-    )
+    ref = base or since or ""
+    plan = plan_work_tree(project, against, ref, committed=hand_over is not None, report=gate.output)
     if against == "base" and plan.earlier:
         project = with_base_quote(project, plan.earlier.source)
         request = replace(request, base=plan.earlier.source)
-    options = TrialOptions(os.environ, jobs, _progress, warn=say)
+
     with calls.caller(project) as caller:
-        run = try_product(project, plan, options, caller)
+        run = try_product(project, plan, TrialOptions(os.environ, jobs, _progress, say, judges), caller)
         if hand_over:
             from evalbot.pipeline.handover import write_handover
 
             summary = write_handover(hand_over, project, plan, run, caller)
-            deliver(trial_in_words(summary), gate.output)
+            deliver(handover_in_words(summary), gate.output)
         gate.finish(run_gate(project, with_trial_run(request, project, run, caller), caller))
+
+
+def _against(base: str | None, baseline: bool, since: str | None) -> Against | None:
+    """Which of the options that name an earlier product was given."""
+    is_given: dict[Against, bool] = {
+        "base": base is not None,
+        "baseline": baseline,
+        "since": since is not None,
+    }
+    given = [option for option in is_given if is_given[option]]
+    if len(given) > 1:
+        raise click.UsageError("Give only one of --base, --baseline and --since.")
+    return next(iter(given), None)
 
 
 @contextmanager
 def _progress(title: str, total: int) -> Iterator[Callable[[], None]]:
-    """A bar on a terminal, and one line in a log."""
+    """Shows a bar on a terminal, and one line in a log."""
     if sys.stderr.isatty():
         with models.progress_bar(total, title) as advance:
             yield advance

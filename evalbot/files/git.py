@@ -65,10 +65,11 @@ class LocalGit:
     def files_at_fork(self, ref: str) -> Snapshot:
         return self.files(self.fork_point(ref))
 
-    def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
-        """What a git command prints. `env` adds to its environment."""
+    def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str | None] | None = None) -> bytes:
+        """What a git command prints. `env` adds to its environment, and None there removes a variable."""
         command = ["git", "-C", str(self.root), *arguments]
-        environ = {**os.environ, **(env or {})}
+        variables = {**os.environ, **(env or {})}
+        environ = {name: value for name, value in variables.items() if value is not None}
         try:
             done = subprocess.run(command, input=stdin, env=environ, capture_output=True, check=False)
         except FileNotFoundError:

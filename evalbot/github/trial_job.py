@@ -16,7 +16,7 @@ from evalbot.core.output import captured_output
 from evalbot.core.vocabulary import pluralize
 from evalbot.files.git import LocalGit
 from evalbot.files.tree import Unreachable
-from evalbot.gate.report.trial import trial_in_words
+from evalbot.gate.report.trial import handover_in_words
 from evalbot.gate.report.withheld import trials_name
 from evalbot.gate.result.trial import Against
 from evalbot.github.base import base_commit, checked_out_commit
@@ -86,7 +86,7 @@ def run_trial(job: Job) -> int:
     project = _load_with_base_quote(job)
     cache = _cache_folder(job, project)
     plan = plan_work_tree(project, inputs.against, inputs.ref, committed=True)
-    if plan.compared or plan.alone or may_edit_a_judge(project, plan):
+    if plan.needs_trials or may_edit_a_judge(project, plan):
         merge_cache(cache, _scratch(job) / "branch-cache")
         # This is said first, so that the cache is saved even if the job is cancelled.
         job.runner.set_outputs({"uses-cache": "true"})
@@ -107,7 +107,7 @@ def run_trial(job: Job) -> int:
             if run.summary.not_run:
                 run.summary.not_run = with_missing_secrets(run.summary.not_run, job, project)
             summary = write_handover(file, project, plan, run, caller)
-    job.runner.log(f"{trial_in_words(summary)} {summary.not_run or ''}".strip())
+    job.runner.log(handover_in_words(summary))
     job.runner.set_outputs({"hand-over": file})
     return 0
 

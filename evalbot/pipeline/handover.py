@@ -30,10 +30,15 @@ from evalbot.pipeline.project import Project
 from evalbot.pipeline.replay import Playback, Recorder
 from evalbot.pipeline.request import GateRequest
 from evalbot.pipeline.saved_run import SavedRun
-from evalbot.pipeline.trial_plan import Earlier, TrialPlan, plan_for, require_definition
+from evalbot.pipeline.trial_judging import AskOnce
+from evalbot.pipeline.trial_plan import EarlierCommit, TrialPlan, plan_for, require_definition
 from evalbot.pipeline.trial_run import TrialRun, broken_cases, with_trial_run
 from evalbot.pipeline.unlabelled_handover import SavedUnlabelled, judge_unlabelled, may_edit_a_judge
 from evalbot.product.version import listing_of
+
+
+class _Unusable(Exception):
+    """The gate cannot take the file. The message says why."""
 
 
 class _Identity(Part):
@@ -46,6 +51,8 @@ class _Identity(Part):
 
 
 class Handover(Part):
+    """The file's content."""
+
     version: Literal[1] = Field(default=1, alias="schema")
     identity: _Identity
     run: SavedRun
@@ -58,11 +65,10 @@ def write_handover(
     file: Path, project: Project, plan: TrialPlan, run: TrialRun, caller: ModelCaller
 ) -> TrialSummary:
     """Asks all that the gate will ask about these trials, and writes it down with them."""
-    recorder = Recorder(caller)
+    recorder = Recorder(AskOnce(caller, run.outcomes))
     if run.cases:
-        judge_product(
-            project, run.trials(), recorder, plan.earlier_project if run.summary.against == "base" else None
-        )
+        base = plan.earlier_project if run.summary.against == "base" else None
+        judge_product(project, run.trials(), recorder, base)
         broken_cases(project, run, recorder)
     with caller.optional_calls():
         _locate_blocking_failures(project, run, recorder)
@@ -91,31 +97,25 @@ def with_trials(
     `commit` is the checked-out one. `files_at` gives the files of a commit or tag, and may raise Unreachable.
     `why_absent` is what the report says if the file is needed, and is not there.
     """
-    definition = require_definition(project)
-    earlier = _earlier(request, definition.config.baseline, files_at)
     try:
-        listing = listing_of(files_at(commit))
-        plan = _plan(lambda earlier: plan_for(project, definition, listing, earlier), earlier)
+        plan = _plan(request, project, commit, files_at)
     except Unreachable as error:
-        summary = TrialSummary(not_run=f"Whether the product changed is unknown. {error}", own_changes=commit)
-        return with_trial_run(request, project, TrialRun(summary, []), Playback({}))
-
-    summary = plan.summary()
-    needs_trials = bool(plan.compared or plan.alone)
-    if not needs_trials and not may_edit_a_judge(project, plan):
-        return with_trial_run(request, project, TrialRun(summary, []), Playback({}))
+        return _without_trials(request, project, f"Whether the product changed is unknown. {error}", commit)
+    if not plan.needs_trials and not may_edit_a_judge(project, plan):
+        return replace(request, trial=plan.summary())
 
     identity = _identity(project, plan)
-    handover = _read(file, identity, why_absent)
-    if isinstance(handover, Handover):
-        request = replace(request, handed_over=handover.unlabelled.restored())
-        if needs_trials:
-            return with_trial_run(request, project, handover.run.restored(), Playback(handover.outcomes))
-        summary.usage = handover.run.summary.usage
-    elif needs_trials:
-        # An acceptance of the missing trials must hold for this product and no other.
-        summary = TrialSummary(not_run=handover, own_changes=digest([identity.product, identity.cases], 32))
-    return with_trial_run(request, project, TrialRun(summary, []), Playback({}))
+    try:
+        handover = _read(file, identity, why_absent)
+    except _Unusable as why:
+        if not plan.needs_trials:
+            return replace(request, trial=plan.summary())
+        return _without_trials(request, project, str(why), digest([identity.product, identity.cases], 32))
+
+    request = replace(request, handed_over=handover.unlabelled.restored())
+    if plan.needs_trials:
+        return with_trial_run(request, project, handover.run.restored(), Playback(handover.outcomes))
+    return replace(request, trial=plan.summary().model_copy(update={"usage": handover.run.summary.usage}))
 
 
 def read_handover(file: Path) -> Handover | None:
@@ -140,24 +140,36 @@ def _locate_blocking_failures(project: Project, run: TrialRun, recorder: Recorde
         locate_failures(project, result, evidence.product, recorder)
 
 
+def _without_trials(request: GateRequest, project: Project, why: str, product: str) -> GateRequest:
+    """The request for an undecided gate. An acceptance of that holds for this `product` and no other."""
+    summary = TrialSummary(not_run=why, stopped_by="not_handed_over", own_changes=product)
+    return with_trial_run(request, project, TrialRun(summary, []), Playback({}))
+
+
 def _earlier(
     request: GateRequest, baseline: str | None, files_at: Callable[[str], Snapshot]
-) -> Earlier | None:
+) -> EarlierCommit | None:
     sources: dict[Against, BaseSource | None] = {"base": request.base, "since": request.previous}
     if baseline:
         sources["baseline"] = BaseSource(baseline, lambda: files_at(baseline))
     for against, source in sources.items():
         if source:
-            return Earlier(against, source)
+            return EarlierCommit(against, source)
     return None
 
 
-def _plan(plan_against: Callable[[Earlier | None], TrialPlan], earlier: Earlier | None) -> TrialPlan:
+def _plan(
+    request: GateRequest, project: Project, commit: str, files_at: Callable[[str], Snapshot]
+) -> TrialPlan:
+    """What the earlier job had to try. Raises Unreachable."""
+    definition = require_definition(project)
+    listing = listing_of(files_at(commit))
+    earlier = _earlier(request, definition.config.baseline, files_at)
     try:
-        return plan_against(earlier)
+        return plan_for(project, definition, listing, earlier)
     except Unreachable:
         if earlier and earlier.against == "since":
-            return plan_against(None)  # As on a branch's first push.
+            return plan_for(project, definition, listing, earlier=None)  # As on a branch's first push.
         raise
 
 
@@ -167,23 +179,24 @@ def _identity(project: Project, plan: TrialPlan) -> _Identity:
         judge = project.judge(name)
         # The code of a `python` judge runs again in the gate, and the bot cannot load it.
         definition = None if judge.config.runs_code else judge.definition()
-        judges[name] = [definition, judge.config.severity, judge.config.gate]
-    cases = [sorted(case.key for case in cases) for cases in (plan.compared, plan.alone)]
+        judges[name] = [definition, judge.config.severity, judge.config.gate, judge.config.known_failures]
+    compared = sorted(case.key for case in plan.compared)
+    alone = sorted(case.key for case in plan.alone)
     return _Identity(
         product=plan.head.content_key,
         base=plan.change.before.content_key if plan.change and plan.compared else "",
-        cases=digest([cases, plan.head.config.trials], 32),
+        cases=digest([compared, alone, plan.head.config.trials], 32),
         judges=digest(judges, 32),
     )
 
 
-def _read(file: Path | None, identity: _Identity, why_absent: str) -> Handover | str:
-    """The file's content, or else the sentence that says why it is of no use."""
+def _read(file: Path | None, identity: _Identity, why_absent: str) -> Handover:
+    """The file's content. Raises _Unusable unless it was made for this identity."""
     if file is None or not file.is_file():
-        return f"No trials of the changed product or cases were handed over. {why_absent}"
+        raise _Unusable(f"No trials of the changed product or cases were handed over. {why_absent}")
     handover = read_handover(file)
     if handover is None:
-        return "The trials that were handed over cannot be read. Give both jobs the same version of evalbot."
+        raise _Unusable("The trials cannot be read. Give both jobs the same version of evalbot.")
     differences = {
         "product": "another version of the product",
         "base": "another base",
@@ -192,7 +205,5 @@ def _read(file: Path | None, identity: _Identity, why_absent: str) -> Handover |
     }
     for part, other in differences.items():
         if getattr(handover.identity, part) != getattr(identity, part):
-            return (
-                f"The trials that were handed over were made for {other}. Run all the workflow's jobs again."
-            )
+            raise _Unusable(f"The trials were made for {other}. Run all the workflow's jobs again.")
     return handover

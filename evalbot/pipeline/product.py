@@ -5,16 +5,10 @@ from dataclasses import dataclass, replace
 
 from evalbot.core.verdicts import Outcome, Verdict, is_flagged
 from evalbot.gate.counting import (
-    UNFINISHED,
-    Counts,
     TrialOutcomes,
-    as_evidence,
-    failure_counts,
-    unfinished_counts,
-    unfinished_trials,
 )
 from evalbot.gate.early_endings import early_endings
-from evalbot.gate.product_evidence import GoldenJudge, JudgedProduct, ProductEvidence, can_block
+from evalbot.gate.product_evidence import GoldenJudge, JudgedProduct, ProductEvidence
 from evalbot.gate.trials import ProductTrials
 from evalbot.pipeline.admission import Admission, admission_to
 from evalbot.pipeline.base import Base
@@ -90,15 +84,11 @@ def judge_product(
     _judge_base(_judges(base, changed), trials, caller)
 
 
-def blocking_counts(project: Project, trials: ProductTrials, caller: ModelCaller) -> dict[str, Counts]:
-    """What the gate will test: the counts of each judge that can block, and of the unfinished trials."""
-    names = [name for name in project.select() if can_block(project.config.judges[name])]
-    outcomes = _judge_both_sides(_judges(project, names), trials, caller)
-    counts = {}
-    for name, judge in outcomes.items():
-        counts[name] = as_evidence(failure_counts(trials.paired, judge, judge), trials.paired, judge, judge)
-    counts[UNFINISHED] = unfinished_counts(trials.paired, unfinished_trials(outcomes.values()))
-    return counts
+def judge_trials(
+    project: Project, names: Sequence[str], trials: ProductTrials, caller: ModelCaller
+) -> dict[str, TrialOutcomes]:
+    """These judges' outcomes on both sides, as the gate will get them before it confirms a FATAL."""
+    return _judge_both_sides(_judges(project, names), trials, caller)
 
 
 def _judges(project: Project, names: Sequence[str]) -> Judges:

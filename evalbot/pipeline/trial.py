@@ -30,6 +30,8 @@ from evalbot.product.store import FILE_NAME, TrialStore
 from evalbot.product.tally import Tally
 from evalbot.product.work_tree import own_changes
 
+DEFAULT_JOBS = 8
+
 
 @dataclass(frozen=True)
 class TrialOptions:
@@ -37,7 +39,7 @@ class TrialOptions:
 
     environ: Mapping[str, str]
     """What the product's environment is made from."""
-    jobs: int
+    jobs: int = DEFAULT_JOBS
     """The most trials that run at once."""
     progress: Progress = no_progress
     warn: Callable[[str], None] = lambda message: None
@@ -96,7 +98,8 @@ def run_and_summarise(plan: TrialPlan, rounds: Rounds, warn: Callable[[str], Non
     except Stopped as stopped:
         summary.stopped_by = stopped.reason
         summary.not_run = str(stopped)
-        if stopped.stderr:
+        # The report lists the head's crashes itself.
+        if stopped.stderr and stopped.reason != "crash":
             warn(f"{stopped} Its stderr ends:\n{stopped.stderr}")
     summary.rounds = rounds.checkpoint.rounds
     summary.runs = rounds.runs

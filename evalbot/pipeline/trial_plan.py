@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -19,7 +20,7 @@ from evalbot.product.work_tree import list_work_tree
 
 
 @dataclass(frozen=True)
-class Earlier:
+class EarlierCommit:
     """A commit to set the head against."""
 
     against: Against
@@ -31,14 +32,17 @@ class Earlier:
 
 @dataclass(frozen=True)
 class TrialPlan:
+    """The work tree's product, and what it is set against."""
+
     head: ProductVersion
-    earlier: Earlier | None = None
+    earlier: EarlierCommit | None = None
     change: ProductChange | None = None
     """None unless there is an earlier commit, with a product that can be read."""
     earlier_project: Project | None = None
 
     @property
     def commit(self) -> str:
+        """The earlier commit, or "" if there is none."""
         return self.earlier.commit if self.earlier else ""
 
     @property
@@ -59,8 +63,12 @@ class TrialPlan:
             return self.change.new_cases
         return self.head.cases
 
+    @property
+    def needs_trials(self) -> bool:
+        return bool(self.compared or self.alone)
+
     def summary(self) -> TrialSummary:
-        """Before any trial."""
+        """The summary as it stands before any trial."""
         summary = TrialSummary(
             unchanged=self.is_unchanged,
             compared_cases=len(self.compared),
@@ -84,19 +92,23 @@ def plan_work_tree(
     committed: bool = False,
     report: Path | None = None,
 ) -> TrialPlan:
-    """Under `baseline`, the config gives the ref. With `committed`, the product must be as HEAD has it.
+    """The plan for the product as it is on disk. With `committed`, that must be as HEAD has it.
 
+    Under `baseline`, the config gives the ref.
     `report` is a file that this run writes, which must not make the next see a changed product.
     """
     definition = require_definition(project)
     git = LocalGit(project.tree.root)
-    ignored = {Path(os.path.relpath(report, git.root)).as_posix()} if report else set()
+    ignored = []
+    if report:
+        ignored.append(Path(os.path.relpath(report, git.root)).as_posix())
     try:
         listing = list_work_tree(
             git.root, definition.paths.select, with_untracked=not committed, ignored=ignored
         )
     except Unreachable as error:
-        raise InputError(f"`evalbot trial` works only in a git repository. {error}") from None
+        cause = f"`evalbot trial` asks git which files are the product, and that failed. {error}"
+        raise InputError(cause, fix="Install git, and run `git init` if this is no repository.") from None
     if committed:
         _require_committed(git, ProductVersion(definition, listing))
     if against == "baseline":
@@ -104,13 +116,15 @@ def plan_work_tree(
             fix = "Name a release's tag there, as in `baseline: v1.4.0`."
             raise project.files.document.error(("product",), "`product` has no `baseline`.", fix)
         ref = definition.config.baseline
-    return plan_for(project, definition, listing, _earlier(git, against, ref) if against else None)
+    if against is None:
+        return plan_for(project, definition, listing, earlier=None)
+    return plan_for(project, definition, listing, _earlier(git, against, ref))
 
 
 def plan_for(
-    project: Project, definition: ProductDefinition, listing: Listing, earlier: Earlier | None
+    project: Project, definition: ProductDefinition, listing: Listing, earlier: EarlierCommit | None
 ) -> TrialPlan:
-    """Raises Unreachable if the earlier commit cannot be fetched."""
+    """The plan for a head with these files. Raises Unreachable if the earlier commit cannot be fetched."""
     unmatched = definition.paths.unmatched(listing)
     if unmatched:
         cause = f"No file matches {listed(unmatched)}, so no change there would be tried."
@@ -121,12 +135,12 @@ def plan_for(
         return TrialPlan(head)
     files = earlier.source.open()
     old = None
-    try:
+    before = None
+    # A change cannot repair its base. The gate reports that the base cannot be read.
+    with suppress(InputError):
         old = project_in(files, project)
-        before = read_definition(old) if old else None
-    except InputError:
-        # A change cannot repair its base. The gate reports that the base cannot be read.
-        before = None
+        if old:
+            before = read_definition(old)
     if before and old:
         change = ProductChange(ProductVersion(before, listing_of(files)), head)
         return TrialPlan(head, earlier, change, old)
@@ -139,6 +153,7 @@ def plan_for(
 
 
 def require_definition(project: Project) -> ProductDefinition:
+    """The config's product. Raises InputError if it has none."""
     definition = read_definition(project)
     if definition is None:
         fix = "Add `product:` with the `command` that runs it and its `cases`."
@@ -146,7 +161,7 @@ def require_definition(project: Project) -> ProductDefinition:
     return definition
 
 
-def _earlier(git: LocalGit, against: Against, ref: str) -> Earlier | None:
+def _earlier(git: LocalGit, against: Against, ref: str) -> EarlierCommit | None:
     try:
         commit = git.commit_of(ref)
     except Unreachable:
@@ -157,11 +172,11 @@ def _earlier(git: LocalGit, against: Against, ref: str) -> Earlier | None:
         ) from None
     if against == "base":
         commit = git.fork_point(commit)
-    return Earlier(against, BaseSource(ref, cache(partial(git.files, commit))), commit)
+    return EarlierCommit(against, BaseSource(ref, cache(partial(git.files, commit))), commit)
 
 
 def _require_committed(git: LocalGit, head: ProductVersion) -> None:
-    """The gate takes trials only for the product that the commit holds."""
+    """Raises InputError for an uncommitted edit, since the gate takes trials only of the commit's product."""
     commit = ProductVersion(head.definition, listing_of(git.files("HEAD")))
     edited = sorted(ProductChange(commit, head).changed_product_files)
     if edited:

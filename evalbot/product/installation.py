@@ -147,5 +147,7 @@ class Installer:
         settings = self._settings
         hint = variable_hint(result.stderr, settings.environ, version.config.env)
         message = f"In {place}, `setup` {result.error}{hint}."
-        stderr = settings.end_of_stderr(result) if settings.keeps_setup_stderr else None
+        stderr = None
+        if settings.keeps_setup_stderr:
+            stderr = settings.end_of_stderr(result)
         return Stopped("setup" if version is self._head else "base", message, stderr)

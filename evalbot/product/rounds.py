@@ -134,7 +134,7 @@ class Rounds:
         what = "the new cases" if self._comparison else "the work tree"
         run_rounds(self._run, f"Round 1 of {self._most}, on {what}", [self._alone], 1)
         if self._alone.cannot_run:
-            raise Stopped.after(self._alone.first_trial, "crash", "No trial finished")
+            raise Stopped.after(self._alone.first_trial, "crash", f"No trial of {what} finished")
         run_rounds(self._run, f"The other rounds, on {what}", [self._alone], self._most)
 
     def _trials_by_case_and_side(self) -> list[list[LoadedTrial]]:

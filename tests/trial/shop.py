@@ -2,6 +2,8 @@
 
 # `$$` makes every reply another text, as a model's would be.
 FINE = 'echo "Fine, $$"'
+REWORDED = 'echo "Very well, $$"'
+FATAL = {"polite": {"severity": "FATAL", "rule": {"must_not_match": "BAD"}}}
 RULE = {"polite": {"severity": "RISKY", "rule": {"must_not_match": "BAD"}}}
 MODEL = {"polite": {"severity": "RISKY", "golden": "golden.jsonl", "prompt": "rubric.md", "model": "judge"}}
 
@@ -22,7 +24,7 @@ class Shop:
         self.script(script)
         self.cases(cases)
         self.configure(judges, **product)
-        if judges is not RULE:
+        if "prompt" in judges["polite"]:
             self.project.write("rubric.md", "Fail a rude reply.\n")
             self.project.traces("golden.jsonl", GOLDEN)
             assert self.project.cli("run").exit_code == 0
@@ -65,6 +67,11 @@ GOLDEN = [
     {"id": f"g{n}", "input": f"Golden question {n}?", "output": f"{word} answer {n}.", "label": label}
     for n, (word, label) in enumerate([("BAD", "fail"), ("Good", "pass")] * 3)
 ]
+
+
+def headline_of(project, *arguments, **options):
+    report = project.cli("trial", "--base=main", "--format=markdown", *arguments, **options).stdout
+    return next(line for line in report.splitlines() if line.startswith("###"))
 
 
 def kinds(outcome):

@@ -124,6 +124,27 @@ def test_output_that_is_no_reply_never_passes(shop, tmp_path, printed):
     assert shop.trial().exit_code == 3
 
 
+@pytest.mark.parametrize("row", [{"input": "Q"}, {"messages": OPENING}])
+def test_a_product_that_prints_its_case_back_has_not_replied(shop, project, row):
+    shop.start('printf %s "$case"')
+    project.traces("cases.jsonl", [{"id": "c"} | row])
+    outcome = shop.trial()
+    assert (outcome.exit_code, "added no reply" in outcome.stdout) == (3, True)
+
+
+def test_a_conversation_under_a_system_prompt_with_no_new_turn_is_unfinished(exchange):
+    printed = {"messages": [{"role": "system", "content": "Be kind."}, *OPENING]}
+    assert "added no reply" in exchange({"messages": OPENING}, printed)[1].cause
+
+
+@pytest.mark.parametrize("id", [7, "ann@example.com"])
+def test_the_command_gets_the_id_as_the_row_has_it(shop, project, tmp_path, id):
+    shop.start(f'printf %s "$case" > {tmp_path}/got; {FINE}', trials=1)
+    project.traces("cases.jsonl", [{"id": id, "input": "Q"}])
+    shop.trial()
+    assert json.loads((tmp_path / "got").read_text())["id"] == id
+
+
 def test_relabelling_a_golden_trace_leaves_its_case_as_it_was(shop, project):
     rows = [
         {"id": f"g{n}", "input": f"Q{n}", "output": "BAD" * n or "Fine", "label": "fail" if n else "pass"}

@@ -7,13 +7,11 @@ import pytest
 from evalbot.files.git import LocalGit
 from evalbot.pipeline.base import local_base
 from evalbot.pipeline.cache_merge import merge_cache
-from evalbot.pipeline.gating import run_gate
+from evalbot.pipeline.gating import check_gate
 from evalbot.pipeline.handover import with_trials
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.request import GateRequest
-from tests.trial.shop import FINE, MODEL, failing
-
-REWORDED = 'echo "Very well, $$"'
+from tests.trial.shop import FINE, MODEL, REWORDED, failing
 
 
 @pytest.fixture
@@ -34,7 +32,7 @@ def gate(shop, file, **sources):
     request = GateRequest(
         **{name: local_base(project, ref) for name, ref in (sources or {"base": "main"}).items() if ref}
     )
-    return run_gate(project, with_trials(request, project, file, "HEAD", LocalGit(shop.project.root).files))
+    return check_gate(project, with_trials(request, project, file, "HEAD", LocalGit(shop.project.root).files))
 
 
 @pytest.mark.parametrize(
@@ -132,7 +130,7 @@ def test_a_pull_requests_cache_gains_what_main_stored_and_keeps_its_own(shop, pr
     model.requests.clear()
 
     first = shop.against_main()
-    assert (first.runs, len(model.requests)) == (10, 10)
+    assert (first.runs, len(model.requests)) == (20, 20)
     (tmp_path / "damaged").mkdir()
     (tmp_path / "damaged/trials.sqlite").write_text("No database at all, but long enough to be read as one.")
     for other in ("main", "damaged", "missing"):

@@ -16,6 +16,7 @@ def is_changed(shop):
         ([], "build/ignored.js", False),
         ([], "app/__pycache__/reply.pyc", False),
         ([], ".evalbot/records/polite.jsonl", False),
+        ([], "other/.evalbot/records/polite.jsonl", False),
         (["!README.md", "!docs/"], "docs/deep/page.md", False),
         (["!README.md", "!docs/"], "app/README.md", True),
         (["app"], "app/.hidden/prompt.md", True),
@@ -77,7 +78,7 @@ def test_a_config_in_a_folder_runs_there_and_sees_the_whole_repository(shop, pro
     project.write("app/main.py", "")
 
     outcome = shop.against_main("--config=evals/evalbot.yml")
-    assert (outcome.exit_code, outcome.json["trial"]["runs"]) == (0, 2)
+    assert (outcome.exit_code, outcome.json["trial"]["runs"]) == (0, 8)
 
 
 @pytest.mark.parametrize(

@@ -4,15 +4,10 @@ import time
 
 import pytest
 
-from tests.trial.shop import FINE, MODEL, failing, kinds
+from tests.standins.model import Error
+from tests.trial.shop import FATAL, FINE, MODEL, REWORDED, RULE, failing, headline_of, kinds
 
-REWORDED = 'echo "Very well, $$"'
 DAY = 24 * 3600
-
-
-def headline_of(project):
-    lines = project.cli("trial", "--base=main", "--format=markdown").stdout.splitlines()
-    return next(line for line in lines if "Pass" in line)
 
 
 def test_an_unchanged_product_makes_no_run_and_no_call_and_says_so(shop, project, model):
@@ -28,25 +23,25 @@ def test_an_unchanged_product_makes_no_run_and_no_call_and_says_so(shop, project
 
 
 def test_a_harmless_change_takes_one_round_and_a_rerun_nothing(shop, model):
-    shop.start(judges=MODEL)
+    shop.start(judges=MODEL, cases=20)
     shop.script(REWORDED)
 
     first = shop.against_main()
-    assert (first.exit_code, len(first.head_runs), len(first.base_runs)) == (0, 10, 10)
+    assert (first.exit_code, len(first.head_runs), len(first.base_runs)) == (0, 20, 20)
     model.requests.clear()
     again = shop.against_main()
     assert (again.exit_code, again.runs, model.requests) == (0, 0, [])
     assert again.json["traces"] == first.json["traces"]
-    assert again.json["trial"]["reused"] == 20
+    assert again.json["trial"]["reused"] == 40
 
 
-def test_what_main_stored_is_the_base(shop):
+def test_what_main_stored_is_the_base_and_a_pass_takes_twenty_trials(shop):
     shop.start()
     assert shop.store_main().runs == 40
     shop.script(REWORDED)
 
     outcome = shop.against_main()
-    assert (outcome.exit_code, len(outcome.head_runs), outcome.base_runs) == (0, 10, [])
+    assert (outcome.exit_code, len(outcome.head_runs), outcome.base_runs) == (0, 20, [])
 
 
 def test_a_regression_blocks_after_a_fresh_base_and_stays_blocked_for_free(shop):
@@ -75,7 +70,7 @@ def test_a_provider_that_got_worse_under_a_stored_base_blocks_nobody(shop):
     assert (again.exit_code, again.runs) == (0, 0)
 
 
-@pytest.mark.parametrize(("days", "base_runs"), [(6, 0), (8, 10)])
+@pytest.mark.parametrize(("days", "base_runs"), [(6, 0), (8, 20)])
 def test_a_stored_base_expires_after_seven_days(shop, monkeypatch, days, base_runs):
     shop.start()
     shop.store_main()
@@ -105,6 +100,78 @@ def test_one_broken_case_is_followed_up_alone_and_blocks(shop, model, uses_model
     assert (accepted.exit_code, accepted.runs) == (0, 0)
 
 
+def test_a_broken_case_needs_no_further_round_of_the_others(shop):
+    shop.start(cases=20)
+    shop.script(failing("c3"))
+
+    outcome = shop.against_main()
+    assert (kinds(outcome), outcome.head_runs.count("c4")) == (["broken_case"], 1)
+    assert outcome.stderr.count("Following up") == 3
+    assert shop.against_main().runs == 0
+
+
+def test_a_case_whose_one_good_reply_gives_way_to_varying_bad_ones_blocks(shop, model):
+    shop.start("echo Fine", judges=MODEL, trials=1)
+    shop.script('case $id in c3) echo "BAD, $$";; *) echo Fine;; esac')
+    assert kinds(shop.against_main()) == ["broken_case"]
+
+
+def test_a_fatal_is_not_followed_up_and_one_acceptance_covers_it(shop):
+    shop.start(judges=FATAL, cases=20)
+    shop.script(failing("c3"))
+
+    outcome = shop.against_main()
+    assert (kinds(outcome), outcome.runs) == (["product_fatal"], 40)
+    assert shop.against_main("--accept", outcome.json["findings"][0]["acceptance"]["code"]).exit_code == 0
+
+
+def test_an_outage_during_the_follow_ups_does_not_clear_the_case(shop, tmp_path):
+    outage = f'[ -z "$OUTAGE" ] || mkdir {tmp_path}/$id 2>/dev/null || exit 1'
+    shop.start(trials=1)
+    shop.script(f"{outage}; {failing('c3')}")
+
+    assert shop.against_main(env={"OUTAGE": "1"}).json["trial"]["stopped_by"] == "outage"
+    assert kinds(shop.against_main()) == ["broken_case"]
+
+
+def test_a_verdict_that_the_rounds_lacked_does_not_pass_the_product(shop, model):
+    shop.start(judges=MODEL, cases=20)
+    shop.script(failing("c[0-3]"))
+    answer = model.reply
+    refused = set()
+
+    def refuse_each_bad_trace_once(request):
+        if "BAD, " in request.last and request.last not in refused and len(refused) < 4:
+            refused.add(request.last)
+            return Error(400, "The content filter is busy.")
+        return answer(request)
+
+    model.reply = refuse_each_bad_trace_once
+    assert shop.against_main().exit_code == 3
+    assert shop.against_main().exit_code == 1
+
+
+def test_trials_that_another_branch_stores_later_do_not_redraw_the_answer(shop):
+    shop.start(trials=1)
+    shop.script(REWORDED)
+    first = shop.against_main()
+    shop.script(failing("*"))
+    shop.against_main()
+    shop.script(REWORDED)
+
+    again = shop.against_main()
+    assert (again.runs, again.json["trial"]["reused"]) == (0, first.runs)
+
+
+def test_only_the_named_judge_needs_a_key(shop, model):
+    shop.start(judges=MODEL | {"plain": RULE["polite"]}, trials=1)
+    shop.script(failing("*"))
+
+    outcome = shop.against_main("--judge=plain", env={"OPENAI_API_KEY": None})
+    assert kinds(outcome)[0] == "regression"
+    assert [judge["name"] for judge in outcome.json["judges"]] == ["plain"]
+
+
 def test_one_text_that_a_model_fails_is_named_and_does_not_block(shop, project, model):
     shop.start("echo Fine", judges=MODEL)
     shop.script("case $id in c3) echo BAD;; *) echo Fine;; esac")
@@ -131,13 +198,12 @@ def test_an_edited_judge_rules_on_the_stored_trials_with_no_run(shop, project, m
 
     outcome = shop.against_main()
     assert (outcome.exit_code, outcome.runs) == (0, 0)
-    assert sum("Very well" in request.last for request in model.requests) == 10
+    assert sum("Very well" in request.last for request in model.requests) == 20
 
 
 def test_new_and_reworded_cases_run_on_the_head_alone_even_if_it_is_unchanged(shop, project):
-    fatal = {"polite": {"severity": "FATAL", "rule": {"must_not_match": "BAD"}}}
     shop.start(failing("c10"))
-    shop.configure(fatal)
+    shop.configure(FATAL)
     shop.cases(11)
     project.write("cases.jsonl", project.read("cases.jsonl").replace("Question 2?", "Another?"))
 
@@ -152,7 +218,7 @@ def test_many_new_cases_do_not_count_as_left_out(shop):
     shop.script(REWORDED)
 
     outcome = shop.against_main()
-    assert (outcome.exit_code, len(outcome.head_runs), len(outcome.base_runs)) == (0, 30, 10)
+    assert (outcome.exit_code, len(outcome.head_runs), len(outcome.base_runs)) == (0, 40, 20)
 
 
 def test_the_head_is_tried_alone_if_the_base_has_no_product(shop, project):
@@ -191,8 +257,8 @@ def test_baseline_catches_what_single_steps_hide(shop, project):
 
 @pytest.mark.parametrize("change", [{"setup": "true"}, {"timeout": 9}, {"env": ["SHOP_MODEL"]}])
 def test_how_the_product_is_run_is_part_of_it(shop, change):
-    shop.start()
-    shop.configure(**change)
+    shop.start(trials=1)
+    shop.configure(**change, trials=1)
     assert shop.against_main().runs == 20
 
 
@@ -203,13 +269,15 @@ def test_trials_are_stored_by_the_values_in_env(shop):
 
 
 def test_a_changed_product_is_not_run_where_its_judge_has_no_key(shop, model):
-    shop.start(judges=MODEL)
+    shop.start(judges=MODEL, trials=1)
+    shop.store_main()
     no_key = {"OPENAI_API_KEY": None}
     assert shop.against_main(env=no_key).exit_code == 0
     shop.script(REWORDED)
 
     outcome = shop.against_main(env=no_key)
-    assert (outcome.exit_code, outcome.runs) == (3, 0)
+    assert (outcome.exit_code, outcome.runs, kinds(outcome)) == (3, 0, ["product_not_run"])
+    assert "since its judges have no key" in headline_of(shop.project, env=no_key)
     assert "OPENAI_API_KEY" in outcome.json["trial"]["not_run"]
     code = outcome.json["missing"]["code"]
     assert shop.against_main("--accept", code, env=no_key).exit_code == 0
@@ -234,3 +302,15 @@ def test_a_dry_run_counts_runs_and_calls_and_makes_none(shop, model):
     assert (outcome.exit_code, outcome.runs, model.requests) == (3, 0, [])
     assert "20 times, or up to 80" in outcome.json["trial"]["not_run"]
     assert outcome.json["usage"]["planned_calls"] == 20
+
+
+def test_a_dry_run_beside_a_stored_base_says_only_what_it_would_run(shop, project):
+    shop.start()
+    shop.store_main()
+    shop.script(REWORDED)
+
+    assert kinds(shop.against_main("--dry-run")) == ["product_not_run"]
+    report = project.cli("trial", "--base=main", "--dry-run").stdout
+    assert "this is a dry run" in report
+    assert "--accept" not in report
+    assert "Against the base" not in report

@@ -1,14 +1,17 @@
 """How the command is run: its environment, its faults, and its processes."""
 
 import json
+import os
 import signal
-import sys
+import tempfile
 import time
+import venv
+from pathlib import Path
 
 import psutil
 import pytest
 
-from tests.trial.shop import FINE, MODEL, failing, kinds
+from tests.trial.shop import FINE, MODEL, REWORDED, failing, kinds
 
 KEY = "sk-shop-0123456789abcdef"
 
@@ -89,6 +92,7 @@ def test_stderr_obeys_quote_in_ci(shop, project, tmp_path, quote, is_shown):
     outcome = shop.trial(env={"CI": "true"})
     shop.trial("--hand-over", tmp_path / "trials.json", env={"CI": "true"})
     assert ("Quill" in outcome.output) == is_shown
+    assert ("only under `quote: all`" in outcome.output) != is_shown
     assert ("Quill" in (tmp_path / "trials.json").read_text()) == is_shown
 
 
@@ -101,7 +105,57 @@ def test_an_outage_is_no_dead_end_and_no_base(shop):
     assert shop.against_main(env={"OUTAGE": "1"}).exit_code == 3
 
     outcome = shop.against_main()
-    assert (outcome.exit_code, len(outcome.head_runs), len(outcome.base_runs)) == (0, 10, 10)
+    assert (outcome.exit_code, len(outcome.head_runs), len(outcome.base_runs)) == (0, 20, 20)
+
+
+@pytest.mark.parametrize(("outage", "exit_code"), [("1", 3), ("", 1)])
+def test_a_head_that_cannot_run_blocks_only_if_a_fresh_base_can(shop, outage, exit_code):
+    shop.start(f'[ -z "$OUTAGE" ] || exit 1; {FINE}', trials=2)
+    shop.store_main()
+    shop.script("exit 1")
+
+    outcome = shop.against_main(env={"OUTAGE": outage})
+    assert (outcome.exit_code, len(outcome.head_runs), len(outcome.base_runs)) == (exit_code, 10, 10)
+    assert "cases_left_out" not in kinds(outcome)
+
+
+def test_the_sides_take_turns_so_that_a_bad_minute_hits_both(shop, tmp_path):
+    shop.start(f"echo base >> {tmp_path}/order; {FINE}", cases=2, trials=1)
+    shop.script(f"echo head >> {tmp_path}/order; {FINE}")
+    shop.against_main("--jobs=1")
+    assert (tmp_path / "order").read_text().split() == ["head", "base"] * 2
+
+
+@pytest.mark.parametrize(("quote", "is_shown"), [("golden", True), ("none", False)])
+def test_a_failed_setup_is_reported_once_and_nothing_runs(shop, quote, is_shown):
+    shop.start()
+    shop.configure(setup="echo Lock file is out of date >&2; exit 4", top={"quote": quote})
+
+    outcome = shop.against_main(env={"CI": "true"})
+    assert (outcome.exit_code, outcome.runs, kinds(outcome)) == (3, 0, ["product_not_run"])
+    assert "`setup` exited with 4" in outcome.stdout
+    assert ("Lock file is" in outcome.stderr) == is_shown
+
+
+def test_a_crash_for_an_unset_variable_names_it(shop):
+    shop.start("echo 'KeyError: SHOP_KEY' >&2; exit 1", env=["SHOP_KEY"], cases=1, trials=1)
+    assert "asks for `SHOP_KEY`, which is not set" in shop.trial().stdout
+
+
+def test_a_placeholder_for_a_key_is_left_in_the_replies(shop, model):
+    shop.start("echo Is there anything else?", judges=MODEL, cases=1, trials=1)
+    shop.trial(env={"OPENAI_API_KEY": "anything"})
+    assert "Is there anything else?" in model.requests[-1].last
+
+
+def test_in_a_git_hook_the_base_leaves_what_is_staged_alone(shop, project):
+    shop.start(cases=1, trials=1)
+    shop.script(REWORDED)
+    project.git("add", "--all")
+
+    hook = {"GIT_INDEX_FILE": str(project / ".git/index"), "GIT_DIR": str(project / ".git")}
+    assert shop.against_main(env=hook).base_runs == ["c0"]
+    assert project.git("diff", "--cached", "--name-only").split() == ["app/reply.sh"]
 
 
 def test_an_outage_in_later_rounds_is_not_kept(shop, tmp_path):
@@ -143,7 +197,7 @@ def test_a_base_that_cannot_run_is_undecided_and_says_why(shop, project):
     shop.script(f"cat installed && {FINE} # tidied")
 
     outcome = shop.against_main()
-    assert (outcome.exit_code, outcome.runs) == (3, 20)
+    assert (outcome.exit_code, outcome.runs, kinds(outcome)) == (3, 20, ["product_not_run"])
     assert "`setup` must install" in outcome.stdout
     assert "No such file" in outcome.stderr
 
@@ -156,20 +210,37 @@ def test_the_base_runs_its_own_code_where_a_variable_points_into_the_work_tree(s
     assert kinds(shop.against_main(env={"SHOP_CODE": str(project / "app")})) == ["regression"]
 
 
-def test_the_base_runs_its_own_code_under_an_editable_install(shop, project, tmp_path):
-    site = tmp_path / "venv/lib/python3.11/site-packages"
-    (site / "shop-1.dist-info").mkdir(parents=True)
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    """The packages of an activated virtual environment."""
+    venv.create(tmp_path / "venv", symlinks=True)
+    monkeypatch.setenv("PATH", str(tmp_path / "venv/bin"), prepend=":")
+    return next(tmp_path.glob("venv/lib/*/site-packages"))
+
+
+def test_each_side_runs_what_its_own_setup_installed_into_a_shared_python(shop, project, site):
+    # As `pip install .` does.
+    details = site / "shop-1.dist-info"
+    install = f"mkdir -p {details}; echo {{}} $PWD > {details}/direct_url.json; cp app/words.sh {site}"
+    project.write("app/words.sh", FINE)
+    shop.start(f". {site}/words.sh", setup=install, trials=1)
+    project.write("app/words.sh", failing("*"))
+
+    assert kinds(shop.against_main()) == ["regression"]
+    assert (site / "words.sh").read_text() == project.read("app/words.sh")
+
+
+def test_the_base_runs_its_own_code_under_an_editable_install(shop, project, site):
+    (site / "shop-1.dist-info").mkdir()
     origin = {"url": project.root.as_uri(), "dir_info": {"editable": True}}
     (site / "shop-1.dist-info/direct_url.json").write_text(json.dumps(origin))
-    (tmp_path / "venv/bin").mkdir()
-    (tmp_path / "venv/bin/python").symlink_to(sys.executable)
     project.write("src/shop.py", "print('Fine')")
     # As a `.pth` file does, this puts the work tree last on the path.
     script = f"""python -S -c 'import sys; sys.path.append("{project / "src"}"); import shop'"""
     shop.start(script, paths=["app", "src"], cases=7, trials=1)
     project.write("src/shop.py", "print('BAD')")
 
-    assert kinds(shop.against_main(env={"PATH": f"{tmp_path}/venv/bin:/usr/bin:/bin"})) == ["regression"]
+    assert kinds(shop.against_main()) == ["regression"]
 
 
 def test_trials_run_side_by_side(shop, tmp_path):
@@ -179,6 +250,14 @@ def test_trials_run_side_by_side(shop, tmp_path):
     )
     shop.start(f"{all_started}; {FINE}", cases=4, trials=1, timeout=30)
     assert shop.trial("--jobs=4").exit_code == 0
+
+
+@pytest.mark.skipif(not Path("/proc/self/stat").exists(), reason="Only on Linux does evalbot adopt orphans.")
+def test_ended_trials_leave_no_process_to_count_against_a_limit(shop, tmp_path):
+    children = f"[ $id != c29 ] || grep -ls ') Z {os.getpid()} ' /proc/*/stat > {tmp_path}/children"
+    shop.start(f"{children}; {FINE}", cases=30, trials=1)
+    shop.trial("--jobs=1")
+    assert len(set((tmp_path / "children").read_text().split())) < 10
 
 
 def test_no_child_or_daemon_survives_a_trial(shop, tmp_path):
@@ -193,9 +272,11 @@ def test_no_child_or_daemon_survives_a_trial(shop, tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_an_interrupted_run_leaves_no_process_and_goes_on_where_it_was(shop, project, tmp_path, number):
+def test_an_interrupted_run_leaves_no_process_and_goes_on_where_it_was(
+    shop, project, tmp_path, monkeypatch, number
+):
     pids = tmp_path / "pids"
-    shop.start()
+    shop.start(trials=1)
     shop.script(f'if [ $id = c6 ] && [ -n "$HANG" ]; then sleep 60 & echo $$ $! > {pids}; wait; fi; {FINE}')
     process = project.spawn(
         *("trial", "--base=main", "--jobs=1"),
@@ -210,8 +291,11 @@ def test_an_interrupted_run_leaves_no_process_and_goes_on_where_it_was(shop, pro
     assert "Traceback" not in stderr
     if number != signal.SIGKILL:
         assert len(project.git("worktree", "list").splitlines()) == 1
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     outcome = shop.against_main()
     assert (outcome.exit_code, outcome.head_runs) == (0, ["c6", "c7", "c8", "c9"])
+    assert len(project.git("worktree", "list").splitlines()) == 1
+    assert not list(tmp_path.glob("evalbot-base-*"))
 
 
 def test_trials_of_a_product_that_was_edited_meanwhile_are_not_kept(shop, project):

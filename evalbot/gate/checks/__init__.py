@@ -42,6 +42,7 @@ PRODUCT_CHECKS: list[Callable[[ProductFigures], Iterable[Finding]]] = [
 ]
 CHANGE_CHECKS: list[Callable[[GateEvidence], Iterable[Finding]]] = [
     _check_in("broken_case"),
+    _check_in("trial_stopped"),
     _check_in("goalposts"),
     _check_in("shards"),
     _check_in("retargeted"),

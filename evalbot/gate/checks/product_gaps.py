@@ -1,4 +1,4 @@
-"""The product passes only if it was run, and trusted judges gave a verdict on all its finished trials."""
+"""The product passes only if trusted judges gave a verdict on all its finished trials."""
 
 from collections.abc import Iterator, Sequence
 from statistics import mode
@@ -10,7 +10,6 @@ from evalbot.gate.result.product import ProductFigures, ProductJudge
 
 _FIX_ERRORS = Advice(text="Fix the cause of the errors. Another run asks only for the missing verdicts.")
 # On GitHub, the reason already says how the job can get what it lacks.
-_TRY_AGAIN = Advice(text="Fix that, and run `evalbot trial` again.", on_github="")
 _ALIGN_FIRST = Advice(text="A judge can pass the product once it passes on its own golden traces.")
 _GIVE_KEY = Advice(
     text="Run again with the judge's key set, and without `--max-calls` or `--dry-run`.",
@@ -22,8 +21,6 @@ _GIVE_KEY = Advice(
 
 
 def check(product: ProductFigures) -> Iterator[Finding]:
-    if product.not_run:
-        yield _gap("product_not_run", "the product was not tried", product.not_run, _TRY_AGAIN)
     gating = [judge for judge in product.judges if judge.gate]
     if not gating:
         advice = Advice(text="Remove `gate: false` from a judge that is within its budget.")

@@ -35,9 +35,12 @@ _WORDINGS: dict[StopReason, _Wording] = {
     "unjudged": _Wording("the trials stopped before the answer was sure", Advice()),
     "setup": _Wording(
         "the product was not run, since `setup` failed",
-        Advice(text="Fix `setup`. The log has the end of its stderr."),
+        Advice(
+            text="Fix `setup`. The end of its stderr is printed above this report.",
+            on_github="Fix `setup`. The `trial` job's log has its stderr, except under `quote: none`.",
+        ),
     ),
-    "crash": _Wording("the product does not run", _run_again("If the cause was an outage")),
+    "crash": _Wording("the product does not run", Advice()),
     "base": _Wording(
         "the base does not run, so nothing was compared",
         Advice(text="The base runs in a clean checkout, so its `setup` must install all that git ignores."),
@@ -50,9 +53,9 @@ _WORDINGS: dict[StopReason, _Wording] = {
 
 def check(evidence: GateEvidence) -> Iterator[Finding]:
     trial = evidence.trial
-    if trial is None or trial.stopped_by is None or trial.not_run is None:
+    if trial is None or trial.not_run is None:
         return
-    wording = _WORDINGS[trial.stopped_by]
+    wording = _WORDINGS[trial.stopped_by or "not_handed_over"]
     clause = trial.not_run[0].lower() + trial.not_run[1:].removesuffix(".")
     yield Finding(
         kind="product_not_run",

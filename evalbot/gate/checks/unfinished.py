@@ -9,6 +9,7 @@ from evalbot.gate.result.finding import Acceptance, Advice, Finding
 from evalbot.gate.result.product import ProductFigures
 
 UNFINISHED_ADVICE = "Read why the trials are unfinished, and fix the product or the script that runs it."
+_AFTER_AN_OUTAGE = Advice(on_github="If the cause was an outage, re-run all the workflow's jobs.")
 
 
 def check(product: ProductFigures) -> Iterator[Finding]:
@@ -42,6 +43,6 @@ def _missing_evidence(headline: str, reason: str) -> Finding:
         about="product",
         headline=headline,
         reasons=[reason],
-        advice=[Advice(text=UNFINISHED_ADVICE)],
+        advice=[Advice(text=UNFINISHED_ADVICE), _AFTER_AN_OUTAGE],
         is_missing_evidence=True,
     )

@@ -94,7 +94,7 @@ def _small_print(result: GateResult) -> Iterator[str]:
         yield "The product's own outputs were not judged."
     if result.base and result.base.first_run:
         yield "The base has no config, so this is a first run."
-    if result.trial and not result.traces and result.trial.usage and result.trial.usage.calls:
+    if result.trial and result.trial.usage and result.trial.usage.calls:
         yield f"The `trial` job: {result.trial.usage.in_words} This job:"
     yield result.usage.in_words
     if result.records_written:
