@@ -84,12 +84,13 @@ def command(
 
 def _against(base: str | None, baseline: bool, since: str | None) -> Against | None:
     """Which of the options that name an earlier product was given."""
-    is_given: dict[Against, bool] = {
-        "base": base is not None,
-        "baseline": baseline,
-        "since": since is not None,
-    }
-    given = [option for option in is_given if is_given[option]]
+    given: list[Against] = []
+    if base is not None:
+        given.append("base")
+    if baseline:
+        given.append("baseline")
+    if since is not None:
+        given.append("since")
     if len(given) > 1:
         raise click.UsageError("Give only one of --base, --baseline and --since.")
     return next(iter(given), None)

@@ -33,9 +33,8 @@ class EditGuard:
             return
         now = self._files_now()
         self._warn_of_new_files(now)
-        edited = sorted(
-            path for path in self._head.version.files if now.get(path) != self._expected.get(path)
-        )
+        files = self._head.version.files
+        edited = sorted(path for path in files if now.get(path) != self._expected.get(path))
         if not edited:
             return
         self._head.forget([trial for trial in self._head.all if trial.is_new])

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.standins.model import Error
+from tests.standins.model import api_error
 from tests.trial.shop import FATAL, FINE, MODEL, REWORDED, RULE, failing, headline_of, kinds
 
 DAY = 24 * 3600
@@ -143,7 +143,7 @@ def test_a_verdict_that_the_rounds_lacked_does_not_pass_the_product(shop, model)
     def refuse_each_bad_trace_once(request):
         if "BAD, " in request.last and request.last not in refused and len(refused) < 4:
             refused.add(request.last)
-            return Error(400, "The content filter is busy.")
+            return api_error(400, "The content filter is busy.")
         return answer(request)
 
     model.reply = refuse_each_bad_trace_once
