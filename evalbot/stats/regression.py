@@ -165,7 +165,10 @@ def change_interval(
     size = len(cases)
     centre = fmean(case.change for case in cases) if change is None else change
     pooled = sum(case.pooled_variance * (1 / case.base_trials + 1 / case.head_trials) for case in cases)
-    seen = max(pooled, sum(map(_unpooled_variance, cases))) / size**2
+    # One trial only bounds a side's variance, and no trial's is above a quarter.
+    greatest = sum(1 / case.base_trials + 1 / case.head_trials for case in cases) / 4
+    unpooled = min(sum(map(_unpooled_variance, cases)), greatest)
+    seen = max(pooled, unpooled) / size**2
     one_trial = fmean(1 / min(case.base_trials, case.head_trials) for case in cases) / size
 
     def is_ruled_out(true: float) -> bool:
