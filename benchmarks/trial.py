@@ -24,6 +24,7 @@ from measuring import EVALBOT, FAILURE, measure
 from regression import TAU_BENCH
 
 from evalbot.gate.result import GateResult
+from evalbot.gate.trials import EarlierOutcomes
 from evalbot.llm.cache import Cache
 from evalbot.pipeline.base import BaseSource
 from evalbot.pipeline.gating import run_gate
@@ -31,7 +32,7 @@ from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.request import GateRequest
 from evalbot.pipeline.trial import open_sides, run_and_summarise
-from evalbot.pipeline.trial_judging import count_verdicts
+from evalbot.pipeline.trial_judging import AskOnce, count_verdicts
 from evalbot.pipeline.trial_plan import EarlierCommit, TrialPlan, require_definition
 from evalbot.pipeline.trial_run import TrialRun, with_trial_run
 from evalbot.product.rounds import Rounds
@@ -110,9 +111,11 @@ class Team:
 
     def _try(self, plan: TrialPlan) -> TrialRun:
         head, base = open_sides(plan, {}, self._store, self._clock.__next__)
-        judge = partial(count_verdicts, self._project, self._project.select(), self._caller)
+        outcomes = EarlierOutcomes()
+        caller = AskOnce(self._caller, outcomes)
+        judge = partial(count_verdicts, self._project, self._project.select(), caller, outcomes)
         rounds = Rounds(head, base, plan.compared, plan.alone, self._run, judge)
-        return TrialRun(run_and_summarise(plan, rounds, print), rounds.cases())
+        return TrialRun(run_and_summarise(plan, rounds, print), rounds.cases(), outcomes)
 
     def _run(self, title: str, batch: list) -> None:
         for pending in batch:

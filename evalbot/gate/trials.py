@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from evalbot.core.verdicts import Outcome
 from evalbot.stats.regression import LEVEL
 from evalbot.traces.trace import Trace
 
@@ -52,6 +53,16 @@ class Pairing:
 
 
 @dataclass(frozen=True)
+class EarlierOutcomes:
+    """What the judges have said so far in one run, errors included. None is asked twice about a trial."""
+
+    by_job: dict[str, Outcome] = field(default_factory=dict)
+    """The models' outcomes, by the job's key."""
+    by_trace: dict[tuple[object, int], tuple[Trace, Outcome]] = field(default_factory=dict)
+    """The other outcomes, by the judge and the trace's `id()`. It holds the trace, so that no id is reused."""
+
+
+@dataclass(frozen=True)
 class ProductTrials:
     """All that the product did."""
 
@@ -67,6 +78,8 @@ class ProductTrials:
     """Identifies the pull request's own changes to the product. Acceptances hold while it stays the same."""
     not_run: str | None = None
     """Why a changed product was not run, as a sentence."""
+    earlier_outcomes: EarlierOutcomes | None = None
+    """Where the trials are judged round by round, what need not be judged again."""
 
     @cached_property
     def head(self) -> list[Trace]:

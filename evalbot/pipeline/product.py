@@ -9,7 +9,7 @@ from evalbot.gate.counting import (
 )
 from evalbot.gate.early_endings import early_endings
 from evalbot.gate.product_evidence import GoldenJudge, JudgedProduct, ProductEvidence
-from evalbot.gate.trials import ProductTrials
+from evalbot.gate.trials import EarlierOutcomes, ProductTrials
 from evalbot.pipeline.admission import Admission, admission_to
 from evalbot.pipeline.base import Base
 from evalbot.pipeline.confirmation import overturned
@@ -137,7 +137,7 @@ def _judge(
             if key in ended_early:
                 steps.append(admission.why_unfinished(trace) or ended_early[key])
             else:
-                steps.append(admission.first_step(trace, fresh=fresh))
+                steps.append(_first_step(admission, trace, trials.earlier_outcomes, fresh))
     answered = zip(steps, complete(steps, caller), strict=True)
 
     by_judge = {}
@@ -152,6 +152,18 @@ def _judge(
             outcomes[key] = outcome
         by_judge[name] = TrialOutcomes(outcomes, answer_keys)
     return by_judge
+
+
+def _first_step(admission: Admission, trace: Trace, earlier: EarlierOutcomes | None, fresh: bool) -> Step:
+    if earlier is None:
+        return admission.first_step(trace, fresh=fresh)
+    key = (admission.judge, id(trace))
+    if key in earlier.by_trace:
+        return earlier.by_trace[key][1]
+    step = admission.first_step(trace, fresh=fresh)
+    if not isinstance(step, ModelJob):
+        earlier.by_trace[key] = (trace, step)
+    return step
 
 
 def _confirmed(

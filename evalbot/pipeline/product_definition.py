@@ -11,7 +11,7 @@ from evalbot.product.version import ProductDefinition
 
 
 def read_definition(project: Project) -> ProductDefinition | None:
-    """None if the config has no `product`."""
+    """The config's product, or None if it has none."""
     config = project.config.product
     if config is None:
         return None
@@ -23,7 +23,7 @@ def read_definition(project: Project) -> ProductDefinition | None:
     paths = ProductPaths(config.paths, files.folder, [project.path, *case_files, *golden_files, *rubrics])
     with quoting_golden_text(project.config.quote):
         cases = _read_cases(project, case_files, golden_files)
-    return ProductDefinition(config, files.folder, paths, cases)
+    return ProductDefinition(config, files.folder, paths, cases, project.config.traces)
 
 
 def _read_cases(project: Project, case_files: list[str], golden_files: set[str]) -> list[Case]:

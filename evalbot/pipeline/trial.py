@@ -8,10 +8,9 @@ from itertools import cycle, islice
 
 from evalbot.core.digest import digest
 from evalbot.core.disclosure import in_ci, may_quote, withholds_product_text
-from evalbot.core.verdicts import Outcome
 from evalbot.core.vocabulary import pluralize
 from evalbot.gate.result.trial import TrialSummary
-from evalbot.gate.trials import ProductCase
+from evalbot.gate.trials import EarlierOutcomes, ProductCase
 from evalbot.judges.base import ModelJudge
 from evalbot.llm.cache import Cache
 from evalbot.pipeline.model_caller import ModelCaller, ModelJob
@@ -109,13 +108,13 @@ def run_and_summarise(plan: TrialPlan, rounds: Rounds, warn: Callable[[str], Non
 
 
 class _Judges:
-    """The judges of one run, and what their models have said so far."""
+    """The judges of one run, and what they have said so far."""
 
     def __init__(self, project: Project, names: Sequence[str], caller: ModelCaller) -> None:
         self._project = project
         self._names = names
         self._caller = caller
-        self.outcomes: dict[str, Outcome] = {}
+        self.outcomes = EarlierOutcomes()
 
     def require_ready(self) -> None:
         """Raises Stopped unless new trials could be judged."""
@@ -128,7 +127,8 @@ class _Judges:
 
     def count(self, cases: Sequence[ProductCase]) -> Tally:
         """The verdicts on these cases. Raises Stopped once no more calls can be made."""
-        tally = count_verdicts(self._project, self._names, AskOnce(self._caller, self.outcomes), cases)
+        caller = AskOnce(self._caller, self.outcomes)
+        tally = count_verdicts(self._project, self._names, caller, self.outcomes, cases)
         if self._caller.stopped:
             raise Stopped("unjudged", "The rounds stopped, since not every trial could be judged.")
         return tally

@@ -13,7 +13,7 @@ from evalbot.gate.counting import (
     unfinished_trials,
 )
 from evalbot.gate.product_evidence import can_block
-from evalbot.gate.trials import Pairing, ProductCase, ProductTrials
+from evalbot.gate.trials import EarlierOutcomes, Pairing, ProductCase, ProductTrials
 from evalbot.llm.cache import Cache
 from evalbot.pipeline.model_caller import ModelCaller, ModelJob, Until
 from evalbot.pipeline.product import judge_trials
@@ -30,11 +30,10 @@ class AskOnce(ModelCaller):
     The gate must see what the rounds saw. A verdict that came only later could have called for another round.
     """
 
-    def __init__(self, caller: ModelCaller, outcomes: dict[str, Outcome]) -> None:
-        """It adds to `outcomes`, which are by the job's key."""
+    def __init__(self, caller: ModelCaller, earlier: EarlierOutcomes) -> None:
         super().__init__({}, Cache(None))
         self._caller = caller
-        self._outcomes = outcomes
+        self._outcomes = earlier.by_job
 
     def ask(self, jobs: Sequence[ModelJob], until: Until | None = None) -> list[Outcome]:
         keys = [job.key for job in jobs]
@@ -45,13 +44,17 @@ class AskOnce(ModelCaller):
 
 
 def count_verdicts(
-    project: Project, judges: Sequence[str], caller: ModelCaller, cases: Sequence[ProductCase]
+    project: Project,
+    judges: Sequence[str],
+    caller: ModelCaller,
+    earlier: EarlierOutcomes,
+    cases: Sequence[ProductCase],
 ) -> Tally:
     """Judges both sides of the cases as the gate will, with those of these judges that can block."""
     configs = project.config.judges
     names = [name for name in judges if can_block(configs[name])]
     head = [trace for case in cases for trace in case.head]
-    trials = ProductTrials({SOURCE: head}, Pairing([], cases), in_rounds=True)
+    trials = ProductTrials({SOURCE: head}, Pairing([], cases), in_rounds=True, earlier_outcomes=earlier)
     paired = trials.paired
     outcomes = judge_trials(project, names, trials, caller)
 

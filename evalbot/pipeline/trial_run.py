@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from evalbot.core.verdicts import Outcome
 from evalbot.gate.result.trial import BrokenCase, TrialSummary
-from evalbot.gate.trials import Pairing, ProductCase, ProductTrials
+from evalbot.gate.trials import EarlierOutcomes, Pairing, ProductCase, ProductTrials
 from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.product import TrialSource
 from evalbot.pipeline.project import Project
@@ -23,8 +22,7 @@ class TrialRun:
 
     summary: TrialSummary
     cases: Sequence[ProductCase]
-    outcomes: dict[str, Outcome] = field(default_factory=dict)
-    """What the models have said of these trials so far, by the job's key."""
+    outcomes: EarlierOutcomes = field(default_factory=EarlierOutcomes)
 
     def trials(self) -> ProductTrials:
         summary = self.summary
@@ -32,7 +30,11 @@ class TrialRun:
         cases = [case for case in self.cases if case.head]
         head = [trace for case in cases for trace in (*case.head, *case.head_follow_ups)]
         trials = ProductTrials(
-            {SOURCE: head}, in_rounds=True, own_changes=summary.own_changes, not_run=summary.not_run
+            {SOURCE: head},
+            in_rounds=True,
+            own_changes=summary.own_changes,
+            not_run=summary.not_run,
+            earlier_outcomes=self.outcomes,
         )
         if not self._is_comparison:
             return replace(trials, head_cases=[replace(case, base=[]) for case in cases])
@@ -65,18 +67,24 @@ def broken_cases(
 ) -> list[BrokenCase]:
     """The cases whose follow-ups show that they have broken, or could not clear them."""
     cases = {case.name: with_follow_ups(case) for case in run.cases if case.base and case.head}
-    tally = count_verdicts(project, project.select(judges), caller, list(cases.values()))
+    tally = count_verdicts(project, project.select(judges), caller, run.outcomes, list(cases.values()))
     candidates = run.summary.compared_cases * len(tally.single_cases)
     broken = []
     for judge, by_case in tally.single_cases.items():
         for name, counts in by_case.items():
+            if not may_have_broken(counts):
+                continue
             is_sure = has_broken(counts, candidates)
-            runs = len(cases[name].head)
+            runs = sum(map(_is_finished, cases[name].head))
             repeats_itself = runs >= RUNS_THAT_SHOW_REPETITION and counts.head_trials < runs
-            if is_sure or (may_have_broken(counts) and repeats_itself):
+            if is_sure or repeats_itself:
                 broken.append(BrokenCase(case=name, judge=judge, is_sure=is_sure, **counts._asdict()))
     return broken
 
 
 def _has_finished(traces: Sequence[Trace]) -> bool:
-    return any(why_unfinished(trace) is None for trace in traces)
+    return any(map(_is_finished, traces))
+
+
+def _is_finished(trace: Trace) -> bool:
+    return why_unfinished(trace) is None

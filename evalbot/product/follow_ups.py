@@ -14,21 +14,27 @@ from evalbot.product.tally import CountVerdicts, Tally
 from evalbot.stats.stopping import follow_ups_needed, has_broken, may_have_broken
 
 
+def newly_failing(comparison: Comparison, tally: Tally) -> list[Case]:
+    """The cases that may have broken, by the rounds so far."""
+    return [case for case in comparison.cases if any(map(may_have_broken, tally.of_case(case.id)))]
+
+
 def follow_up(comparison: Comparison, tally: Tally, run: RunBatch, count: CountVerdicts) -> set[str]:
-    """Returns the ids of the cases that have broken. `tally` is of the rounds so far. Raises Stopped."""
+    """Follows up the cases that newly fail, and returns the ids of those that have broken. Raises Stopped."""
     candidates = len(comparison.cases) * len(tally.single_cases)
-    suspects = [case for case in comparison.cases if _is_suspect(comparison, tally, case)]
+    failing = {case.id for case in newly_failing(comparison, tally)}
+    suspects = [case for case in comparison.cases if case.id in failing or comparison.head.follow_ups(case)]
     broken = set()
     while suspects:
-        whole = {case.id: with_follow_ups(comparison.paired(case)) for case in suspects}
-        tally = count(list(whole.values()))
+        tally = count([with_follow_ups(comparison.paired(case)) for case in suspects])
         wanted = {}
         for case in suspects:
             counts = tally.of_case(case.id)
             if any(has_broken(each, candidates) for each in counts):
                 broken.add(case.id)
                 continue
-            head_runs = len(whole[case.id].head)
+            on_head = [*comparison.head_trials(case), *comparison.head.follow_ups(case)]
+            head_runs = sum(trial.is_finished for trial in on_head)
             needed = max((follow_ups_needed(each, head_runs, candidates) for each in counts), default=0)
             if needed:
                 wanted[case.id] = _next_total(comparison, case, needed)
@@ -40,10 +46,6 @@ def follow_up(comparison: Comparison, tally: Tally, run: RunBatch, count: CountV
 def with_follow_ups(case: ProductCase) -> ProductCase:
     """The case with its follow-ups counted as ordinary trials."""
     return ProductCase(case.name, [*case.base, *case.base_follow_ups], [*case.head, *case.head_follow_ups])
-
-
-def _is_suspect(comparison: Comparison, tally: Tally, case: Case) -> bool:
-    return bool(comparison.head.follow_ups(case)) or any(map(may_have_broken, tally.of_case(case.id)))
 
 
 def _next_total(comparison: Comparison, case: Case, needed: int) -> int:

@@ -11,10 +11,13 @@ from evalbot.gate.trials import ProductCase
 from evalbot.product.batches import CasesOnSide, RunBatch, Stopped, retry_unfinished, run_rounds
 from evalbot.product.cases import Case
 from evalbot.product.comparison import Comparison, traces_of
-from evalbot.product.follow_ups import follow_up
+from evalbot.product.follow_ups import follow_up, newly_failing
 from evalbot.product.side import LoadedTrial, Side
 from evalbot.product.tally import CountVerdicts, Tally
 from evalbot.stats.stopping import Checkpoint, clearly_differ, confirms_regression, is_worse, may_pass_early
+
+# More broken cases than this soon show in the rate, which costs less than following each up.
+_MOST_EARLY_FOLLOW_UPS = 2
 
 
 class Rounds:
@@ -90,10 +93,19 @@ class Rounds:
                 # The provider may have changed since the base was stored, or be down.
                 comparison.base_used = "pooled"
                 continue
-            broken = follow_up(comparison, tally, self._run, self._count)
-            if self.checkpoint.is_last or self._may_pass_early(comparison, tally, broken):
+            if self._follow_up_and_stop(comparison, tally):
                 return
             comparison.rounds += 1
+
+    def _follow_up_and_stop(self, comparison: Comparison, tally: Tally) -> bool:
+        """Follows up the cases that newly fail, where that can end the rounds. Returns whether it has."""
+        if self._may_stop(comparison, tally, broken=set()):
+            follow_up(comparison, tally, self._run, self._count)
+            return True
+        if len(newly_failing(comparison, tally)) > _MOST_EARLY_FOLLOW_UPS:
+            return False
+        broken = follow_up(comparison, tally, self._run, self._count)
+        return self._may_stop(comparison, tally, broken)
 
     def _complete_round(self, comparison: Comparison) -> None:
         title = f"Round {comparison.rounds} of at most {self._most}"
@@ -123,8 +135,10 @@ class Rounds:
             return fresh
         return pooled
 
-    def _may_pass_early(self, comparison: Comparison, tally: Tally, broken: set[str]) -> bool:
-        """Whether the other cases are no worse. The gate reports a case that broke, or never finished."""
+    def _may_stop(self, comparison: Comparison, tally: Tally, broken: set[str]) -> bool:
+        """Whether no further round is needed. A case that broke, or never finished, needs none."""
+        if self.checkpoint.is_last:
+            return True
         lost = {case.id for case in comparison.cases if not comparison.on_head.has_finished(case)}
         tests = tally.open_tests(settled_cases=broken | lost)
         return may_pass_early(self.checkpoint, tests, len(comparison.cases), comparison.base_rounds)

@@ -14,8 +14,10 @@ from evalbot.product.environment import variable_hint
 from evalbot.product.installation import Installation, Installer, RunSettings
 from evalbot.product.processes import CommandResult, Shell, open_shell
 from evalbot.product.side import PendingTrial, Side
-from evalbot.product.trial import Trial, read_stdout
+from evalbot.product.stdout import read_stdout
+from evalbot.product.trial import Trial
 from evalbot.product.version import ProductVersion
+from evalbot.traces.importers.mapping import FieldMapping
 
 
 class Runner:
@@ -79,7 +81,7 @@ class Runner:
         """What the command printed or why it failed, without secrets."""
         settings = self._settings
         if not result.error:
-            trial = read_stdout(result.stdout, settings.columns)
+            trial = read_stdout(result.stdout, settings.columns, FieldMapping.of(version.definition.traces))
             mask = settings.secrets.mask
             return replace(trial, reply=mask(trial.reply), fields=mask(trial.fields))
         hint = variable_hint(result.stderr, settings.environ, version.config.env)

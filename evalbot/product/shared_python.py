@@ -4,8 +4,8 @@ import json
 import shutil
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from importlib.metadata import distributions
 from pathlib import Path
 from typing import Self
 from urllib.parse import unquote, urlsplit
@@ -52,9 +52,10 @@ class SharedPython:
     def editable_sources(self) -> list[Path]:
         """The source folders that `pip install -e` linked to."""
         folders = []
-        for distribution in distributions(path=self.package_folders):
-            origin = json.loads(distribution.read_text("direct_url.json") or "{}")
-            if origin.get("dir_info", {}).get("editable"):
-                project = Path(unquote(urlsplit(origin["url"]).path))
-                folders += [project / "src", project]
+        for text in filter(None, self.installed().values()):
+            with suppress(ValueError):
+                origin = json.loads(text)
+                if origin.get("dir_info", {}).get("editable"):
+                    project = Path(unquote(urlsplit(origin["url"]).path))
+                    folders += [project / "src", project]
         return folders

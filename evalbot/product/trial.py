@@ -1,21 +1,15 @@
-"""One run of the product on one case: what it printed, and the trace that this makes."""
+"""One run of the product on one case, and the trace that it makes with that case."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
-from evalbot.core.errors import InputError
 from evalbot.product.cases import Case
 from evalbot.traces.conversation import Turn, as_turns
 from evalbot.traces.conversation.model import chat_messages
-from evalbot.traces.conversation.payloads import turns_in
-from evalbot.traces.fields import from_cell, without
-from evalbot.traces.importers import traces_in_json
-from evalbot.traces.importers.source import PLAIN_ROWS
-from evalbot.traces.trace import CONTENT_FIELDS, Fields, Trace, without_bookkeeping
+from evalbot.traces.fields import without
+from evalbot.traces.trace import CONTENT_FIELDS, Fields, Trace
 from evalbot.traces.unfinished import CrashedTrace, is_reply_name
 
-_TRACE_FIELDS = {*CONTENT_FIELDS, "tool_calls", "error", "unfinished"}
+TRACE_FIELDS = {*CONTENT_FIELDS, "tool_calls", "error", "unfinished"}
 
 
 @dataclass(frozen=True)
@@ -42,55 +36,12 @@ class Trial:
         return Trace(id, given | {case.reply_field: self.reply})
 
 
-def read_stdout(stdout: bytes, columns: Collection[str]) -> Trial:
-    """The trial that the command printed. JSON is a plain reply if it has none of a trace's fields.
-
-    `columns` are the fields that the config reads.
-    """
-    text = stdout.decode("utf-8-sig", errors="replace").strip()
-    document = from_cell(text)
-    lines = [from_cell(line) for line in text.split("\n") if line.strip()]
-    is_json_lines = bool(lines) and all(isinstance(line, dict) for line in lines)
-    if isinstance(document, dict | list) or is_json_lines:
-        return _imported(text, columns) or _messages_in(document) or Trial(reply=text)
-    if any(map(_is_trace, lines)):
-        return Trial(cause="the product printed other text beside its trace, and logs belong on stderr")
-    return Trial(reply=text)
-
-
-def _imported(text: str, columns: Collection[str]) -> Trial | None:
-    """The trace that `import` finds in the text, if it finds one."""
-    try:
-        found = traces_in_json(text.encode(), "stdout", columns)
-    except InputError:
-        return None
-    known = _TRACE_FIELDS | {column.partition(".")[0] for column in columns}
-    traces = []
-    for trace in found:
-        fields = without_bookkeeping(trace.fields)
-        if trace.format != PLAIN_ROWS or known.intersection(fields):
-            traces.append(fields)
-    if len(traces) > 1:
-        return Trial(cause=f"the product printed {len(traces):,} traces for one case")
-    return Trial(fields=traces[0]) if traces else None
-
-
-def _messages_in(document: Any) -> Trial | None:
-    """A model's response, or the product's own turns, which `import` would not take without the question."""
-    turns = turns_in(document, "assistant")
-    return Trial(fields={"messages": chat_messages(turns)}) if turns else None
-
-
-def _is_trace(value: Any) -> bool:
-    return isinstance(value, dict) and ("messages" in value or "output" in value)
-
-
 def _only_repeats(given: Fields, printed: Fields) -> bool:
     """Whether the printed trace ends where the case did. It would pass for one that ends on a goodbye."""
     added = {name for name, value in printed.items() if value != given.get(name)}
     if not added:
         return True
-    if any(name in _TRACE_FIELDS - {"messages", "context"} or is_reply_name(name) for name in added):
+    if any(name in TRACE_FIELDS - {"messages", "context"} or is_reply_name(name) for name in added):
         return False
     before = as_turns(given.get("messages"))
     after = as_turns(printed.get("messages"))
@@ -105,6 +56,7 @@ def _user_turns(turns: list[Turn]) -> int:
 
 def _joined(given: Fields, printed: Fields) -> Fields:
     """The case's fields and the printed ones, as one trace."""
+    printed = {name: value for name, value in printed.items() if value is not None or name not in given}
     turns = as_turns(printed.get("messages"))
     if not turns:
         return given | printed

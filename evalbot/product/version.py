@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from evalbot.config.product import ProductConfig
+from evalbot.config.traces import TracesConfig
 from evalbot.core.digest import digest
 from evalbot.files.tree import Snapshot
 from evalbot.product.cases import Case
@@ -25,6 +26,8 @@ class ProductDefinition:
     """The config's folder, in which the commands run."""
     paths: ProductPaths
     cases: Sequence[Case]
+    traces: TracesConfig
+    """How the command's output is read. Trials are stored as it leaves them."""
 
     @property
     def settings(self) -> dict[str, object]:
@@ -35,6 +38,7 @@ class ProductDefinition:
             "setup": self.config.setup,
             "timeout": self.config.timeout,
             "env": sorted(set(self.config.env)),
+            "traces": self.traces.model_dump(),
         }
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.saved_run import last_run
-from tests.trial.shop import FINE, RULE
+from tests.trial.shop import FATAL, FINE, RULE
 
 
 def user(text):
@@ -143,6 +143,15 @@ def test_the_command_gets_the_id_as_the_row_has_it(shop, project, tmp_path, id):
     project.traces("cases.jsonl", [{"id": id, "input": "Q"}])
     shop.trial()
     assert json.loads((tmp_path / "got").read_text())["id"] == id
+
+
+@pytest.mark.parametrize(
+    ("printed", "exit_code"), [('{"said": ["BAD"]}', 1), ('{"output": "BAD"}', 1), ('{"spoke": ["Hi"]}', 3)]
+)
+def test_the_configs_mapping_finds_the_reply(shop, printed, exit_code):
+    shop.start(f"echo '{printed}'", cases=1)
+    shop.configure(FATAL, top={"traces": {"map": {"output": "said[0]"}}}, trials=1)
+    assert shop.trial().exit_code == exit_code
 
 
 def test_relabelling_a_golden_trace_leaves_its_case_as_it_was(shop, project):

@@ -177,7 +177,8 @@ def test_one_text_that_a_model_fails_is_named_and_does_not_block(shop, project, 
     shop.script("case $id in c3) echo BAD;; *) echo Fine;; esac")
 
     outcome = shop.against_main()
-    assert (outcome.exit_code, outcome.head_runs.count("c3")) == (0, 4)
+    assert outcome.exit_code == 0
+    assert outcome.head_runs.count("c3") - outcome.head_runs.count("c4") == 3
     assert "c3" in headline_of(project)
 
 
