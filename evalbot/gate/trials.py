@@ -59,7 +59,7 @@ class EarlierOutcomes:
     by_job: dict[str, Outcome] = field(default_factory=dict)
     """The models' outcomes, by the job's key."""
     by_trace: dict[tuple[object, int], tuple[Trace, Outcome]] = field(default_factory=dict)
-    """The other outcomes, by the judge and the trace's `id()`. It holds the trace, so that no id is reused."""
+    """The other outcomes, by the judge and the trace's `id()`. It keeps the trace, so no id is reused."""
 
 
 @dataclass(frozen=True)
