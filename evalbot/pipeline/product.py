@@ -4,9 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from evalbot.core.verdicts import Outcome, Verdict, is_flagged
-from evalbot.gate.counting import (
-    TrialOutcomes,
-)
+from evalbot.gate.counting import TrialOutcomes
 from evalbot.gate.early_endings import early_endings
 from evalbot.gate.product_evidence import GoldenJudge, JudgedProduct, ProductEvidence
 from evalbot.gate.trials import EarlierOutcomes, ProductTrials

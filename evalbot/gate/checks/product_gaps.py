@@ -9,7 +9,6 @@ from evalbot.gate.result.parts import Problem, by_reason
 from evalbot.gate.result.product import ProductFigures, ProductJudge
 
 _FIX_ERRORS = Advice(text="Fix the cause of the errors. Another run asks only for the missing verdicts.")
-# On GitHub, the reason already says how the job can get what it lacks.
 _ALIGN_FIRST = Advice(text="A judge can pass the product once it passes on its own golden traces.")
 _GIVE_KEY = Advice(
     text="Run again with the judge's key set, and without `--max-calls` or `--dry-run`.",
@@ -68,7 +67,7 @@ def _advice(problems: Sequence[Problem]) -> Advice:
 
 def _gap(kind: str, headline: str, reason: str, advice: Advice) -> Finding:
     # At a terminal, the reader can set a key. On a fork's pull request, nobody can.
-    is_remedy_open = advice in (_GIVE_KEY, _TRY_AGAIN)
+    is_remedy_open = advice is _GIVE_KEY
     return Finding(
         kind=kind,
         status="undecided",

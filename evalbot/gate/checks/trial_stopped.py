@@ -30,7 +30,6 @@ _WORDINGS: dict[StopReason, _Wording] = {
     "no_key": _Wording(
         "the product was not run, since its judges have no key",
         Advice(text="Set the key, and run again.", on_github=""),
-        "anywhere",
     ),
     "unjudged": _Wording("the trials stopped before the answer was sure", Advice()),
     "setup": _Wording(
