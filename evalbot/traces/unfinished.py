@@ -117,7 +117,7 @@ def ends_on_plain_words(fields: Fields) -> bool:
 
 def conversation_of(fields: Fields) -> list[Turn]:
     """The turns in `messages`, followed by what `output` holds."""
-    turns = as_turns(fields.get("messages")) or _chat_in_input(fields)
+    turns = as_turns(fields.get("messages")) or chat_in_input(fields)
     output = fields.get("output")
     if _is_nothing(output):
         return turns
@@ -182,10 +182,12 @@ def _is_nothing(value: Any) -> bool:
     return value is None or (isinstance(value, float) and isnan(value))
 
 
-def _chat_in_input(fields: Fields) -> list[Turn]:
+def chat_in_input(fields: Fields) -> list[Turn]:
     """A whole conversation, which a tracer may export as the `input` of a row with a blank `output`."""
+    if "output" not in fields or not is_blank(fields["output"]):
+        return []
     turns = as_turns(fields.get("input")) or []
-    if turns and turns[-1].role == "assistant" and is_blank(fields.get("output")):
+    if turns and turns[-1].role == "assistant":
         return turns
     return []
 

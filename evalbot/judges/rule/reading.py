@@ -13,6 +13,7 @@ from evalbot.traces.conversation.parts import text_part
 from evalbot.traces.conversation.payloads import is_response, turns_in
 from evalbot.traces.fields import as_text, is_blank, lookup, with_lf
 from evalbot.traces.trace import Trace
+from evalbot.traces.unfinished import chat_in_input
 from evalbot.traces.values import as_string, objects, unpacked
 
 _NOT_THE_PRODUCT = ("system", "developer", "user", "customer", "tool")
@@ -85,9 +86,13 @@ class RuleReading:
         self._call_fields: list[_Field] = []
         for path in reader.paths:
             value = lookup(trace.fields, path)
+            source = path
+            if value is None and path == "messages" and chat_in_input(trace.fields):
+                source = "input"
+                value = trace.fields["input"]
             if value is None:
                 continue
-            field = _Field(path, value, as_turns(with_lf(value)))
+            field = _Field(source, value, as_turns(with_lf(value)))
             if path in reader.reply_paths:
                 self._reply_fields.append(field)
             if path in reader.call_paths:

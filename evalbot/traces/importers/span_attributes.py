@@ -93,7 +93,7 @@ def describe(step: Step, attributes: Fields, events: list[Event]) -> None:
         outputs += [attributes[key] for key in _OUTPUT if key in attributes]
         step.record(label, _fullest(inputs, "user"), _fullest(outputs, "assistant"))
         _add_separate_attributes(step, attributes)
-    _note_unknown_attributes(step, attributes, events)
+    note_unknown_attributes(step, attributes, events)
 
 
 def _all_events(attributes: Fields, events: list[Event]) -> list[Event]:
@@ -119,7 +119,7 @@ def _add_separate_attributes(step: Step, attributes: Fields) -> None:
         step.asked = system + step.asked
 
 
-def _note_unknown_attributes(step: Step, attributes: Fields, events: list[Event]) -> None:
+def note_unknown_attributes(step: Step, attributes: Fields, events: list[Event]) -> None:
     """Where a span's input or output was not found, notes the texts that may be it."""
     is_complete = step.result if step.kind == "tool" else step.asked and step.answered
     if is_complete or step.kind not in ("model", "tool", "other"):
@@ -133,6 +133,7 @@ def _note_unknown_attributes(step: Step, attributes: Fields, events: list[Event]
     if step.kind == "other":
         # Any code may write such a span, so a name such as `result` is less sure a sign.
         step.unread += [text._replace(kind="text", has_role=False) for text in texts if " " in text.text]
+        step.prose = list(prose_in(unknown, ("attributes",)))
     else:
         step.unread += texts or prose_in(unknown, ("attributes",))
 

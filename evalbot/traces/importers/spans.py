@@ -12,7 +12,7 @@ from evalbot.traces.conversation.errors import error_message
 from evalbot.traces.fields import lookup
 from evalbot.traces.importers.mapping import NO_MAPPING, FieldMapping
 from evalbot.traces.importers.source import SourceTrace
-from evalbot.traces.importers.span_attributes import Event, describe
+from evalbot.traces.importers.span_attributes import Event, describe, note_unknown_attributes
 from evalbot.traces.importers.steps import WHOLE_TRACE, Step, new_step
 from evalbot.traces.importers.times import Time, time_of
 from evalbot.traces.trace import CONTENT_FIELDS, Fields
@@ -142,13 +142,16 @@ def _log_record(record: Fields, key: str) -> Step:
     step = Step(_run_of(record), key, as_string(record.get("spanId")), time_of(time))
     attributes = _attributes(record)
     body = object_in(_any_value(record.get("body")))
-    name = as_string(record.get("eventName") or attributes.get("event.name"))
-    if name.startswith("gen_ai.") or "messages" in as_object(first(body, "input", "output")):
+    name = as_string(record.get("eventName") or first(attributes, "event.name", "otel.event.name"))
+    is_of_a_model = name.startswith("gen_ai.") or "gen_ai.input.messages" in attributes
+    if is_of_a_model or "messages" in as_object(first(body, "input", "output")):
         # Further choices are alternatives to the first, not later turns.
         is_first_choice = body.get("index") in (None, 0, "0")
         events = [Event(name, body)] if is_first_choice else []
         describe(step, {"gen_ai.operation.name": "chat", **attributes}, events)
         step.kind = "log_record"
+    else:
+        note_unknown_attributes(step, attributes, [Event(name, body)])
     return step
 
 

@@ -72,6 +72,8 @@ class Step:
     """For the trace's own fields, such as the model and the session."""
     unread: list[SourceText] = field(default_factory=list)
     """Texts of the source that reading this step did not give. Another step may hold them."""
+    prose: list[SourceText] = field(default_factory=list)
+    """Text in a span that nothing marks as a part of a conversation."""
     late_output: Any = None
     """An output that was logged apart from the step's kind, and so cannot be read yet."""
     file: str = ""

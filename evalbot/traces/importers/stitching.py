@@ -74,6 +74,9 @@ def _skip(place: SourceTrace, run: str, steps: list[Step], recorded: list[Step])
         return place.unreadable(f"{describe(most_telling)} cannot be read", run)
     is_unrelated = all(step.kind not in ("model", "tool") for step in steps)
     reason = "no span of this trace recorded a prompt or a reply"
+    prose = [text for step in steps for text in step.prose]
+    if prose:
+        reason = f"no span has an attribute that evalbot knows; if {describe(prose[0])} was said, use `--map`"
     if any(step.has_messages or step.unread for step in recorded):
         reason = "its only prompts are those of an evaluator, a guardrail or an embedding"
     return place.skipped(reason, run, unrelated=is_unrelated)
@@ -132,11 +135,26 @@ def _arrange(steps: list[Step]) -> None:
             step.kind = "other"
             tool.result = tool.result or step.result
             tool.call_id = tool.call_id or step.call_id
+    for step in filter(_hides_what_another_shows, steps):
+        step.asked = []
+        step.answered = []
     models = {step for step in steps if step.kind == "model" and step.has_messages}
     around_models = {outer for step in models for outer in step.above if outer.inside is step.inside}
     for step in steps:
         if step.kind == "model" and (step not in models or step in around_models):
             step.kind = "other"
+
+
+def _hides_what_another_shows(step: Step) -> bool:
+    """Whether it has placeholders for the text of a model call that the step around it records in full."""
+    if step.kind != "model" or not _has_placeholder(step) or not step.above:
+        return False
+    outer = step.above[0]
+    return outer.kind == "model" and bool(outer.asked and outer.answered) and not _has_placeholder(outer)
+
+
+def _has_placeholder(step: Step) -> bool:
+    return any(turn.is_redacted for turn in (*step.asked, *step.answered))
 
 
 def _mark_repeats(calls: list[Step]) -> None:
