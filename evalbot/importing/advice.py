@@ -1,6 +1,5 @@
 """What to tell the user about rows that could not be read: their fields, and a command to try."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,7 +13,6 @@ from evalbot.traces.values import literal
 
 _FIELDS_SHOWN = 15
 _DEEPEST_FIELD = 4
-_PATHS_SHOWN = 3
 
 
 def fields_found(rows: Sequence[Fields]) -> str:
@@ -23,15 +21,18 @@ def fields_found(rows: Sequence[Fields]) -> str:
     return listed(paths, _FIELDS_SHOWN)
 
 
-def command_to_try(paths: Sequence[str], rows: Sequence[Fields]) -> str:
-    """An `evalbot import` with the likeliest `--map` and `--join` for these rows."""
-    words = ["evalbot", "import", *paths[:_PATHS_SHOWN]]
+def options_to_try(rows: Sequence[Fields]) -> list[str]:
+    """The likeliest `--map` and `--join` for these rows. Empty if nothing suggests any."""
+    if not rows:
+        return []
+    options = []
     for field, path in _likeliest_paths(rows).items():
-        words += ["--map", f"{field}={path}"]
+        if path and path != field:
+            options += ["--map", f"{field}={path}"]
     session = _repeated_session(rows)
     if session:
-        words += ["--join", path_text((session,))]
-    return shlex.join(words)
+        options += ["--join", path_text((session,))]
+    return options
 
 
 def _fields(value: Any, path: JsonPath) -> Iterator[tuple[JsonPath, Any]]:
@@ -49,7 +50,7 @@ def _fields(value: Any, path: JsonPath) -> Iterator[tuple[JsonPath, Any]]:
 def _likeliest_paths(rows: Sequence[Fields]) -> dict[str, str]:
     for path, value in _fields(rows[0], ()):
         speakers = {turn.role for turn in (isinstance(value, list) and as_turns(value)) or ()}
-        if "assistant" in speakers:
+        if {"user", "assistant"} <= speakers:
             return {"messages": path_text(path)}
     named = [text for row in rows for text in texts_in(row) if text.kind in ("question", "reply")]
     prose = [text for row in rows for text in prose_in(row)]
@@ -62,8 +63,8 @@ def _likeliest_paths(rows: Sequence[Fields]) -> dict[str, str]:
     has_one_place = question == reply if question else len(others) == 1 and not reply
     if speaker and has_one_place:
         return {"role": path_text((speaker,)), "content": question or others[0]}
-    question = question or (others.pop(0) if others else "PATH")
-    return {"input": question, "output": reply or next(iter(others), "PATH")}
+    unnamed = iter(others)
+    return {"input": question or next(unnamed, ""), "output": reply or next(unnamed, "")}
 
 
 def _by_frequency(texts: list[SourceText]) -> list[str]:

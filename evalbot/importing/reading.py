@@ -1,30 +1,26 @@
 """Reads the sources of an import, and says what could not be read or may have been misread."""
 
+import shlex
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from evalbot.core.errors import InputError
 from evalbot.core.vocabulary import pluralize
-from evalbot.importing.advice import command_to_try, fields_found
+from evalbot.importing.advice import fields_found, options_to_try
+from evalbot.importing.doubts import doubts_about_conversation, doubts_about_row
 from evalbot.importing.identity import COLUMNS, own_id
 from evalbot.importing.incoming import Incoming
 from evalbot.importing.notes import Notes
 from evalbot.importing.size import SizeLimit
-from evalbot.traces.conversation import as_turns
-from evalbot.traces.fields import is_blank
 from evalbot.traces.importers import Skipped, SourceTrace, stream_traces
-from evalbot.traces.importers.accounting import describe
 from evalbot.traces.importers.mapping import NO_MAPPING, FieldMapping
 from evalbot.traces.importers.source import MAPPED_ROWS, PLAIN_ROWS
-from evalbot.traces.importers.unconverted import unseen_texts
-from evalbot.traces.trace import CONTENT_FIELDS, Fields
-from evalbot.traces.values import unpacked
+from evalbot.traces.trace import Fields
 
 _ROWS_FOR_ADVICE = 50
-_NOT_CONVERTED = (
-    "Not converted {count}: the row has no `input`, `output` or `messages`, and stays as it came."
-)
+_PATHS_SHOWN = 10
+_ANY_MAP = ("--map", "input=PATH", "--map", "output=PATH")
 
 
 @dataclass(frozen=True)
@@ -67,7 +63,7 @@ class Reading:
             self.formats[trace.format] += 1
             added = incoming.add(trace)
             self._any_rows = self._any_rows or [trace.row or trace.fields]
-            for sentence in self._warnings(trace):
+            for sentence in self._doubts(trace):
                 self._notes.add(sentence, trace.skipped("", own_id(added.fields)).place)
             if limit:
                 limit.check()
@@ -87,31 +83,14 @@ class Reading:
     def _keep_for_advice(self, rows: Sequence[Fields]) -> None:
         self._rows_to_map += rows[: max(_ROWS_FOR_ADVICE - len(self._rows_to_map), 0)]
 
-    def _warnings(self, trace: SourceTrace) -> Iterator[str]:
-        """Sentences on what may be wrong with a trace, as `Notes` takes them."""
-        for warning in trace.warnings:
-            yield f"Check {{count}}: {warning}."
-        for kind in dict.fromkeys(_unread_kinds(trace)):
-            yield f"Unread in {{count}}: {kind}. It stays as it came; a rule that needs it gives no verdict."
-        fields = trace.fields
-        if fields.get("previous_response_id"):
-            yield "Incomplete {count}: no file holds the earlier response that this one continues."
-        if (
-            trace.format == MAPPED_ROWS
-            and is_blank(fields.get("output"))
-            and is_blank(fields.get("messages"))
-        ):
-            yield "Check {count}: the mapped paths lead to no reply in it."
+    def _doubts(self, trace: SourceTrace) -> list[str]:
+        doubts = list(doubts_about_conversation(trace))
         if self._sources.only_format == PLAIN_ROWS or trace.format == MAPPED_ROWS:
-            return
-        if fields.keys().isdisjoint(CONTENT_FIELDS):
-            sentences = [_NOT_CONVERTED]
-        else:
-            unseen = dict.fromkeys(map(describe, unseen_texts(trace)))
-            sentences = [f"Check {{count}}: {each} is kept, but a judge is not shown it." for each in unseen]
-        if sentences and not self._unreadable and trace.format == PLAIN_ROWS:
-            self._keep_for_advice([fields])
-        yield from sentences
+            return doubts
+        about_row = list(doubts_about_row(trace))
+        if about_row and not self._unreadable and trace.format == PLAIN_ROWS:
+            self._keep_for_advice([trace.fields])
+        return doubts + about_row
 
     def _refuse_unused_paths(self) -> None:
         rows = self._rows_to_map or self._any_rows
@@ -122,28 +101,18 @@ class Reading:
 
     def _refuse_or_advise(self) -> None:
         read = self.formats.total()
-        advice = ""
-        if self._rows_to_map:
-            command = command_to_try(self._sources.paths, self._rows_to_map)
-            fields = fields_found(self._rows_to_map)
-            advice = f"The fields are {fields}. To say where things are, try:\n  {command}"
+        options = options_to_try(self._rows_to_map)
+        command = shlex.join(
+            ["evalbot", "import", *self._sources.paths[:_PATHS_SHOWN], *(options or _ANY_MAP)]
+        )
+        advice = (
+            f"The fields are {fields_found(self._rows_to_map)}. To say where things are, try:\n  {command}"
+        )
         if self._unreadable > read:
             total = pluralize(self._unreadable + read, "trace")
             cause = f"{self._unreadable:,} of {total} cannot be read in full, so nothing was imported."
             raise InputError(cause, fix=f"{advice}\n`--from rows` takes each row as it is.")
         if not read:
             raise InputError("Found no trace to import.", fix="`evalbot import --help` lists the formats.")
-        if advice:
+        if options or self._unreadable:
             self._say(advice)
-
-
-def _unread_kinds(trace: SourceTrace) -> list[str]:
-    if trace.unread is not None:
-        return [part.kind for part in trace.unread]
-    messages = unpacked(trace.fields.get("messages"))
-    if is_blank(messages):
-        return []
-    turns = as_turns(messages)
-    if not turns:
-        return ["`messages` in an unknown shape"]
-    return [part.kind for turn in turns for part in turn.unread]

@@ -1,12 +1,13 @@
 """Checks that what a source holds is in the trace that was made of it, once and under its own role."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
 from evalbot.traces.conversation import Turn
+from evalbot.traces.importers.misreading import signs_of_misreading
 from evalbot.traces.importers.source_texts import SourceText, path_text
 from evalbot.traces.trace import Fields
 from evalbot.traces.values import as_string, literal
@@ -20,11 +21,6 @@ _SHARE_OF_WORDS_IN_MARKUP = 0.25
 _KINDS_BY_ROLE = {"user": "question", "tool": "result", "system": "instructions", "developer": "instructions"}
 # Fields that hold a part of the source on purpose.
 _EXPECTED_FIELDS = ("context", "guardrails", "error", "input", "output")
-RESULT_WITHOUT_CALL = "a tool's result stands without its call"
-_NO_QUESTION = "the conversation has no question"
-_NO_REPLY = "the conversation has no reply"
-# The warnings that joining a trace with others may make untrue.
-GAPS = (_NO_QUESTION, _NO_REPLY)
 _NAMES = {"question": "question", "reply": "reply", "call": "tool call", "result": "tool result"}
 
 
@@ -48,7 +44,7 @@ def account_for(texts: Iterable[SourceText], turns: list[Turn], fields: Fields) 
     missing = not_among(texts, turns)
     if missing:
         _place_missing(account, missing, turns, fields)
-    account.warnings += _structural_warnings(turns, fields)
+    account.warnings += signs_of_misreading(turns, fields)
     account.warnings = list(dict.fromkeys(account.warnings))
     return account
 
@@ -105,26 +101,8 @@ def _has_gap(turns: list[Turn]) -> bool:
     roles = [turn.role for turn in turns if turn.role not in ("system", "developer")]
     if roles[:1] != ["user"] or roles[-1] != "assistant" or ("user", "user") in pairwise(roles):
         return True
-    is_empty = any(turn.role != "tool" and not turn.has_content and not turn.reasoning for turn in turns)
+    is_empty = any(not turn.has_content and not turn.reasoning for turn in turns)
     return is_empty or sum(len(turn.calls) for turn in turns) != roles.count("tool")
-
-
-def _structural_warnings(turns: list[Turn], fields: Fields) -> Iterator[str]:
-    """Signs of a misreading that need no source to see."""
-    spoken = [turn for turn in turns if turn.role not in ("system", "developer")]
-    has_reply = any(turn.role != "user" and (turn.parts or turn.calls) for turn in spoken)
-    if not has_reply and not fields.get("error") and not fields.get("output"):
-        yield _NO_REPLY
-    has_question = any(turn.role not in ("assistant", "tool") and turn.parts for turn in turns)
-    if turns and not has_question and not fields.get("input"):
-        yield _NO_QUESTION
-    has_calls = any(turn.calls or turn.unread for turn in turns)
-    if not has_calls and any(turn.role == "tool" for turn in turns):
-        yield RESULT_WITHOUT_CALL
-    for turn, following in pairwise(spoken):
-        is_same_speaker = turn.role == following.role != "tool" and turn.extras == following.extras
-        if is_same_speaker and turn.is_only_words and turn.parts == following.parts:
-            yield "the same message stands twice in a row"
 
 
 def _texts_of(turn: Turn) -> list[str]:

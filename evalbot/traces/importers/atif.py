@@ -9,7 +9,7 @@ from evalbot.traces.conversation.parts import result_turn
 from evalbot.traces.conversation.payloads import logged_turns
 from evalbot.traces.fields import lookup, without
 from evalbot.traces.importers.source import Found, SourceTrace
-from evalbot.traces.importers.source_texts import texts_in
+from evalbot.traces.importers.source_texts import prose_in, texts_in
 from evalbot.traces.trace import CONTENT_FIELDS, Fields, bookkeeping
 from evalbot.traces.values import as_object, as_string, filled, first, object_in, objects, one_or_many
 
@@ -35,6 +35,8 @@ def traces(row: SourceTrace) -> Iterator[Found]:
     key = as_string(around.get("id")) or _id(trajectory)
     steps = [without(step, ["extra"]) | {"role": step.get("source")} for step in objects(trajectory["steps"])]
     source = [text._replace(has_role=False) for text in texts_in(steps, path=("steps",))]
+    for number, step in enumerate(steps):
+        source += prose_in(step.get("observation"), ("steps", number, "observation"))
     yield row.trace("atif", key, _turns(trajectory), fields, source)
 
 

@@ -5,10 +5,11 @@ from functools import partial
 from itertools import chain
 
 from evalbot.traces.importers import atif, evals, platforms, promptfoo, rows, scores, spans
+from evalbot.traces.importers.accounting import describe
 from evalbot.traces.importers.mapping import NO_MAPPING, FieldMapping
 from evalbot.traces.importers.scores import Score
 from evalbot.traces.importers.source import Found, SourceTrace
-from evalbot.traces.importers.source_texts import meaning_of
+from evalbot.traces.importers.source_texts import meaning_of, texts_in
 from evalbot.traces.importers.steps import Step
 from evalbot.traces.trace import CONTENT_FIELDS
 from evalbot.traces.values import objects, one_or_many
@@ -61,20 +62,22 @@ def _wrapped_contents(row: SourceTrace, depth: int = _DEEPEST_WRAPPER) -> Iterat
         or rows.has_question_and_answer(fields)
     ):
         return
+    unknown = []
+    is_wrapper = False
     for key, value in fields.items():
         if not isinstance(value, dict | list) or meaning_of(key) in ("question", "call"):
             continue
-        unknown = []
-        is_known = False
         for inner in objects(one_or_many(value)):
             wrapped = SourceTrace(inner, row.file, row.line)
             found = _first_that_reads(wrapped, [_own_contents, partial(_wrapped_contents, depth=depth - 1)])
             if found:
-                is_known = True
+                is_wrapper = True
                 yield from found
             else:
-                unknown.append(wrapped)
-        if is_known:
-            yield from (
-                each.unreadable(f"an item of `{key}` has another shape than the rest") for each in unknown
-            )
+                unknown.append((key, wrapped))
+    for key, wrapped in unknown if is_wrapper else ():
+        lost = [
+            text for text in texts_in(wrapped.fields, path=(key,)) if text.has_role or text.kind != "question"
+        ]
+        if lost:
+            yield wrapped.unreadable(f"{describe(lost[0])} cannot be read")

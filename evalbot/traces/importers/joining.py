@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from evalbot.traces.conversation import Turn, as_turns
 from evalbot.traces.conversation.payloads import exchange, is_same_turn, logged_turns, without_repeated_start
 from evalbot.traces.fields import as_text, is_blank, without
-from evalbot.traces.importers.accounting import GAPS
 from evalbot.traces.importers.disk import Groups
 from evalbot.traces.importers.event_lines import read_line, role_named_by
 from evalbot.traces.importers.mapping import TEXT_FIELDS, FieldMapping
+from evalbot.traces.importers.misreading import GAPS
 from evalbot.traces.importers.pairs import paired_turns
 from evalbot.traces.importers.source import MAPPED_ROWS, PLAIN_ROWS, Found, SourceTrace
 from evalbot.traces.importers.source_texts import texts_in

@@ -5,6 +5,7 @@ from typing import Any
 
 from evalbot.traces.conversation.errors import error_message
 from evalbot.traces.importers.source import SourceTrace
+from evalbot.traces.importers.source_texts import texts_in
 from evalbot.traces.importers.span_attributes import NO_TOOL, describe, name_tool
 from evalbot.traces.importers.steps import WHOLE_TRACE, Step, kind_of, new_step
 from evalbot.traces.trace import Fields, bookkeeping
@@ -158,15 +159,19 @@ def langfuse(source: SourceTrace) -> Iterator[Step]:
         return
     trace = as_object(row.get("trace")) or row
     listed = objects(row.get("observations") or trace.get("observations"))
-    observations = []
-    if any(map(_is_observation, listed)):
-        # One of a type that is new to evalbot still belongs with the others.
-        observations = [each for each in listed if _has_ids(each)]
+    # Inside their trace, observations need not have ids.
+    observations = [
+        {"id": str(number), "traceId": trace.get("id")} | each for number, each in enumerate(listed)
+    ]
+    if not any(map(_is_observation, observations)):
+        observations = []
     is_trace = "timestamp" in trace and ("bookmarked" in trace or "htmlPath" in trace)
     if "id" in trace and (is_trace or observations or row.keys() >= {"trace", "observations"}):
         details = {key: trace.get(key) for key in ("name", "timestamp")} | filled(_details(trace))
         step = Step(as_string(trace["id"]), WHOLE_TRACE, format="langfuse", details=details)
         step.record("trace", trace.get("input"), trace.get("output"))
+        if not observations:
+            step.unread += texts_in(listed, path=("observations",))
         yield step
     yield from map(_observation, observations)
 

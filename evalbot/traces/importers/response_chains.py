@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 
 from evalbot.traces.fields import lookup
-from evalbot.traces.importers.accounting import GAPS, RESULT_WITHOUT_CALL
+from evalbot.traces.importers.misreading import GAPS
 from evalbot.traces.importers.source import SourceTrace
 from evalbot.traces.trace import Fields, bookkeeping
 from evalbot.traces.values import as_string, filled
@@ -58,7 +58,7 @@ class ResponseChains:
             messages = history + [
                 each for each in messages if each["role"] != "system" or each not in history
             ]
-            still_true = [each for each in trace.warnings if each not in (*GAPS, RESULT_WITHOUT_CALL)]
+            still_true = [each for each in trace.warnings if each not in GAPS]
             trace.warnings = list(dict.fromkeys([*earlier.warnings, *still_true]))
         trace.fields |= filled({"messages": messages})
         trace.unread = None

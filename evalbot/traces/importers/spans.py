@@ -12,6 +12,7 @@ from evalbot.traces.conversation.errors import error_message
 from evalbot.traces.fields import lookup
 from evalbot.traces.importers.mapping import NO_MAPPING, FieldMapping
 from evalbot.traces.importers.source import SourceTrace
+from evalbot.traces.importers.source_texts import texts_in
 from evalbot.traces.importers.span_attributes import Event, describe, note_unknown_attributes
 from evalbot.traces.importers.steps import WHOLE_TRACE, Step, new_step
 from evalbot.traces.importers.times import Time, time_of
@@ -71,11 +72,18 @@ def spans_in(
 
 def _nested_spans(holder: Fields, mapping: FieldMapping, run: str) -> Iterator[Step]:
     first_step = None
+    unread = []
     for key in _NESTING:
         for inner in objects(one_or_many(unpacked(holder.get(key)))):
+            is_read = False
             for step in spans_in(inner, mapping, run):
+                is_read = True
                 first_step = first_step or step
                 yield step
+            if key == "spans" and not is_read:
+                unread += texts_in(inner | {"attributes": _attributes(inner)}, path=(key,))
+    if first_step and unread:
+        yield Step(first_step.run, f"unread {digest(unread)}", unread=unread)
     assessments = objects(as_object(holder.get("info", holder)).get("assessments"))
     if first_step and assessments:
         yield Step(first_step.run, WHOLE_TRACE, details=_assessed(assessments))

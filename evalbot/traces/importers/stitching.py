@@ -12,6 +12,7 @@ from evalbot.traces.conversation.model import said_by
 from evalbot.traces.importers import guardrails
 from evalbot.traces.importers.accounting import describe
 from evalbot.traces.importers.matching import Entry, canonical, is_same_call, is_same_run, ran_with
+from evalbot.traces.importers.misreading import NO_REPLY
 from evalbot.traces.importers.source import Found, Skipped, SourceTrace
 from evalbot.traces.importers.source_texts import SourceText
 from evalbot.traces.importers.spans import joined_to_spans
@@ -63,7 +64,22 @@ def stitch(recorded: list[Step], scores: Fields) -> Found:
     own_scores = {name: value for step in recorded for name, value in step.details.get("scores", {}).items()}
     fields |= filled({"scores": own_scores | scores})
     source_format = next((step.format for step in models_first if step.format), "otel-genai")
-    return place.trace(source_format, run, turns, fields, unread)
+    found = place.trace(source_format, run, turns, fields, unread)
+    if isinstance(found, SourceTrace) and NO_REPLY not in found.warnings:
+        found.warnings = list(dict.fromkeys([*found.warnings, *_doubts(steps, found.fields)]))
+    return found
+
+
+def _doubts(steps: list[Step], fields: Fields) -> Iterator[str]:
+    """Warnings about what the steps leave open."""
+    calls = [step for step in steps if step.kind in ("model", "tool")]
+    if len(calls) > 1 and any(step.start == NO_TIME for step in calls):
+        yield "some of its spans have no start time, so their order is a guess"
+    last = fields.get("messages", [{}])[-1]
+    is_unanswered = bool(calls) and calls[-1].kind == "model" and not calls[-1].answered
+    lacks_reply = last.get("role") == "user" or (is_unanswered and last.get("role") != "assistant")
+    if lacks_reply and not fields.get("error"):
+        yield "no span holds a reply to its last message"
 
 
 def _skip(place: SourceTrace, run: str, steps: list[Step], recorded: list[Step]) -> Skipped:

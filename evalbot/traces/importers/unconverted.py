@@ -9,14 +9,14 @@ from evalbot.traces.trace import CONTENT_FIELDS
 from evalbot.traces.values import as_string
 
 # The formats in which a row's own fields stay beside its conversation.
-_OWN_SHAPES = ("rows", "messages", "sharegpt", "openai-chat")
+OWN_SHAPES = ("rows", "messages", "sharegpt", "openai-chat")
 _ACCOUNTED_FOR = {*CONTENT_FIELDS, "id", "label", "tool_calls"}
 
 
 def unseen_texts(trace: SourceTrace) -> list[SourceText]:
     """The messages, calls and results in its other fields, and a question or reply that it has only there."""
     fields = trace.fields
-    if trace.format not in _OWN_SHAPES or _ACCOUNTED_FOR.issuperset(fields):
+    if trace.format not in OWN_SHAPES or _ACCOUNTED_FOR.issuperset(fields):
         return []
     texts = texts_in({name: value for name, value in fields.items() if name not in _ACCOUNTED_FOR})
     if not texts:
