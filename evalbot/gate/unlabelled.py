@@ -95,11 +95,11 @@ def _why_incomplete(evidence: UnlabelledEvidence) -> str | None:
     """What stopped the work, or else the commonest reason for a missing verdict."""
     if evidence.pairs and all(pair.is_compared for pair in evidence.pairs):
         return None
-    if evidence.stopped:
-        return evidence.stopped
+    stopped = evidence.stopped
     reasons = Counter[str]()
     for pair in evidence.pairs:
         for version, outcome in (("new", pair.after), ("old", pair.before)):
-            if isinstance(outcome, Failure):
-                reasons[f"The {version} judge gave no verdict: {outcome.cause}."] += 1
-    return max(reasons, key=reasons.__getitem__, default=None)
+            # A failure that stopped the work says which version it was, and has no advice for the other.
+            if isinstance(outcome, Failure) and (stopped is None or outcome.cause in stopped):
+                reasons[f"The {version} version gave no verdict: {outcome.cause}."] += 1
+    return max(reasons, key=reasons.__getitem__, default=stopped)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scenarios import RUBRIC, golden, judge, report, set_up
+from tests.scenarios import RUBRIC, golden, judge, report, set_up, start_in_format_1
 from tests.standins.model import Completion, api_error, verdict
 from tests.unlabelled.edit import EDITED, edit, ids, reply, start, unlabelled
 
@@ -104,7 +104,7 @@ def test_the_gate_gets_its_calls_first_and_a_limit_leaves_the_status(project, mo
     ("answer", "cause"),
     [
         (api_error(503, "Overloaded"), "503"),
-        (api_error(401, "Wrong key"), "key"),
+        (api_error(401, "Wrong key"), "401"),
         (api_error(404, "The model is gone", code="model_not_found"), "model"),
         (Completion("No idea."), "gave no verdict"),
     ],
@@ -115,6 +115,26 @@ def test_a_failing_model_leaves_the_status(project, model, edited, answer, cause
     [changes] = result["unlabelled"]
     assert (result["status"], result["stopped"], changes["compared"]) == ("pass", None, 0)
     assert cause in changes["incomplete"]
+
+
+def test_a_retired_model_is_named_as_the_old_versions(project, model):
+    start(project, model, unlabelled())
+    project.config({"model": "judge-2", "judges": {"tone": judge()}})
+    gone = api_error(404, "The model is gone", code="model_not_found")
+    model.reply = lambda request: gone if request.body["model"] == "judge-1" else reply(request)
+    words = comment(project)
+    assert "Pass" in words.splitlines()[0]
+    assert "could not be tried on unlabelled traces. The old version gave no verdict" in words
+    assert "Change `model`" not in words
+
+
+def test_the_move_to_a_new_record_format_is_an_edit(project, model):
+    start_in_format_1(project)
+    start(project, model, unlabelled())
+    model.requests.clear()
+    assert report(project, *RUN, "--fresh")["unlabelled"][0]["compared"] == 10
+    in_old_words = [each for each in model.requests if each.messages[-1]["content"] == each.last]
+    assert (len(in_old_words), len(model.requests)) == (10, 8 + 20)
 
 
 def test_shards_share_the_work_and_a_limit_leaves_them_complete(project, model, edited):

@@ -65,6 +65,7 @@ def test_the_action_compares_on_mains_trials_once(scene):
     assert (first.exit_code, first.product_runs, first.trial_calls) == (0, 0, 12), first.gate.log
     [comment] = reports(pull)
     assert "on 12 unlabelled traces, this edit passes 12 that failed before, and fails none." in comment
+    assert "run `evalbot trial && evalbot run --base " in comment
     assert "The `trial` job: 12 model calls" in comment
     assert "private" not in comment + first.gate.log + first.trial_log
     assert not any("private" in request.last for request in scene.model.requests[first.trial_calls :])

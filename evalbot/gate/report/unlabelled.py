@@ -1,9 +1,11 @@
 """What the report says about the verdicts that an edit to a judge changed on unlabelled traces."""
 
+import re
+import shlex
 from collections.abc import Iterator
 
 from evalbot.core.vocabulary import pluralize
-from evalbot.gate.report.items import Reader, checks_of, place_of
+from evalbot.gate.report.items import Reader, checks_of, place_of, withheld_remark
 from evalbot.gate.result.unlabelled import ChangedVerdict, UnlabelledChanges
 from evalbot.report import blocks as b
 
@@ -71,28 +73,36 @@ def _effect(edit: UnlabelledChanges) -> str:
 
 
 def _how_to_label(reader: Reader) -> str:
-    purpose = "That does not affect the status. To see which version is right, label those traces"
-    review = f"`{reader.command('review')}`"
-    if not reader.destination.on_github:
-        return f"{purpose}: they come first in {review}."
+    result = reader.result
+    purpose = "This does not affect the status. To see which version is right,"
+    review = f"label them in `{reader.command('review')}`, where they come first."
+    if not reader.destination.on_github or result.base is None:
+        return f"{purpose} {review}"
     # The list that `review` reads is in the cache of the machine that made it.
-    commands = [f"{reader.run} --base BASE_BRANCH"]
-    if reader.result.trial and any(edit.from_product for edit in reader.result.unlabelled or []):
+    commands = [f"{reader.run} --base {shlex.quote(_abbreviated(result.base.ref))}"]
+    if result.trial and any(edit.from_product for edit in result.unlabelled or []):
         commands.insert(0, reader.command("trial"))
-    return f"{purpose}: on this branch, run `{' && '.join(commands)}`, and they come first in {review}."
+    return f"{purpose} run `{' && '.join(commands)}` on this branch, and {review}"
+
+
+def _abbreviated(ref: str) -> str:
+    """The start of a commit's hash, or any other name as it is."""
+    if re.fullmatch(r"[0-9a-f]{40,}", ref):
+        return ref[:12]
+    return ref
 
 
 def _item(trace: ChangedVerdict, key: str, reader: Reader) -> b.Item:
     remarks = checks_of(trace)
     if trace.held_out:
         remarks.append("`test` split, so id only")
-    elif not trace.text:
-        remarks.append(f"text withheld by `quote: {reader.result.quote}`")
+    else:
+        remarks += withheld_remark(trace)
     # Only a golden file is in the repository, where a link can lead.
     place = place_of(trace, reader.destination if trace.is_golden else None)
-    texts = [
-        ("reasoning", trace.reasoning),
-        ("reasoning before", trace.reasoning_before),
-        *trace.text.items(),
-    ]
-    return b.Item(trace.id, [key], remarks=remarks, texts=texts, place=place.text, url=place.url)
+    texts = [("reasoning", trace.reasoning), ("reasoning before", trace.reasoning_before)]
+    texts += trace.text.items()
+    conversations = []
+    if trace.content:
+        conversations.append(b.Conversation(trace.content, trace.locations))
+    return b.Item(trace.id, [key], (), remarks, texts, place.text, place.url, conversations)
