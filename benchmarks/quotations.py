@@ -19,7 +19,10 @@ from measuring import EVALBOT
 # One run asks about no more failures than this.
 BATCH = 5
 # A judge needs a golden file, though only its failures of the other traces matter here.
-GOLDEN = {"id": "greeting", "input": "Hi.", "output": "Hello!", "label": "pass"}
+GOLDEN = [
+    {"id": "greeting", "input": "Hi.", "output": "Hello!", "label": "pass"},
+    {"id": "brush-off", "input": "Hi.", "output": "No.", "label": "fail"},
+]
 
 
 @dataclass
@@ -62,8 +65,8 @@ def failures_in(task: Task, model: str, work: Path) -> list[dict]:
     config = {"quote": "all", "limits": {"RISKY": 0}, "judges": {task.name: judge}}
     (folder / "evalbot.yml").write_text(json.dumps(config))
     (folder / "rubric.md").write_text(task.rubric)
-    (folder / "traces.jsonl").write_text("".join(f"{json.dumps(trace)}\n" for trace in task.traces))
-    (folder / "golden.jsonl").write_text(f"{json.dumps(GOLDEN)}\n")
+    for name, traces in (("traces", task.traces), ("golden", GOLDEN)):
+        (folder / f"{name}.jsonl").write_text("".join(f"{json.dumps(trace)}\n" for trace in traces))
     command = [*EVALBOT, "run", "--traces=traces.jsonl", "--concurrency=1", "--timeout=900", "--format=json"]
     ran = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE)
     return json.loads(ran.stdout)["traces"]["failures"]
