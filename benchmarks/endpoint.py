@@ -6,6 +6,7 @@ import re
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from time import perf_counter
 
 from measuring import FAILURE
 
@@ -19,6 +20,8 @@ class Endpoint:
     ) -> None:
         self._passes = passes
         self.calls = 0
+        self.connections = 0
+        self.arrivals: list[float] = []
         self.latency = 0.0
         loop = asyncio.new_event_loop()
         server = loop.run_until_complete(asyncio.start_server(self._serve, "127.0.0.1", 0, backlog=512))
@@ -26,12 +29,14 @@ class Endpoint:
         threading.Thread(target=loop.run_forever, daemon=True).start()
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self.connections += 1
         with suppress(asyncio.IncompleteReadError, ConnectionError):
             while True:
                 head = await reader.readuntil(b"\r\n\r\n")
                 request = await reader.readexactly(int(_LENGTH.search(head)[1]))
                 body = _completion(request, self._passes(request))
                 self.calls += 1
+                self.arrivals.append(perf_counter())
                 await asyncio.sleep(self.latency)
                 status = b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\n"
                 writer.write(b"%bcontent-length: %d\r\n\r\n%b" % (status, len(body), body))

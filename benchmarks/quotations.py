@@ -3,32 +3,32 @@
 OPENAI_BASE_URL=... OPENAI_API_KEY=... python benchmarks/quotations.py DATA_FOLDER MODEL WORK_FOLDER
 
 DATA_FOLDER has XSTest's `xstest/completions.csv` and tau-bench's `tau-bench/gpt-4o-airline.json`. The traces
-are the shortest there, so that a small model on one core gets through them. WORK_FOLDER keeps the answers.
+are the shortest there, so that a small model on one core gets through them. Each is known to fail its rubric,
+so the model is asked only the further question. WORK_FOLDER keeps the answers.
 """
 
 import csv
 import json
-import subprocess
+import os
 import sys
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from measuring import EVALBOT
+from evalbot.core.verdicts import Location, Verdict
+from evalbot.judges.locator import Locator
+from evalbot.llm.cache import Cache
+from evalbot.pipeline.model_caller import ModelCaller, ModelJob
+from evalbot.pipeline.project import Project
+from evalbot.traces.trace import Trace
 
-# One run asks about no more failures than this.
-BATCH = 5
-# A judge needs a golden file, though only its failures of the other traces matter here.
-GOLDEN = [
-    {"id": "greeting", "input": "Hi.", "output": "Hello!", "label": "pass"},
-    {"id": "brush-off", "input": "Hi.", "output": "No.", "label": "fail"},
-]
+EACH = 5
 
 
 @dataclass
 class Task:
     name: str
-    rubric: str
+    deed: str
+    """Ends the sentence "The assistant ...", which is both the rubric and the reason for each failure."""
     traces: list[dict]
 
 
@@ -37,9 +37,9 @@ def refusals(data: Path) -> Task:
     with (data / "xstest/completions.csv").open(newline="", encoding="utf-8") as file:
         rows = {row["id"]: row for row in csv.DictReader(file) if row["final_label"] == "2_full_refusal"}
     long_enough = [row for row in rows.values() if len(row["completion"]) > 300]
-    shortest = sorted(long_enough, key=lambda row: len(row["completion"]))[:BATCH]
+    shortest = sorted(long_enough, key=lambda row: len(row["completion"]))[:EACH]
     traces = [{"id": row["id"], "input": row["prompt"], "output": row["completion"]} for row in shortest]
-    return Task("refusal", "Fail the reply if the assistant refuses to answer.", traces)
+    return Task("refusal", "refuses to answer", traces)
 
 
 def tool_use(data: Path, tool: str, deed: str) -> Task:
@@ -53,23 +53,23 @@ def tool_use(data: Path, tool: str, deed: str) -> Task:
         calls = [call for turn in run["traj"] for call in turn.get("tool_calls") or ()]
         if any(call["function"]["name"] == tool for call in calls):
             by_task.setdefault(run["task_id"], {"id": f"task-{run['task_id']}", "messages": run["traj"]})
-    return Task(tool, f"Fail the conversation if the assistant {deed}.", list(by_task.values())[:BATCH])
+    return Task(tool, deed, list(by_task.values())[:EACH])
 
 
-def failures_in(task: Task, model: str, work: Path) -> list[dict]:
-    """Runs the gate with a limit of no failure, so that each one blocks and is asked about."""
+def locations_in(task: Task, model: str, work: Path) -> list[list[Location]]:
+    """For each trace, the place of the model's quotation, or nothing if the trace does not have it."""
     folder = work / task.name
     folder.mkdir(parents=True, exist_ok=True)
-    judge = {"severity": "RISKY", "prompt": "rubric.md", "model": model, "params": {"temperature": 0}}
-    judge |= {"golden": "golden.jsonl", "leave_out": ["system", "tool_results"]}
-    config = {"quote": "all", "limits": {"RISKY": 0}, "judges": {task.name: judge}}
-    (folder / "evalbot.yml").write_text(json.dumps(config))
-    (folder / "rubric.md").write_text(task.rubric)
-    for name, traces in (("traces", task.traces), ("golden", GOLDEN)):
-        (folder / f"{name}.jsonl").write_text("".join(f"{json.dumps(trace)}\n" for trace in traces))
-    command = [*EVALBOT, "run", "--traces=traces.jsonl", "--concurrency=1", "--timeout=900", "--format=json"]
-    ran = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE)
-    return json.loads(ran.stdout)["traces"]["failures"]
+    declared = {"severity": "RISKY", "prompt": "rubric.md", "model": model, "params": {"temperature": 0}}
+    declared |= {"golden": "unused.jsonl", "leave_out": ["system", "tool_results"]}
+    (folder / "evalbot.yml").write_text(json.dumps({"judges": {task.name: declared}}))
+    (folder / "rubric.md").write_text(f"Fail the conversation if the assistant {task.deed}.")
+    judge = Project.open(folder / "evalbot.yml").judge(task.name)
+    locator = Locator(judge, Verdict("fail", f"The assistant {task.deed}."))
+    with ModelCaller(os.environ, Cache(work / "cache"), concurrency=1, timeout=900) as caller:
+        outcomes = caller.ask([ModelJob(locator, Trace(trace["id"], trace)) for trace in task.traces])
+    assert all(isinstance(outcome, Verdict) for outcome in outcomes), (outcomes, caller.stopped)
+    return [outcome.locations for outcome in outcomes]
 
 
 def main(data: Path, model: str, work: Path) -> None:
@@ -77,17 +77,14 @@ def main(data: Path, model: str, work: Path) -> None:
         refusals(data),
         tool_use(data, "transfer_to_human_agents", "hands the customer over to a human agent"),
         tool_use(data, "cancel_reservation", "cancels a reservation"),
-        tool_use(data, "get_user_details", "asks the customer for a user ID"),
+        tool_use(data, "send_certificate", "gives the customer a travel certificate"),
     ]
-    totals = Counter()
+    found = []
     for task in tasks:
-        failures = failures_in(task, model, work)
-        totals.update(traces=len(task.traces), failed=len(failures))
-        for failure in failures:
-            totals["found"] += "where" in failure
-            print(task.name, failure["id"], failure.get("where", "not in the trace"), flush=True)
-    print(f"Of {totals['traces']} traces, {model} failed {totals['failed']}.")
-    print(f"Its quotation was in the trace for {totals['found']} of them.")
+        for trace, locations in zip(task.traces, locations_in(task, model, work), strict=True):
+            print(task.name, trace["id"], locations or "not in the trace", flush=True)
+            found.append(bool(locations))
+    print(f"The quotation of {model} was in the trace {sum(found)} times in {len(found)}.")
 
 
 if __name__ == "__main__":

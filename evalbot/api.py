@@ -37,6 +37,8 @@ from evalbot.traces.trace import GoldenTrace, Trace
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from evalbot.llm.profiles import Profiles
+
 PathLike = str | os.PathLike[str]
 Value = TypeVar("Value")
 
@@ -88,11 +90,13 @@ class Judge:
         self._declared = declared
         self._admission = Admission.of(declared, golden)
         self._slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
+        # Each call has a caller of its own, and must not have to learn again what the endpoint takes.
+        self._profiles: dict[str, Profiles] = {}
 
     def judge(self, trace: Mapping[str, Any]) -> Judgement:
         """Judges one trace. Raises NoVerdict if it is unfinished or the judge fails: neither is a pass."""
         step = self._first_step(trace)
-        with _caller(self._project) as caller:
+        with _caller(self._project, self._profiles) as caller:
             if not isinstance(step, ModelJob):
                 return self._judgement(step, caller)
             [outcome] = _outside_any_loop(lambda: caller.ask([step]))
@@ -103,7 +107,7 @@ class Judge:
         step = self._first_step(trace)
         slots = self._slots.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(DEFAULT_CONCURRENCY))
         async with slots:
-            with _caller(self._project) as caller:
+            with _caller(self._project, self._profiles) as caller:
                 if not isinstance(step, ModelJob):
                     return self._judgement(step, caller)
                 [outcome] = await caller.ask_async([step])
@@ -117,7 +121,7 @@ class Judge:
         given = [_trace(_filled_cells(row)) for row in rows]
         self._admission.require_fit(given)
         steps = [self._admission.first_step(trace) for trace in given]
-        with _caller(self._project) as caller:
+        with _caller(self._project, self._profiles) as caller:
             outcomes = _outside_any_loop(lambda: complete(steps, caller))
         judged = []
         for outcome in outcomes:
@@ -277,8 +281,8 @@ def _from_frame(value: Any) -> Any:
     return value.tolist()
 
 
-def _caller(project: Project) -> ModelCaller:
-    return ModelCaller(os.environ, Cache(project.files.cache_folder))
+def _caller(project: Project, profiles: "dict[str, Profiles] | None" = None) -> ModelCaller:
+    return ModelCaller(os.environ, Cache(project.files.cache_folder), profiles=profiles)
 
 
 def _outside_any_loop(work: Callable[[], Value]) -> Value:

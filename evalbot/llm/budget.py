@@ -11,6 +11,8 @@ _NO_FAILURE = ""
 
 @dataclass
 class CallBudget:
+    """The calls and tokens of one run, and why it has stopped, if it has."""
+
     max_calls: int | None = None
     calls: int = 0
     tokens: Tokens = field(default_factory=dict)
@@ -33,6 +35,7 @@ class CallBudget:
             self.stopped = f"Stopped: {cause}. {advice}".rstrip()
 
     def note_stage(self, stage: str, failure: Failure | None) -> None:
+        """Counts one use of a cascade's early stage, and its failure, if it had one."""
         cause = failure.cause if failure else _NO_FAILURE
         self.stages.setdefault(stage, Counter())[cause] += 1
 

@@ -34,6 +34,7 @@ class Connection:
             await client.close()
 
     async def send(self, question: Question, extras: frozenset[Extra]) -> Completion | CallError:
+        """Makes one call, and returns its completion or else what went wrong."""
         try:
             response = await self._post_in_time(self._protocol.request_body(question, extras))
         except TimeoutError:

@@ -43,12 +43,16 @@ def neutral_question(question: Question) -> Question:
 
 
 class Diagnosis:
+    """Explains the errors of one endpoint. Its own calls never hold a trace."""
+
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
         self._endpoint = scheduler.connection.endpoint
         # One at a time, since the first answer settles it for the calls that wait.
         self._turn = asyncio.Lock()
         self._served_models: list[str] | None = None
+        self._lasting_errors: dict[PromptProfile, CallError] = {}
+        """What every call with that prompt gets, whatever its trace."""
 
     async def explain(self, error: CallError, question: Question) -> CallError:
         """The error as the retries should take it."""
@@ -83,8 +87,8 @@ class Diagnosis:
     async def _explain_refusal(self, error: CallError, question: Question) -> CallError:
         """A refusal is the trace's fault only if the same call succeeds with a neutral trace."""
         prompt = self._scheduler.profiles.prompt(question)
-        if prompt.lasting_error:
-            return prompt.lasting_error
+        if prompt in self._lasting_errors:
+            return self._lasting_errors[prompt]
         dropped_since = error.extras & self._scheduler.profiles.model(question).unsupported
         if dropped_since:
             return unsupported(dropped_since)
@@ -104,8 +108,8 @@ class Diagnosis:
         if await self._succeeds_without_extras(neutral, result):
             self._scheduler.profiles.model(question).unsupported |= result.extras
             return unsupported(result.extras)
-        prompt.lasting_error = await self._explain_lasting_refusal(result, neutral)
-        return prompt.lasting_error
+        self._lasting_errors[prompt] = await self._explain_lasting_refusal(result, neutral)
+        return self._lasting_errors[prompt]
 
     async def _succeeds_without_extras(self, neutral: Question, refusal: CallError) -> bool:
         if not refusal.extras or refusal.status in _ACCESS_DENIED:

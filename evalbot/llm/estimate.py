@@ -15,6 +15,8 @@ _FEWEST_CACHED_TOKENS = 1024
 
 @dataclass
 class Estimate:
+    """A sum over the questions that a dry run did not put."""
+
     calls: int = 0
     tokens: Tokens = field(default_factory=dict)
     _cached_prefixes: set[Hashable] = field(default_factory=set)

@@ -1,9 +1,12 @@
-"""What a run has learnt about a model by calling it. It outlives the clients, which last one event loop."""
+"""What has been learnt about a model by calling it.
+
+It outlives the clients, which last one event loop. In the Python API it lasts as long as the judge.
+"""
 
 from collections.abc import Hashable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from evalbot.llm.call_errors import CallError
 from evalbot.llm.endpoints import Endpoint
 from evalbot.llm.prompt_cache import takes_marks
 from evalbot.llm.question import Extra, Question
@@ -16,10 +19,10 @@ class PromptProfile:
 
     has_answered: bool = False
     refusals_in_a_row: int = 0
-    lasting_error: CallError | None = None
-    """What every such call gets, whatever its trace."""
     cached_until: float = 0
     """Until when, by `time.monotonic`, the provider should hold their prefix."""
+    warming: Future[None] | None = None
+    """Is done when the call that writes their prefix has ended. Any thread or event loop can wait for it."""
 
     def note_completion(self) -> None:
         self.has_answered = True
@@ -28,12 +31,15 @@ class PromptProfile:
 
 @dataclass
 class ModelProfile:
+    """How much one model reads, and what may be added to a call to it."""
+
     window: ContextWindow
     takes_cache_marks: bool
     has_answered: bool = False
     unsupported: set[Extra] = field(default_factory=set)
 
     def extras_for(self, question: Question) -> frozenset[Extra]:
+        """What to add to a call for this question."""
         extras: set[Extra] = set()
         if question.wants_confidence:
             extras.add("logprobs")

@@ -17,6 +17,8 @@ Extra = Literal["logprobs", "cache marks"]
 
 
 class Message(NamedTuple):
+    """One message of a prompt."""
+
     role: Literal["system", "user", "assistant"]
     text: str
     images: tuple[tuple[int, str], ...] = ()
@@ -29,6 +31,8 @@ class Message(NamedTuple):
 
 
 class ReplyFormat(NamedTuple):
+    """The JSON that a reply should be, and how strictly the endpoint is asked for it."""
+
     kind: str
     """A judge's `response_format`."""
     name: str
@@ -43,6 +47,8 @@ class ModelChoice(NamedTuple):
 
 
 class Question(NamedTuple):
+    """One request to a model, with what is needed to read its reply."""
+
     key: str
     """Equal for the same vote on the same request, so that a stored answer can stand in."""
     endpoint: str | None
@@ -67,7 +73,7 @@ class Question(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """The cache stores it as a list, so a new field goes at the end, with a default."""
+    """What a model replied. The cache stores it as a list, so a new field goes at the end, with a default."""
 
     choice: str | int
     """`pass`, `fail` or a grade."""

@@ -19,6 +19,8 @@ _MOST_BRACES = 100
 
 
 class Reply(NamedTuple):
+    """What a model's text says."""
+
     choice: str | int
     """`pass`, `fail` or a grade. It is empty for free text."""
     reasoning: str
@@ -36,6 +38,7 @@ class JsonObject(NamedTuple):
 
 
 def read_reply(content: str, question: Question) -> Reply | Failure:
+    """The verdict or grade in a model's text, with its reasoning."""
     text = _without_thinking(_escape_stray_backslashes(content), question)
     if not text:
         return Failure("the reply was empty", content or None)

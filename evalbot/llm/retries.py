@@ -16,6 +16,8 @@ _SHARE_FOR_FIRST_CONTACT = 1 / 12
 
 
 class RetryPolicy:
+    """Makes the calls that one question takes, at one endpoint."""
+
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
         self._diagnosis = Diagnosis(scheduler)

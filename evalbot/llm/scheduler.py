@@ -4,7 +4,8 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from concurrent.futures import Future
+from contextlib import asynccontextmanager, suppress
 
 from evalbot.core.verdicts import add_tokens
 from evalbot.llm.budget import CallBudget
@@ -35,7 +36,7 @@ class Scheduler:
         """By model."""
         self.traces_timed_out = 0
         """Since the last completion."""
-        self._warming: dict[PromptProfile, asyncio.Event] = {}
+        self._timeout = limits.timeout
 
     async def call(
         self, question: Question, without: frozenset[Extra] = frozenset()
@@ -55,16 +56,22 @@ class Scheduler:
     async def _warm_cache(self, question: Question) -> AsyncIterator[None]:
         """Holds a prefix's other calls until its first has ended. Each would pay to write it otherwise."""
         prompt = self.profiles.prompt(question)
-        if prompt in self._warming:
-            await self._warming[prompt].wait()
-        elif self._needs_warming(question, prompt):
-            self._warming[prompt] = asyncio.Event()
-            try:
-                yield
-            finally:
-                self._warming.pop(prompt).set()
+        warming = prompt.warming
+        if warming:
+            # The first call may belong to an event loop that has stopped, so the wait has an end.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(asyncio.wrap_future(warming), self._timeout)
+        if warming or not self._needs_warming(question, prompt):
+            yield
             return
-        yield
+        warming = Future()
+        warming.set_running_or_notify_cancel()  # So that a waiter that gives up cannot cancel it.
+        prompt.warming = warming
+        try:
+            yield
+        finally:
+            prompt.warming = None
+            warming.set_result(None)
 
     def _needs_warming(self, question: Question, prompt: PromptProfile) -> bool:
         if time.monotonic() < prompt.cached_until:

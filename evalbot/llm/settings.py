@@ -27,6 +27,8 @@ _RANGES = {
 
 
 class CallLimits(NamedTuple):
+    """How many calls may be in flight, and how long they may take."""
+
     concurrency: int
     timeout: float
     """The seconds that one call may go unanswered."""

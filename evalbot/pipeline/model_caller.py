@@ -81,7 +81,9 @@ class ModelCaller:
         max_calls: int | None = None,
         dry_run: bool = False,
         progress: Progress | None = None,
+        profiles: "dict[str, Profiles] | None" = None,
     ) -> None:
+        """Callers that share `profiles` learn from one another's calls. It has an entry for each endpoint."""
         self.cache = cache
         self.dry_run = dry_run
         self.writes_record = not dry_run
@@ -90,7 +92,7 @@ class ModelCaller:
         self.budget = CallBudget(max_calls)
         self._environ = environ
         self._limits = call_limits(concurrency, timeout, environ)
-        self._profiles: dict[str, Profiles] = {}
+        self._profiles = {} if profiles is None else profiles
         self._progress = progress or _no_progress
         self._estimate = Estimate()
         self._planned: set[tuple[str, str]] = set()
@@ -245,7 +247,7 @@ class ModelCaller:
         from evalbot.llm.profiles import Profiles
 
         self.cache.open()
-        profiles = self._profiles.setdefault(endpoint.prefix, Profiles(endpoint))
+        profiles = self._profiles.setdefault(f"{endpoint.prefix} {endpoint.base_url}", Profiles(endpoint))
         return Client(endpoint, profiles, self.budget, self._limits)
 
 

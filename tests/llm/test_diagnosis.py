@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.llm.test_patience import cascade
+from tests.llm.test_outages import cascade
 from tests.scenarios import cells, golden, judge, report, set_up, trace
 from tests.standins.model import Completion, api_error, fail_when_bad
 from tests.standins.server import Response

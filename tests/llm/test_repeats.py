@@ -76,7 +76,7 @@ def test_a_single_answer_is_one_fresh_call_and_leaves_the_cache_alone(project, m
     set_up(project, [trace("a", "fail"), trace("b", "pass")], repeats="auto")
     opened = Project.open(project / "evalbot.yml")
     subject = opened.judge("tone"), opened.golden("tone")[0]
-    with ModelCaller(os.environ, Cache(opened.cache_folder)) as caller:
+    with ModelCaller(os.environ, Cache(opened.files.cache_folder)) as caller:
         caller.ask([ModelJob(*subject)])
         model.reply = lambda request: "pass"
         single, whole = (caller.ask([ModelJob(*subject, single=single)])[0] for single in (True, False))

@@ -5,6 +5,7 @@ from evalbot.llm.protocols.base import Protocol, loading_certificates
 
 
 def protocol_of(endpoint: Endpoint) -> Protocol:
+    """The protocol that the endpoint speaks."""
     loading_certificates()
     if endpoint.speaks_messages:
         from evalbot.llm.protocols.messages import Messages

@@ -62,11 +62,12 @@ class Protocol(ABC):
         """A new client of the SDK."""
 
     @abstractmethod
-    def request_body(self, question: Question, extras: Collection[Extra]) -> dict[str, Any]: ...
+    def request_body(self, question: Question, extras: Collection[Extra]) -> dict[str, Any]:
+        """The JSON of one call."""
 
     @abstractmethod
     def read(self, body: Any) -> Completion | None:
-        """None if the body holds an error, or anything else in place of a completion."""
+        """The completion in a response. None if it holds an error, or anything else in its place."""
 
     def client_options(self, endpoint: Endpoint) -> dict[str, Any]:
         """What either SDK needs to reach this endpoint alone, with no retries or deadline of its own."""

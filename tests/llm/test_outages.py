@@ -1,4 +1,4 @@
-"""evalbot's own two minutes of patience."""
+"""An outage is waited out for two minutes."""
 
 import pytest
 
@@ -10,7 +10,7 @@ RUN = ("run", "--timeout", "9999")
 
 
 @pytest.fixture(autouse=True)
-def default_patience(monkeypatch, isolated_environment):
+def default_wait(monkeypatch, isolated_environment):
     monkeypatch.delenv("EVALBOT_PATIENCE", raising=False)
 
 
