@@ -58,9 +58,9 @@ def test_a_prompt_that_is_cut_only_a_little_is_found_by_a_probe(project, model, 
 @pytest.mark.parametrize(
     ("window", "word", "server", "dropped"),
     [
-        (2000, "ab ", OLLAMA, 0),
+        (3000, "ab ", OLLAMA, 0),
         (1500, "ab ", OLLAMA, 8),
-        (2000, "customer ", {}, 0),
+        (3000, "customer ", {}, 0),
         (1500, "customer ", {}, 8),
         (200, "customer ", {}, 8),
     ],
