@@ -3,6 +3,7 @@
 import csv
 
 import pytest
+from playwright.sync_api import expect
 
 
 def four_decimals(value):
@@ -96,6 +97,18 @@ def test_summeval_prefers_the_useful_judge_though_it_agrees_less(project, refere
 def test_summeval_prefers_it_without_a_cut_too(project, reference_data, rows):
     judges = summeval(project, reference_data, *rows)["judges"]
     assert [judge["name"] for judge in judges] == ["gpt-4o", "mistral-v03"]
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("width", [1100, 375])
+def test_summeval_names_no_best_judge_of_coherence(project, reference_data, browser, width):
+    args = "--reference e0,e1,e2 --judge gpt-4o,llama-31 --where aspect=coherence --format html"
+    report = project.cli("calibrate", reference_data / "summeval/ratings.csv", *args.split()).stdout
+    page = browser.new_page(viewport={"width": width, "height": 800})
+    page.set_content(report)
+    sentence = page.get_by_text("too close to call on these items, with separations of 0.220 and 0.218")
+    expect(sentence).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") == width
 
 
 def test_a_real_quepid_book(project, reference_data):

@@ -93,7 +93,7 @@ def test_the_first_sentence_names_the_better_judge_and_why(project):
 @pytest.mark.parametrize("cut", [[], ["--fail=0"]])
 def test_a_lead_that_chance_could_give_is_too_close_to_call(project, cut):
     said = first_sentence(project, 2, *cut, a="110111", b="010100")
-    assert said.startswith("`b` and `a` are too close to call: a separation of 0.667 against 0.333")
+    assert said == "`b` and `a` are too close to call on these items, with separations of 0.667 and 0.333."
     said = first_sentence(project, 20, *cut, a="010111", b="110101", c="111111")
     assert said == "`a` and `b` are too close to call: they tie, with a separation of 0.667."
 

@@ -51,11 +51,10 @@ def _best(result: Calibration) -> str:
 
 def _too_close(judges: Sequence[JudgeCalibration]) -> str:
     words = f"{named([judge.name for judge in judges])} are too close to call"
-    highest = figure(judges[0].separation)
-    lowest = figure(judges[-1].separation)
-    if highest == lowest:
-        return f"{words}: they tie, with a separation of {highest}."
-    return f"{words}: a separation of {highest} against {lowest} is too small a lead on these items."
+    separations = [figure(judge.separation) for judge in judges]
+    if len(set(separations)) == 1:
+        return f"{words}: they tie, with a separation of {separations[0]}."
+    return f"{words} on these items, with separations of {', '.join(separations[:-1])} and {separations[-1]}."
 
 
 def _clear_lead(first: JudgeCalibration, second: JudgeCalibration, rank: str) -> str:
