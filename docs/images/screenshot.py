@@ -1,14 +1,12 @@
 r"""Picture a Markdown file as a GitHub comment. Needs Chromium and, the first time, npm.
 
-The README's pictures show the support example with a broken rule, and with a worse product.
-After `make test`, these commands retake them:
+comment.png shows the support example with a broken rule. After `make test`, these commands retake it:
 
     draw=".venv/bin/python docs/images/screenshot.py"
     sed -i 's/(?:\[ -\]?\\d){14,15}/{15,16}/' examples/support/evalbot.yml
     .venv/bin/evalbot check --config examples/support/evalbot.yml --base HEAD --format markdown |
       $draw - docs/images/comment.png
     git restore examples/support/evalbot.yml
-    .venv/bin/python docs/images/regression_comment.py | $draw - docs/images/regression.png
 """
 
 import re

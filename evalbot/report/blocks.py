@@ -97,6 +97,10 @@ class Conversation:
     locations: Sequence[Location] = ()
     title: str = ""
     """Heads its column, where two stand side by side."""
+    caption: str = ""
+    """The name of the item's text that a page moves under the `title`."""
+    where: str = ""
+    """The name of the item's text that puts the `locations` in words. A page's marks replace it."""
 
 
 @dataclass(frozen=True, slots=True)

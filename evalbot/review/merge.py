@@ -89,9 +89,7 @@ def merge_in_words(result: MergeResult) -> str:
         lines.append(f"To label one yourself, run: {result.options.command('--trace', 'ID')}")
     if result.merged and result.uncounted_fields:
         fields = listed(result.uncounted_fields, len(result.uncounted_fields))
-        lines.append(
-            f"The gate counts these labels once each judge's `label` in the config lists its own: {fields}."
-        )
+        lines.append(f"The gate ignores these labels until `label` in the config also lists {fields}.")
     return "\n".join(lines)
 
 

@@ -65,8 +65,9 @@ class TraceStore:
     def offer(self, offered: OfferedTraces) -> None:
         """Puts product traces under review, beside those in the files."""
         with self.lock:
+            current = self.snapshot()
             self._offered = offered
-            self._load()
+            self._snapshot = TraceSnapshot(current.scope, current.files, offered)
 
     def reopen(self, options: ReviewOptions) -> None:
         """Reads the config and the files again, under other options."""

@@ -178,4 +178,4 @@ def test_it_says_which_judge_has_no_question_and_which_labels_do_not_count_yet(p
     said = project.cli("review", "--export", "page.html", "--rater", "dana").stderr
     assert "what to look for under `curt`" in said
     answer_all(project, "--rater", "dana", label="pass")
-    assert "lists its own: `label_dana`" in project.cli("review", "--merge", "answers.json").stdout
+    assert "also lists `label_dana`" in project.cli("review", "--merge", "answers.json").stdout

@@ -73,6 +73,18 @@ def test_it_opens_at_the_bad_call_with_the_base_beside_it(project, page, convers
 
 
 @pytest.mark.browser
+def test_a_case_in_the_summary_leads_to_its_failing_turn(project, page, conversations, any_screen):
+    write_sides(project, conversations[0][:-1], calling("wire_money", amount=500))
+    entry = open_first_change(page, project)
+    page.locator("[data-section='Against the base'] [type=search]").fill("no such words")
+    link = page.locator(".inline-link").nth(3)
+    link.click()
+    expect(entry.locator(".entry-id")).to_have_text(link.inner_text())
+    expect(entry.locator(".failing")).to_be_in_viewport()
+    expect(entry.locator(".side").first).to_contain_text("wire_money was called")
+
+
+@pytest.mark.browser
 def test_a_match_is_marked_and_a_changed_prompt_hides_nothing_shared(project, page, conversations):
     mistake = [
         {"role": "user", "content": "Is it safe?"},

@@ -97,8 +97,9 @@ def _item(key: str, changes: _Changes) -> b.Item:
     for side, views in sides.items():
         trial = as_one(list(views.values()))
         reasoning = by_judge({judge: view.reasoning for judge, view in views.items()})
-        texts += [(f"reasoning on the {side}", reasoning), (side, _whole_text(trial))]
-        conversations.append(b.Conversation(trial.content, trial.locations, side))
+        caption = f"reasoning on the {side}"
+        texts += [(caption, reasoning), (side, _whole_text(trial))]
+        conversations.append(b.Conversation(trial.content, trial.locations, side, caption, where="where"))
     return b.Item(first.case, [key], (), remarks, texts, conversations=conversations)
 
 

@@ -54,7 +54,7 @@ def _item(product: ProductResult, failures: Sequence[ProductFailure], reader: Re
         remarks=[*remarks, *withheld_remark(trace)],
         texts=texts,
         place=place_of(trace).text,
-        conversations=[b.Conversation(trace.content, trace.locations)],
+        conversations=[b.Conversation(trace.content, trace.locations, where="where")],
     )
 
 

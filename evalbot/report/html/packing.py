@@ -16,6 +16,8 @@ class _PackedConversation(NamedTuple):
     title: str
     blocks: tuple[int, ...]
     marks: tuple[Mark, ...]
+    caption: str
+    where: str
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,9 @@ class ItemPacker:
         if conversation.locations:
             marks = marks_of(conversation.locations, _blocks_of(conversation.content))
         blocks = self._block_indexes(conversation.content)
-        return _PackedConversation(conversation.title, blocks, tuple(marks))
+        return _PackedConversation(
+            conversation.title, blocks, tuple(marks), conversation.caption, conversation.where
+        )
 
     def _block_indexes(self, content: Mapping[str, object]) -> tuple[int, ...]:
         if id(content) not in self._laid_out:

@@ -15,7 +15,8 @@ async function offerDraft({ name, traces }) {
   fields.model.value = draftCounts.model;
   fields.with_passes.checked = true;
   byId("draft-passes").parentElement.hidden = !draftCounts.passes;
-  byId("draft-passes").textContent = `Pass the ${pluralize(draftCounts.passes, "trace")} in which I found nothing wrong at all`;
+  const cleared = pluralize(draftCounts.passes, "trace");
+  byId("draft-passes").textContent = `Pass the ${cleared} in which I found nothing wrong at all`;
   draftError.hidden = true;
   showDraftCounts();
   byId("drafting").showModal();

@@ -11,7 +11,8 @@ const storedAnswers = () => new Map(storage.get("answers", []));
 function storeAnswers(id, answers) {
   storage.set("answers", [...storedAnswers().set(id, answers)]);
   storage.set("hasNewAnswers", true);
-  if (!storage.works) announce("This browser does not keep your answers. Press “Save answers” before you close the page.", "warn");
+  if (storage.works) return;
+  announce("This browser does not keep your answers. Press “Save answers” before you close the page.", "warn");
 }
 
 const questionsOf = (trace, judge) => trace.questions.filter((question) => !judge || question.names.includes(judge));
@@ -20,7 +21,8 @@ const blocksOf = (trace) => trace.blocks.map((index) => exported.blocks[index]);
 
 function answeredQuestions(trace, judge, answers) {
   const own = answers.get(trace.id) ?? {};
-  return questionsOf(trace, judge).map((question) => ({ ...question, ...NO_ANSWER, ...own[question.judge], revealed: null }));
+  const withAnswer = (question) => ({ ...question, ...NO_ANSWER, ...own[question.judge], revealed: null });
+  return questionsOf(trace, judge).map(withAnswer);
 }
 
 /** Whether a trace is done. Beside judges, the open question needs no answer. */
@@ -72,7 +74,9 @@ function searchExported({ judge, words }) {
 
 /** Stores the responses. The token for an undo is the trace's earlier answers. */
 function decideExported({ body: { id, version, judge, responses } }) {
-  if (labelsView(id, judge).version !== version) throw new Error(`\`${id}\` was changed in another tab. Look at it again.`);
+  if (labelsView(id, judge).version !== version) {
+    throw new Error(`\`${id}\` was changed in another tab. Look at it again.`);
+  }
   const before = storedAnswers().get(id) ?? {};
   const after = { ...before };
   for (const [name, response] of Object.entries(responses)) {
@@ -132,14 +136,16 @@ function saveAnswersFile() {
   const saved = `Saved ${pluralize(file.answers.length, "answer")} as \`${exported.answers_name}\` in your downloads.`;
   const unassigned = idsWithUnassignedNotes();
   if (!unassigned.length) return announce(`${saved} Send that file to the person who gave you this page.`, "good");
-  const lacking = `It lacks your note on ${named(unassigned)}. Choose the failure that the note is about, and save again.`;
+  const lacking = `It lacks your note on ${named(unassigned)}. Choose its failure there, and save again.`;
   announce(`${saved} ${lacking}`, "warn");
 }
 
 /** Takes up the answers in a saved file, to go on in another browser. Those given here stay as they are. */
 async function loadAnswersFile(file) {
   const saved = await file.text().then(JSON.parse).catch(() => null);
-  if (!Array.isArray(saved?.answers)) throw new Error(`\`${file.name}\` is not a file of answers. Choose one that this page saved.`);
+  if (!Array.isArray(saved?.answers)) {
+    throw new Error(`\`${file.name}\` is not a file of answers. Choose one that this page saved.`);
+  }
   const keyOfAsked = ({ id, text, question }, judge) => JSON.stringify([id, text, question, judge]);
   const savedAnswers = new Map(saved.answers.map((answer) => [keyOfAsked(answer, answer.judge), answer]));
   const stored = storedAnswers();

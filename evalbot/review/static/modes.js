@@ -37,10 +37,12 @@ function noteRow({ id, note, severity }, checked, onTick) {
 }
 
 function modeElement(mode) {
-  const row = (trace) => noteRow(trace, grouping.ticked.has(trace.id), (isTicked) => setMember(grouping.ticked, trace.id, isTicked));
+  const { ticked } = grouping;
+  const row = (trace) => noteRow(trace, ticked.has(trace.id), (isTicked) => setMember(ticked, trace.id, isTicked));
   let action = null;
   if (mode.judge) {
-    action = element("small", { class: "end" }, prose(`A trace grouped here fails \`${mode.judge}\`, and loses that label if it leaves.`));
+    const effect = `A trace grouped here fails \`${mode.judge}\`, and loses that label if it leaves.`;
+    action = element("small", { class: "end" }, prose(effect));
   } else if (mode.name) {
     action = button("Draft a judge", () => inTurn(() => offerDraft(mode)), { class: "end" });
   }
@@ -70,7 +72,8 @@ function suggestionElement({ name, traces }) {
   const nameInput = element("input", {
     value: edited.name, input: rename, "aria-label": "Suggested name", dir: "auto", required: true, pattern: ".*\\S.*",
   });
-  const row = (trace) => noteRow(trace, !edited.unticked.has(trace.id), (isTicked) => setMember(edited.unticked, trace.id, !isTicked));
+  const row = (trace) =>
+    noteRow(trace, !edited.unticked.has(trace.id), (isTicked) => setMember(edited.unticked, trace.id, !isTicked));
   const form = element("form", { class: "card suggestion", "data-tone": "warn", submit },
     element("div", { class: "row" },
       badge("Suggested by a model", "warn"),

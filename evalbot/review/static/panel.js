@@ -45,7 +45,7 @@ function verdictElements({ judge, verdict, reasoning, held_out, settled }, quest
 /** This rater's labels beside the verdicts. The server sends `revealed` only once the trace has all its labels. */
 function standingElements({ questions, mode }) {
   const several = questions.length > 1;
-  const raterElements = (rater) => [labelRow(element("code", {}, rater.name), badge(rater.label)), quotation(rater.note)];
+  const raterElements = ({ name, label, note }) => [labelRow(element("code", {}, name), badge(label)), quotation(note)];
   const answerElement = (question) => {
     const who = several ? element("b", {}, nameOf(question)) : "Your label";
     return element("div", { class: "answer" },
@@ -82,7 +82,7 @@ function questionTile(question) {
 
 function taskElement(questions) {
   const [first] = questions;
-  if (questions.length > 1) return element("p", {}, "Choose each failure that you see, then pass the rest.");
+  if (questions.length > 1) return element("p", {}, "Choose any failures, then pass the rest.");
   if (first.failure) return element("p", {}, "Fail if: ", isolated(first.failure));
   if (first.judge) return element("p", {}, `Does it pass ${nameOf(first)}?`);
   return element("p", {}, "Is this trace acceptable?");
@@ -131,7 +131,8 @@ function showDispute(question) {
   const name = state.newFailure?.name ?? "";
   if (byId("new-mode").value !== name) byId("new-mode").value = name;
   if (!isDisputed(question)) return;
-  const { judge, verdict, reasoning } = question.revealed.verdicts.find((each) => each.verdict && each.verdict !== question.label);
+  const differs = ({ verdict }) => verdict && verdict !== question.label;
+  const { judge, verdict, reasoning } = question.revealed.verdicts.find(differs);
   const sentence = `You said ${question.label}, and \`${judge}\` says ${verdict}.`;
   redraw("dispute", element("p", {}, prose(sentence)), quotation(reasoning));
 }
@@ -147,8 +148,8 @@ function showSelected(question) {
 /** Says which judge is selected, with a button that gives it the other label. */
 function selectedElements(question) {
   const heading = element("span", { class: "grow small" }, "For ", element("b", {}, nameOf(question)));
-  if (question.label === "pass") return [heading, button("It fails this", () => answerFor(state.selected, "fail"))];
-  const words = [element("span", {}, "It passes this"), keyOf(question) && keyElement(`⇧${keyOf(question)}`)];
+  if (question.label === "pass") return [heading, button("Fail instead", () => answerFor(state.selected, "fail"))];
+  const words = [element("span", {}, "Pass instead"), keyOf(question) && keyElement(`⇧${keyOf(question)}`)];
   return [heading, button(words, () => answerFor(state.selected, "pass"))];
 }
 
@@ -174,7 +175,7 @@ function showProgress({ progress, uncounted }) {
     element("b", {}, `${number(done)} of ${number(progress.total)} labelled`),
     element("small", {}, `${number(progress.fail)} fail · ${number(progress.pass)} pass`));
   const bar = element("progress", { max: progress.total, value: done, "aria-label": "Labelled" });
-  const notCounted = `The gate counts your labels once each judge's \`label\` in the config lists its own: ${named(uncounted)}.`;
+  const notCounted = `The gate ignores your labels until \`label\` in the config also lists ${named(uncounted)}.`;
   redraw("counts", counts, bar, uncounted.length && remark(notCounted));
   redraw("bounds", boundElements(progress.bounds));
   byId("bounds").parentElement.hidden = !progress.bounds.length;

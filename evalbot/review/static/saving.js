@@ -65,7 +65,8 @@ function decide(responses, { step = 0, confirms = false } = {}) {
     if (step) placeUnassignedNote();
     addTypedNotes(trace, responses);
     if (Object.keys(responses).length || (confirms && trace.second_look)) {
-      const before = { questions: trace.questions, place: currentPlace(), selected, newFailure, failures: tasks.failures };
+      const { failures } = tasks;
+      const before = { questions: trace.questions, place: currentPlace(), selected, newFailure, failures };
       startSaving({ trace, responses, confirms, before });
     }
   }

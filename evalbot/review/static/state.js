@@ -98,7 +98,8 @@ function redraw(id, ...content) {
 /** Shows a message until it is dismissed or replaced. */
 function announce(text, tone = "bad") {
   const words = element("span", { class: "grow" }, prose(text));
-  const notice = element("div", { class: "notice row", "data-tone": tone }, words, button("Dismiss", () => notice.remove()));
+  const dismiss = button("Dismiss", () => notice.remove());
+  const notice = element("div", { class: "notice row", "data-tone": tone }, words, dismiss);
   byId("alerts").replaceChildren(notice);
 }
 

@@ -101,6 +101,7 @@ function endOfQueueHeading() {
 function endOfQueueElements() {
   const heading = element("h2", {}, endOfQueueHeading());
   const waiting = WORK_QUEUES.includes(state.tab) && state.overview.queues[state.tab];
+  if (state.tab === "found") return [heading, remark("Search again, or choose a queue above.")];
   if (!waiting) return [heading, nextStepElements()];
   return [
     heading,

@@ -1,5 +1,5 @@
 // Shows a report's conversation at the place where it failed, or two side by side, and folds the rest.
-// A conversation has a `title`, its `blocks` and its `marks`. A position is an index into its blocks.
+// A conversation has a `title` and a `caption`, its `blocks` and its `marks`. A position is an index into its blocks.
 
 /** How many blocks stay unfolded around a marked one. */
 const SHOWN_BEFORE = 1;
@@ -82,6 +82,7 @@ function columnElement(side, other, view) {
   const own = side.steps.slice(sharedLength(side, other));
   return element("div", { class: "conversation side" },
     element("h3", { class: "side-title" }, side.title),
+    side.caption && element("div", { class: "muted" }, textElement(side.caption, view.pattern)),
     !havePromptsInCommon(side, other) && promptElements(side, "System prompt, which differs", view),
     excerptElements(side, own, focusOf(side, own, other), view),
     !own.length && element("i", { class: "muted" }, "It ends here."));

@@ -9,9 +9,11 @@ const IMAGE = /(data:image\/(?:png|jpeg|gif|webp);base64,[A-Za-z0-9+/]+=*)/;
 /** The `values` and `blocks` that items refer to by index. */
 let sharedValues;
 
-function unpackConversation([title, indexes, marks]) {
+function unpackConversation([title, indexes, marks, caption, where]) {
   return {
     title,
+    caption,
+    where,
     blocks: indexes.map((index) => sharedValues.blocks[index]),
     marks: marks.map(([position, check, text]) => ({ position, check, text })),
   };
@@ -67,7 +69,8 @@ function previewElement(item, words) {
 }
 
 function remarkElements(remarks, pattern) {
-  return remarks.map((remark, index) => [index > 0 && " · ", isolateUsersWords(element("span", {}, marked(remark, pattern)))]);
+  const remarkElement = (remark) => isolateUsersWords(element("span", {}, marked(remark, pattern)));
+  return remarks.map((remark, index) => [index > 0 && " · ", remarkElement(remark)]);
 }
 
 /** Scrolls the list, and not the page, until the place where an opened entry failed is in it. */
@@ -83,12 +86,21 @@ function revealFailure(entry) {
   list.scrollTop += Math.max(toEntry, toFailure);
 }
 
+/** Whether one of the item's conversations shows the text of this name in its own way. */
+function isInConversation(name, { conversations }) {
+  const isCaption = conversations.length > 1 && conversations.some(({ caption }) => caption === name);
+  return isCaption || conversations.some(({ where, marks }) => where === name && marks.length);
+}
+
 function entryBody(item, words) {
   const pattern = patternFor(words);
-  const texts = item.texts.map(([name, text]) => [element("dt", {}, name), element("dd", {}, lineElements(text, pattern))]);
+  const textElements = ([name, text]) => [element("dt", {}, name), element("dd", {}, lineElements(text, pattern))];
+  const texts = item.texts.filter(([name]) => !isInConversation(name, item));
+  const byName = new Map(item.texts);
+  const conversations = item.conversations.map((each) => ({ ...each, caption: byName.get(each.caption) }));
   return element("div", { class: "entry-body stack" },
-    texts.length && element("dl", { class: "named-texts" }, texts),
-    item.conversations.length && conversationsElement(item.conversations, words));
+    texts.length && element("dl", { class: "named-texts" }, texts.map(textElements)),
+    conversations.length && conversationsElement(conversations, words));
 }
 
 function entryElement(item, words) {
@@ -99,7 +111,8 @@ function entryElement(item, words) {
     item.badges.map((text) => badge(text)),
     element("small", {}, remarkElements(item.remarks, pattern)),
     element("small", { class: "end" }, place));
-  if (!item.texts.length && !item.conversations.length) return element("div", { class: "entry bare", tabindex: -1 }, heading);
+  const hasBody = item.texts.length || item.conversations.length;
+  if (!hasBody) return element("div", { class: "entry bare", tabindex: -1 }, heading);
   const entry = element("details", { class: "entry" }, element("summary", {}, heading, previewElement(item, words)));
   const drawBody = () => {
     entry.append(entryBody(item, words));
@@ -123,7 +136,8 @@ class Explorer {
     this.packed = part("script");
     this.noun = root.dataset.noun;
     this.cells = [...root.querySelectorAll("[data-cell]")];
-    this.chosen = this.cells.find((cell) => cell.dataset.cell === root.dataset.open);
+    this.firstChosen = this.cells.find((cell) => cell.dataset.cell === root.dataset.open);
+    this.chosen = this.firstChosen;
     for (const cell of this.cells) cell.addEventListener("click", () => this.choose(cell));
     this.search.addEventListener("input", () => this.searchChanged());
     this.more.addEventListener("click", () => this.goToNextPage());
@@ -173,6 +187,29 @@ class Explorer {
     return this.list.children[shown];
   }
 
+  /** Whether the list that is showing has a conversation of this name. */
+  hasConversation(id) {
+    return Boolean(this.found?.some((item) => item.id === id && item.conversations.length));
+  }
+
+  /** Goes back to the list that the page opened with, and there to the item of this name. */
+  openItem(id) {
+    this.search.value = "";
+    this.chosen = this.firstChosen;
+    this.show();
+    const index = this.found.findIndex((item) => item.id === id);
+    while (this.list.childElementCount <= index) this.appendPage();
+    for (const entry of this.list.children) entry.open = entry === this.list.children[index];
+    this.list.closest("details")?.setAttribute("open", "");
+    const summary = this.list.children[index].querySelector("summary");
+    summary.focus({ preventScroll: true });
+    // The entry is drawn once it has opened, and only then is there room to scroll.
+    requestAnimationFrame(() => setTimeout(() => {
+      summary.scrollIntoView();
+      revealFailure(summary.parentElement);
+    }));
+  }
+
   /** The button may vanish, so the keyboard goes on from the first new entry. */
   goToNextPage() {
     const first = this.appendPage();
@@ -181,4 +218,13 @@ class Explorer {
   }
 }
 
-for (const root of document.querySelectorAll(".explorer")) new Explorer(root);
+/** Where a line of the summary starts with the name of a listed conversation, a click on that name opens it. */
+function linkSummary(explorers) {
+  for (const name of document.querySelectorAll("main > .card:first-child li > code:first-child")) {
+    const explorer = explorers.find((each) => each.hasConversation(name.textContent));
+    if (!explorer) continue;
+    name.replaceWith(button(name.cloneNode(true), () => explorer.openItem(name.textContent), { class: "inline-link" }));
+  }
+}
+
+linkSummary([...document.querySelectorAll(".explorer")].map((root) => new Explorer(root)));
