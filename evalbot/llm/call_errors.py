@@ -90,7 +90,7 @@ class CallError:
         words = " ".join(mask(self.detail or "").replace("`", "'").split())
         if not words:
             return "It gave no reason."
-        return f"It said: `{words[:_QUOTED_CHARACTERS]}`."
+        return f"It said: `{words[:_QUOTED_CHARACTERS].rstrip('.')}`."
 
 
 @dataclass(frozen=True)
@@ -107,12 +107,15 @@ class FailedCall:
 
 @dataclass(frozen=True)
 class _ErrorBody:
+    """What an error response says."""
+
     message: str
     labels: str = ""
     """Its type, code and parameter. The other fields may echo the trace, so none of them is read."""
 
     def says(self, pattern: str) -> bool:
-        return re.search(pattern, f"{self.message} {self.labels}", re.IGNORECASE) is not None
+        """Whether the message or the labels match. A message's last words are not read on into its type."""
+        return any(re.search(pattern, text, re.IGNORECASE) for text in (self.message, self.labels))
 
 
 def classify(call: FailedCall) -> CallError:
@@ -160,17 +163,25 @@ def _account_error(call: FailedCall, body: _ErrorBody) -> CallError | None:
         return CallError("rate limit", f"too much spend in flight {http}", body.message, None, wait)
     if status == 402 or (status < 500 and body.says(_SPENT_QUOTA)):
         return CallError("stop", f"the quota or balance of the key in {key} is spent {http}")
-    if status in (400, 401, 403) and body.says(_BAD_KEY):
-        return CallError("stop", f"the endpoint rejected the API key in {key} {http}")
     if status == 401:
-        # The key may be good, and lack only a role or a header.
-        words = _PART_OF_A_KEY.sub("***", body.message[:_SEARCHED_CHARACTERS])
-        return CallError("refusal", f"the endpoint denied access to the key in {key} {http}", words)
+        return _denial(call, body)
+    if status in (400, 403) and body.says(_BAD_KEY):
+        return CallError("stop", f"the endpoint rejected the API key in {key} {http}")
     if status == 429 and body.says("request too large"):
         return CallError("refusal", f"{TOO_LONG} for the key's limit on tokens a minute", body.message)
     if status == 429:
         return CallError("rate limit", f"rate limited {http}", body.message, None, wait or 0)
     return None
+
+
+def _denial(call: FailedCall, body: _ErrorBody) -> CallError:
+    """A 401, in the endpoint's own words. The key may be good, and lack only a role or a header."""
+    key = f"`{call.endpoint.key_variable}` (HTTP 401)"
+    words = _PART_OF_A_KEY.sub("***", body.message[:_SEARCHED_CHARACTERS])
+    denial = CallError("refusal", f"the endpoint denied access to the key in {key}", words)
+    if body.says(_BAD_KEY):
+        return CallError("stop", f"the endpoint rejected the API key in {key}", advice=denial.quotation)
+    return denial
 
 
 def _trace_error(call: FailedCall, body: _ErrorBody) -> CallError | None:

@@ -1,6 +1,7 @@
 """Finds an error's real cause where its response leaves that open, by making other calls."""
 
 import asyncio
+import re
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -13,7 +14,7 @@ from evalbot.llm.call_errors import (
 )
 from evalbot.llm.profiles import ModelProfile, PromptProfile
 from evalbot.llm.protocols.base import Completion
-from evalbot.llm.question import Message, Question
+from evalbot.llm.question import TOO_LONG, Message, Question
 from evalbot.llm.scheduler import Scheduler
 
 _NEUTRAL_TRACE = "This only tests the connection. Reply with a very short JSON object."
@@ -136,6 +137,10 @@ class Diagnosis:
             return f"Check that the key in `{key}` is current, and has the role to call this model."
         if refusal.status == 403:
             return f"Check its firewall, its region and what the key in `{key}` may use."
+        if re.search("max_(completion_|output_)?tokens", words):
+            return "Set a limit on tokens that this model takes in the judge's `params`."
+        if refusal.cause.startswith(TOO_LONG):
+            return "The rubric alone may be too long. Shorten it, or use a model that takes more."
         if question.params:
             return "Check the judge's `params`, and then the account's settings."
         return "Check the account's settings with the provider."

@@ -16,6 +16,7 @@ NO_HOST = api_error(404, "No endpoints found that can handle the requested param
     ("status", "words"),
     [
         (400, "The header anthropic-workspace-id is required for this key."),
+        (400, "anthropic-workspace-id is required when authenticating with an identity-linked API key"),
         (404, "No endpoints found matching your data policy."),
         (404, "No endpoints available matching your guardrail restrictions and data policy."),
         (400, "max_tokens is too large: 900000."),
@@ -24,10 +25,10 @@ NO_HOST = api_error(404, "No endpoints found that can handle the requested param
     ],
 )
 def test_a_refusal_that_a_neutral_trace_gets_too_stops_the_run(project, model, status, words):
-    model.reply = lambda request: api_error(status, words)
+    model.reply = lambda request: api_error(status, words, type="invalid_request_error")
     set_up(project, golden(caught=150, cleared=150))
     result = report(project, "run", "--concurrency", "4")
-    assert f"even one without a trace (HTTP {status}). It said: `{words}`." in result["stopped"]
+    assert f"even one without a trace (HTTP {status}). It said: `{words.rstrip('.')}`." in result["stopped"]
     assert len(model.requests) <= 4 + 2
     assert all("every call" in problem["cause"] for problem in result["judges"][0]["problems"])
 
@@ -37,7 +38,7 @@ def test_it_does_so_for_one_judge_whose_model_has_answered_another(project, mode
     model.reply = lambda request: refusal if "max_tokens" in request.body else fail_when_bad(request)
     set_up(project)
     project.config({"model": "judge-1", "judges": {"a": judge(), "b": judge(params={"max_tokens": 900000})}})
-    assert "Check the judge's `params`" in report(project, "run", "--concurrency", "1")["stopped"]
+    assert "in the judge's `params`" in report(project, "run", "--concurrency", "1")["stopped"]
 
 
 def test_it_does_so_when_the_refusals_begin_in_the_middle_of_a_run(project, model):
@@ -126,3 +127,17 @@ def test_an_error_under_other_names_is_shown(project, model, field):
     set_up(project)
     result = report(project, "run")
     assert (result["status"], words in json.dumps(result["judges"][0]["problems"])) == ("undecided", True)
+
+
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [
+        (api_error(401, "A valid API key needs the role Chat User"), "needs the role Chat User"),
+        (api_error(400, "The prompt is longer than this model allows."), "The rubric alone may be too long"),
+    ],
+)
+def test_the_next_step_fits_the_cause(project, model, error, words):
+    model.reply = lambda request: error
+    set_up(project)
+    shown = project.cli("run", "--concurrency", "1").stdout
+    assert (words in shown, "with the model's key set" in shown) == (True, False)

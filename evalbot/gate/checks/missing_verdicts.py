@@ -40,7 +40,8 @@ def check(judge: Evidence) -> Iterator[Finding]:
             judge=judge.name,
             headline=_stale_headline(judge, stale),
             reasons=[_stale_reason(cause, count) for cause, count in stale.items()],
-            advice=[HOW_TO_RECORD],
+            # An error that stops the run leaves the rest unasked, though the key is set.
+            advice=[] if errors else [HOW_TO_RECORD],
             is_missing_evidence=True,
             # On GitHub, a verdict stays stale only where the run has no key, or the model is down.
             offer_acceptance="on_github",
