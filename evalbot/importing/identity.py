@@ -29,7 +29,7 @@ def id_of(fields: Fields) -> str:
 
 def text_fields(fields: Fields, labels: LabelFields) -> Fields:
     """The fields that a judge sees by default. In a trace with none of those, any may hold its text."""
-    content = {name: fields[name] for name in CONTENT_FIELDS if not is_blank(fields.get(name))}
+    content = {name: fields[name] for name in CONTENT_FIELDS if name in fields and not is_blank(fields[name])}
     return content or labels.removed_from(fields)
 
 
@@ -40,12 +40,15 @@ def cells(fields: Fields) -> dict[str, str]:
 
 def comparable(value: Any) -> str:
     """A value as text that is the same after a round trip through any file format."""
-    text = cell_text(value).strip()
+    return _trimmed(cell_text(value))
+
+
+def fingerprint(texts: Mapping[str, str]) -> int:
+    """Equal for equal `cells`. It means nothing outside this process."""
+    return hash(frozenset(zip(texts, map(_trimmed, texts.values()), strict=True)))
+
+
+def _trimmed(text: str) -> str:
     if "\r" in text:
-        return text.replace("\r\n", "\n")
-    return text
-
-
-def fingerprint(fields: Mapping[str, Any]) -> int:
-    """Equal for equal fields. It means nothing outside this process."""
-    return hash(frozenset((name, comparable(value)) for name, value in fields.items() if not is_blank(value)))
+        text = text.replace("\r\n", "\n")
+    return text.strip()

@@ -35,14 +35,22 @@ class Incoming:
     """Redacts each trace as it is added, and gives it its id. It can be read several times."""
 
     def __init__(
-        self, file: IO[bytes], redaction: Redaction, id_fields: Sequence[str], labels: LabelFields
+        self,
+        file: IO[bytes],
+        redaction: Redaction,
+        id_fields: Sequence[str],
+        labels: LabelFields,
+        *,
+        may_be_stored: bool,
     ) -> None:
+        """The traces' other ids are worked out only if they `may_be_stored` in the output already."""
         self._spool: Spool[IncomingTrace] = Spool(file)
         self._labels = labels
         self._redaction = redaction
         self._id_fields = id_fields
         self._fingerprints: set[int] = set()
         self._texts: set[int] = set()
+        self._may_be_stored = may_be_stored
         self._ids: set[str] = set()
         self.repeated_ids: set[str] = set()
         """Those that different traces have."""
@@ -54,7 +62,7 @@ class Incoming:
     def add(self, source: SourceTrace) -> IncomingTrace:
         original = source.fields
         other_ids = []
-        if source.row and source.row is not original:
+        if self._may_be_stored and source.row and source.row is not original:
             other_ids.append(id_of(source.row))
         if self._id_fields:
             original = original | {"id": self._joined_id(source)}
@@ -62,9 +70,9 @@ class Incoming:
         fields, changes = self._redaction.redact(original)
         stored = cells(fields)
         texts = [fingerprint(text_fields(stored, self._labels))]
-        if fields != original:
+        if self._may_be_stored and fields != original:
             other_ids.insert(0, id_of(original))
-            texts.append(fingerprint(text_fields(original, self._labels)))
+            texts.append(fingerprint(cells(text_fields(original, self._labels))))
         id = own_id(fields) or content_id(stored)
         trace = IncomingTrace(
             id, fields, changes, other_ids, fingerprint(stored), tuple(texts), source.file, source.line
@@ -85,7 +93,7 @@ class Incoming:
 
     def has_text_of(self, fields: Fields) -> bool:
         """Whether any of the traces has the same text as these fields."""
-        return fingerprint(text_fields(fields, self._labels)) in self._texts
+        return fingerprint(cells(text_fields(fields, self._labels))) in self._texts
 
     def _joined_id(self, source: SourceTrace) -> str:
         parts = []

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from evalbot.files.editing.changes import REMOVE
 from evalbot.files.rows import Row
-from evalbot.importing.identity import comparable, content_id, fingerprint, own_id, text_fields
+from evalbot.importing.identity import cells, comparable, content_id, fingerprint, own_id, text_fields
 from evalbot.importing.incoming import Incoming, IncomingTrace
 from evalbot.importing.labels import LabelDifference, LabelFields, label_edit
 from evalbot.importing.notes import Notes
@@ -132,7 +132,7 @@ class Merge:
             # Any field may be what tells the traces with this id apart.
             others = self._labels.removed_from(trace.fields)
             names += [name for name in others if name not in names and not is_blank(stored.get(name))]
-        if fingerprint({name: stored.get(name) for name in names}) in trace.text_fingerprints:
+        if fingerprint(cells({name: stored.get(name) for name in names})) in trace.text_fingerprints:
             return True
         # A table holds as JSON text what the trace has as values.
         values = stored | {

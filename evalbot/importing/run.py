@@ -43,7 +43,9 @@ class Import:
         """Writes the traces as JSON lines."""
         encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
         with TemporaryFile() as file, temporary_database() as database:
-            incoming = Incoming(file, self._redaction, self._sources.id_fields, self._labels)
+            incoming = Incoming(
+                file, self._redaction, self._sources.id_fields, self._labels, may_be_stored=False
+            )
             self._reading.read_into(incoming)
             nothing = StoredRows([], database, self._redaction, self._labels)
             merge = Merge(incoming, nothing, self._redaction, self._labels, Updates())
@@ -58,7 +60,8 @@ class Import:
         if output.is_file():
             check_file_size(output.stat().st_size, name)
         with TemporaryFile() as file, temporary_database() as database:
-            incoming = Incoming(file, self._redaction, self._sources.id_fields, self._labels)
+            id_fields = self._sources.id_fields
+            incoming = Incoming(file, self._redaction, id_fields, self._labels, may_be_stored=output.exists())
             self._reading.read_into(incoming, SizeLimit(incoming, name))
             attempts = []
 

@@ -92,7 +92,7 @@ class Redaction:
             changed_rules = [
                 rule.name for rule in self._rules if _verdict(rule, fields) != _verdict(rule, result)
             ]
-        return result, RedactionChanges(dict(redacted.replaced), is_hashed, changed_rules)
+        return result, RedactionChanges(redacted.replaced, is_hashed, changed_rules)
 
     def count(self, id: str, changes: RedactionChanges) -> None:
         """Adds to the summary what was done to a trace that is written."""

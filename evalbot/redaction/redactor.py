@@ -1,7 +1,7 @@
 """Replaces the secrets and personal data in a trace with made-up values of the same shape."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,7 +18,7 @@ _SHORTEST_REPEATED = 6
 @dataclass(frozen=True)
 class Redacted:
     fields: dict[str, Any]
-    replaced: Counter[SensitiveKind]
+    replaced: dict[SensitiveKind, int]
     """How many different values of each kind were replaced."""
 
 
@@ -41,7 +41,10 @@ class Redactor:
             # A password that one field names may stand unnamed in another, before it or after it.
             numbering = _Numbering(self, numbering.found_by_label.values())
             redacted = rewrite_texts(fields, numbering.rewrite)
-        return Redacted(redacted, Counter(kind for kind, _ in numbering.replaced))
+        replaced: dict[SensitiveKind, int] = {}
+        for kind, _ in numbering.replaced:
+            replaced[kind] = replaced.get(kind, 0) + 1
+        return Redacted(redacted, replaced)
 
     def content_digest(self, fields: dict[str, Any]) -> str:
         """A digest that two traces share if they differ only by redaction, or by the order of their keys."""
@@ -67,6 +70,10 @@ class Redactor:
 
     def is_kept(self, identity: str) -> bool:
         return identity in self._kept_values
+
+    def is_spelled_out(self, value: str) -> bool:
+        """Whether a rubric or a rule spells this value out."""
+        return bool(self._kept_values) and any(self.is_kept(found.identity) for found in scan(value))
 
 
 def hashed_id(id: str) -> str:
@@ -99,11 +106,13 @@ class _Numbering:
         self._redactor = redactor
         self._labelled = list(labelled)
         self._numbers: dict[tuple[SensitiveKind, str], int] = {}
-        self._last: Counter[SensitiveKind] = Counter()
+        self._last: defaultdict[SensitiveKind, int] = defaultdict(int)
         self.replaced: set[tuple[SensitiveKind, str]] = set()
         self.found_by_label: dict[str, _Labelled] = {}
 
     def rewrite(self, text: str, field: str) -> str:
+        if not self._labelled and not scan(text, field):
+            return text
         matches = self._redactor.matches(text, field)
         if self._labelled:
             repeats = [match for value in self._labelled for match in value.occurrences(text)]
@@ -136,7 +145,7 @@ class _Numbering:
         while True:
             self._last[match.kind] += 1
             made_up = match.make_up(self._last[match.kind])
-            if not any(self._redactor.is_kept(found.identity) for found in scan(made_up)):
+            if not self._redactor.is_spelled_out(made_up):
                 return self._last[match.kind]
 
 

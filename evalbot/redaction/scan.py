@@ -1,6 +1,7 @@
 """Finds every secret and piece of personal data in a text."""
 
 import re
+import string
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -19,6 +20,12 @@ _MARGIN = 6
 # Nothing shorter is found, unless its field's name gives it away.
 _SHORTEST = 6
 _LONGEST_REMEMBERED = 50_000
+# A text's outline has `a` for each letter and `0` for each digit. It rules most patterns out at once.
+_TO_OUTLINE = bytes.maketrans((string.ascii_letters + string.digits).encode(), b"a" * 52 + b"0" * 10)
+_TO_WORD_CHARACTERS = bytes.maketrans(b"0_-", b"aaa")
+_SHORTEST_KEY = b"a" * 16
+_START_OF_IBAN = b"aa00"
+_FEWEST_DIGITS = 7
 
 
 def scan(text: str, field: str = "") -> tuple[Match, ...]:
@@ -41,7 +48,8 @@ def without_overlaps(matches: Iterable[Match]) -> tuple[Match, ...]:
 
 def _scan(text: str, field: str) -> tuple[Match, ...]:
     if "\\" not in text and "%" not in text:
-        return without_overlaps(_candidates(text, field))
+        found = tuple(_candidates(text, field))
+        return found and without_overlaps(found)
     unescaped = Unescaped(text)
     matches = []
     for match in without_overlaps(_candidates(unescaped.text, field)):
@@ -56,11 +64,16 @@ _remembered_scan = lru_cache(maxsize=1024)(_scan)
 
 
 def _candidates(text: str, field: str) -> Iterator[Match]:
-    yield from keys.find(text)
+    outline = text.encode(errors="replace").translate(_TO_OUTLINE)
+    if _SHORTEST_KEY in outline.translate(_TO_WORD_CHARACTERS):
+        yield from keys.find(text)
     yield from credentials.find(text, field)
     if "@" in text:
         yield from emails.find(text)
-    yield from ibans.find(text)
+    if _START_OF_IBAN in outline:
+        yield from ibans.find(text)
+    if outline.count(b"0") < _FEWEST_DIGITS:
+        return
     for digits in _DIGITS.finditer(text):
         window = Window(text, field, max(0, digits.start() - _MARGIN), digits.end() + _MARGIN)
         yield from cards.find(window)

@@ -31,6 +31,7 @@ def rewrite_texts(value: Any, rewrite: Rewrite, field: str = "") -> Any:
 
 def _rewrite_object(fields: dict[Any, Any], rewrite: Rewrite, field: str) -> dict[Any, Any]:
     rewritten = {}
+    holds_cookies = field.lower() == "cookies"
     for key, value in fields.items():
         if not isinstance(key, str):
             rewritten[key] = rewrite_texts(value, rewrite)
@@ -38,7 +39,7 @@ def _rewrite_object(fields: dict[Any, Any], rewrite: Rewrite, field: str) -> dic
         name = key
         if key in _VALUE_KEYS:
             name = _stated_name(fields) or field
-        if field.lower() == "cookies" and key not in _NAME_KEYS:
+        if holds_cookies and key not in _NAME_KEYS:
             name = "cookie"
         new_key = rewrite(key, "")
         rewritten[new_key] = rewrite_texts(value, rewrite, name)

@@ -1,6 +1,7 @@
 """A trace, and which of its fields are content and which are what people recorded about it."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from evalbot.core.errors import InputError
@@ -16,13 +17,17 @@ BOOKKEEPING_FIELDS = (
 )
 
 
+# Every row of a file has the same few names.
+_loose = lru_cache(maxsize=4096)(loose)
+
+
 def is_bookkeeping(path: str, value: Any = None) -> bool:
     """Whether no judge may see this field, under any spelling that a reader would match to it.
 
     `labels`, `severities` and `notes` are bookkeeping as objects keyed by judge, which `value` shows.
     As text or a list, they are ordinary fields.
     """
-    head, _, inside = loose(path).partition(".")
+    head, _, inside = _loose(path).partition(".")
     if head in ("labels", "severities", "notes"):
         if inside:
             is_list_item = inside.partition(".")[0].isdecimal()

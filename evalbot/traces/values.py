@@ -13,6 +13,7 @@ from evalbot.traces.trace import Fields
 
 _OPENS_JSON = re.compile(r'\s*[\[{]|"')
 _OPENS_LITERAL = re.compile(r"\[?(\{'|[A-Z]\w+\(\w+=)")
+_MAY_OPEN_VALUE = re.compile(f"{_OPENS_JSON.pattern}|{_OPENS_LITERAL.pattern}")
 # An enum prints its name around its value, and NumPy puts no comma between an array's items.
 _PRINTED_ENUM = re.compile(r"(?<==)<\w+\.\w+: ('\w*'|\d+)>")
 _LONGEST_LITERAL = 5_000_000
@@ -33,7 +34,9 @@ def one_or_many(value: Any) -> list[Any]:
 
 def objects(value: Any) -> list[Fields]:
     """The objects in a list."""
-    return [item for item in as_list(value) if isinstance(item, dict)]
+    if not isinstance(value, list):
+        return []
+    return [item for item in value if isinstance(item, dict)]
 
 
 def as_string(value: Any) -> str:
@@ -88,7 +91,7 @@ def object_in(value: Any) -> Fields:
 
 def literal(value: Any) -> Any:
     """As `unpacked`, and also for an object that Python printed, as some instrumentors store them."""
-    if not isinstance(value, str):
+    if not isinstance(value, str) or not _MAY_OPEN_VALUE.match(value):
         return value
     value = unpacked(value)
     if isinstance(value, str) and len(value) <= _LONGEST_LITERAL and _OPENS_LITERAL.match(value):

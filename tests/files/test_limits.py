@@ -76,3 +76,12 @@ def test_a_huge_golden_file_is_refused_unread(project, command):
         file.truncate(3 * 10**9)
     outcome = project.process(*command.split(), "huge.jsonl", preexec_fn=capped)
     assert (outcome.exit_code, "limit of 256 MB" in outcome.stderr) == (2, True)
+
+
+def test_an_import_that_would_pass_the_limit_is_refused_from_its_first_megabytes(project):
+    rows = "".join(f'{{"id": {n}, "output": "{"word " * 2000}"}}\n' for n in range(800))
+    with project.write("log.jsonl", rows).open("ab") as log:
+        log.truncate(300 * 1024 * 1024)  # The rest is NUL bytes, which would give another error.
+    outcome = project.cli("import", "log.jsonl", "--output", "t.jsonl")
+    assert (outcome.exit_code, (project / "t.jsonl").exists()) == (2, False)
+    assert "would be larger than the limit of 256 MB" in outcome.stderr

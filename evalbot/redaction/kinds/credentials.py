@@ -50,7 +50,7 @@ def find(text: str, field: str) -> Iterator[Match]:
                 yield _secret(address[1], address.start(1))
     # The dotted capital I is the one letter whose lower case is longer, which would shift every position.
     lowered = text.replace("İ", "I").lower()
-    if not any(hint in lowered for hint in _HINTS):
+    if not any(map(lowered.__contains__, _HINTS)):
         return
     for assignment in _ASSIGNMENT.finditer(lowered):
         yield from _assigned(text, assignment)

@@ -37,7 +37,6 @@ _SHAPES = (
     r"(?:bot)?\d{8,10}:AA([\w-]{33})",  # Telegram
     r"eyJ([\w-]{8,})\.eyJ([\w-]{8,})\.([\w-]{8,})",  # A JSON web token
 )
-_LONG_WORD = re.compile(r"[\w-]{16}", re.ASCII)
 _UNBROKEN = re.compile(r"[A-Za-z0-9]{12}")
 # A log may cut a key off before its closing line.
 _PRIVATE_KEY = re.compile(
@@ -48,8 +47,6 @@ _LINE_OF_A_KEY = 64
 
 
 def find(text: str) -> Iterator[Match]:
-    if not _LONG_WORD.search(text):
-        return
     for key in _any_shape().finditer(text):
         parts = [key.span(group) for group, part in enumerate(key.groups(), 1) if part]
         if _looks_random(key[0]):

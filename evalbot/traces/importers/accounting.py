@@ -51,6 +51,11 @@ def account_for(texts: Iterable[SourceText], turns: list[Turn], fields: Fields) 
 
 def not_among(texts: Iterable[SourceText], turns: list[Turn]) -> list[SourceText]:
     """The texts that these turns lack, or hold only under another role than the source states."""
+    said = {(_KINDS_BY_ROLE.get(turn.role, "reply"), turn.text) for turn in turns}
+    # Nearly every text is a whole turn, which is quick to see.
+    texts = [text for text in texts if (text.kind, text.text) not in said]
+    if not texts:
+        return []
     by_kind: dict[str, list[str]] = {
         "question": [],
         "reply": [],

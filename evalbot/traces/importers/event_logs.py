@@ -45,14 +45,16 @@ _EVENT_WORDS = frozenset(
 
 def may_be_event(fields: Fields, kept: Collection[str]) -> bool:
     """False for a row that is a trace by itself, or has a field that a judge reads."""
+    if "messages" in fields or "custom_id" in fields:
+        return False
     own = fields.keys() - {"id"}
     if "call_id" in fields or meaning_of_type(type_of(fields)) in ("call", "result"):
         own -= {"input", "output"}
     if any(key in CONTENT_FIELDS or key in kept or is_bookkeeping(key, fields[key]) for key in own):
         return False
-    if rows.has_question_and_answer({key: fields[key] for key in own}) or exchanges.is_exchange(fields):
-        return False
-    return "custom_id" not in fields
+    return not rows.has_question_and_answer({key: fields[key] for key in own}) and not exchanges.is_exchange(
+        fields
+    )
 
 
 def is_log(lines: list[Fields]) -> bool:
@@ -121,7 +123,7 @@ class EventLogs:
     def takes(self, fields: Fields, kept: Collection[str]) -> bool:
         """Whether a row of a log is one of its events. A whole trace may stand among them."""
         is_typed = bool(type_of(fields)) and "messages" not in fields and "label" not in fields
-        return may_be_event(fields, kept) or (is_typed and not exchanges.response_format(fields))
+        return (is_typed and not exchanges.response_format(fields)) or may_be_event(fields, kept)
 
     def add(self, row: SourceTrace) -> None:
         """A line that names no session belongs to the one before it."""

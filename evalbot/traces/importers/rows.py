@@ -44,7 +44,7 @@ class RowReader:
 
     def read(self, row: SourceTrace) -> Found:
         fields = row.fields
-        holder = next((key for key in _HOLDERS if key in fields), "")
+        holder = next(filter(fields.__contains__, _HOLDERS), "")
         if holder and self._stays(holder, fields[holder]):
             return row
         held = _conversation_in(fields)
@@ -92,6 +92,8 @@ def _format(row: SourceTrace, converted: str) -> str:
 
 def _needs_conversion(given: Any, returned: Any) -> bool:
     """Whether `input` and `output` hold messages in another form than a judge and a rule expect there."""
+    if isinstance(literal(given), str) and isinstance(literal(returned), str):
+        return False
     asked = turns_in(given, "user") or []
     if is_blank(returned):
         return any(turn.role == "assistant" for turn in asked)

@@ -141,8 +141,9 @@ def _stated_meaning(fields: Fields) -> _Meaning:
     if fields.get("thought") is True:
         return "ignored"
     speaker = first(fields, "role", "from", "speaker", "sender")
-    if isinstance(speaker, str) and role_of(speaker):
-        return _KINDS_BY_ROLE[role_of(speaker) or ""]
+    role = isinstance(speaker, str) and role_of(speaker)
+    if role:
+        return _KINDS_BY_ROLE[role]
     label = first(fields, "type", "part_kind", "block_type", "kind", "event", "event_type")
     if isinstance(label, str):
         return meaning_of_type(label)

@@ -19,7 +19,7 @@ from evalbot.traces.importers.stitching import stitch
 from evalbot.traces.trace import CONTENT_FIELDS, Fields
 from evalbot.traces.values import filled
 
-_KEYS = formats.KEYS | exchanges.KEYS | {"call_id", "event"}
+_KEYS = formats.KEYS | exchanges.KEYS | {"call_id", "event", "conversation", "conversations"}
 # Where formats hold their text. A config that names one of these judges such rows as they are.
 _TEXT_KEYS = {"inputs", "outputs", "request", "response", "vars", "gradingResult", "contents", "trajectory"}
 _TEXT_KEYS |= {"actualOutput", "actual_output", "turns", "data"}
