@@ -156,9 +156,11 @@ def _was_measured_with(judge: BaseJudge, golden: Trace, path: str) -> bool:
 def _has(judge: BaseJudge, trace: Trace, path: str) -> bool:
     """Whether the judge sees this field in the trace, or the same text under another name.
 
-    An empty list counts, since a search that found no documents is a result. Empty text is never shown.
+    An empty list counts, since a search that found no documents is a result. Empty text is never shown, so
+    it counts only in `input`, where the product may have spoken first.
     """
-    if lookup(trace.fields, path) not in (None, ""):
+    value = lookup(trace.fields, path)
+    if value is not None and (value != "" or path == "input"):
         return True
     if path in _EXCHANGE_FIELDS:
         return _has_conversation(judge, trace)

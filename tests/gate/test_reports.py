@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import re
+from contextlib import suppress
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -153,10 +154,15 @@ def test_quote_none_keeps_golden_text_from_github(project, model, report_format)
 def test_a_terminal_gets_a_progress_bar_and_the_report_counts_calls_and_cost(project, model):
     set_up(project, top={"prices": {"judge-1": {"input": 1e6, "output": 0}}})
     ours, theirs = pty.openpty()
-    usage = project.process("run", "--format", "json", stderr=theirs, env={"TERM": "xterm"}).json["usage"]
+    process = project.spawn("run", "--format", "json", stderr=theirs, env={"TERM": "xterm"})
     os.close(theirs)
-    assert b"Judging" in os.read(ours, 65536)
-    os.close(ours)
+    # A terminal that nobody reads fills up, and then holds the process up. Its end is an OSError.
+    drawn = b""
+    with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:
+        for piece in iter(lambda: terminal.read(4096), b""):
+            drawn += piece
+    assert b"Judging" in drawn
+    usage = json.loads(process.communicate()[0])["usage"]
     assert usage["calls"] == 8
     assert usage["cost"] == usage["prompt_tokens"] == sum(len(r.text) // 4 + 1 for r in model.requests)
 

@@ -168,7 +168,8 @@ def test_a_judge_that_would_be_blind_clears_nothing(project, model, command, key
     [
         ("live.jsonl", '"Dear customer"\n', "Expected a JSON object"),
         ("live.csv", "a,Hi,Dear customer\nb,Hi,Fine\n", "Start the table with a header"),
-        ("live.csv", "a,Dear customer,Dear customer\nb,Hi,Fine\n", "have the same name"),
+        ("live.csv", "a,Dear customer,Dear customer\nb,Hi,Fine\n", "Start the table with a header"),
+        ("live.csv", "output,output\nDear customer,Fine\n", "have the same name"),
     ],
 )
 def test_a_file_in_the_wrong_shape_is_refused_without_quoting_it(project, name, content, cause):

@@ -8,7 +8,6 @@ from evalbot.gate.result.finding import Advice, Finding
 from evalbot.gate.result.parts import Problem, by_reason
 from evalbot.gate.result.product import ProductFigures, ProductJudge
 
-_FIX_ERRORS = Advice(text="Fix the cause of the errors. Another run asks only for the missing verdicts.")
 _ALIGN_FIRST = Advice(text="A judge can pass the product once it passes on its own golden traces.")
 _GIVE_KEY = Advice(
     text="Run again with the judge's key set, and without `--max-calls` or `--dry-run`.",
@@ -41,28 +40,23 @@ def _missing_verdicts(product: ProductFigures, gating: list[ProductJudge]) -> It
     problems = [problem for judge in partial for problem in judge.problems]
     shares = [(each.name, f"judged {each.judged:,} of {each.judged + each.unjudged:,}") for each in partial]
     for names, share in by_reason(shares):
-        reason = f"{names} {share}{_commonest_cause(problems)}"
-        yield _gap("product_unjudged", f"{names} {share} product traces", reason, _advice(problems))
+        reason = f"{names} {share}"
+        yield _gap("product_unjudged", f"{reason} product traces", reason, _advice(problems))
 
     whole = {judge.name for judge in gating if not judge.unjudged}
     lacking = [each for each in product.against_base or () if each.unjudged and each.judge in whole]
     problems = [problem for judge in lacking for problem in judge.base_problems]
     for names, trials in by_reason((each.judge, pluralize(each.unjudged, "trial")) for each in lacking):
-        reason = f"{names} gave no verdict on {trials} of the base{_commonest_cause(problems)}"
+        reason = f"{names} gave no verdict on {trials} of the base"
         yield _gap("base_unjudged", "the comparison with the base lacks verdicts", reason, _advice(problems))
 
 
-def _commonest_cause(problems: Sequence[Problem]) -> str:
-    """Ends a reason. Where there is no error, the report says why the model was not asked."""
-    if not problems:
-        return ""
-    return f" ({mode(problem.cause for problem in problems)})"
-
-
 def _advice(problems: Sequence[Problem]) -> Advice:
-    if problems:
-        return _FIX_ERRORS
-    return _GIVE_KEY
+    """To fix the commonest error. Where there was none, the model was never asked."""
+    if not problems:
+        return _GIVE_KEY
+    cause = mode(problem.cause for problem in problems)
+    return Advice(text=f"Fix the cause: {cause}. Another run asks only for the missing verdicts.")
 
 
 def _gap(kind: str, headline: str, reason: str, advice: Advice) -> Finding:
