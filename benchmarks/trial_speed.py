@@ -19,7 +19,6 @@ from product import FINE, MODEL, RULE, commit, git, report, write_project
 JOBS = 8
 SLOW = f"sleep 1; {FINE}"
 TURNS = 200
-SHOWS_ALL = {"show": ["input", "output", "messages"]}
 PARTS = ("unchanged", "slow", "sizes")
 
 
@@ -91,11 +90,7 @@ def other_sizes(root: Path) -> None:
     inputs = {
         "3 cases": (RULE, FINE, 3),
         "2,000 cases": (RULE, FINE, 2000),
-        "50 traces of 100 KB, under a model": (
-            MODEL | {"show": ["input", "output", "messages"]},
-            long_trace,
-            50,
-        ),
+        "50 traces of 100 KB, under a model": (MODEL, long_trace, 50),
     }
     for number, (name, (judge, script, cases)) in enumerate(inputs.items()):
         folder = changed_product(root / f"size-{number}", judge, script, cases)

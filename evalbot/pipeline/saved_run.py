@@ -17,6 +17,8 @@ _LAST_RUN = "last-trial.json"
 
 
 class SavedTrial(Part):
+    """One trial's trace, with the cause of its crash if it had one."""
+
     id: str
     fields: dict[str, Any]
     cause: str | None = None
@@ -35,6 +37,8 @@ class SavedTrial(Part):
 
 
 class SavedCase(Part):
+    """One case with all its trials."""
+
     name: str
     is_new: bool
     base: list[SavedTrial]
@@ -47,24 +51,26 @@ class SavedCase(Part):
         return cls(
             name=case.name,
             is_new=case.is_new,
-            base=list(map(SavedTrial.of, case.base)),
-            head=list(map(SavedTrial.of, case.head)),
-            base_follow_ups=list(map(SavedTrial.of, case.base_follow_ups)),
-            head_follow_ups=list(map(SavedTrial.of, case.head_follow_ups)),
+            base=_saved(case.base),
+            head=_saved(case.head),
+            base_follow_ups=_saved(case.base_follow_ups),
+            head_follow_ups=_saved(case.head_follow_ups),
         )
 
     def restored(self) -> ProductCase:
         return ProductCase(
             self.name,
             is_new=self.is_new,
-            base=[trial.restored() for trial in self.base],
-            head=[trial.restored() for trial in self.head],
-            base_follow_ups=[trial.restored() for trial in self.base_follow_ups],
-            head_follow_ups=[trial.restored() for trial in self.head_follow_ups],
+            base=_restored(self.base),
+            head=_restored(self.head),
+            base_follow_ups=_restored(self.base_follow_ups),
+            head_follow_ups=_restored(self.head_follow_ups),
         )
 
 
 class SavedRun(Part):
+    """All the trials of one run."""
+
     summary: TrialSummary
     cases: list[SavedCase]
 
@@ -86,3 +92,11 @@ def last_run(project: Project) -> TrialRun | None:
         return SavedRun.model_validate_json((project.files.cache_folder / _LAST_RUN).read_bytes()).restored()
     except (FileNotFoundError, ValidationError):
         return None
+
+
+def _saved(traces: list[Trace]) -> list[SavedTrial]:
+    return [SavedTrial.of(trace) for trace in traces]
+
+
+def _restored(trials: list[SavedTrial]) -> list[Trace]:
+    return [trial.restored() for trial in trials]

@@ -13,7 +13,9 @@ from evalbot.gate.result.trial import TrialSummary
 from evalbot.gate.trials import EarlierOutcomes, ProductCase
 from evalbot.judges.base import ModelJudge
 from evalbot.llm.cache import Cache
+from evalbot.pipeline.measurement import Measurement, measure
 from evalbot.pipeline.model_caller import ModelCaller, ModelJob
+from evalbot.pipeline.product import require_fit
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.saved_run import save_last_run
 from evalbot.pipeline.trial_judging import AskOnce, count_verdicts
@@ -51,9 +53,9 @@ def try_product(project: Project, plan: TrialPlan, options: TrialOptions, caller
     """Runs and judges the trials that the plan needs and the store lacks."""
     if not plan.needs_trials:
         return TrialRun(plan.summary(), cases=[])
-    judges = _Judges(project, project.select(options.judges), caller)
-    # This reads the judges and their golden files, so that bad input is refused before anything is paid for.
-    judges.count([])
+    # A mistake in a judge or its golden files is refused here, before anything is paid for.
+    measurements = [measure(project, name, brief=True) for name in project.select(options.judges)]
+    judges = _Judges(project, measurements, caller)
     folder = project.files.cache_folder
     with Cache(folder).exclusive("trials"), closing(TrialStore(folder / FILE_NAME)) as store:
         head, base = open_sides(plan, options.environ, store, time.time)
@@ -110,10 +112,12 @@ def run_and_summarise(plan: TrialPlan, rounds: Rounds, warn: Callable[[str], Non
 class _Judges:
     """The judges of one run, and what they have said so far."""
 
-    def __init__(self, project: Project, names: Sequence[str], caller: ModelCaller) -> None:
+    def __init__(self, project: Project, measurements: Sequence[Measurement], caller: ModelCaller) -> None:
         self._project = project
-        self._names = names
+        self._measurements = measurements
+        self._names = [measurement.name for measurement in measurements]
         self._caller = caller
+        self._has_seen_traces = False
         self.outcomes = EarlierOutcomes()
 
     def require_ready(self) -> None:
@@ -127,6 +131,10 @@ class _Judges:
 
     def count(self, cases: Sequence[ProductCase]) -> Tally:
         """The verdicts on these cases. Raises Stopped once no more calls can be made."""
+        if not self._has_seen_traces:
+            # Output of a shape that no judge can read is refused after one round, and not after all.
+            require_fit(self._measurements, [trace for case in cases for trace in case.head])
+            self._has_seen_traces = True
         caller = AskOnce(self._caller, self.outcomes)
         tally = count_verdicts(self._project, self._names, caller, self.outcomes, cases)
         if self._caller.stopped:

@@ -75,6 +75,7 @@ class TrialPlan:
             new_cases=len(self.alone),
             most_rounds=self.head.config.trials,
         )
+        summary.unmatched_paths = [pattern.written for pattern in self.head.unmatched_patterns]
         if self.earlier:
             summary.against = self.earlier.against
             summary.ref = self.earlier.source.ref
@@ -125,12 +126,8 @@ def plan_for(
     project: Project, definition: ProductDefinition, listing: Listing, earlier: EarlierCommit | None
 ) -> TrialPlan:
     """The plan for a head with these files. Raises Unreachable if the earlier commit cannot be fetched."""
-    unmatched = definition.paths.unmatched(listing)
-    if unmatched:
-        cause = f"No file matches {listed(unmatched)}, so no change there would be tried."
-        fix = "Patterns are relative to the config file, and leave out what git ignores."
-        raise project.files.document.error(("product", "paths"), cause, fix)
     head = ProductVersion(definition, listing)
+    _refuse_mistaken_paths(project, head)
     if earlier is None:
         return TrialPlan(head)
     files = earlier.source.open()
@@ -159,6 +156,21 @@ def require_definition(project: Project) -> ProductDefinition:
         fix = "Add `product:` with the `command` that runs it and its `cases`."
         raise InputError("The config does not say how to run the product.", fix=fix, file=project.path)
     return definition
+
+
+def _refuse_mistaken_paths(project: Project, head: ProductVersion) -> None:
+    """Raises InputError for a mistyped pattern, which would hide every change to what it meant.
+
+    One that resembles nothing may be meant for files to come, so the report only names it.
+    """
+    for pattern in head.unmatched_patterns:
+        meant = pattern.likely_meant(head.listing)
+        if meant or not head.files:
+            cause = f"No file matches `{pattern.written}`, so no change there would be tried."
+            fix = "Patterns are relative to the config file, and leave out what git ignores."
+            if meant:
+                fix = f"The repository has `{meant}`. {fix}"
+            raise project.files.document.error(("product", "paths"), cause, fix)
 
 
 def _earlier(git: LocalGit, against: Against, ref: str) -> EarlierCommit | None:

@@ -28,7 +28,10 @@ class TrialRun:
         summary = self.summary
         # A run that was stopped has not reached every case. Those are not cases that the change removed.
         cases = [case for case in self.cases if case.head]
-        head = [trace for case in cases for trace in (*case.head, *case.head_follow_ups)]
+        head = []
+        for case in cases:
+            head += case.head
+            head += case.head_follow_ups
         trials = ProductTrials(
             {SOURCE: head},
             in_rounds=True,

@@ -45,7 +45,9 @@ def follow_up(comparison: Comparison, tally: Tally, run: RunBatch, count: CountV
 
 def with_follow_ups(case: ProductCase) -> ProductCase:
     """The case with its follow-ups counted as ordinary trials."""
-    return ProductCase(case.name, [*case.base, *case.base_follow_ups], [*case.head, *case.head_follow_ups])
+    base = [*case.base, *case.base_follow_ups]
+    head = [*case.head, *case.head_follow_ups]
+    return ProductCase(case.name, base, head)
 
 
 def _next_total(comparison: Comparison, case: Case, needed: int) -> int:

@@ -2,8 +2,9 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 
 from wcmatch import glob
@@ -34,6 +35,23 @@ class PathPattern:
         """Whether it is sure to match all that the other does."""
         folder = self.glob.removesuffix(f"/{_EVERYTHING}")
         return self.glob in (_EVERYTHING, other.glob) or f"{other.glob}/".startswith(f"{folder}/")
+
+    def likely_meant(self, paths: Collection[str]) -> str | None:
+        """For a pattern that matches nothing, a file or folder that it only just misses, from the root."""
+        from_root = _parse(self.written, folder="").matches(paths)
+        if from_root:
+            return min(from_root)
+        folder = ""
+        for name in self.glob.split("/"):
+            if glob.is_magic(name, flags=_FLAGS):
+                return None
+            inside = [path.removeprefix(folder) for path in paths if path.startswith(folder)]
+            names = {path.partition("/")[0] for path in inside}
+            if name not in names:
+                close = get_close_matches(name, names, n=1, cutoff=0.75)
+                return folder + close[0] if close else None
+            folder += f"{name}/"
+        return None
 
     @property
     def _literal_start(self) -> str:
@@ -70,11 +88,9 @@ class ProductPaths:
                 selected |= pattern.matches(candidates)
         return selected - self.own_files
 
-    def unmatched(self, paths: Iterable[str]) -> list[str]:
-        """The patterns that include no file. A mistyped one would hide every change to what it meant."""
-        listing = list(paths)
-        including = [pattern for pattern in self.patterns if not pattern.excludes]
-        return [pattern.written for pattern in including if not pattern.matches(listing)]
+    def unmatched(self, paths: Collection[str]) -> list[PathPattern]:
+        """The including patterns that match none of the paths."""
+        return [pattern for pattern in self.patterns if not pattern.excludes and not pattern.matches(paths)]
 
     def covers(self, other: "ProductPaths") -> bool:
         """Whether these patterns are sure to select all that the other's do, also in files to come."""

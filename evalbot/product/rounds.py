@@ -72,10 +72,9 @@ class Rounds:
 
     def cases(self) -> list[ProductCase]:
         """The trials so far, as the gate takes them."""
-        cases = self._comparison.head_beside_base() if self._comparison else []
-        for case in self._alone.cases:
-            cases.append(ProductCase(case.id, head=traces_of(self._alone.trials(case)), is_new=True))
-        return cases
+        if self._comparison is None:
+            return self._cases_alone()
+        return [*self._comparison.head_beside_base(), *self._cases_alone()]
 
     def run(self) -> None:
         """Runs what is lacking. Raises Stopped, and keeps what was done until then."""
@@ -144,12 +143,19 @@ class Rounds:
         return may_pass_early(self.checkpoint, tests, len(comparison.cases), comparison.base_rounds)
 
     def _run_alone(self) -> None:
-        """Runs the first round by itself, since it shows whether the product can run at all."""
+        """Runs and judges the first round by itself, since it shows whether the others would be wasted."""
+        if not self._alone.cases:
+            return
         what = "the new cases" if self._comparison else "the work tree"
         run_rounds(self._run, f"Round 1 of {self._most}, on {what}", [self._alone], 1)
         if self._alone.cannot_run:
             raise Stopped.after(self._alone.first_trial, "crash", f"No trial of {what} finished")
+        self._count(self._cases_alone())
         run_rounds(self._run, f"The other rounds, on {what}", [self._alone], self._most)
+
+    def _cases_alone(self) -> list[ProductCase]:
+        alone = self._alone
+        return [ProductCase(case.id, head=traces_of(alone.trials(case)), is_new=True) for case in alone.cases]
 
     def _trials_by_case_and_side(self) -> list[list[LoadedTrial]]:
         return [*map(self._alone.trials, self._alone.cases), *self._compared_trials()]

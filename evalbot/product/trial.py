@@ -44,8 +44,10 @@ def _only_repeats(given: Fields, printed: Fields) -> bool:
     if any(name in TRACE_FIELDS - {"messages", "context"} or is_reply_name(name) for name in added):
         return False
     before = as_turns(given.get("messages"))
+    if not before:
+        return False
     after = as_turns(printed.get("messages"))
-    if not before or not after or after[-1].role != "user":
+    if not after or after[-1].role != "user":
         return False
     return _user_turns(after) <= _user_turns(before) and after[-1].text == before[-1].text
 

@@ -9,7 +9,7 @@ from evalbot.config.traces import TracesConfig
 from evalbot.core.digest import digest
 from evalbot.files.tree import Snapshot
 from evalbot.product.cases import Case
-from evalbot.product.paths import ProductPaths
+from evalbot.product.paths import PathPattern, ProductPaths
 
 SUBMODULE_MODE = "160000"
 
@@ -61,6 +61,10 @@ class ProductVersion:
     @cached_property
     def files(self) -> Listing:
         return {path: self.listing[path] for path in self.definition.paths.select(self.listing)}
+
+    @cached_property
+    def unmatched_patterns(self) -> list[PathPattern]:
+        return self.definition.paths.unmatched(self.listing)
 
     @cached_property
     def content_key(self) -> str:

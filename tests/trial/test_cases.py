@@ -6,7 +6,7 @@ import pytest
 
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.saved_run import last_run
-from tests.trial.shop import FATAL, FINE, RULE
+from tests.trial.shop import FATAL, FINE, GOLDEN, MODEL, RULE
 
 
 def user(text):
@@ -152,6 +152,20 @@ def test_the_configs_mapping_finds_the_reply(shop, printed, exit_code):
     shop.start(f"echo '{printed}'", cases=1)
     shop.configure(FATAL, top={"traces": {"map": {"output": "said[0]"}}}, trials=1)
     assert shop.trial().exit_code == exit_code
+
+
+def test_a_mistake_in_a_judge_is_refused_before_any_run(shop, model):
+    shop.start(judges=MODEL)
+    shop.configure({"polite": MODEL["polite"] | {"show": ["input", "outptu"]}})
+    outcome = shop.trial()
+    assert (outcome.exit_code, outcome.runs, "`outptu`" in outcome.stderr) == (2, 0, True)
+
+
+def test_output_that_no_judge_can_read_is_refused_after_one_round(shop, project, model):
+    shop.start(judges=MODEL, cases=3)
+    project.traces("golden.jsonl", [row | {"context": ["A page"]} for row in GOLDEN])
+    outcome = shop.trial()
+    assert (outcome.exit_code, outcome.runs, "`context`" in outcome.stderr) == (2, 3, True)
 
 
 def test_relabelling_a_golden_trace_leaves_its_case_as_it_was(shop, project):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.trial.shop import FINE, MODEL, RULE, kinds
+from tests.trial.shop import FATAL, FINE, MODEL, RULE, failing, headline_of, kinds
 
 
 def is_changed(shop):
@@ -85,6 +85,9 @@ def test_a_config_in_a_folder_runs_there_and_sees_the_whole_repository(shop, pro
     ("product", "message"),
     [
         ("paths: [ap/**]", "No file matches `ap/**`"),
+        ("paths: [README.md, apps/**]", "The repository has `app`"),
+        ("paths: [README.md, app/reply.js]", "The repository has `app/reply.sh`"),
+        ("paths: [lib/**]", "No file matches `lib/**`"),
         ("paths: [app/**, !app/*.md ]", "quote"),
         ("paths:\n    - !README.md", "quote"),
         ("env: [KEY=sk-123]", "only the variables' names"),
@@ -98,6 +101,40 @@ def test_a_mistake_in_the_config_is_refused(shop, project, product, message):
     outcome = shop.trial()
     assert (outcome.exit_code, outcome.runs) == (2, 0)
     assert message in outcome.stderr
+
+
+def test_a_pattern_for_files_to_come_is_named_where_nothing_runs(shop, project):
+    shop.start(paths=["app/**", "package*.json"])
+    project.write("README.md", "Another word.\n")
+    assert "Pass: the product is unchanged" in headline_of(project)
+    assert "no file matches `package*.json`" in headline_of(project)
+
+
+def test_a_pattern_from_the_root_in_a_config_in_a_folder_is_refused(shop, project):
+    shop.start()
+    project.write("evals/reply.sh", FINE)
+    product = {"command": "sh reply.sh", "cases": "../cases.jsonl", "paths": ["reply.sh", "app/**"]}
+    project.config({"product": product, "judges": RULE}, "evals/evalbot.yml")
+    assert "The repository has `app/reply.sh`" in shop.trial("--config=evals/evalbot.yml").stderr
+
+
+def test_an_acceptance_outlasts_a_rebase_but_not_another_edit(shop, project):
+    steps = "".join(f"# step {number}\n" for number in range(8))
+    shop.start(steps + FINE, judges=FATAL, cases=1, trials=1)
+    shop.script(steps + failing("c0"))
+    project.commit()
+    code = shop.against_main().json["findings"][0]["acceptance"]["code"]
+    project.switch("main")
+    shop.script(f"# new on main\n{steps}{FINE}")
+    shop.configure(FATAL, trials=1, timeout=60)
+    project.commit()
+    project.switch("change")
+    project.git("rebase", "main")
+
+    rebased = shop.against_main("--accept", code)
+    assert (rebased.exit_code, rebased.runs) == (0, 2)
+    project.write("app/more.sh", "")
+    assert shop.against_main("--accept", code).exit_code == 1
 
 
 def test_an_unknown_base_is_refused_before_any_run(shop):

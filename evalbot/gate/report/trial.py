@@ -18,7 +18,10 @@ def unchanged_in_words(trial: TrialSummary) -> str:
     words = "the product is unchanged, so it was not run"
     if trial.changed_outside:
         files = pluralize(trial.changed_outside, "changed file is", "changed files are")
-        return f"{words} ({files} outside `paths`)"
+        outside = f"{files} outside `paths`"
+        if trial.unmatched_paths:
+            outside += f", in which no file matches {listed(trial.unmatched_paths, 3)}"
+        return f"{words} ({outside})"
     return words
 
 
@@ -36,7 +39,8 @@ def unsure_cases_in_words(trial: TrialSummary | None) -> str:
 def trial_in_words(trial: TrialSummary) -> str:
     """What was run, and what was reused."""
     if trial.unchanged and not trial.new_cases:
-        return f"{unchanged_in_words(trial).capitalize()}."
+        clause = unchanged_in_words(trial)
+        return f"{clause[0].upper()}{clause[1:]}."
     sentences = []
     if not trial.not_run:
         sentences += [_what_was_tried(trial), _BASE_USED.get(trial.base_used, "")]

@@ -35,6 +35,8 @@ class TrialSummary(Part):
     """The product is the same as at `ref`, so only new cases were tried."""
     changed_outside: int = 0
     """The changed files that are no part of the product."""
+    unmatched_paths: list[str] = Field(default_factory=list)
+    """The patterns in `paths` that match no file."""
     base_has_no_product: bool = False
     compared_cases: int = 0
     new_cases: int = 0
