@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from evalbot.core.verdicts import Outcome
 from evalbot.stats.regression import LEVEL
@@ -58,8 +59,8 @@ class EarlierOutcomes:
 
     by_job: dict[str, Outcome] = field(default_factory=dict)
     """The models' outcomes, by the job's key."""
-    by_trace: dict[tuple[object, int], tuple[Trace, Outcome]] = field(default_factory=dict)
-    """The other outcomes, by the judge and the trace's `id()`. It keeps the trace, so no id is reused."""
+    by_trace: dict[tuple[object, int], tuple[Trace, Any]] = field(default_factory=dict)
+    """Each outcome or model's job, by the judge and the trace's `id()`. The trace is kept to reserve that."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ import os
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from evalbot.config.schema import Config
@@ -31,7 +32,7 @@ SHARED_SCOPE = ""
 Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ModelJob:
     """One judge on one trace."""
 
@@ -43,7 +44,7 @@ class ModelJob:
     single: bool = False
     """One fresh answer, whatever `repeats` says. It is no verdict of the judge's, so it is never cached."""
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Equal for jobs that would get the same verdict, in any process."""
         parts = [self.judge.name, self.cache_scope, self.judge.fingerprint(self.trace)]
@@ -132,6 +133,14 @@ class ModelCaller:
             if reason:
                 return reason
         return None
+
+    def load_sdks(self, judge: ModelJudge) -> None:
+        """Imports what the first call for this judge would. A thread can spend that second beforehand."""
+        import_module("evalbot.llm.client")
+        from evalbot.llm.protocols import protocol_of
+
+        for choice in judge.models:
+            protocol_of(Endpoint.serving(choice.model, choice.endpoint, self._environ))
 
     def usage(self, config: Config) -> Usage:
         """What the run has spent. For a dry run, it is an estimate of what the run would spend."""

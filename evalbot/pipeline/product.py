@@ -156,11 +156,9 @@ def _first_step(admission: Admission, trace: Trace, earlier: EarlierOutcomes | N
     if earlier is None:
         return admission.first_step(trace, fresh=fresh)
     key = (admission.judge, id(trace))
-    if key in earlier.by_trace:
-        return earlier.by_trace[key][1]
-    step = admission.first_step(trace, fresh=fresh)
-    if not isinstance(step, ModelJob):
-        earlier.by_trace[key] = (trace, step)
+    if key not in earlier.by_trace:
+        earlier.by_trace[key] = (trace, admission.first_step(trace, fresh=fresh))
+    step: Step = earlier.by_trace[key][1]
     return step
 
 

@@ -1,8 +1,9 @@
 """`evalbot trial`: runs the trials that a plan needs and the store lacks, and judges them as it goes."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import cycle, islice
 
@@ -64,7 +65,8 @@ def try_product(project: Project, plan: TrialPlan, options: TrialOptions, caller
 
             def run_batch(title: str, batch: Sequence[PendingTrial]) -> None:
                 judges.require_ready()
-                runner.run(title, batch)
+                with judges.loading_sdks():
+                    runner.run(title, batch)
 
             rounds = Rounds(head, base, plan.compared, plan.alone, run_batch, judges.count)
             summary = run_and_summarise(plan, rounds, options.warn)
@@ -128,6 +130,14 @@ class _Judges:
             reason = self._caller.cannot_ask(judge)
             if reason and judge.config.gate:
                 raise Stopped("no_key", reason)
+
+    @contextmanager
+    def loading_sdks(self) -> Iterator[None]:
+        """Has a thread import the models' SDKs, while evalbot would otherwise only wait for the product."""
+        with ThreadPoolExecutor(max_workers=1) as thread:
+            for judge in self._model_judges():
+                thread.submit(self._caller.load_sdks, judge)
+            yield
 
     def count(self, cases: Sequence[ProductCase]) -> Tally:
         """The verdicts on these cases. Raises Stopped once no more calls can be made."""
