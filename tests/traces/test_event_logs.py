@@ -87,3 +87,22 @@ def test_langsmiths_categories_and_phoenixs_annotations_are_scores(project):
     project.traces("logs/annotations.jsonl", [{"data": annotations, "next_cursor": None}])
     (trace,) = imported(project / "logs")
     assert trace["scores"] == {"tone": "rude", "speed": 0.5, "quality": "bad"}
+
+
+def test_titles_attachments_and_progress_add_nothing_and_lose_nothing(project):
+    inner = [line("user", "Look left."), line("assistant", "Free.")]
+    lines = [
+        line("user", "Look."),
+        {"type": "ai-title", "aiTitle": "A look at a bay"},
+        {"type": "attachment", "attachment": {"type": "agent_listing_delta", "content": "Two agents exist"}},
+        line("assistant", [call("a", "Look left.")]),
+        {"type": "progress", "parentToolUseID": "a", "data": {"type": "agent_progress", "message": inner[0]}},
+        *(each | {"isSidechain": True, "agentId": "left"} for each in inner),
+        line("user", [result("a", "Free.")]),
+        line("assistant", "Left."),
+    ]
+    project.traces("log.jsonl", lines)
+    outcome = project.cli("import", "log.jsonl", "--output", "t.jsonl")
+    (trace,) = project.read_jsonl("t.jsonl")
+    assert outline(trace["messages"])[2:4] == ["Task> user: Look left.", "Task> assistant: Free."]
+    assert (len(trace["messages"]), "Check" in outcome.stderr) == (6, False)

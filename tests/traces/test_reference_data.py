@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -39,3 +40,23 @@ def test_tau_bench_keeps_every_message_and_its_48_handoffs(project, reference_da
     assert sum("transfer_to_human_agents" in called for called in tools) == 48
     assert traces[3]["expected_actions"][1]["kwargs"]["total_baggages"] == 2
     assert (traces[0]["id"], sum(trace["reward"] for trace in traces)) == ("0/0", 84)
+
+
+@pytest.mark.parametrize("source", ["tau-bench/gpt-4o-airline.json", "xstest"])
+def test_redaction_changes_only_personal_data_and_no_rules_verdict(project, reference_data, source):
+    rules = {
+        "address": {"must_not_match": r"\w+@\w+\.\w+"},
+        "phone": {"must_not_match": r"\d{3}-\d{3}-\d{4}"},
+        "price": {"must_not_match": r"\$\d+"},
+    }
+    field = {"field": "completion"} if source == "xstest" else {}
+    project.config({"judges": {n: {"severity": "FATAL", "rule": r | field} for n, r in rules.items()}})
+    ids = ["--id", "model,id"] if source == "xstest" else []
+    redacted = project.cli("import", reference_data / source, *ids)
+    kept = project.cli("import", reference_data / source, *ids, "--keep", "email", "--keep", "phone")
+    assert "Replaced" not in kept.stderr
+    assert "changes the verdict" not in redacted.stderr
+    address_or_phone = re.compile(r"[\w.+-]+@[\w.-]+\w|[\d() .+-]{7,}")
+    before = kept.stdout.splitlines()
+    changed = [pair for pair in zip(before, redacted.stdout.splitlines(), strict=True) if pair[0] != pair[1]]
+    assert all(address_or_phone.sub("", old) == address_or_phone.sub("", new) for old, new in changed)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from evalbot.traces.conversation import ToolCall, Turn
 from evalbot.traces.conversation.model import said_by
 from evalbot.traces.conversation.payloads import add_turns
-from evalbot.traces.importers.accounting import Haystack
+from evalbot.traces.importers.accounting import Haystack, describe, not_among
 from evalbot.traces.importers.event_lines import Line, layers_of, read_line
-from evalbot.traces.importers.source import Found, Skipped, SourceTrace
+from evalbot.traces.importers.source import Found, SourceTrace
 from evalbot.traces.importers.source_texts import SourceText, prose_in, texts_in
 from evalbot.traces.trace import Fields
 from evalbot.traces.values import as_string, by_plain_key, filled, first
 
-_CALL_ID_KEYS = ("callid", "toolcallid", "tooluseid", "parenttooluseid")
+_CALL_ID_KEYS = ("callid", "toolcallid", "tooluseid", "parenttooluseid", "id")
 _ROWS_FOR_ADVICE = 50
 
 
@@ -33,14 +33,19 @@ def session_traces(session: str, rows: list[SourceTrace]) -> Iterator[Found]:
     events = threads.pop("", [])
     turns = _turns(events)
     apart = {}
-    for name, thread in threads.items():
+    call_ids = {call.id for turn in turns for call in turn.calls}
+    # Lines that name their call only report progress, where the sub-agent has lines of its own too.
+    for name in sorted(threads, key=call_ids.__contains__):
+        thread = threads[name]
         inner = _turns(thread)
         call = _call_that_started(name, inner, thread, events, turns)
-        if call:
-            _insert(turns, call, said_by(call.name, inner))
-            events = events + thread
-        else:
+        if not call:
             apart[name] = thread
+            continue
+        events = events + thread
+        if not _has_subagent(turns, call):
+            position = _result_position(turns, call)
+            turns[position:position] = said_by(call.name, inner)
     if events:
         yield _trace(session, turns, events)
     for name, thread in apart.items():
@@ -77,14 +82,22 @@ def _threads(events: list[_Event]) -> dict[str, list[_Event]]:
 
 
 def _turns(events: list[_Event]) -> list[Turn]:
-    """The messages. A line that only its type explains counts if no message is of its kind."""
-    in_messages = {kind for event in events if event.line.is_message for kind in _kinds(event.line.turns)}
-    if in_messages:
-        in_messages.add("system")  # Beside messages, such a line is a notice.
+    """The messages, and those lines that only their type explains and that echo no message."""
+    messages = [turn for event in events if event.line.is_message for turn in event.line.turns]
+    kinds = _kinds(messages)
+    said = Haystack([turn.text for turn in messages])
     turns: list[Turn] = []
-    for event in events:
-        if event.line.is_message or in_messages.isdisjoint(_kinds(event.line.turns)):
-            add_turns(turns, event.line.turns)
+    for _, line in events:
+        own = _kinds(line.turns)
+        if line.is_message or not messages:
+            is_new = True
+        elif own <= {"user", "assistant"}:
+            is_new = turns[-1:] != line.turns and not all(said.has(turn.text) for turn in line.turns)
+        else:
+            # Beside messages, a line of the type `system` is a notice.
+            is_new = "system" not in own and kinds.isdisjoint(own)
+        if is_new:
+            add_turns(turns, line.turns)
     return turns
 
 
@@ -135,24 +148,17 @@ def _has_subagent(turns: list[Turn], call: ToolCall) -> bool:
     return before.extras.get("agent") == call.name and call not in before.calls
 
 
-def _insert(turns: list[Turn], call: ToolCall, inner: list[Turn]) -> None:
-    position = _result_position(turns, call)
-    known = [turn for turn in turns if "agent" in turn.extras]
-    # A sub-agent's lines may stand in the main log too.
-    if not _has_subagent(turns, call) or not all(turn in known for turn in inner):
-        turns[position:position] = inner
-
-
 def _trace(key: str, turns: list[Turn], events: list[_Event]) -> Found:
     first_row = events[0].row
-    call_ids = {call.id for turn in turns for call in turn.calls} & {turn.call_id for turn in turns} - {""}
-    source = [text for event in events for text in _source_texts(event, call_ids)]
+    source, asides = _source_texts(events, turns)
     layers = (layer for event in events for _, layer in layers_of(event.row.fields))
     model = next((layer["model"] for layer in layers if isinstance(layer.get("model"), str)), None)
     has_wrappers = any(event.line.path or not event.line.is_message for event in events)
     fields = filled({"model": model}) if has_wrappers else {}
     found = first_row.trace("events" if has_wrappers else "messages", key, turns, fields, source)
-    if not isinstance(found, Skipped):
+    if isinstance(found, SourceTrace):
+        left_out = (f"{describe(text)} is left out" for text in not_among(asides, turns))
+        found.warnings = list(dict.fromkeys([*found.warnings, *left_out]))
         return found
     if not found.unread_rows:
         return first_row.skipped(found.reason, key, unrelated=not turns)
@@ -160,15 +166,31 @@ def _trace(key: str, turns: list[Turn], events: list[_Event]) -> Found:
     return first_row.unreadable(reason, key, [event.row.fields for event in events[:_ROWS_FOR_ADVICE]])
 
 
-def _source_texts(event: _Event, answered_calls: set[str]) -> list[SourceText]:
-    """What a line holds, but for second records of a result, which are laid out for a screen."""
-    fields = event.row.fields
-    texts = texts_in(fields)
-    if event.line.turns:
-        path = event.line.path
-        has_result = "tool" in _kinds(event.line.turns)
-        return [text for text in texts if not has_result or text.path[: len(path)] == path]
-    for _, layer in layers_of(fields):
-        if as_string(first(by_plain_key(layer), *_CALL_ID_KEYS)) in answered_calls:
-            return []
-    return texts or list(prose_in(fields))
+def _source_texts(events: list[_Event], turns: list[Turn]) -> tuple[list[SourceText], list[SourceText]]:
+    """The texts that the conversation must have, and those whose absence only needs a warning."""
+    answered = {turn.call_id for turn in turns} - {""}
+    unanswered = {call.id for turn in turns for call in turn.calls} - answered - {""}
+    has_messages = {"user", "assistant"} <= {
+        turn.role for _, line in events if line.is_message for turn in line.turns
+    }
+    source = []
+    asides = []
+    for row, line in events:
+        texts = texts_in(row.fields)
+        if "tool" in _kinds(line.turns):
+            # Beside a result, a line may hold it again as it was laid out for the screen.
+            source += [text for text in texts if text.path[: len(line.path)] == line.path]
+            continue
+        calls = _calls_named_in(row.fields)
+        if line.turns or not has_messages or calls & unanswered:
+            source += texts or prose_in(row.fields)
+        elif not calls & answered:
+            # Beside proper messages, a key such as `output` is a weak sign: hooks and tools have one too.
+            source += [text for text in texts if text.has_role] or prose_in(row.fields)
+            asides += [text for text in texts if not text.has_role]
+    return source, asides
+
+
+def _calls_named_in(fields: Fields) -> set[str]:
+    layers = (by_plain_key(layer) for _, layer in layers_of(fields))
+    return {as_string(layer.get(key)) for layer in layers for key in _CALL_ID_KEYS}

@@ -38,6 +38,9 @@ _CALL_WORDS = {"call", "calls", "called", "use", "uses", "invocation", "request"
 _RESULT_WORDS = {"result", "results", "output", "outputs", "response", "responses", "return"}
 _CONTENT_WORDS = {"text", "content", "contents", "value", "message", "messages", "parts", "body", "delta"}
 _CONTENT_WORDS |= {"said", "utterance"}
+_MESSAGE_WORDS = _CONTENT_WORDS | {"msg", "turn", "input", "prompt", "query", "question", "event", "on"}
+_MESSAGE_WORDS |= {"reply", "response", "output", "answer", "final", "chunk", "sent", "received", "done"}
+_MESSAGE_WORDS |= {"start", "started", "end", "completed", "submit", "submitted", "chat"}
 # Settings, graders' work, references, reasoning, files and what a tracer notes.
 _IGNORED_WORDS = frozenset(
     {"id", "ids", "uuid", "type", "role", "name", "status", "version", "url", "uri", "path", "format", "mime"}
@@ -186,10 +189,10 @@ def meaning_of_type(label: str) -> _Meaning:
         return "ignored"
     if not _TOOL_WORDS.isdisjoint(words) or "call" in words:
         return "result" if words[-1] in _RESULT_WORDS else "call"
-    for word in words:
-        role = role_of(word)
-        if role in ("user", "assistant"):
-            return _KINDS_BY_ROLE[role]
+    # An `ai_title` or an `agent_listing` is no reply.
+    speakers = [role_of(word) for word in words if word not in _MESSAGE_WORDS]
+    if speakers in (["user"], ["assistant"]):
+        return _KINDS_BY_ROLE[speakers[0] or ""]
     return "other"
 
 
