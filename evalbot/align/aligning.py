@@ -21,7 +21,7 @@ from evalbot.gate.alignment import assess
 from evalbot.gate.cases import Detail
 from evalbot.gate.evidence import Evidence, ProbeOutcomes
 from evalbot.pipeline.gating import distrust
-from evalbot.pipeline.judging import known_or_asked
+from evalbot.pipeline.judging import recorded_or_asked
 from evalbot.pipeline.measurement import load_probe, measure
 from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
@@ -210,7 +210,7 @@ class _AlignmentRun:
     ) -> Evidence:
         """The judge under this proposal, with its outcomes on the traces."""
         judge = self._editable.judge(proposal)
-        outcomes = known_or_asked(judge, traces, known, self._caller)
+        outcomes = recorded_or_asked(judge, traces, known, self._caller)
         return replace(self._recorded, outcomes=outcomes, rubrics=judge.rubrics, probes=())
 
     def _probed(self, proposal: Proposal) -> list[ProbeOutcomes]:
@@ -221,7 +221,7 @@ class _AlignmentRun:
             record = load_probe(self._editable.project, judge, probe, self._splits.counted)
             known = {id: outcome for id, outcome in record.outcomes.items() if isinstance(outcome, Verdict)}
             probes.append(
-                ProbeOutcomes(probe, known_or_asked(record.judge, record.traces, known, self._caller))
+                ProbeOutcomes(probe, recorded_or_asked(record.judge, record.traces, known, self._caller))
             )
         return probes
 

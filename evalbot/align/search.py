@@ -17,7 +17,7 @@ from evalbot.core.verdicts import Failure, Outcome, Verdict
 from evalbot.core.vocabulary import severity_rank
 from evalbot.gate.budgets import tally
 from evalbot.gate.evidence import Evidence, mistake_severity
-from evalbot.pipeline.judging import known_or_asked
+from evalbot.pipeline.judging import recorded_or_asked
 from evalbot.traces.trace import GoldenTrace
 
 MOST_RULES = 6
@@ -182,7 +182,7 @@ class Search:
         waiting = self._most_telling_first(targets)
         size = len(targets)
         while waiting:
-            outcomes = known_or_asked(judge, waiting[:size], {}, self._caller)
+            outcomes = recorded_or_asked(judge, waiting[:size], {}, self._caller)
             if self._caller.stopped:
                 break
             self._calls_left -= calls_for(outcomes.values())

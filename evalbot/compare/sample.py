@@ -14,7 +14,7 @@ from evalbot.core.vocabulary import Label, pluralize
 from evalbot.gate.evidence import Evidence
 from evalbot.judges.base import BaseJudge
 from evalbot.judges.cascade import route
-from evalbot.pipeline.judging import known_or_asked, recorded
+from evalbot.pipeline.judging import recorded, recorded_or_asked
 from evalbot.pipeline.measurement import Measurement, labelled_by
 from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
@@ -65,7 +65,7 @@ class JudgedSample:
             return self.outcomes_at(judge, judge.min_confidences)
         key = digest([judge.definition(), judge.wants_confidence], 32)
         if key not in self._asked:
-            self._asked[key] = known_or_asked(judge, self.traces, {}, self._caller)
+            self._asked[key] = recorded_or_asked(judge, self.traces, {}, self._caller)
         return self._asked[key]
 
     def outcomes_at(self, cascade: BaseJudge, min_confidences: Sequence[float]) -> Outcomes:
@@ -161,7 +161,7 @@ def _ask_reference(
         return {}
     reference = project.judge(reference_name)
     known = recorded(project, reference_record(name), reference, traces)
-    return known_or_asked(reference, traces, known, caller)
+    return recorded_or_asked(reference, traces, known, caller)
 
 
 def _fingerprint(sample: Sequence[GoldenTrace], config: Config) -> str:

@@ -44,8 +44,8 @@ def blocking_cases(result: GateResult, judge: AgainstBase) -> set[str]:
 
 
 def _all_blocking(result: GateResult, product: ProductResult) -> Iterator[BlockingFailure]:
-    counted = [failure for failure in product.failures if failure.counts]
-    for failure in counted:
+    unexcused = [failure for failure in product.failures if failure.counts]
+    for failure in unexcused:
         if failure.severity == "FATAL" and not failure.accepted_by:
             yield BlockingFailure(failure.judge, failure.case or failure.id, failure)
     for judge in ranked(product.against_base or []):
@@ -54,6 +54,6 @@ def _all_blocking(result: GateResult, product: ProductResult) -> Iterator[Blocki
             if changed.case in cases:
                 yield BlockingFailure(judge.judge, changed.case, changed.head)
     over_limits = product.over_limits
-    for failure in counted:
+    for failure in unexcused:
         if failure.severity in over_limits:
             yield BlockingFailure(failure.judge, failure.case or failure.id, failure)

@@ -10,7 +10,7 @@ from evalbot.gate.consent import Consent
 from evalbot.gate.coverage import base_traces, missing_trials, unfinished_summary
 from evalbot.gate.product_evidence import ProductEvidence
 from evalbot.gate.product_failures import FailedTrial, Rulings, failed_trials
-from evalbot.gate.result.finding import AuthorMay, DecidedFinding
+from evalbot.gate.result.finding import AuthorMay, DecidedFinding, reasons_of
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.gate.result.product import (
     AgainstBase,
@@ -75,7 +75,7 @@ def product_result(figures: ProductFigures, decided: Sequence[DecidedFinding]) -
     standing = [finding for finding in findings if finding.is_open or finding.is_missing_evidence]
     return ProductResult(
         status=worst_status(finding.status for finding in standing),
-        reasons=[reason for finding in standing for reason in finding.reasons],
+        reasons=reasons_of(standing),
         **dict(figures),
     )
 

@@ -67,12 +67,12 @@ def recorded(
     return {id: outcome for id, outcome in outcomes.items() if isinstance(outcome, Verdict)}
 
 
-def known_or_asked(
-    judge: BaseJudge, traces: Sequence[GoldenTrace], known: Mapping[str, Verdict], caller: ModelCaller
+def recorded_or_asked(
+    judge: BaseJudge, traces: Sequence[GoldenTrace], on_record: Mapping[str, Verdict], caller: ModelCaller
 ) -> dict[str, Outcome]:
-    """An outcome for each trace, by id. The judge is asked only about those that have no `known` verdict."""
-    unknown = [trace for trace in traces if trace.id not in known]
-    answers = judge_all([(judge, trace) for trace in unknown], caller)
-    outcomes = {trace.id: answer for trace, answer in zip(unknown, answers, strict=True)}
-    outcomes.update(known)
+    """An outcome for each trace, by id. The judge is asked only about those that have no recorded verdict."""
+    unrecorded = [trace for trace in traces if trace.id not in on_record]
+    answers = judge_all([(judge, trace) for trace in unrecorded], caller)
+    outcomes = {trace.id: answer for trace, answer in zip(unrecorded, answers, strict=True)}
+    outcomes.update(on_record)
     return {trace.id: outcomes[trace.id] for trace in traces}

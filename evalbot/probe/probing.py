@@ -14,7 +14,7 @@ from evalbot.gate.result.parts import Quoted
 from evalbot.gate.result.probe import probe_result
 from evalbot.judges.base import ModelJudge
 from evalbot.judges.probes.judge import ProbedJudge
-from evalbot.pipeline.judging import known_or_asked
+from evalbot.pipeline.judging import recorded_or_asked
 from evalbot.pipeline.measurement import load_probe, measure
 from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
@@ -56,7 +56,7 @@ def _probe_judge(
     probes = probes or judge.config.probes or [ProbeConfig(kind=kind) for kind in BUILT_IN_KINDS]
     evidence = measure(project, judge.name).evidence()
     failures = [trace for trace in evidence.counted.values() if trace.label == "fail"]
-    on_failures = known_or_asked(judge, failures, evidence.verdicts, caller)
+    on_failures = recorded_or_asked(judge, failures, evidence.verdicts, caller)
     evidence = replace(evidence, outcomes=on_failures)
     caught = [trace for trace in failures if trace.id in evidence.caught]
 
@@ -64,7 +64,7 @@ def _probe_judge(
     for probe in probes:
         record = load_probe(project, judge, probe, caught)
         known = {id: outcome for id, outcome in record.outcomes.items() if isinstance(outcome, Verdict)}
-        tried.append(ProbeOutcomes(probe, known_or_asked(record.judge, record.traces, known, caller)))
+        tried.append(ProbeOutcomes(probe, recorded_or_asked(record.judge, record.traces, known, caller)))
     evidence = replace(evidence, probes=tried)
     return ProbedJudgeResult(
         name=judge.name,

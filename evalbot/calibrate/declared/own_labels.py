@@ -15,7 +15,7 @@ from evalbot.gate.evidence import Evidence
 from evalbot.gate.leakage import leaks
 from evalbot.judges.base import BaseJudge, ModelJudge
 from evalbot.pipeline.gating import distrust
-from evalbot.pipeline.judging import known_or_asked, recorded
+from evalbot.pipeline.judging import recorded, recorded_or_asked
 from evalbot.pipeline.measurement import labelled_by
 from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.record import reference_record
@@ -162,7 +162,7 @@ class _OwnLabels:
     def _outcomes(
         self, judge: BaseJudge, traces: Sequence[GoldenTrace], caller: ModelCaller
     ) -> Mapping[str, Outcome]:
-        return known_or_asked(judge, traces, self._recorded(judge, traces), caller)
+        return recorded_or_asked(judge, traces, self._recorded(judge, traces), caller)
 
     def _rater(self, judge: BaseJudge, outcomes: Mapping[str, Outcome]) -> Rater:
         return rater_of(judge.name, {RatedItem(id): each for id, each in outcomes.items()}, self.scale)

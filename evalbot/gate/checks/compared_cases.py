@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import pluralize
-from evalbot.gate.checks.unfinished import UNFINISHED_ADVICE
+from evalbot.gate.checks.gaps import gap
+from evalbot.gate.checks.unfinished import HOW_TO_FINISH
 from evalbot.gate.result.finding import Advice, Finding
 from evalbot.gate.result.product import BaseTraces, ProductFigures
 
@@ -15,7 +16,7 @@ def check(product: ProductFigures) -> Iterator[Finding]:
         return
     if base.unreadable:
         cause = "the base's traces cannot be read"
-        yield _gap("base_unreadable", cause, cause, "Fix the step that runs the base's product.")
+        yield gap("base_unreadable", cause, cause, Advice(text="Fix the step that runs the base's product."))
     if base.reworded_cases:
         yield _reworded(base)
     # These cases are left out too, and have findings of their own that say why.
@@ -25,11 +26,11 @@ def check(product: ProductFigures) -> Iterator[Finding]:
     if base.leaves_out_too_many and not explained.issuperset(base.left_out):
         yield _left_out(base)
     if base.removed_cases:
-        yield _gap(
+        yield gap(
             "cases_removed",
             f"{pluralize(len(base.removed_cases), 'case was', 'cases were')} removed",
             f"the head no longer has {listed(base.removed_cases)}",
-            "If the removal was not meant, restore the cases, since nothing tests them now.",
+            Advice(text="If the removal was not meant, restore the cases, since nothing tests them now."),
         )
 
 
@@ -37,11 +38,11 @@ def _reworded(base: BaseTraces) -> Finding:
     advice = "If the change was not meant, restore the `input`. A reworded case cannot be compared."
     if base.leaves_out_too_many:
         advice += " If a simulated user writes it, run each case at least twice, so that evalbot can tell."
-    return _gap(
+    return gap(
         "cases_reworded",
         f"{pluralize(len(base.reworded_cases), 'case has', 'cases have')} another `input` than on the base",
         f"the `input` changed in {listed(base.reworded_cases)}",
-        advice,
+        Advice(text=advice),
     )
 
 
@@ -50,23 +51,11 @@ def _left_out(base: BaseTraces) -> Finding:
     not_on_base = [case for case in base.left_out if case in new]
     unfinished = [case for case in base.left_out if case not in new]
     causes = []
-    advice = UNFINISHED_ADVICE
+    advice = HOW_TO_FINISH
     if unfinished:
         causes.append(f"one side finished no trial of {listed(unfinished)}")
     if not_on_base:
         causes.append(f"the base's traces lack {listed(not_on_base)}")
-        advice = "Run the base's product on the same cases as the head's."
+        advice = Advice(text="Run the base's product on the same cases as the head's.")
     share = f"{len(base.left_out):,} of {pluralize(base.expected_cases, 'case')}"
-    return _gap("cases_left_out", f"{share} could not be compared with the base", "; ".join(causes), advice)
-
-
-def _gap(kind: str, headline: str, reason: str, advice: str) -> Finding:
-    return Finding(
-        kind=kind,
-        status="undecided",
-        about="product",
-        headline=headline,
-        reasons=[reason],
-        advice=[Advice(text=advice)],
-        is_missing_evidence=True,
-    )
+    return gap("cases_left_out", f"{share} could not be compared with the base", "; ".join(causes), advice)

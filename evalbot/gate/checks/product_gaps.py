@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from statistics import mode
 
 from evalbot.core.vocabulary import pluralize
+from evalbot.gate.checks.gaps import gap
 from evalbot.gate.result.finding import Advice, Finding
 from evalbot.gate.result.parts import Problem, by_reason
 from evalbot.gate.result.product import ProductFigures, ProductJudge
@@ -22,12 +23,12 @@ def check(product: ProductFigures) -> Iterator[Finding]:
     gating = [judge for judge in product.judges if judge.gate]
     if not gating:
         advice = Advice(text="Remove `gate: false` from a judge that is within its budget.")
-        yield _gap("no_gating_judge", "no judge can pass the product", "every judge is a draft", advice)
+        yield gap("no_gating_judge", "no judge can pass the product", "every judge is a draft", advice)
     yield from _missing_verdicts(product, gating)
 
     untrusted = [judge for judge in gating if not (judge.aligned or judge.only_compares)]
     for names, why in by_reason((judge.name, judge.why_not_aligned) for judge in untrusted):
-        yield _gap(
+        yield gap(
             "unaligned_judge",
             f"the product cannot pass until {names} can be trusted",
             f"a pass from {names} does not count yet ({why})",
@@ -41,34 +42,21 @@ def _missing_verdicts(product: ProductFigures, gating: list[ProductJudge]) -> It
     shares = [(each.name, f"judged {each.judged:,} of {each.judged + each.unjudged:,}") for each in partial]
     for names, share in by_reason(shares):
         reason = f"{names} {share}"
-        yield _gap("product_unjudged", f"{reason} product traces", reason, _advice(problems))
+        yield _unjudged("product_unjudged", f"{reason} product traces", reason, problems)
 
     whole = {judge.name for judge in gating if not judge.unjudged}
     lacking = [each for each in product.against_base or () if each.unjudged and each.judge in whole]
     problems = [problem for judge in lacking for problem in judge.base_problems]
     for names, trials in by_reason((each.judge, pluralize(each.unjudged, "trial")) for each in lacking):
         reason = f"{names} gave no verdict on {trials} of the base"
-        yield _gap("base_unjudged", "the comparison with the base lacks verdicts", reason, _advice(problems))
+        yield _unjudged("base_unjudged", "the comparison with the base lacks verdicts", reason, problems)
 
 
-def _advice(problems: Sequence[Problem]) -> Advice:
-    """To fix the commonest error. Where there was none, the model was never asked."""
+def _unjudged(kind: str, headline: str, reason: str, problems: Sequence[Problem]) -> Finding:
+    """Verdicts are missing, after these errors. Where there were none, the model was never asked."""
     if not problems:
-        return _GIVE_KEY
+        # At a terminal, the reader can set a key. On a fork's pull request, nobody can.
+        return gap(kind, headline, reason, _GIVE_KEY, "on_github")
     cause = mode(problem.cause for problem in problems)
-    return Advice(text=f"Fix the cause: {cause}. Another run asks only for the missing verdicts.")
-
-
-def _gap(kind: str, headline: str, reason: str, advice: Advice) -> Finding:
-    # At a terminal, the reader can set a key. On a fork's pull request, nobody can.
-    is_remedy_open = advice is _GIVE_KEY
-    return Finding(
-        kind=kind,
-        status="undecided",
-        about="product",
-        headline=headline,
-        reasons=[reason],
-        advice=[advice],
-        is_missing_evidence=True,
-        offer_acceptance="on_github" if is_remedy_open else "anywhere",
-    )
+    advice = Advice(text=f"Fix the cause: {cause}. Another run asks only for the missing verdicts.")
+    return gap(kind, headline, reason, advice)

@@ -5,7 +5,7 @@ from evalbot.core.vocabulary import SEVERITIES, STATUSES, pluralize
 from evalbot.gate.report.product import fatals_let_through, product_pass_headline
 from evalbot.gate.report.trial import unchanged_in_words, unsure_cases_in_words
 from evalbot.gate.result import GateResult
-from evalbot.gate.result.finding import DecidedFinding
+from evalbot.gate.result.finding import DecidedFinding, reasons_of
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.gate.result.parts import by_reason
 
@@ -24,7 +24,7 @@ def headline(result: GateResult) -> str:
 def obstacles(result: GateResult) -> list[str]:
     """Everything that stands between this change and a pass, or else the evidence that a pass did without."""
     findings = [finding for finding in result.findings if _is_obstacle(finding)]
-    on_product = [reason for finding in findings if finding.about == "product" for reason in finding.reasons]
+    on_product = reasons_of(finding for finding in findings if finding.about == "product")
     lines = [reason for reason in on_product if reason.endswith(".")]
     clauses = [reason for reason in on_product if reason not in lines]
     if clauses:

@@ -1,15 +1,17 @@
 """A finding: one reason why a change may not merge, as a check reports it and as the gate decides it."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import ConfigDict, Field
 
 from evalbot.gate.result.change import Change
-from evalbot.gate.result.parts import Part, optional
+from evalbot.gate.result.parts import Part, named, optional
 
 # Whether a change's own author may accept it.
 AuthorMay = Literal["no", "if admin", "yes"]
 Excuse = Literal["draft", "inheritance", "acceptance"]
+Offer = Literal["anywhere", "on_github", "nowhere"]
 
 
 class Advice(Part):
@@ -70,7 +72,7 @@ class Finding(Part):
     """It is excused once somebody accepts this code."""
     is_missing_evidence: bool = False
     """It is excused by the run's one code for missing evidence, which must identify this gap too."""
-    offer_acceptance: Literal["anywhere", "on_github", "nowhere"] = "anywhere"
+    offer_acceptance: Offer = "anywhere"
     """Where a report suggests accepting it: only where the reader may be unable to follow its advice."""
 
 
@@ -89,3 +91,15 @@ class DecidedFinding(Finding):
     def concerns_change(self) -> bool:
         """Whether it is open, or would be if nobody had accepted it."""
         return self.excused_by in (None, "acceptance")
+
+
+def reasons_of(findings: Iterable[Finding]) -> list[str]:
+    """The findings' reasons. Those that differ only in the judge that they end on become one."""
+    judges_by_words: dict[str, list[str]] = {}
+    for finding in findings:
+        for reason in finding.reasons:
+            words = reason.removesuffix(f"`{finding.judge}`")
+            judges = judges_by_words.setdefault(words, [])
+            if finding.judge and words != reason:
+                judges.append(finding.judge)
+    return [words + named(judges) if judges else words for words, judges in judges_by_words.items()]
