@@ -60,7 +60,8 @@ def time_models(folder: Path) -> None:
     endpoint = Endpoint()
     os.environ |= {"OPENAI_BASE_URL": endpoint.url, "OPENAI_API_KEY": "benchmark"}
     judge = evalbot.load_judge("llm", folder / "evalbot.yml", require_aligned=False)
-    timed("an LLM's first `judge`", lambda: judge.judge(new_traces("first")[0]))
+    [first] = new_traces("first", 1)
+    timed("an LLM's first `judge`", lambda: judge.judge(first))
     ways = {
         "`judge`": lambda: list(map(judge.judge, new_traces("in turn"))),
         "`judge`, cached": lambda: list(map(judge.judge, new_traces("in turn"))),
