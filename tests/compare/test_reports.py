@@ -135,3 +135,12 @@ def test_a_rubric_that_quotes_a_test_trace_is_not_shown(project, model, format):
     set_up(project, model, [*easy(), quoted])
     project.write("new.md", f"Rubric new: fail replies like this: {quoted['output']}")
     assert "read the manual" not in report(project, format).stdout
+
+
+def test_the_table_counts_what_each_variant_fixes_and_breaks(project, model):
+    slips = [
+        trace(f"slip{n}", "fail", mark) for n, mark in enumerate(["fools:old", "fools:new", "fools:new"])
+    ]
+    set_up(project, model, [*easy(), *slips])
+    lines = report(project, "text").stdout.splitlines()
+    assert next(line for line in lines if line.startswith("prompt=new.md")).split()[-2:] == ["1", "2"]

@@ -87,3 +87,13 @@ def test_the_action_alone_uses_the_golden_files_and_the_queue_skips_it(scene):
     assert "on 2 unlabelled traces, this edit passes 1 that failed before, and fails 1." in reports(pull)[0]
     scene.model.requests.clear()
     assert (scene.act(events.merge_group(pull)).exit_code, scene.model.requests) == (0, [])
+
+
+def test_a_rule_without_golden_files_is_compared_and_review_is_not_offered(project):
+    shop = Shop(project)
+    shop.start(CURT, trials=1)
+    shop.store_main()
+    shop.configure({"polite": {"severity": "RISKY", "rule": {"must_not_match": ["BAD", "CURT"]}}}, trials=1)
+    shown = project.cli("trial", "--base", "main").stdout
+    assert "on 10 unlabelled traces, this edit fails 2 that passed before." in shown
+    assert "evalbot review" not in shown

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from evalbot.align.result import Alignment, Cause, DevResult, DoubtfulLabel
-from evalbot.compare.report.traces import conversation_item
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import pluralize
-from evalbot.gate.report.items import place_of
+from evalbot.gate.report.items import case_item, conversation_of, place_of
 from evalbot.report import blocks as b
 
 _HEADER = ["cause", "edit", "mistakes", "fixed", "newly wrong"]
@@ -26,13 +25,13 @@ def dev_section(result: Alignment, dev: DevResult) -> b.Section:
     items = []
     for key, cases in (("broken", dev.broken), ("still_wrong", dev.still_wrong), ("fixed", dev.fixed)):
         for case in cases:
-            item = conversation_item(case, [key])
+            item = case_item(case, [key])
             if case.id in cause_of:
                 item = replace(item, remarks=[*item.remarks, f"cause: {cause_of[case.id]}"])
             items.append(item)
 
     def others() -> Iterator[b.Item]:
-        return (conversation_item(case, ["others"]) for case in dev.others)
+        return (case_item(case, ["others"]) for case in dev.others)
 
     counts_to_open = _counts(dev)
     blocks: list[b.Block] = [
@@ -73,7 +72,7 @@ def _counts(dev: DevResult) -> list[b.Count]:
         b.Count("broken", f"{len(dev.broken):,}", "newly wrong", tone="bad"),
         b.Count("still_wrong", f"{len(dev.still_wrong):,}", "still wrong", tone="warn"),
         b.Count("fixed", f"{len(dev.fixed):,}", "fixed", tone="good"),
-        b.Count("others", f"{len(dev.others):,}", "unchanged"),
+        b.Count("others", f"{len(dev.others):,}", "others"),
     ]
     return [count for count in counts if count.figure != "0"]
 
@@ -93,6 +92,4 @@ def _doubtful_item(label: DoubtfulLabel) -> b.Item:
         remarks.append(f"a copy has the other label: {listed(label.contradicts, 3)}")
     texts = [("writer", label.why), *label.text.items()]
     item = b.Item(label.id, ["doubtful"], remarks=remarks, texts=texts, place=place_of(label).text)
-    if not label.content:
-        return item
-    return replace(item, conversations=[b.Conversation(label.content)])
+    return replace(item, conversations=conversation_of(label))

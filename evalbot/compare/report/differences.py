@@ -16,7 +16,9 @@ _SHOWN_PARTS = ("model", "rubric")
 def differences_section(result: Experiment) -> Iterator[b.Section]:
     """Each change once, the winner's first. A variant that combines several has them in its name."""
     current = next(variant for variant in result.variants if variant.current)
-    variants = [variant for variant in result.variants if variant.saved or len(variant.changes) == 1]
+    variants = [
+        variant for variant in result.variants if variant is not current and len(variant.changes) <= 1
+    ]
     winning_changes = result.winner.changes.items() if result.winner else {}.items()
     variants.sort(key=lambda variant: variant.saved or not variant.changes.items() <= winning_changes)
     blocks = [block for variant in variants for block in _describe(variant, current)]

@@ -14,10 +14,15 @@ def ranking_table(result: Experiment) -> b.Table:
     """A row for each variant, the winner first."""
     variants = result.winner_first
     severities = _severities_in(variants)
+    header = ["variant", "qualifies", *_header(severities)]
     rows: list[list[str | b.Toned]] = []
     for variant in variants:
         rows.append([f"`{variant.name}`", _qualifies(variant, result), *_figures(variant, severities)])
-    return b.Table(["variant", "qualifies", *_header(severities)], rows, text_columns=2)
+    if any(variant.difference for variant in variants):
+        header += ["fixed", "newly wrong"]
+        for row, variant in zip(rows, variants, strict=True):
+            row += _changed_verdicts(variant)
+    return b.Table(header, rows, text_columns=2)
 
 
 def sweep_section(sweep: Sweep) -> b.Section:
@@ -39,6 +44,13 @@ def _qualifies(variant: VariantResult, result: Experiment) -> b.Toned:
     if variant is result.winner:
         return b.Toned("chosen", "good")
     return b.Toned("yes")
+
+
+def _changed_verdicts(variant: VariantResult) -> list[str]:
+    """How many of the current judge's mistakes it fixes, and how many new ones it makes."""
+    if variant.difference is None:
+        return [_UNKNOWN, _UNKNOWN]
+    return [f"{len(variant.difference.fixed):,}", f"{len(variant.difference.broken):,}"]
 
 
 def _severities_in(rows: Sequence[_Row]) -> list[Severity]:

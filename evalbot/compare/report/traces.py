@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from evalbot.compare.report.recommendation import difference_in_words
 from evalbot.compare.result import Applied, Experiment, VariantResult
@@ -12,14 +11,6 @@ from evalbot.gate.report.items import case_item, problem_item
 from evalbot.gate.result.judge import Case
 from evalbot.gate.result.parts import Matrix
 from evalbot.report import blocks as b
-
-
-def conversation_item(case: Case, keys: Sequence[str] = ()) -> b.Item:
-    """A golden trace in a list, which a page opens as a conversation."""
-    item = case_item(case, keys)
-    if not case.content:
-        return item
-    return replace(item, conversations=[b.Conversation(case.content, case.locations)])
 
 
 def variant_details(result: Experiment) -> b.Drawing:
@@ -36,8 +27,8 @@ def applied_section(result: Experiment, applied: Applied) -> b.Section:
     """What was written, and how the winner does on `test`."""
     on_test: b.Block = b.Paragraph("No `test` trace has a verdict.")
     if applied.test:
-        items = [conversation_item(case, ["wrong"]) for case in applied.test_mistakes]
-        items += map(conversation_item, applied.test_agreements)
+        items = [case_item(case, ["wrong"]) for case in applied.test_mistakes]
+        items += map(case_item, applied.test_agreements)
         matrix = _matrix(result, applied.test, applied.test_mistakes)
         on_test = b.Explorer([b.Paragraph("On `test`:"), matrix], items, {"wrong": "Mistakes on test"})
     return b.Section("After applying", [b.Bullets(list(_what_was_applied(applied))), on_test], applied.status)
@@ -91,10 +82,10 @@ def _remarks(variant: VariantResult) -> Iterator[str]:
 
 
 def _explorer(variant: VariantResult, blocks: Sequence[b.Block]) -> b.Explorer:
-    items = {case.id: conversation_item(case) for case in (*variant.disagreements, *variant.agreements)}
+    items = {case.id: case_item(case) for case in (*variant.disagreements, *variant.agreements)}
     if variant.difference:
-        items |= {shift.id: conversation_item(shift, ["broken"]) for shift in variant.difference.broken}
-        items |= {shift.id: conversation_item(shift, ["fixed"]) for shift in variant.difference.fixed}
+        items |= {shift.id: case_item(shift, ["broken"]) for shift in variant.difference.broken}
+        items |= {shift.id: case_item(shift, ["fixed"]) for shift in variant.difference.fixed}
     titles = {"broken": "What it newly gets wrong", "fixed": "What it fixes"}
     return b.Explorer(blocks, [*items.values(), *map(problem_item, variant.problems)], titles)
 

@@ -1,7 +1,6 @@
 """A judge's matrix with its small print, and the lists of the traces behind its counts."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from evalbot.core.vocabulary import SEVERITY_MEANINGS, Status, pluralize
@@ -12,7 +11,6 @@ from evalbot.gate.result.judge import Case, JudgeResult
 from evalbot.gate.result.probe import probes_in_words
 from evalbot.report import blocks as b
 from evalbot.report.destination import Destination
-from evalbot.traces.conversation import as_turns
 
 
 class _Group(NamedTuple):
@@ -72,7 +70,7 @@ def explorer(judge: JudgeResult, status: Status, destination: Destination) -> b.
         others = [case for case in judge.agreements or () if case.id not in listed]
         # Held-out traces have nothing to read, so they come last.
         others.sort(key=lambda case: case.held_out)
-        return (_golden_item(case, (), destination) for case in others)
+        return (case_item(case, (), destination) for case in others)
 
     titles = _list_titles(judge, groups)
     return b.Explorer(blocks, items, titles, _first_to_open(judge, groups), page_items=agreements)
@@ -119,19 +117,11 @@ def _items(judge: JudgeResult, groups: Groups, destination: Destination) -> Iter
             keys.append(group)
         if case.severity and group != "broken":
             keys.append("mistakes")
-        yield _golden_item(case, keys, destination)
+        yield case_item(case, keys, destination)
     # Of these, such as the removed traces, the result has only the id.
     yield from (b.Item(id, [key]) for id, key in group_of.items())
     yield from (problem_item(problem, "errors", destination) for problem in judge.problems)
     yield from (problem_item(leak, "leaked", destination) for leak in judge.leaked)
-
-
-def _golden_item(case: Case, keys: Sequence[str], destination: Destination) -> b.Item:
-    """A golden trace. A page draws one that has turns as a conversation, and opens it where it failed."""
-    item = case_item(case, keys, destination)
-    if not any(map(as_turns, case.content.values())):
-        return item
-    return replace(item, conversations=[b.Conversation(case.content, case.locations)])
 
 
 def _listed_cases(judge: JudgeResult) -> list[Case]:

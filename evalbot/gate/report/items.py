@@ -9,8 +9,9 @@ from evalbot.core.vocabulary import CELL_NAMES
 from evalbot.gate.result import GateResult
 from evalbot.gate.result.judge import Case, Shift
 from evalbot.gate.result.parts import Problem, Quoted
-from evalbot.report.blocks import Item
+from evalbot.report.blocks import Conversation, Item
 from evalbot.report.destination import Destination
+from evalbot.traces.conversation import as_turns
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,15 @@ def case_item(case: Case, keys: Sequence[str] = (), destination: Destination | N
         texts=(("reasoning", case.reasoning), ("reasoning before", reasoning_before), *case.text.items()),
         place=place.text,
         url=place.url,
+        conversations=conversation_of(case),
     )
+
+
+def conversation_of(trace: Quoted) -> list[Conversation]:
+    """The trace as a page draws it if it has turns, opened where it failed. Otherwise nothing."""
+    if not any(map(as_turns, trace.content.values())):
+        return []
+    return [Conversation(trace.content, trace.locations)]
 
 
 def problem_item(problem: Problem, key: str = "errors", destination: Destination | None = None) -> Item:

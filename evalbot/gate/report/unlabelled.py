@@ -5,7 +5,9 @@ import shlex
 from collections.abc import Iterator
 
 from evalbot.core.vocabulary import pluralize
-from evalbot.gate.report.items import Reader, checks_of, place_of, withheld_remark
+from evalbot.gate.report.items import Reader, checks_of, conversation_of, place_of, withheld_remark
+from evalbot.gate.result import judge_named
+from evalbot.gate.result.judge import JudgeResult
 from evalbot.gate.result.unlabelled import ChangedVerdict, UnlabelledChanges
 from evalbot.report import blocks as b
 
@@ -15,7 +17,7 @@ def unlabelled_summary(reader: Reader) -> Iterator[b.Block]:
     edits = reader.result.unlabelled or []
     is_dry_run = reader.result.usage.planned_calls is not None
     lines = [_in_words(edit, is_dry_run=is_dry_run) for edit in edits]
-    if any(map(_changed_count, edits)):
+    if any(_changed_count(edit) and _takes_labels(judge_named(reader.result, edit.judge)) for edit in edits):
         lines.append(_how_to_label(reader))
     if len(edits) == 1:
         yield b.Paragraph(" ".join(lines))
@@ -46,6 +48,11 @@ def unlabelled_sections(reader: Reader, *, fold: bool) -> Iterator[b.Block]:
 
 def _changed_count(edit: UnlabelledChanges) -> int:
     return len(edit.now_pass) + len(edit.now_fail)
+
+
+def _takes_labels(judge: JudgeResult) -> bool:
+    """Whether `review` asks about the judge: it has golden files, and no other judge gives its labels."""
+    return bool(judge.counted or judge.unlabelled) and not judge.reference
 
 
 def _in_words(edit: UnlabelledChanges, *, is_dry_run: bool) -> str:
@@ -80,8 +87,11 @@ def _how_to_label(reader: Reader) -> str:
         return f"{purpose} {review}"
     # The list that `review` reads is in the cache of the machine that made it.
     commands = [f"{reader.run} --base {shlex.quote(_abbreviated(result.base.ref))}"]
-    if result.trial and any(edit.from_product for edit in result.unlabelled or []):
+    has_product_traces = any(edit.from_product for edit in result.unlabelled or [])
+    if has_product_traces and result.trial:
         commands.insert(0, reader.command("trial"))
+    elif has_product_traces:
+        commands[0] += " --traces PATH"
     return f"{purpose} run `{' && '.join(commands)}` on this branch, and {review}"
 
 
@@ -102,7 +112,4 @@ def _item(trace: ChangedVerdict, key: str, reader: Reader) -> b.Item:
     place = place_of(trace, reader.destination if trace.is_golden else None)
     texts = [("reasoning", trace.reasoning), ("reasoning before", trace.reasoning_before)]
     texts += trace.text.items()
-    conversations = []
-    if trace.content:
-        conversations.append(b.Conversation(trace.content, trace.locations))
-    return b.Item(trace.id, [key], (), remarks, texts, place.text, place.url, conversations)
+    return b.Item(trace.id, [key], (), remarks, texts, place.text, place.url, conversation_of(trace))
