@@ -52,6 +52,8 @@ class TrialRun:
         """Whether there is a base to set the head beside. A run that stopped before that compares nothing."""
         if not self.summary.not_run:
             return self.summary.compared_cases > 0
+        if self.summary.stopped_by == "crash":
+            return any(_has_finished(case.base) for case in self.cases)
         return any(_has_finished(case.base) and _has_finished(case.head) for case in self.cases)
 
 

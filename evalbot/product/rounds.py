@@ -86,13 +86,15 @@ class Rounds:
         while True:
             self._complete_round(comparison)
             tally = self._tally(comparison)
-            if comparison.on_head.cannot_run or is_worse(self.checkpoint, tally.tests):
-                if not comparison.rests_on_stored_base:
-                    return
+            on_head = comparison.on_head
+            would_block = on_head.cannot_run or is_worse(self.checkpoint, tally.tests)
+            if would_block and comparison.rests_on_stored_base:
                 # The provider may have changed since the base was stored, or be down.
                 comparison.base_used = "pooled"
                 continue
-            if self._follow_up_and_stop(comparison, tally):
+            if on_head.cannot_run:
+                raise Stopped.after(on_head.first_trial, "crash", "Only the base's trials finished")
+            if would_block or self._follow_up_and_stop(comparison, tally):
                 return
             comparison.rounds += 1
 

@@ -60,7 +60,7 @@ def test_one_code_accepts_a_case_that_is_both_fatal_and_broken(shop):
     shop.start(judges={"polite": RULE["polite"] | {"severity": "FATAL"}}, cases=8, trials=2)
     shop.script(failing("c1"))
     findings = shop.against_main().json["findings"]
-    assert [finding["kind"] for finding in findings] == ["product_fatal", "broken_case"]
+    assert [finding["kind"] for finding in findings] == ["product_fatal"]
     assert shop.against_main("--accept", findings[0]["acceptance"]["code"]).exit_code == 0
 
 
