@@ -72,7 +72,7 @@ def try_product(project: Project, plan: TrialPlan, options: TrialOptions, caller
             summary = run_and_summarise(plan, rounds, options.warn)
     if summary.stopped_by == "dry_run":
         summary.not_run = _planned_runs_in_words(rounds)
-        judges.plan_calls(rounds.runs_to_reach(rounds.checkpoint.rounds))
+        judges.plan_calls(rounds.fewest_runs_left())
     summary.own_changes = _own_changes(project, plan)
     run = TrialRun(summary, rounds.cases(), judges.outcomes)
     if not caller.dry_run:
@@ -181,9 +181,8 @@ def _run_settings(project: Project, plan: TrialPlan, options: TrialOptions) -> R
 
 
 def _planned_runs_in_words(rounds: Rounds) -> str:
-    checkpoint = rounds.checkpoint
-    fewest = rounds.runs_to_reach(checkpoint.rounds)
-    most = rounds.runs_to_reach(checkpoint.most_rounds)
+    fewest = rounds.fewest_runs_left()
+    most = rounds.most_runs_left()
     if not fewest:
         return "The rounds so far are stored, but some cases, or the base, would be run again."
     words = f"The product would be run {pluralize(fewest, 'time')}"

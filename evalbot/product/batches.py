@@ -83,7 +83,9 @@ def run_rounds(run: RunBatch, title: str, groups: Sequence[CasesOnSide], rounds:
             side.forget(latest)
             lost += latest
     if lost:
-        raise Stopped.after(lost[0], "outage", "No trial of a whole round finished, though earlier ones had")
+        raise Stopped.after(
+            lost[0], "outage", "As in an outage, a version that ran before now finishes nothing"
+        )
 
 
 def retry_unfinished(run: RunBatch, groups: Sequence[CasesOnSide], most_trials: int) -> None:

@@ -14,7 +14,14 @@ from evalbot.product.comparison import Comparison, traces_of
 from evalbot.product.follow_ups import follow_up, newly_failing
 from evalbot.product.side import LoadedTrial, Side
 from evalbot.product.tally import CountVerdicts, Tally
-from evalbot.stats.stopping import Checkpoint, clearly_differ, confirms_regression, is_worse, may_pass_early
+from evalbot.stats.stopping import (
+    Checkpoint,
+    clearly_differ,
+    confirms_regression,
+    fewest_rounds_of_a_pass,
+    is_worse,
+    may_pass_early,
+)
 
 # More broken cases than this soon show in the rate, which costs less than following each up.
 _MOST_EARLY_FOLLOW_UPS = 2
@@ -63,8 +70,18 @@ class Rounds:
         """How many of the trials that count came from the store."""
         return sum(not trial.is_new for trials in self._trials_by_case_and_side() for trial in trials)
 
-    def runs_to_reach(self, rounds: int) -> int:
-        """The runs that this round still needs, without follow-ups and without a fresh base."""
+    def fewest_runs_left(self) -> int:
+        """The runs that a pass still needs, if no case is followed up and no stored base is run again."""
+        if self._comparison is None:
+            return self.most_runs_left()
+        fewest = fewest_rounds_of_a_pass(len(self._comparison.cases), self._most)
+        return self._runs_to_reach(max(fewest, self._comparison.rounds))
+
+    def most_runs_left(self) -> int:
+        """The same, if the answer takes every round."""
+        return self._runs_to_reach(self._most)
+
+    def _runs_to_reach(self, rounds: int) -> int:
         runs = sum(self._most - len(self._alone.trials(case)) for case in self._alone.cases)
         for trials in self._compared_trials():
             runs += max(rounds - len(trials), 0)

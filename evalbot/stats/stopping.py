@@ -6,7 +6,7 @@ follow-ups, the early rounds and the last one. Stopping early for a pass can onl
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import log, sqrt
+from math import ceil, log, sqrt
 from statistics import NormalDist
 
 from evalbot.stats.regression import LEVEL, CaseCounts, family_levels, permutation_p
@@ -68,9 +68,13 @@ def is_worse(checkpoint: Checkpoint, tests: Sequence[Test]) -> bool:
     return any(significance.is_significant for significance in family_levels(tests, checkpoint.level))
 
 
+def fewest_rounds_of_a_pass(cases: int, most_rounds: int) -> int:
+    return min(ceil(_FEWEST_TRIALS_OF_AN_EARLY_PASS / cases), most_rounds)
+
+
 def may_pass_early(checkpoint: Checkpoint, tests: Sequence[Test], cases: int, base_rounds: int) -> bool:
     """Whether the trials so far rule out, on every judge, a regression that all the rounds would catch."""
-    if cases * checkpoint.rounds < _FEWEST_TRIALS_OF_AN_EARLY_PASS:
+    if checkpoint.rounds < fewest_rounds_of_a_pass(cases, checkpoint.most_rounds):
         return False
     informative = [test for test in tests if any(case.is_mixed for case in test)]
     bound = _futility_bound(checkpoint, base_rounds, len(informative))

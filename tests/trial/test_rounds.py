@@ -301,8 +301,8 @@ def test_a_dry_run_counts_runs_and_calls_and_makes_none(shop, model):
 
     outcome = shop.against_main("--dry-run")
     assert (outcome.exit_code, outcome.runs, model.requests) == (3, 0, [])
-    assert "20 times, or up to 80" in outcome.json["trial"]["not_run"]
-    assert outcome.json["usage"]["planned_calls"] == 20
+    assert "40 times, or up to 80" in outcome.json["trial"]["not_run"]
+    assert outcome.json["usage"]["planned_calls"] == 40
 
 
 def test_a_dry_run_beside_a_stored_base_says_only_what_it_would_run(shop, project):
