@@ -83,9 +83,8 @@ def run_rounds(run: RunBatch, title: str, groups: Sequence[CasesOnSide], rounds:
             side.forget(latest)
             lost += latest
     if lost:
-        raise Stopped.after(
-            lost[0], "outage", "As in an outage, a version that ran before now finishes nothing"
-        )
+        what_happened = "As in an outage, a version that ran before now finishes nothing"
+        raise Stopped.after(lost[0], "outage", what_happened)
 
 
 def retry_unfinished(run: RunBatch, groups: Sequence[CasesOnSide], most_trials: int) -> None:

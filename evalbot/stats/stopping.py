@@ -22,9 +22,9 @@ _MISS_WITH_BOTH_TO_RUN = 0.02
 # Fewer trials than this would all pass one time in twenty, though the product fails 15% of its trials.
 _FEWEST_TRIALS_OF_AN_EARLY_PASS = 20
 
-_DRIFT_LEVEL = 0.025
+_DRIFT_LEVEL = 0.01
 # However far a provider has moved under a stored base, that blocks a harmless change at most this often.
-_FRESH_BASE_LEVEL = 0.05
+_FRESH_BASE_LEVEL = 0.1
 
 # A case that has broken may still get a verdict to the contrary this often, since judges err.
 _CONTRARY_SHARE = 0.05

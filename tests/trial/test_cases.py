@@ -32,6 +32,9 @@ def exchange(shop, project, tmp_path):
             printed if isinstance(printed, str) else json.dumps(printed, indent=1)
         )
         shop.start(f'printf %s "$case" > {tmp_path}/got; cat {tmp_path}/printed', trials=1)
+        if "answer" in row:
+            rule = {"field": "answer", "must_not_match": "BAD"}
+            shop.configure({"polite": {"severity": "RISKY", "rule": rule}}, trials=1)
         project.traces("cases.jsonl", [{"id": "c"} | row])
         shop.trial()
         got = json.loads((tmp_path / "got").read_text())
