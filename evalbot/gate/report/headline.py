@@ -25,10 +25,9 @@ def obstacles(result: GateResult) -> list[str]:
     """Everything that stands between this change and a pass, or else the evidence that a pass did without."""
     findings = [finding for finding in result.findings if _is_obstacle(finding)]
     on_product = reasons_of(finding for finding in findings if finding.about == "product")
-    lines = [reason for reason in on_product if reason.endswith(".")]
-    clauses = [reason for reason in on_product if reason not in lines]
-    if clauses:
-        lines.append(f"The product's outputs: {'; '.join(clauses)}.")
+    lines = []
+    if on_product:
+        lines.append(f"The product's outputs: {'; '.join(on_product)}.")
     on_judges = []
     for judge in worst_first(result):
         own = [each for each in findings if each.about == "judge" and each.judge == judge.name]

@@ -57,7 +57,7 @@ class Finding(Part):
     headline: str
     """Follows "Blocked: " or "Undecided: " in the report's title."""
     reasons: list[str]
-    """The details. A report puts the judge or the product before a clause, but not before a sentence."""
+    """The details. A report puts the judge's name before them, or says that they are the product's."""
     traces: list[str] = Field(default_factory=list)
     """The ids of the traces to read first."""
     advice: list[Advice] = Field(default_factory=list)
