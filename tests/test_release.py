@@ -1,7 +1,9 @@
-"""The release workflow's last step, run against a repository on disk."""
+"""What a release depends on."""
 
 import os
+import re
 import subprocess
+import tomllib
 
 from ruamel.yaml import YAML
 
@@ -29,3 +31,16 @@ def test_a_released_tag_pulls_the_image_and_is_never_moved(project, tmp_path_fac
     assert release(IMAGE).returncode == 0
     assert b"already exists" in release("ghcr.io/acme/other").stderr
     assert (image_at("v1.2.3"), image_at("main")) == (f"docker://{IMAGE}", "Dockerfile")
+
+
+def test_each_library_of_the_image_has_a_wheel_for_arm64():
+    """The image installs only wheels, and no test here can build it for that processor."""
+    packages = {each["name"]: each for each in tomllib.loads((ROOT / "uv.lock").read_text())["package"]}
+    needed = ["evalbot"]
+    for name in needed:
+        dependencies = [each["name"] for each in packages[name].get("dependencies", [])]
+        needed += [each for each in dependencies if each not in needed]
+    fits = re.compile(r"-none-any|-(cp311-cp311|cp3(\d|10|11)-abi3)-.*manylinux[^-]*aarch64")
+    wheels = {name: [wheel["url"] for wheel in packages[name]["wheels"]] for name in needed[1:]}
+    assert [name for name, urls in wheels.items() if not any(map(fits.search, urls))] == []
+    assert "linux/arm64" in (ROOT / ".github/workflows/release.yml").read_text()

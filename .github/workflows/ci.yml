@@ -18,15 +18,32 @@ jobs:
           persist-credentials: false
       - run: make lint test demo
 
-  action:
+  # These two jobs gate the agent example with this commit's own actions. Its judges need no key.
+  trial:
     runs-on: ubuntu-latest
     timeout-minutes: 10
     steps:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - name: Gate the example with this commit's own Action
-        uses: ./ # zizmor: ignore[self-repository] actionlint does not accept `$/` yet
+      - uses: ./trial # zizmor: ignore[self-repository] actionlint does not accept `$/` yet
         with:
-          config: examples/support/evalbot.yml
+          config: examples/agent/evalbot.yml
+
+  action:
+    needs: trial
+    if: ${{ always() }}
+    permissions:
+      actions: read # the first job's trials
+      contents: read
+      pull-requests: read # acceptances
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: ./ # zizmor: ignore[self-repository] actionlint does not accept `$/` yet
+        with:
+          config: examples/agent/evalbot.yml
           comment: false

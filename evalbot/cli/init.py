@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from evalbot.cli import options
+from evalbot.init.endpoints import DEFAULT_CLAUDE_MODEL
 from evalbot.init.scaffold import InitRequest, Scaffold, scaffold
 from evalbot.init.starter import without_docs
 from evalbot.init.workflows import UNKNOWN_OWNER
@@ -24,7 +25,11 @@ def _not_blank(context: click.Context, option: click.Parameter, value: str | Non
 
 @click.command()
 @options.config
-@click.option("--model", callback=_not_blank, help=f"The model that judges.  [default: {DEFAULT_MODEL}]")
+@click.option(
+    "--model",
+    callback=_not_blank,
+    help=f"The model that judges.  [default: {DEFAULT_MODEL}, or {DEFAULT_CLAUDE_MODEL} for Anthropic's key]",
+)
 @click.option(
     "--command",
     "product_command",
@@ -47,7 +52,7 @@ def command(
     for path in done.written:
         click.echo(f"Wrote {path.as_posix()}")
     for path in done.kept:
-        click.echo(f"Kept {path.as_posix()}, which is not what `init` would write.")
+        click.echo(f"Kept {path.as_posix()}, which was edited or is from another version.")
     if done.kept:
         click.echo(f"To replace what was kept, run: evalbot init{config_option} --overwrite")
     if done.written:
@@ -64,7 +69,10 @@ def _next_steps(done: Scaffold, config_option: str) -> list[str]:
     required = workflows.endpoints.required
     steps = []
     if done.is_new:
-        steps.append(f"Set {required[0]}, then run: evalbot run{config_option}")
+        unset = [name for name in required if not os.environ.get(name)]
+        if unset:
+            steps.append(f"Set {' and '.join(unset)}.")
+        steps.append(f"Measure the sample judge: evalbot run{config_option}")
         steps.append("Replace the sample rubric and traces with your own. `evalbot review` helps you label.")
     if done.is_new and product:
         steps.append(f"Try your product on the cases: evalbot trial{config_option}")
@@ -74,6 +82,7 @@ def _next_steps(done: Scaffold, config_option: str) -> list[str]:
     if workflows.owner == UNKNOWN_OWNER:
         steps.append(f"In the workflows, replace {UNKNOWN_OWNER} with the account that hosts evalbot.")
     secrets = dict.fromkeys([*required, *workflows.product_variables])
-    steps.append(f"On GitHub, add these to the repository's Actions secrets: {', '.join(secrets)}")
+    if secrets:
+        steps.append(f"On GitHub, add these to the repository's Actions secrets: {', '.join(secrets)}")
     steps.append(f"Commit everything, .evalbot/records/ too, and make `{workflows.name}` a required check.")
     return steps

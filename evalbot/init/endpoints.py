@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from evalbot.config.schema import Config
-from evalbot.llm.endpoints import Endpoint
+from evalbot.llm.endpoints import DEFAULT_MODEL, Endpoint
 
 # How the Action's inputs start, for the endpoints that have inputs. The others take variables.
 _INPUT_PREFIXES = {"OPENAI": "", "ANTHROPIC": "anthropic-"}
+DEFAULT_CLAUDE_MODEL = "claude-haiku-5-5"
 
 
 @dataclass
 class WorkflowEndpoints:
+    """How a workflow's step passes the judges' keys and addresses."""
+
     inputs: dict[str, str] = field(default_factory=dict)
     """The Action's inputs, each with the expression that gives its value."""
     variables: dict[str, str] = field(default_factory=dict)
@@ -20,8 +23,19 @@ class WorkflowEndpoints:
     """The secrets that the repository must have for the judges to work there as they do on this machine."""
 
 
+def default_model(environ: Mapping[str, str]) -> str:
+    """The model for a new config: one that this machine's key can reach."""
+    uses_openai = environ.get("OPENAI_API_KEY") or environ.get("OPENAI_BASE_URL")
+    if environ.get("ANTHROPIC_API_KEY") and not uses_openai:
+        return DEFAULT_CLAUDE_MODEL
+    return DEFAULT_MODEL
+
+
 def workflow_endpoints(config: Config, environ: Mapping[str, str]) -> WorkflowEndpoints:
-    """A key always comes with its address. Without that, another provider's key would go to OpenAI."""
+    """What a workflow passes for this config's judges.
+
+    A key always comes with its address. Without that, another provider's key would go to OpenAI.
+    """
     here = _endpoints(config, environ)
     passed = WorkflowEndpoints()
     # A Claude model that this machine reaches through a gateway may be reached directly on GitHub.
@@ -37,6 +51,8 @@ def workflow_endpoints(config: Config, environ: Mapping[str, str]) -> WorkflowEn
         if environ.get(endpoint.headers_variable):
             passed.variables[endpoint.headers_variable] = secret(endpoint.headers_variable)
 
+    if not any(judge.asks_model for judge in config.judges.values()):
+        return passed
     for prefix, endpoint in sorted(here.items()):
         passed.required.append(endpoint.key_variable)
         if environ.get(endpoint.url_variable) or prefix not in _INPUT_PREFIXES:

@@ -12,15 +12,16 @@ from evalbot.core.errors import InputError, listed
 from evalbot.files.atomic import write_atomically
 from evalbot.files.git import LocalGit, in_repository
 from evalbot.files.tree import Unreachable
-from evalbot.init.endpoints import workflow_endpoints
+from evalbot.init.endpoints import default_model, workflow_endpoints
 from evalbot.init.starter import starter_files
 from evalbot.init.workflows import FOLDER, UNKNOWN_OWNER, Workflows, owner_in
-from evalbot.llm.endpoints import DEFAULT_MODEL
 from evalbot.pipeline.project import Project
 
 
 @dataclass(frozen=True)
 class InitRequest:
+    """The options of `evalbot init`."""
+
     config: Path
     model: str | None = None
     command: str | None = None
@@ -49,7 +50,8 @@ def scaffold(request: InitRequest, environ: Mapping[str, str]) -> Scaffold:
     config_file = Path(os.path.normpath(request.config))
     is_new = not config_file.exists()
     if is_new:
-        texts = starter_files(config_file, from_root, request.model or DEFAULT_MODEL, request.command)
+        model = request.model or default_model(environ)
+        texts = starter_files(config_file, from_root, model, request.command)
         _require_absent(list(texts))
         config = load_config(parse_yaml(texts[config_file], config_file.as_posix()))
     else:

@@ -21,6 +21,8 @@ _USES_EVALBOT = re.compile(r"uses: *(?P<owner>[\w.-]+)/evalbot(?:/trial)?@")
 
 @dataclass(frozen=True)
 class Workflows:
+    """All that the two workflows depend on."""
+
     config: PurePosixPath
     """The config's path from the repository's root."""
     endpoints: WorkflowEndpoints

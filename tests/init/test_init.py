@@ -100,6 +100,17 @@ def test_a_claude_model_gets_anthropics_key_and_never_as_openais(project):
         assert "vars.ANTHROPIC_BASE_URL" in step["with"]["anthropic-base-url"]
 
 
+def test_a_user_with_only_anthropics_key_gets_a_first_run_and_its_workflow(project, claude):
+    said = init(project, env={})
+    assert "Set " not in said and "OPENAI" not in said + project.read(GATE) + project.read(BOT)
+    assert project.cli("run").exit_code in (0, 1) and claude.requests
+
+
+def test_no_key_is_asked_for_where_no_judge_needs_one(project):
+    project.config(RULE)
+    assert "secrets" not in init(project)
+
+
 def test_a_gateway_on_this_machine_is_asked_for_on_github_too(project):
     said = init(project, "--model", "claude-haiku-5-5", env={})
     assert "secrets: OPENAI_API_KEY, OPENAI_BASE_URL" in said
@@ -147,3 +158,4 @@ def test_every_example_passes_an_address_with_each_key_and_notices_a_new_base(pa
         assert workflow["on"]["pull_request"]["types"] == ["opened", "synchronize", "reopened", "edited"]
         assert "github.event.action != 'edited'" in workflow["concurrency"]["cancel-in-progress"]
         assert "edited" not in str(workflow["jobs"])
+        assert "github.sha" in workflow["concurrency"]["group"]
