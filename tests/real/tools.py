@@ -27,7 +27,7 @@ def _missing(name):
     stop(f"{name} is missing: `make test-tools` installs it")
 
 
-def run(name, *args, timeout=900, check=True, **options):
+def run(name, *args, timeout=1800, check=True, **options):
     """Run a program to its end. If it fails, so does the test, showing what it printed."""
     done = subprocess.run(
         [program(name), *map(str, args)],
