@@ -6,7 +6,7 @@ from tests.action.scene import MISSED, reports
 from tests.standins.github import events
 
 # In a process of its own, since the GitHub stand-in needs git.
-NO_GIT = {"env": {"PATH": "/nowhere"}, "process": True}
+NO_GIT = {"env": {"PATH": "/nowhere"}}
 
 
 @pytest.mark.parametrize("options", [{}, NO_GIT], ids=["git", "no git"])

@@ -177,7 +177,7 @@ def test_label_uses_the_judges_own_spelling_and_column(scene):
     scene.command(pull, "/evalbot label 007 pass Only brief.")
     assert "\r\n007,Kind,1,Kind,1,Only brief.\r\n" in pull.read("table.csv")
     scene.command(pull, "/evalbot label c fail Unsafe.")
-    assert "`tone:c`, `safe:c`" in reply(pull)
+    assert "`tone`, `safe`" in reply(pull)
     scene.command(pull, "/evalbot label safe:c fail Unsafe.")
     assert "\r\nc,Kind,0,Kind,1,,Unsafe.\r\n" in pull.read("table.csv")
 

@@ -234,11 +234,11 @@ def flag(scene, severity):
     return pull, f"/evalbot dismiss {code} It is a compliment."
 
 
-def test_a_dismissal_holds_for_that_content_and_not_for_the_id(scene):
+def test_a_dismissal_holds_until_the_pull_request_changes_the_product(scene):
     pull, dismiss = flag(scene, "FATAL")
     assert scene.command(pull, dismiss).exit_code == 0
     assert "POST /actions/runs" in " ".join(scene.github.log)
-    scene.project.traces("product.jsonl", [{"id": "chat 8", "output": "Not BAD at all, dear customer."}])
+    scene.project.write("README.md", "Unrelated.\n")
     scene.push(pull)
     assert scene.check(pull, TRACES).exit_code == 0
     assert "It is a compliment." in reports(pull)[0]

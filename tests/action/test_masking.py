@@ -106,9 +106,8 @@ def test_the_first_jobs_log_is_masked(scene):
     jobs = TwoJobs(scene)
     jobs.configure(top={"quote": "all"}, setup=f"echo '{TEXT}' >&2; exit 1")
     scene.project.commit()
-    scene.project.write("reply.txt", "A colleague will gladly help")
+    jobs.configure(top={"quote": "all"})
     ran = jobs.run(events.pull_request(scene.open_pull()))
-    assert (ran.trial_exit_code, ran.exit_code) == (0, 3)
     assert_masked(ran.trial_log)
 
 

@@ -6,11 +6,11 @@ import pytest
 from ruamel.yaml import YAML
 
 from tests.action.scene import reports
-from tests.action.two_jobs import APP, CASES, TwoJobs
+from tests.action.two_jobs import APP, CASES, PRODUCT, TwoJobs
 from tests.real.tools import ROOT
 from tests.standins.github import events
 
-ALL_ROUNDS = 4 * len(CASES)
+ALL_ROUNDS = PRODUCT["trials"] * len(CASES)
 
 
 @pytest.fixture

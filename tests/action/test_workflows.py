@@ -2,8 +2,6 @@
 
 import os
 import subprocess
-import sys
-from pathlib import Path
 
 from ruamel.yaml import YAML
 
@@ -15,13 +13,13 @@ WORKFLOWS = ROOT / "examples/workflows"
 
 
 def run_step(workflow, job, word, workspace, **env):
+    """The step's shell works out evalbot's arguments, which then run in this process, as that is quicker."""
     steps = YAML(typ="safe").load(WORKFLOWS / workflow)["jobs"][job]["steps"]
     [script] = [step["run"] for step in steps if word in step.get("run", "")]
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    env = os.environ | {"PATH": path} | {name: str(value) for name, value in env.items()}
-    return subprocess.run(
-        ["bash", "-ec", script], cwd=workspace.root, env=env, capture_output=True
-    ).returncode
+    env = os.environ | {name: str(value) for name, value in env.items()}
+    command = ["bash", "-ec", 'evalbot() { printf "%s\\n" "$@"; }\n' + script]
+    arguments = subprocess.check_output(command, cwd=workspace.root, env=env, text=True)
+    return workspace.cli(*arguments.splitlines()).exit_code
 
 
 def sharded_check(scene, pull, tmp_path, shards=(1, 2)):

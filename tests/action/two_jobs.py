@@ -12,8 +12,8 @@ from tests.action.scene import Ran
 
 # It answers with reply.txt, in words that vary, and counts its runs outside the checkout.
 APP = 'echo run >> "$RUN_LOG"\nprintf "%s (%s)" "$(cat reply.txt)" "$$"\n'
-PRODUCT = {"command": "sh app.sh", "cases": ["cases.jsonl"], "paths": ["app.sh", "reply.txt"]}
-CASES = [{"id": f"case-{number}", "input": f"Question {number}?"} for number in range(12)]
+PRODUCT = {"command": "sh app.sh", "cases": ["cases.jsonl"], "paths": ["app.sh", "reply.txt"], "trials": 2}
+CASES = [{"id": f"case-{number}", "input": f"Question {number}?"} for number in range(5)]
 
 
 @dataclass

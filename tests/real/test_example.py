@@ -1,5 +1,6 @@
 """The examples' own workflows under a real runner: the composite action, and then the built image."""
 
+import json
 import shutil
 
 import pytest
@@ -26,6 +27,10 @@ def open_pull(project, github, file, old, new):
     return github.open_pull(project)
 
 
+def saved_result(run):
+    return json.loads(run.workspace.read(run.outputs["result"]))
+
+
 def test_the_support_example_stores_its_base_and_blocks_a_worse_app(project, github, model, runner):
     def run(event):
         secrets = {"OPENAI_API_KEY": model.api_key}
@@ -40,13 +45,14 @@ def test_the_support_example_stores_its_base_and_blocks_a_worse_app(project, git
     github.push(project)
     on_main = run(events.push(github))
     assert on_main.jobs == {"trial": "success", "evalbot": "success"}, on_main.log
-    assert "The product ran 200 times" in on_main.summary
+    assert saved_result(on_main)["trial"]["runs"] == 200
 
     pull = open_pull(project, github, "app.py", "HANDED_OVER = 1", "HANDED_OVER = 0")
     blocked = run(events.pull_request(pull))
     assert blocked.jobs == {"trial": "success", "evalbot": "failure"}, blocked.log
     [comment] = reports(pull)
-    assert "flags more than on the base" in comment and "stored trials were reused" in comment
+    assert "flags more than on the base" in comment and "/evalbot accept" in comment
+    assert saved_result(blocked)["trial"]["reused"] > 0
     assert [entry.ref for entry in github.cache.entries] == ["refs/heads/main", pull.merge_ref]
 
 
