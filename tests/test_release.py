@@ -35,7 +35,9 @@ def test_a_released_tag_pulls_the_image_and_is_never_moved(project, tmp_path_fac
 
 def test_each_library_of_the_image_has_a_wheel_for_arm64():
     """The image installs only wheels, and no test here can build it for that processor."""
-    packages = {each["name"]: each for each in tomllib.loads((ROOT / "uv.lock").read_text())["package"]}
+    locked = tomllib.loads((ROOT / "uv.lock").read_text())["package"]
+    # Where the lock has several versions, the first is for the oldest Python, which the image has.
+    packages = {each["name"]: each for each in reversed(locked)}
     needed = ["evalbot"]
     for name in needed:
         dependencies = [each["name"] for each in packages[name].get("dependencies", [])]

@@ -9,6 +9,7 @@ from typing import cast, get_args
 from evalbot.core.errors import InputError, suggest
 from evalbot.core.vocabulary import Verify
 from evalbot.gate.result.trial import Against
+from evalbot.init.endpoints import INPUT_PREFIXES
 from evalbot.llm.cache import Cache
 from evalbot.llm.credentials import keys_in, secrets_in
 from evalbot.llm.settings import read_setting
@@ -16,8 +17,6 @@ from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.trial import DEFAULT_JOBS
 
 DEFAULT_CONFIG = "evalbot.yml"
-# Each provider has inputs of its own, so that no key can reach the other's address.
-_INPUT_PREFIXES = {"OPENAI": "", "ANTHROPIC": "anthropic-"}
 
 
 class Inputs:
@@ -65,7 +64,7 @@ class Inputs:
     def model_environ(self) -> dict[str, str]:
         """The environment in which the judges find their endpoints. An input replaces its variable."""
         environ = dict(self._environ)
-        for provider in _INPUT_PREFIXES:
+        for provider in INPUT_PREFIXES:
             environ |= self._endpoint_variables(provider)
         return environ
 
@@ -73,7 +72,7 @@ class Inputs:
         """The variables from which the product's are chosen. `named` are those in the config's `env`."""
         # A workflow passes a secret that is not set as an empty value, which would defeat any default.
         environ = {name: value for name, value in self._environ.items() if value or name not in named}
-        for provider in _INPUT_PREFIXES:
+        for provider in INPUT_PREFIXES:
             variable = f"{provider}_API_KEY"
             judges = self._endpoint_variables(provider)
             has_own_key = variable in environ and environ[variable] != judges.get(variable)
@@ -115,7 +114,7 @@ class Inputs:
 
     def _endpoint_variables(self, provider: str) -> dict[str, str]:
         """The key and address that the inputs give for a provider, under their variables' names."""
-        prefix = _INPUT_PREFIXES[provider]
+        prefix = INPUT_PREFIXES[provider]
         variables = {
             f"{provider}_API_KEY": self._text(f"{prefix}api-key"),
             f"{provider}_BASE_URL": self._text(f"{prefix}base-url"),

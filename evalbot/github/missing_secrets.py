@@ -1,6 +1,7 @@
 """Explains a product that was not tried because its job lacks a secret, as on a fork."""
 
 from evalbot.core.errors import listed
+from evalbot.gate.result.trial import TrialSummary
 from evalbot.github.events import Pull
 from evalbot.github.job import Job
 from evalbot.pipeline.project import Project
@@ -14,17 +15,16 @@ _FOR_DEPENDABOT = (
 _OTHERWISE = "Check that the secret exists, and that the workflow passes it to the `trial` step."
 
 
-def with_missing_secrets(why_not_tried: str, job: Job, project: Project) -> str:
-    """The reason, with any secret that the job lacks and how it can get that."""
-    needs_key = any(judge.asks_model and judge.gate for judge in project.config.judges.values())
-    if needs_key and not job.inputs.has_key:
+def why_not_tried(trial: TrialSummary, job: Job, project: Project) -> str | None:
+    """The summary's `not_run`, with any secret that may be its cause and how the job can get that."""
+    if trial.stopped_by == "no_key" and not job.inputs.has_key:
         return f"The product was not run, since the job has no key for its judges. {_remedy(job)}"
     named = require_definition(project).config.env
     environ = job.inputs.product_environ(named)
     unset = [name for name in named if name not in environ]
-    if unset:
-        return f"{why_not_tried} The job has no value for {listed(unset)}. {_remedy(job)}"
-    return why_not_tried
+    if unset and trial.stopped_by in ("setup", "crash"):
+        return f"{trial.not_run} The job has no value for {listed(unset)}. {_remedy(job)}"
+    return trial.not_run
 
 
 def _remedy(job: Job) -> str:

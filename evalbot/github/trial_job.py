@@ -24,7 +24,7 @@ from evalbot.github.checkout import load_project, log_printed
 from evalbot.github.events import MergeGroup, Pull, PushEvent
 from evalbot.github.fetching import fetch_commit
 from evalbot.github.job import Job
-from evalbot.github.missing_secrets import with_missing_secrets
+from evalbot.github.missing_secrets import why_not_tried
 from evalbot.github.trials import is_idle_schedule
 from evalbot.llm.cache import Cache
 from evalbot.pipeline.base import BaseSource
@@ -104,8 +104,7 @@ def run_trial(job: Job) -> int:
             inputs.caller_with(Cache(cache)) as caller,
         ):
             run = try_product(project, plan, options, caller)
-            if run.summary.not_run:
-                run.summary.not_run = with_missing_secrets(run.summary.not_run, job, project)
+            run.summary.not_run = why_not_tried(run.summary, job, project)
             summary = write_handover(file, project, plan, run, caller)
     job.runner.log(handover_in_words(summary))
     job.runner.set_outputs({"hand-over": file})

@@ -7,7 +7,8 @@ from evalbot.config.schema import Config
 from evalbot.llm.endpoints import DEFAULT_MODEL, Endpoint
 
 # How the Action's inputs start, for the endpoints that have inputs. The others take variables.
-_INPUT_PREFIXES = {"OPENAI": "", "ANTHROPIC": "anthropic-"}
+# Each provider has inputs of its own, so that no key can reach the other's address.
+INPUT_PREFIXES = {"OPENAI": "", "ANTHROPIC": "anthropic-"}
 DEFAULT_CLAUDE_MODEL = "claude-haiku-5-5"
 
 
@@ -42,9 +43,9 @@ def workflow_endpoints(config: Config, environ: Mapping[str, str]) -> WorkflowEn
     for prefix, endpoint in sorted((_endpoints(config, {}) | here).items()):
         key = secret(endpoint.key_variable)
         address = secret_or_variable(endpoint.url_variable)
-        if prefix in _INPUT_PREFIXES:
-            passed.inputs[f"{_INPUT_PREFIXES[prefix]}api-key"] = key
-            passed.inputs[f"{_INPUT_PREFIXES[prefix]}base-url"] = address
+        if prefix in INPUT_PREFIXES:
+            passed.inputs[f"{INPUT_PREFIXES[prefix]}api-key"] = key
+            passed.inputs[f"{INPUT_PREFIXES[prefix]}base-url"] = address
         else:
             passed.variables[endpoint.key_variable] = key
             passed.variables[endpoint.url_variable] = address
@@ -55,7 +56,7 @@ def workflow_endpoints(config: Config, environ: Mapping[str, str]) -> WorkflowEn
         return passed
     for prefix, endpoint in sorted(here.items()):
         passed.required.append(endpoint.key_variable)
-        if environ.get(endpoint.url_variable) or prefix not in _INPUT_PREFIXES:
+        if environ.get(endpoint.url_variable) or prefix not in INPUT_PREFIXES:
             passed.required.append(endpoint.url_variable)
         if environ.get(endpoint.headers_variable):
             passed.required.append(endpoint.headers_variable)

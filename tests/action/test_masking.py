@@ -81,8 +81,9 @@ def test_a_providers_own_words_are_masked(scene, command):
     pull = scene.open_pull()
     scene.model.reply = lambda request: api_error(401, TEXT)
     ran = scene.command(pull, f"/evalbot {command}") if command else scene.check(pull)
-    assert ran.exit_code == 3
-    assert_masked(published(ran, pull))
+    text = published(ran, pull)
+    assert ran.exit_code == 3 and MASKS[0] in text
+    assert not any(value in text for value in PRIVATE)
 
 
 def test_explain_masks_the_trace_and_finds_it_by_its_own_id(scene):
@@ -102,13 +103,13 @@ def test_the_relay_masks_a_result_that_was_not(scene):
     assert_masked(published(relay(scene, pull, result), pull))
 
 
-def test_the_first_jobs_log_is_masked(scene):
+def test_the_first_jobs_log_is_masked(scene, capfd):
     jobs = TwoJobs(scene)
     jobs.configure(top={"quote": "all"}, setup=f"echo '{TEXT}' >&2; exit 1")
     scene.project.commit()
     jobs.configure(top={"quote": "all"})
     ran = jobs.run(events.pull_request(scene.open_pull()))
-    assert_masked(ran.trial_log)
+    assert_masked(ran.trial_log + capfd.readouterr().out)
 
 
 def test_the_command_from_fix_still_commits_a_rule_that_names_the_rubrics_own_address(scene):

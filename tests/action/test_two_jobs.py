@@ -212,9 +212,9 @@ def test_the_judges_key_reaches_the_product_only_with_its_address(scene, jobs, o
 @pytest.mark.parametrize(("named", "is_blamed"), [([], False), (["SHOP_KEY"], True)])
 def test_a_crash_is_blamed_on_a_secret_only_if_one_is_missing(scene, jobs, named, is_blamed):
     jobs.configure({"prompt": None, "rule": {"must_not_match": "BAD"}}, env=named, trials=1)
-    scene.project.commit()
     scene.project.write("app.sh", "exit 1")
-    pull = scene.open_pull()
+    scene.project.commit()
+    pull = propose(scene, "A colleague will gladly help")
     assert jobs.run(events.pull_request(pull), key=False).exit_code != 0
     assert ("no value for `SHOP_KEY`" in reports(pull)[0], "secret" in reports(pull)[0]) == (is_blamed,) * 2
 
