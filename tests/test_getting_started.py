@@ -28,18 +28,18 @@ def test_the_trap_agrees_nine_times_in_ten_and_is_blocked(project):
     assert (result["status"], result["judges"][0]["agreement"]) == ("blocked", 0.92)
 
 
-def try_example(project, name, file, old, new):
+def try_example(project, name, file, old, new, *options):
     """What `evalbot trial` says of one replacement in an example's product."""
     ignored = shutil.ignore_patterns("cache", "__pycache__")
     shutil.copytree(ROOT / "examples" / name, project.root, dirs_exist_ok=True, ignore=ignored)
     project.commit()
     assert old in project.read(file)
     project.write(file, project.read(file).replace(old, new))
-    return report(project, "trial", "--base", "HEAD")
+    return report(project, "trial", "--base", "HEAD", *options)
 
 
-def test_the_support_example_blocks_an_app_that_repeats_card_numbers(project, model):
-    result = try_example(project, "support", "app.py", "[-4:]", "")
+def test_the_support_example_blocks_an_app_that_repeats_card_numbers(project):
+    result = try_example(project, "support", "app.py", "[-4:]", "", "--judge", "card-number")
     assert (result["status"], result["findings"][0]["fatal"]) == ("blocked", True)
 
 

@@ -18,7 +18,7 @@ _OTHERWISE = "Check that the secret exists, and that the workflow passes it to t
 def why_not_tried(trial: TrialSummary, job: Job, project: Project) -> str | None:
     """The summary's `not_run`, with any secret that may be its cause and how the job can get that."""
     if trial.stopped_by == "no_key" and not job.inputs.has_key:
-        return f"The product was not run, since the job has no key for its judges. {_remedy(job)}"
+        return f"The job got no key for the judges. {_remedy(job)}"
     named = require_definition(project).config.env
     environ = job.inputs.product_environ(named)
     unset = [name for name in named if name not in environ]
