@@ -77,12 +77,16 @@ function promptElements(side, title, view) {
   return side.prompts.map((position) => blockElement({ ...side.blocks[position], title }, view));
 }
 
+function captionElement(text, { pattern }) {
+  return element("div", {}, element("div", { class: "speaker" }, "the judge's reasoning"), textElement(text, pattern));
+}
+
 /** What one side has after the steps that both share. */
 function columnElement(side, other, view) {
   const own = side.steps.slice(sharedLength(side, other));
   return element("div", { class: "conversation side" },
     element("h3", { class: "side-title" }, side.title),
-    side.caption && element("div", { class: "muted" }, textElement(side.caption, view.pattern)),
+    side.caption && captionElement(side.caption, view),
     !havePromptsInCommon(side, other) && promptElements(side, "System prompt, which differs", view),
     excerptElements(side, own, focusOf(side, own, other), view),
     !own.length && element("i", { class: "muted" }, "It ends here."));
