@@ -85,9 +85,10 @@ def measure_export(browser, name: str, folder: Path) -> None:
     page.goto((folder / "page.html").as_uri(), timeout=120_000)
     page.wait_for_selector("#trace-id", timeout=120_000)
     opening = perf_counter() - start
+    traces = page.inner_text("#tabs [aria-current] small")
     page.close()
     print(f"{name}, export: {cost.seconds:.1f} s and {cost.megabytes:.0f} MB of memory")
-    print(f"{name}, the exported page: {megabytes:.1f} MB, which opens in {opening:.1f} s")
+    print(f"{name}, the exported page: {traces} traces in {megabytes:.1f} MB, which opens in {opening:.1f} s")
 
 
 def measure_labelling(browser, name: str, folder: Path) -> float:
