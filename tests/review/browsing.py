@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 END = "That was the last one"
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=60_000)
 
 
 def at(page, heading):

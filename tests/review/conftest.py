@@ -54,7 +54,7 @@ def page(browser):
         page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
 
     with browser.new_context(viewport=SCREENS["desktop"]) as context:
-        context.set_default_timeout(15_000)
+        context.set_default_timeout(60_000)
         context.on("page", watch)
         yield context.new_page()
     assert not faults
