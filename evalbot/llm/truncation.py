@@ -25,6 +25,9 @@ _BYTES_THAT_FIT_ANY_WINDOW = 4 * _SMALLEST_WINDOW
 _TOKENS_A_PLACEHOLDER = 12
 # Prose runs at 4 to 5 characters a token, so denser counts need no closer look.
 _PLAUSIBLE_CHARACTERS_PER_TOKEN = 4.2
+# It is one token in common tokenizers, and real text has more bytes to a token than this.
+_FILLER = " a"
+_TOKENS_AT_A_SEAM = 2
 
 
 class CountedPrompt(NamedTuple):
@@ -59,9 +62,16 @@ class CountedPrompt(NamedTuple):
 
 
 class _Size(NamedTuple):
+    """How large a prompt is, by measures that need no tokenizer."""
+
     bytes: int
     fewest_tokens: int
     images: int
+
+    @classmethod
+    def of(cls, messages: Sequence[Message]) -> "_Size":
+        images = sum(len(message.images) for message in messages)
+        return cls(sum(message.size for message in messages), _fewest_tokens(messages), images)
 
     def fits_in(self, other: "_Size") -> bool:
         return all(mine <= theirs for mine, theirs in zip(self, other, strict=True))
@@ -75,6 +85,8 @@ class ContextWindow:
         self._is_local = is_local
         self._sees_images = False
         self._read_whole: list[_Size] = []
+        self._last_read_whole: CountedPrompt | None = None
+        self._may_pad = True
 
     async def check(self, prompt: CountedPrompt, count: CountTokens) -> Failure | None:
         """The failure, if the server left out part of the prompt."""
@@ -84,10 +96,11 @@ class ContextWindow:
                 return failure
         if not _is_real_count(prompt):
             return None
-        fewest = _fewest_tokens(prompt.messages)
-        if prompt.tokens < fewest and fewest > _SMALLEST_WINDOW:
-            return _plainly_cut(prompt, fewest)
-        size = _Size(sum(message.size for message in prompt.messages), fewest, prompt.images)
+        size = _Size.of(prompt.messages)
+        if prompt.tokens < size.fewest_tokens and size.fewest_tokens > _SMALLEST_WINDOW:
+            return _plainly_cut(prompt, size.fewest_tokens)
+        if prompt.has_examples and self._is_in_doubt(prompt, size):
+            await self._probe_for_room(prompt, size, count)
         is_in_doubt = self._is_in_doubt(prompt, size)
         failure = None
         if prompt.fills_a_window or (is_in_doubt and not prompt.has_examples):
@@ -96,7 +109,27 @@ class ContextWindow:
             failure = await _probe_first_example(prompt, count)
         if failure is None and is_in_doubt:
             self._read_whole.append(size)
+            self._last_read_whole = prompt
         return failure
+
+    async def _probe_for_room(self, prompt: CountedPrompt, size: _Size, count: CountTokens) -> None:
+        """Pads a prompt that was read whole until it is well above this size, to see if it still is.
+
+        Unlike a probe of the first example, this keeps the start that a local server has cached.
+        """
+        whole = self._last_read_whole
+        if not self._may_pad or whole is None or whole.messages[:-1] != prompt.messages[:-1] or size.images:
+            return
+        # Room for a trace twice as long spares the later traces a probe.
+        bytes_to_add = max(0, size.bytes - _Size.of(whole.messages).bytes) + prompt.messages[-1].size
+        words = bytes_to_add // len(_FILLER)
+        last = whole.messages[-1]
+        padded = [*whole.messages[:-1], last._replace(text=last.text + _FILLER * words)]
+        tokens = await count(padded)
+        if isinstance(tokens, int) and abs(tokens - whole.tokens - words) <= _TOKENS_AT_A_SEAM:
+            self._read_whole.append(_Size.of(padded))
+        else:
+            self._may_pad = False
 
     def _is_in_doubt(self, prompt: CountedPrompt, size: _Size) -> bool:
         """A prompt needs no probe if it fits any window, or if a larger one was read whole."""

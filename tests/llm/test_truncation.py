@@ -70,4 +70,24 @@ def test_one_dropped_example_is_an_error(project, model, window, word, server, d
     set_up(project, examples + golden(), examples=[example["id"] for example in examples])
     model.reply = with_window(window, body=server)
     assert ["dropped worked examples" in cause for cause in errors(project)] == [True] * dropped
-    assert dropped or len(model.requests) <= 8 + 4
+    assert dropped or len(model.requests) <= 8 + 5
+
+
+@pytest.mark.parametrize(("window", "has_errors"), [(9000, False), (2000, True)])
+def test_ever_longer_traces_seldom_cost_a_local_server_its_cached_examples(
+    project, model, window, has_errors
+):
+    examples = [trace(f"t{n}", "fail", split="train", input="ab " * 300) for n in range(4)]
+    rows = [row | {"input": "customer " * 100 * (n + 1)} for n, row in enumerate(golden())]
+    set_up(project, examples + rows, examples=[example["id"] for example in examples])
+    model.reply = with_window(window, per_word=1, body=OLLAMA)
+    problems = report(project, "run", "--concurrency", "1")["judges"][0]["problems"]
+
+    def fits(request):
+        return sum(len(message["content"].split()) + 4 for message in request.messages) <= window
+
+    asked = {row["id"]: next(r for r in model.requests if row["output"] in r.last) for row in rows}
+    too_long = [id for id, request in asked.items() if not fits(request)]
+    assert ([problem["id"] for problem in problems], bool(too_long)) == (too_long, has_errors)
+    without_first_example = [request for request in model.requests if request.messages[1]["content"] == "."]
+    assert has_errors or len(without_first_example) == 1
