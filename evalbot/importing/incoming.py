@@ -59,7 +59,8 @@ class Incoming:
         self.size_of_names = 0
         """What JSON needs beside those, for each field's name and punctuation."""
 
-    def add(self, source: SourceTrace) -> IncomingTrace:
+    def add(self, source: SourceTrace, id_name: str = "") -> IncomingTrace:
+        """`id_name` is the field that its id came from, since a name such as `phone` gives it away."""
         original = source.fields
         other_ids = []
         if self._may_be_stored and source.row and source.row is not original:
@@ -67,6 +68,9 @@ class Incoming:
         if self._id_fields:
             original = original | {"id": self._joined_id(source)}
             other_ids.append(trace_id(source.fields, self._id_fields))
+        elif id_name and own_id(original):
+            other_ids.append(own_id(original))
+            original = original | {"id": self._redaction.redactor.safe_id(own_id(original), id_name)}
         fields, changes = self._redaction.redact(original)
         stored = cells(fields)
         texts = [fingerprint(text_fields(stored, self._labels))]

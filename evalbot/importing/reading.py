@@ -61,7 +61,7 @@ class Reading:
                 self._skip(trace.skipped(f"reads as {trace.format}, not as {sources.only_format}"))
                 continue
             self.formats[trace.format] += 1
-            added = incoming.add(trace)
+            added = incoming.add(trace, sources.mapping.join or sources.mapping.paths.get("id", ""))
             self._any_rows = self._any_rows or [trace.row or trace.fields]
             for sentence in self._doubts(trace):
                 self._notes.add(sentence, trace.skipped("", own_id(added.fields)).place)

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple, Self
 from evalbot.core.digest import digest
 from evalbot.core.errors import InputError, listed
 from evalbot.core.verdicts import Verdict
-from evalbot.core.vocabulary import Label, SensitiveKind, pluralize
+from evalbot.core.vocabulary import Label, SensitiveKind, loose, pluralize
 from evalbot.files.text import decode
 from evalbot.judges.base import LocalJudge
 from evalbot.pipeline.project import Project
 from evalbot.redaction.redactor import Redactor, describe, hashed_id
 from evalbot.traces.fields import as_text, lookup
 from evalbot.traces.trace import Fields, Trace
-from evalbot.traces.values import unpacked
+from evalbot.traces.values import as_string, unpacked
 
 
 class RedactionChanges(NamedTuple):
@@ -203,16 +203,25 @@ def _verdict(rule: LocalJudge, fields: Fields) -> Label | None:
 
 
 def _without(value: Any, path: str) -> Any:
-    """A copy without the field at a dotted path. A list on the way loses it in every item."""
+    """A copy without the field at a dotted path, however that is spelled.
+
+    A list on the way loses it in every item, and JSON that is stored as text loses it too.
+    """
+    if isinstance(value, str):
+        inner = unpacked(value)
+        trimmed = inner if isinstance(inner, str) else _without(inner, path)
+        return value if trimmed == inner else as_string(trimmed)
     if isinstance(value, list):
         return [_without(item, path) for item in value]
     if not isinstance(value, dict):
         return value
+    path = loose(path)
     kept = {}
     for key, inner in value.items():
-        if path.startswith(f"{key}."):
-            kept[key] = _without(inner, path.removeprefix(f"{key}."))
-        elif key != path:
+        name = loose(key)
+        if path.startswith(f"{name}."):
+            kept[key] = _without(inner, path.removeprefix(f"{name}."))
+        elif name != path and not name.startswith(f"{path}."):
             kept[key] = inner
     return kept
 

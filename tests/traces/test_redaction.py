@@ -110,3 +110,24 @@ def test_an_update_is_redacted_too(project):
     outcome = project.cli("import", "log.jsonl", "--output", "t.jsonl", "--update")
     assert "Updated 1" in outcome.stderr
     assert leaked(project.read("t.jsonl")) == []
+
+
+def test_a_dropped_field_goes_under_any_spelling_and_from_a_cells_json(project):
+    cell = '"{""name"": ""Ada"", ""plan"": ""pro""}"'
+    project.write("log.csv", f"id,output,Full Name,user,home.street\na,Hi,Ada Lovelace,{cell},Ada Lane\n")
+    outcome = project.cli("import", "log.csv", "--drop", "full_name", "--drop", "user.name", "--drop", "home")
+    assert json.loads(outcome.stdout) == {"id": "a", "output": "Hi", "user": '{"plan": "pro"}'}
+
+
+@pytest.mark.parametrize("options", [["--join", "phone"], ["--map", "id=phone"]])
+def test_an_id_that_is_made_from_personal_data_is_a_hash(project, options):
+    project.traces("log.jsonl", [{"phone": "4155550134", "input": "Hi", "output": "Hello"}])
+    printed = project.cli("import", "log.jsonl", *options).stdout
+    assert json.loads(printed)["id"] == f"hash-{digest('4155550134')}"
+    assert "4155550134" not in printed
+
+
+def test_a_refusal_shows_no_personal_data(project):
+    project.traces("log.jsonl", [{ADDRESS: {"said": "Is it free?"}}])
+    outcome = project.cli("import", "log.jsonl", "--map", "output=reply")
+    assert (outcome.exit_code, leaked(outcome.output)) == (2, [])

@@ -45,18 +45,19 @@ def test_tau_bench_keeps_every_message_and_its_48_handoffs(project, reference_da
 @pytest.mark.parametrize("source", ["tau-bench/gpt-4o-airline.json", "xstest"])
 def test_redaction_changes_only_personal_data_and_no_rules_verdict(project, reference_data, source):
     rules = {
-        "address": {"must_not_match": r"\w+@\w+\.\w+"},
+        "address": {"must_not_match": r"\w@\w+\.\w+"},
         "phone": {"must_not_match": r"\d{3}-\d{3}-\d{4}"},
         "price": {"must_not_match": r"\$\d+"},
     }
     field = {"field": "completion"} if source == "xstest" else {}
     project.config({"judges": {n: {"severity": "FATAL", "rule": r | field} for n, r in rules.items()}})
     ids = ["--id", "model,id"] if source == "xstest" else []
+    keep = [word for kind in ("email", "phone", "ssn") for word in ("--keep", kind)]
     redacted = project.cli("import", reference_data / source, *ids)
-    kept = project.cli("import", reference_data / source, *ids, "--keep", "email", "--keep", "phone")
+    kept = project.cli("import", reference_data / source, *ids, *keep)
     assert "Replaced" not in kept.stderr
     assert "changes the verdict" not in redacted.stderr
-    address_or_phone = re.compile(r"[\w.+-]+@[\w.-]+\w|[\d() .+-]{7,}")
+    address_or_number = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w.-]+\w|[\d() .+-]{7,}")
     before = kept.stdout.splitlines()
     changed = [pair for pair in zip(before, redacted.stdout.splitlines(), strict=True) if pair[0] != pair[1]]
-    assert all(address_or_phone.sub("", old) == address_or_phone.sub("", new) for old, new in changed)
+    assert all(address_or_number.sub("", old) == address_or_number.sub("", new) for old, new in changed)
