@@ -28,8 +28,8 @@ class LocalGit:
         listing = self.run("ls-tree", "-r", "-z", "--long", "--end-of-options", f"{commit}^{{commit}}")
         blobs = {}
         submodules = {}
-        for entry in listing.split(b"\0")[:-1]:
-            details, path = os.fsdecode(entry).split("\t", 1)
+        for entry in os.fsdecode(listing).split("\0")[:-1]:
+            details, path = entry.split("\t", 1)
             mode, kind, sha, size = details.split()
             if kind == "blob":
                 blobs[path] = Blob(sha, mode, int(size))

@@ -3,9 +3,10 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from itertools import cycle, islice
+from typing import TYPE_CHECKING
 
 from evalbot.core.digest import digest
 from evalbot.core.disclosure import in_ci, may_quote, withholds_product_text
@@ -22,15 +23,16 @@ from evalbot.pipeline.saved_run import save_last_run
 from evalbot.pipeline.trial_judging import AskOnce, count_verdicts
 from evalbot.pipeline.trial_plan import TrialPlan
 from evalbot.pipeline.trial_run import TrialRun
-from evalbot.product.batches import Stopped
+from evalbot.product.batches import Progress, Stopped, no_progress
 from evalbot.product.environment import Secrets
-from evalbot.product.installation import Progress, RunSettings, no_progress
 from evalbot.product.rounds import Rounds
-from evalbot.product.runner import open_runner
 from evalbot.product.side import PendingTrial, Side
 from evalbot.product.store import FILE_NAME, TrialStore
 from evalbot.product.tally import Tally
 from evalbot.product.work_tree import own_changes
+
+if TYPE_CHECKING:
+    from evalbot.product.runner import Runner
 
 DEFAULT_JOBS = 8
 
@@ -60,8 +62,7 @@ def try_product(project: Project, plan: TrialPlan, options: TrialOptions, caller
     folder = project.files.cache_folder
     with Cache(folder).exclusive("trials"), closing(TrialStore(folder / FILE_NAME)) as store:
         head, base = open_sides(plan, options.environ, store, time.time)
-        base_commit = plan.commit if base else ""
-        with open_runner(_run_settings(project, plan, options), head, base_commit) as runner:
+        with _open_runner(project, plan, options, head) as runner:
 
             def run_batch(title: str, batch: Sequence[PendingTrial]) -> None:
                 judges.require_ready()
@@ -162,12 +163,18 @@ class _Judges:
         return [judge for judge in judges if isinstance(judge, ModelJudge)]
 
 
-def _run_settings(project: Project, plan: TrialPlan, options: TrialOptions) -> RunSettings:
+def _open_runner(
+    project: Project, plan: TrialPlan, options: TrialOptions, head: Side
+) -> AbstractContextManager["Runner"]:
+    # These take a quarter of a second to load, which an unchanged product should not pay.
+    from evalbot.product.installation import RunSettings
+    from evalbot.product.runner import open_runner
+
     named = set(plan.head.config.env)
     if plan.change:
         named.update(plan.change.before.config.env)
     quote = project.config.quote
-    return RunSettings(
+    settings = RunSettings(
         root=project.tree.root,
         environ=options.environ,
         jobs=options.jobs,
@@ -178,6 +185,8 @@ def _run_settings(project: Project, plan: TrialPlan, options: TrialOptions) -> R
         progress=options.progress,
         say=options.warn,
     )
+    base_commit = plan.commit if plan.compared else ""
+    return open_runner(settings, head, base_commit)
 
 
 def _planned_runs_in_words(rounds: Rounds) -> str:

@@ -1,6 +1,7 @@
 """Runs batches of trials until each case has its share, and tells an outage from a case that crashes."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
@@ -14,6 +15,12 @@ FEWEST_TRIALS_OF_AN_OUTAGE = 5
 
 RunBatch = Callable[[str, Sequence[PendingTrial]], None]
 """Runs the trials, under a title for the progress report. Raises Stopped."""
+Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
+"""Given a title and a number of runs, yields the function to call as each one ends."""
+
+
+def no_progress(title: str, total: int) -> AbstractContextManager[Callable[[], None]]:
+    return nullcontext(lambda: None)
 
 
 class Stopped(Exception):

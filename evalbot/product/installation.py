@@ -2,14 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Mapping
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from evalbot.core.errors import InputError
 from evalbot.files.tree import Unreachable
-from evalbot.product.batches import Stopped
+from evalbot.product.batches import Progress, Stopped
 from evalbot.product.checkout import checkout_of, environment_for
 from evalbot.product.environment import Secrets, product_environment, variable_hint
 from evalbot.product.processes import CommandResult, open_shell
@@ -18,13 +18,6 @@ from evalbot.product.version import ProductVersion
 
 _SETUP_TIMEOUT = 1800
 _STDERR_CHARACTERS = 2000
-
-Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
-"""Given a title and a number of runs, yields the function to call as each one ends."""
-
-
-def no_progress(title: str, total: int) -> AbstractContextManager[Callable[[], None]]:
-    return nullcontext(lambda: None)
 
 
 @dataclass(frozen=True)
