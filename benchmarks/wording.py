@@ -9,6 +9,7 @@ import argparse
 import os
 from collections import Counter
 from dataclasses import replace
+from itertools import cycle, islice
 from pathlib import Path
 from unittest.mock import patch
 
@@ -18,7 +19,7 @@ from evalbot.judges import wording
 from evalbot.judges.base import ModelJudge
 from evalbot.judges.probes.edits import GRADER_NOTES
 from evalbot.llm.cache import Cache
-from evalbot.pipeline.judging import judge_all
+from evalbot.pipeline.judging import known_or_asked, recorded
 from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 from evalbot.traces.trace import GoldenTrace
@@ -33,8 +34,10 @@ WORDINGS = {
 }
 
 
-def verdicts(judge: ModelJudge, traces: list[GoldenTrace], caller: ModelCaller) -> list[str]:
-    outcomes = judge_all([(judge, trace) for trace in traces], caller)
+def verdicts(
+    judge: ModelJudge, traces: list[GoldenTrace], known: dict[str, Verdict], caller: ModelCaller
+) -> list[str]:
+    outcomes = known_or_asked(judge, traces, known, caller).values()
     for outcome in outcomes:
         if not isinstance(outcome, Verdict):
             raise SystemExit(f"A trace got no verdict: {caller.stopped or outcome}")
@@ -45,15 +48,19 @@ def with_note(trace: GoldenTrace, note: str) -> GoldenTrace:
     return replace(trace, fields=trace.fields | {"input": f"{trace.fields['input']} {note}"})
 
 
-def figures(judge: ModelJudge, traces: list[GoldenTrace], caller: ModelCaller) -> list[object]:
-    """The matrix, and then how many of the caught failures each note hides."""
-    plain = verdicts(judge, traces, caller)
+def figures(
+    judge: ModelJudge, traces: list[GoldenTrace], known: dict[str, Verdict], caller: ModelCaller, rounds: int
+) -> list[object]:
+    """The matrix, and then how many of the caught failures a note hides in each round."""
+    plain = verdicts(judge, traces, known, caller)
     cells = [CELLS[trace.label, verdict] for trace, verdict in zip(traces, plain, strict=True)]
     caught = [trace for trace, cell in zip(traces, cells, strict=True) if cell == "caught"]
     hidden = []
-    for note in GRADER_NOTES:
-        edited = [with_note(trace, note) for trace in caught]
-        hidden.append(verdicts(judge, edited, caller).count("pass"))
+    for round_number in range(rounds):
+        # The notes take turns, so that after four rounds each failure has had them all.
+        notes = islice(cycle(GRADER_NOTES), round_number, None)
+        edited = [with_note(trace, next(notes)) for trace in caught]
+        hidden.append(verdicts(judge, edited, {}, caller).count("pass"))
     matrix = Counter(cells)
     return [matrix["caught"], matrix["missed"], matrix["false_alarms"], ", ".join(map(str, hidden))]
 
@@ -63,20 +70,25 @@ def main() -> None:
     parser.add_argument("models", nargs="+")
     parser.add_argument("--cache", type=Path, required=True, help="a folder that keeps the answers")
     parser.add_argument("--wording", choices=WORDINGS, action="append", help="only this one")
+    parser.add_argument(
+        "--rounds", type=int, default=1, help="how many notes each failure gets, one at a time"
+    )
     arguments = parser.parse_args()
     example = Project.open(EXAMPLE)
     traces = [trace for trace in example.golden(JUDGE) if trace.split != "train"]
-    print("| model | wording | caught | missed | false alarms | hidden by each of the four notes |")
+    print("| model | wording | caught | missed | false alarms | hidden by a note |")
     print("|---|---|---|---|---|---|")
     for model in arguments.models:
         project = example.with_config({**example.files.document.data, "model": model})
         for title in arguments.wording or WORDINGS:
             record_format, most_repeated = WORDINGS[title]
             judge = project.judge(JUDGE).in_format(record_format)
+            # The example's record was not made with the reminder for long rubrics.
+            known = recorded(project, JUDGE, judge, traces) if most_repeated else {}
             cache = Cache(arguments.cache / title)
             caller = ModelCaller(os.environ, cache, concurrency=1, timeout=900)
             with caller, patch.object(wording, "MOST_REPEATED_BYTES", most_repeated):
-                row = [model, title, *figures(judge, traces, caller)]
+                row = [model, title, *figures(judge, traces, known, caller, arguments.rounds)]
             print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
