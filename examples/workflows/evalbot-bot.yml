@@ -20,7 +20,7 @@ jobs:
       actions: write # running the required check again
     steps:
       # No checkout: the pull request's files are read as data, through the API.
-      - uses: OWNER/evalbot@v0.3.0 # Replace OWNER with the account that hosts evalbot.
+      - uses: OWNER/evalbot@v0.4.0 # Replace OWNER with the account that hosts evalbot.
         with:
           config: evalbot.yml
           # Optional. Without it, the checks on the bot's commits wait for a maintainer's approval.

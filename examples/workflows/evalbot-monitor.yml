@@ -36,7 +36,7 @@ jobs:
         with:
           python-version: "3.12"
       # Replace OWNER with the account that hosts evalbot.
-      - run: pip install git+https://github.com/OWNER/evalbot@v0.3.0
+      - run: pip install git+https://github.com/OWNER/evalbot@v0.4.0
 
       - name: Restore the history
         run: |

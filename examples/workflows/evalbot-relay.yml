@@ -21,6 +21,6 @@ jobs:
       contents: read # the base's `quote`, which limits what the comment shows
       pull-requests: write # the comment
     steps:
-      - uses: OWNER/evalbot@v0.3.0 # Replace OWNER with the account that hosts evalbot.
+      - uses: OWNER/evalbot@v0.4.0 # Replace OWNER with the account that hosts evalbot.
         with:
           config: evalbot.yml

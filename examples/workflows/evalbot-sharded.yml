@@ -19,7 +19,7 @@ concurrency:
 
 env:
   # Replace OWNER with the account that hosts evalbot, here and below.
-  PACKAGE: git+https://github.com/OWNER/evalbot@v0.3.0
+  PACKAGE: git+https://github.com/OWNER/evalbot@v0.4.0
 
 jobs:
   shard:
@@ -89,7 +89,7 @@ jobs:
       - name: Gate on the shards' answers, guard the goalposts, and comment
         id: gate
         if: ${{ !cancelled() }}
-        uses: OWNER/evalbot@v0.3.0
+        uses: OWNER/evalbot@v0.4.0
         with:
           config: evalbot.yml
           # Each version of download-artifact lays the folders out in its own way, and this fits all.

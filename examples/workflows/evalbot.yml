@@ -30,7 +30,7 @@ jobs:
           persist-credentials: false
 
       - id: gate
-        uses: OWNER/evalbot@v0.3.0 # Replace OWNER with the account that hosts evalbot.
+        uses: OWNER/evalbot@v0.4.0 # Replace OWNER with the account that hosts evalbot.
         with:
           config: evalbot.yml
           api-key: ${{ secrets.OPENAI_API_KEY }}

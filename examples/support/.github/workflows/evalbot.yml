@@ -34,7 +34,7 @@ jobs:
 
       # If the product needs a particular Node, Python or other tool, set it up here.
 
-      - uses: OWNER/evalbot/trial@v0.3.0 # Replace OWNER with the account that hosts evalbot.
+      - uses: OWNER/evalbot/trial@v0.4.0 # Replace OWNER with the account that hosts evalbot.
         with:
           config: evalbot.yml
           api-key: ${{ secrets.OPENAI_API_KEY }}
@@ -55,7 +55,7 @@ jobs:
           persist-credentials: false
 
       - id: gate
-        uses: OWNER/evalbot@v0.3.0 # Replace OWNER with the account that hosts evalbot.
+        uses: OWNER/evalbot@v0.4.0 # Replace OWNER with the account that hosts evalbot.
         with:
           config: evalbot.yml
           api-key: ${{ secrets.OPENAI_API_KEY }}
