@@ -1,13 +1,4 @@
-r"""Picture a Markdown file as a GitHub comment. Needs Chromium and, the first time, npm.
-
-comment.png shows the support example with a broken rule. After `make test`, these commands retake it:
-
-    draw=".venv/bin/python docs/images/screenshot.py"
-    sed -i 's/(?:\[ -\]?\\d){14,15}/{15,16}/' examples/support/evalbot.yml
-    .venv/bin/evalbot check --config examples/support/evalbot.yml --base HEAD --format markdown |
-      $draw - docs/images/comment.png
-    git restore examples/support/evalbot.yml
-"""
+"""Picture a Markdown file as a GitHub comment. Needs Chromium and, the first time, npm."""
 
 import re
 import shutil

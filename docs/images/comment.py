@@ -1,0 +1,47 @@
+"""Prints the comment on a pull request that takes the worked examples from the support example's LLM judge.
+
+It asks the real model that OPENAI_BASE_URL serves, and runs the Action against the GitHub stand-in. To retake
+comment.png, run this in the clone's root:
+
+    .venv/bin/python -m docs.images.comment | .venv/bin/python docs/images/screenshot.py - docs/images/comment.png
+"""
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ruamel.yaml import YAML
+
+from tests.real.tools import ROOT
+from tests.standins.github import GitHub, events
+from tests.standins.project import Project
+
+
+def open_pull_request(project, github):
+    shutil.copytree(ROOT / "examples/support", project.root, dirs_exist_ok=True)
+    shutil.copy(ROOT / "examples/workflows/evalbot-bot.yml", project / ".github/workflows")
+    config = YAML().load(project.read("evalbot.yml"))
+    del config["product"]
+    del config["judges"]["apology"]
+    project.config(config)
+    project.commit()
+
+    project.branch("shorter-prompt")
+    del config["judges"]["brush-off"]["examples"]
+    project.config(config)
+    project.cli("run", "--concurrency", "1", "--timeout", "900")
+    project.commit()
+    return github.open_pull(project)
+
+
+def main():
+    with TemporaryDirectory() as folder, GitHub(Path(folder, "github")) as github:
+        pull = open_pull_request(Project(Path(folder, "shop")), github)
+        workspace = github.checkout(pull.merge_ref)
+        job = github.job(events.pull_request(pull), workspace, {"verify": "none"})
+        workspace.cli("action", env=job.env | {"OPENAI_API_KEY": None})
+        print(pull.comments[0].body)
+
+
+if __name__ == "__main__":
+    main()
