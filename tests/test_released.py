@@ -1,11 +1,11 @@
-"""What users stored with a release still opens. Each release wrote its records from SmolLM2-135M's answers."""
+"""What a release stored still opens. Each release wrote its records from SmolLM2-135M's answers."""
 
 import json
 import shutil
 
 import pytest
-
 from tests.align.test_mending import align, set_up
+
 from tests.real.tools import ROOT
 from tests.scenarios import report
 

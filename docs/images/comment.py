@@ -3,7 +3,8 @@
 It asks the real model that OPENAI_BASE_URL serves, and runs the Action against the GitHub stand-in. To retake
 comment.png, run this in the clone's root:
 
-    .venv/bin/python -m docs.images.comment | .venv/bin/python docs/images/screenshot.py - docs/images/comment.png
+    .venv/bin/python -m docs.images.comment > comment.md
+    .venv/bin/python docs/images/screenshot.py comment.md docs/images/comment.png
 """
 
 import shutil
