@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from evalbot.core.digest import digest
@@ -31,14 +32,12 @@ def list_work_tree(
     only those that `select` picks are read. Untracked files in `ignored` are left out.
     """
     git = LocalGit(root)
-    listing = {}
-    for entry in _entries(git.run("ls-files", "--stage", "-z")):
-        details, _, path = entry.partition("\t")
-        listing[path] = details[:-2]
-
-    modes = _edited_files(git)
-    if with_untracked:
-        modes |= {path: mode for path, mode in _untracked_files(git).items() if path not in ignored}
+    # Each of these commands goes through every file, so they run side by side.
+    with ThreadPoolExecutor() as threads:
+        edited = threads.submit(_edited_files, git)
+        listing = _indexed_files(git)
+        untracked = _untracked_files(git) if with_untracked else {}
+    modes = edited.result() | {path: mode for path, mode in untracked.items() if path not in ignored}
     for path, mode in modes.items():
         listing[path] = _UNHASHED
         if mode == _DELETED_MODE:
@@ -60,6 +59,15 @@ def own_changes(root: Path, commit: str, change: ProductChange) -> str:
         diff = git.run("--literal-pathspecs", "diff-index", "--unified=0", "--binary", commit, "--", *some)
         lines.update(_PLACE_IN_DIFF.sub(b"", diff))
     return digest([lines.hexdigest(), added_or_removed, change.changed_settings], 32)
+
+
+def _indexed_files(git: LocalGit) -> dict[str, str]:
+    """The mode and object name of each file in the index."""
+    listing = {}
+    for entry in _entries(git.run("ls-files", "--stage", "-z")):
+        details, _, path = entry.partition("\t")
+        listing[path] = details[:-2]  # Without the number of the merge stage.
+    return listing
 
 
 def _edited_files(git: LocalGit) -> dict[str, str]:
