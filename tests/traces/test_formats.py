@@ -1,8 +1,7 @@
 import json
+from random import Random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from evalbot.files.archive import zipfile
 from evalbot.traces.importers import stream_traces
@@ -151,10 +150,9 @@ def places(value):
             yield from places(inner)
 
 
-@settings(max_examples=25)
-@given(data=st.data())
-def test_a_value_of_the_wrong_type_crashes_nothing(tmp_path_factory, data):
-    folder = tmp_path_factory.mktemp("logs")
+@pytest.mark.parametrize("seed", range(25))
+def test_a_value_of_the_wrong_type_crashes_nothing(tmp_path, seed):
+    random = Random(seed)
     for number, files in enumerate(SOURCES.values()):
         rows = json.loads(
             json.dumps(
@@ -162,11 +160,11 @@ def test_a_value_of_the_wrong_type_crashes_nothing(tmp_path_factory, data):
             )
         )
         inner = [place for row in rows for place in places(row)]
-        holder, key = inner[data.draw(st.integers(0, len(inner) - 1))]
-        holder[key] = data.draw(st.sampled_from([None, 1, "x", "", [], {}, [None], [[1]], {"type": []}]))
-        (folder / f"{number}.json").write_text(json.dumps(rows))
+        holder, key = random.choice(inner)
+        holder[key] = random.choice([None, 1, "x", "", [], {}, [None], [[1]], {"type": []}])
+        (tmp_path / f"{number}.json").write_text(json.dumps(rows))
         skipped = []
         traces = [
-            trace.fields for trace in stream_traces([str(folder / f"{number}.json")], (), skipped.append)
+            trace.fields for trace in stream_traces([str(tmp_path / f"{number}.json")], (), skipped.append)
         ]
         assert json.loads(json.dumps(traces)) or skipped

@@ -161,7 +161,12 @@ def langfuse(source: SourceTrace) -> Iterator[Step]:
     listed = objects(row.get("observations") or trace.get("observations"))
     # Inside their trace, observations need not have ids.
     observations = [
-        {"id": str(number), "traceId": trace.get("id")} | each for number, each in enumerate(listed)
+        each
+        | {
+            "id": each.get("id") or str(number),
+            "traceId": first(each, "traceId", "trace_id") or trace.get("id"),
+        }
+        for number, each in enumerate(listed)
     ]
     if not any(map(_is_observation, observations)):
         observations = []
@@ -192,7 +197,7 @@ def _has_ids(row: Fields) -> bool:
 
 def _observation(row: Fields) -> Step:
     fields = by_plain_key(row)
-    step = new_step(row, "langfuse", fields["traceid"], row["id"], fields.get("parentobservationid"))
+    step = new_step(row, "langfuse", fields.get("traceid"), row["id"], fields.get("parentobservationid"))
     attributes = _kept_attributes(row)
     name_tool(step, attributes)
     label = row.get("type")
