@@ -4,8 +4,8 @@ import json
 import shutil
 
 import pytest
-from tests.align.test_mending import align, set_up
 
+from tests.align.test_aligning import align, set_up
 from tests.real.tools import ROOT
 from tests.scenarios import report
 
