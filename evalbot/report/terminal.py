@@ -1,22 +1,21 @@
 """An outline for a terminal or a log."""
 
-import io
+import os
+import shutil
 import textwrap
 from collections.abc import Iterable, Sequence
 
-from rich import box
-from rich.console import Console
-from rich.padding import Padding
-from rich.table import Table
-from rich.text import Text
+import click
 
 from evalbot.report import blocks as b
 from evalbot.report.escaping import defused, one_line, printable
 from evalbot.report.excerpts import excerpt
+from evalbot.report.text_table import Cell, Line, Row, TextTable
 
 _MOST_ITEMS = 10
 _MOST_TEXTS = 6
 _LOG_WIDTH = 160
+_PLAIN_TERMINALS = ("dumb", "unknown")
 _DIFF_COLOURS = {"+": "green", "-": "red"}
 _COLOURS = {
     **dict.fromkeys(("pass", "good"), "green"),
@@ -38,19 +37,19 @@ def draw_terminal(outline: b.Outline, colour: bool) -> str:
         screen.gap()
         screen.line(outline.title, f"bold {_COLOURS[outline.status]}")
         screen.draw(outline.summary, indent=2)
-    lines = screen.stream.getvalue().strip("\n").split("\n")
+    text = "\n".join(line.rstrip() for line in screen.lines).strip("\n")
     # Wrapping can move a user's `::` to the start of a line, so this comes last.
-    return defused("\n".join(line.rstrip() for line in lines)) + "\n"
+    return defused(text) + "\n"
 
 
 class _Screen:
-    """Draws blocks into `stream`. With `colour` it is a terminal, and otherwise a log."""
+    """Draws blocks into `lines`. With `colour` it is a terminal, and otherwise a log."""
 
     def __init__(self, colour: bool) -> None:
-        self.stream = io.StringIO()
+        self.lines: list[str] = []
         self._colour = colour
         self._wants_gap = False
-        self._console = Console(file=self.stream, force_terminal=colour, width=None if colour else _LOG_WIDTH)
+        self._width = shutil.get_terminal_size().columns if colour else _LOG_WIDTH
 
     def gap(self) -> None:
         """Puts one blank line before whatever comes next."""
@@ -62,9 +61,9 @@ class _Screen:
             return
         lines = [one_line(text)]
         if self._colour:
-            lines = textwrap.wrap(lines[0], max(20, self._console.width - indent), break_long_words=False)
+            lines = textwrap.wrap(lines[0], max(20, self._width - indent), break_long_words=False)
         for line in lines:
-            self._print(Text(" " * indent + line, style))
+            self._print([self._paint(line, style)], indent)
 
     def draw(self, blocks: Iterable[b.Block], indent: int = 0) -> None:
         for each in blocks:
@@ -82,14 +81,14 @@ class _Screen:
                     self._code(each, indent + 2)
                 case b.Table(header, rows, text_columns) if rows:
                     self.gap()
-                    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-                    self._table(table, header, [map(_cell, row) for row in rows], text_columns, indent)
+                    cells = [[_cell(value) for value in row] for row in rows]
+                    self._print(self._table(header, cells, text_columns).plain(self._width - indent), indent)
                     self.gap()
                 case b.Counts(counts, in_lists=False):
                     self.line(" · ".join(map(_count_in_a_line, counts)), "", indent)
                 case b.CountGrid(header, grid):
                     cells = [[_cell(name), *map(_count, counts)] for name, counts in grid.items()]
-                    self._table(Table(box=box.ROUNDED, show_lines=True), header, cells, len(header), indent)
+                    self._print(self._table(header, cells, len(header)).boxed(self._width - indent), indent)
                 case b.Explorer():
                     self.draw(each.blocks, indent)
                     self._lists(each, indent)
@@ -114,7 +113,7 @@ class _Screen:
     def _code(self, code: b.Code, indent: int) -> None:
         colours = _DIFF_COLOURS if code.language == "diff" else {}
         for line in printable(code.text).splitlines():
-            self._print(Text(" " * indent + line, colours.get(line[:1], "")))
+            self._print([self._paint(line.expandtabs(), colours.get(line[:1], ""))], indent)
 
     def _section(self, section: b.Section, indent: int) -> None:
         heading = section.title.replace("`", "")
@@ -125,21 +124,9 @@ class _Screen:
         self.draw(section.blocks, indent + 2)
         self.gap()
 
-    def _table(
-        self,
-        table: Table,
-        header: Sequence[str],
-        rows: Iterable[Iterable[Text]],
-        text_columns: int,
-        indent: int,
-    ) -> None:
-        for index, name in enumerate(header):
-            table.add_column(
-                _cell(name), justify="left" if index < text_columns else "right", overflow="fold"
-            )
-        for row in rows:
-            table.add_row(*row)
-        self._print(Padding.indent(table, indent))
+    def _table(self, header: Sequence[str], rows: Sequence[Row], text_columns: int) -> TextTable:
+        names = [[Line(_cell_text(name), "bold")] for name in header]
+        return TextTable(names, rows, text_columns, self._paint)
 
     def _lists(self, explorer: b.Explorer, indent: int) -> None:
         for title, items in explorer.listed():
@@ -164,18 +151,31 @@ class _Screen:
             else:
                 self.line(f"{name}: {' '.join(lines)}", "dim", indent + 2)
 
-    def _print(self, drawn: Text | Padding) -> None:
+    def _paint(self, text: str, style: str) -> str:
+        """The text in a style, which is any of `bold`, `dim` and a colour's name."""
+        words = set(style.split())
+        if not (self._colour and text and words) or os.environ.get("TERM") in _PLAIN_TERMINALS:
+            return text
+        colour = None
+        if not os.environ.get("NO_COLOR"):
+            colour = next(iter(words - {"bold", "dim"}), None)
+        return click.style(text, fg=colour, bold="bold" in words or None, dim="dim" in words or None)
+
+    def _print(self, lines: Iterable[str], indent: int) -> None:
         if self._wants_gap:
-            self._console.line()
+            self.lines.append("")
         self._wants_gap = False
-        self._console.print(drawn, soft_wrap=isinstance(drawn, Text))
+        self.lines += [" " * indent + line for line in lines]
 
 
-def _cell(value: str | b.Toned) -> Text:
-    """A table's cell. It is a `Text`, since rich would read a string's `[brackets]` as markup."""
+def _cell(value: str | b.Toned) -> Cell:
     if isinstance(value, str):
         value = b.Toned(value)
-    return Text(one_line(value.text).replace("`", ""), _COLOURS.get(value.tone, ""))
+    return [Line(_cell_text(value.text), _COLOURS.get(value.tone, ""))]
+
+
+def _cell_text(text: str) -> str:
+    return one_line(text).replace("`", "")
 
 
 def _count_in_a_line(count: b.Count) -> str:
@@ -184,6 +184,6 @@ def _count_in_a_line(count: b.Count) -> str:
     return f"{count.text} ({', '.join(count.notes)})"
 
 
-def _count(count: b.Count) -> Text:
-    notes = (Text(one_line(note), "dim") for note in count.notes)
-    return Text("\n").join([_cell(b.Toned(count.text, count.tone)), *notes])
+def _count(count: b.Count) -> Cell:
+    notes = [Line(one_line(note), "dim") for note in count.notes]
+    return [*_cell(b.Toned(count.text, count.tone)), *notes]
