@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Self, TypeVar
+from weakref import WeakValueDictionary
 
 from evalbot.config.schema import Config
 from evalbot.core.digest import digest
@@ -23,6 +24,8 @@ from evalbot.llm.settings import call_limits
 from evalbot.traces.trace import Trace
 
 if TYPE_CHECKING:
+    import asyncio
+
     from evalbot.llm.client import Client
     from evalbot.llm.profiles import Profiles
 
@@ -65,6 +68,8 @@ class _Batch:
 
     clients: "dict[str, Client]" = field(default_factory=dict)
     """By the prefix of their endpoint's variables."""
+    turns: "WeakValueDictionary[tuple[str, str], asyncio.Lock]" = field(default_factory=WeakValueDictionary)
+    """A lock for each question that some worker is on, by its scope and key."""
     has_enough: bool = False
     """Whether the caller's `until` has said that no further call is needed."""
 
@@ -217,10 +222,18 @@ class ModelCaller:
         self, batch: _Batch, scope: str | None, fresh: bool, question: Question
     ) -> Answer | Failure:
         """The cached answer, or else the model's. Raises NotAsked if no call may be made."""
-        if scope is not None and not fresh:
+        if scope is None or fresh:
+            return await self._new_answer(batch, scope, fresh, question)
+        import asyncio
+
+        # Of two workers with one question, the second waits for the first's answer, and pays for none.
+        async with batch.turns.setdefault((scope, question.key), asyncio.Lock()):
             cached = self.cache.get(scope, question.key)
-            if cached:
-                return cached
+            return cached or await self._new_answer(batch, scope, fresh, question)
+
+    async def _new_answer(
+        self, batch: _Batch, scope: str | None, fresh: bool, question: Question
+    ) -> Answer | Failure:
         if self.dry_run:
             self._plan(question, scope, fresh)
             raise NotAsked
