@@ -44,9 +44,11 @@ class Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         # Modules and traces live to the end, so scanning them for garbage would waste a tenth of a second.
-        gc.set_threshold(50_000)
+        gc.disable()
         command: click.Command = import_module(f"evalbot.cli.{COMMANDS[cmd_name]}").command
         gc.freeze()
+        gc.set_threshold(50_000)
+        gc.enable()
         atexit.register(gc.freeze)
         return guarded(command)
 

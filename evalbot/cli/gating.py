@@ -1,7 +1,7 @@
 """What the commands that gate have in common: their options, how they start, and how they end."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
@@ -55,8 +55,7 @@ class GateJob(NamedTuple):
     request: GateRequest
 
 
-@dataclass(frozen=True)
-class GateCommand:
+class GateCommand(NamedTuple):
     """The shared options, as they were given."""
 
     config: Path

@@ -1,7 +1,6 @@
 """The keys that every judge has in evalbot.yml. Each kind adds its own, in `config/kinds/`."""
 
-from dataclasses import dataclass
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -59,8 +58,7 @@ class StageConfig(ConfigSection):
     """Below this, the next stage decides. The last stage always decides."""
 
 
-@dataclass(frozen=True)
-class Grading:
+class Grading(NamedTuple):
     """The grades that a judge gives, and the lowest one that passes."""
 
     scale: Scale

@@ -1,7 +1,6 @@
 """The failures that evalbot reports as a message, never as a traceback."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -39,6 +38,8 @@ class NoVerdict(Exception):
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the nearest valid choice, or else all of them."""
+    from difflib import get_close_matches
+
     known = list(choices)
     nearest = get_close_matches(word, known, n=1)
     if nearest:

@@ -3,7 +3,6 @@
 import errno
 import io
 import os
-import secrets
 import shutil
 import stat
 from contextlib import suppress
@@ -27,7 +26,7 @@ def write_atomically(path: Path, data: bytes | BinaryIO, *, only_over: bytes | N
     make_folders(target.parent)
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
-    scratch = target.with_name(f".evalbot-{secrets.token_hex(4)}.tmp")
+    scratch = target.with_name(f".evalbot-{os.urandom(4).hex()}.tmp")
     # Git never looks inside a folder named `.git`, so what a killed process leaves cannot be committed.
     temporary = scratch / ".git" / "unsaved"
     try:

@@ -106,19 +106,3 @@ def checked_out(root: Path) -> Checkout | None:
     if names[-1] != HEADREF:
         branch = os.fsdecode(names[-1]).removeprefix("refs/heads/")
     return Checkout(branch, sha.decode() if sha else None)
-
-
-def in_repository(path: str | os.PathLike[str]) -> tuple[Path, Path]:
-    """The root, and the file's path from it. Outside git the root is the working folder, or the file's."""
-    file = Path(os.path.abspath(path))  # noqa: PTH100 - a linked config's paths start at the link
-    root = _root_of(file)
-    return root, file.relative_to(root)
-
-
-def _root_of(file: Path) -> Path:
-    for folder in file.parents:
-        if (folder / ".git").exists():
-            return folder
-    if file.is_relative_to(Path.cwd()):
-        return Path.cwd()
-    return file.parent

@@ -8,7 +8,6 @@ from typing import Any, BinaryIO
 from evalbot.core.errors import InputError
 from evalbot.files import limits
 from evalbot.files.blocks import byte_blocks
-from evalbot.files.delimited import CsvTable
 from evalbot.files.formats import STANDARD_INPUT, Format, format_of
 from evalbot.files.json_rows import IsRow, json_objects
 from evalbot.files.table import Located, Names
@@ -76,4 +75,6 @@ def _read(
         blocks = chain([head], blocks)
     if file_format in ("json", "jsonl"):
         return json_objects(blocks, names, is_row)
+    from evalbot.files.delimited import CsvTable
+
     return CsvTable(blocks, names).rows()

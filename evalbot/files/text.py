@@ -13,18 +13,15 @@ _CONFLICT_START = re.compile(r"^<{7}(?: |$)", re.MULTILINE)
 _CONFLICT_END = re.compile(r"^>{7}(?: |$)", re.MULTILINE)
 
 # Nearly any bytes are valid Windows-1252, so a file is read as that only where it holds none of these.
-_NOT_WINDOWS_1252 = re.compile(
-    r"""
+_NOT_WINDOWS_1252 = r"""(?x)
       [ÂÃâ] {tail}                                      # UTF-8's accents and punctuation, as in `Ã©`
     | [Ä-ß] (?!{closing}) {tail}                        # its other characters, but not `ß“` or `é…”`
     | [à-ô] (?!{closing}{{2}}) {tail}{{2}}
     | (?: ([À-ÿ]) (?!\1) ){{5}}                          # a word in another script, as in `Ïðèâåò`
     | [À-ÖØ-ÞŠŒŽ³¹¿] (?<=[A-Za-z][a-z].) (?:[a-z]|(?<=Ž)) # another code page's letter, as in `itÕs`
     """.format(
-        tail=f"[{bytes(range(0x80, 0xC0)).decode('cp1252', 'ignore')}]",
-        closing="[…‘’“”–—™®«»\xa0]",
-    ),
-    re.VERBOSE,
+    tail=f"[{bytes(range(0x80, 0xC0)).decode('cp1252', 'ignore')}]",
+    closing="[…‘’“”–—™®«»\xa0]",
 )
 
 
@@ -82,7 +79,7 @@ def _count_lines(data: bytes) -> int:
 
 def _refuse_garbled(text: str, name: str, first_line: int) -> None:
     """Raises InputError where text that was read as Windows-1252 was not written in it."""
-    garbled = _NOT_WINDOWS_1252.search(text)
+    garbled = re.search(_NOT_WINDOWS_1252, text)
     if garbled is None:
         return
     line = first_line + text.count("\n", 0, garbled.start())

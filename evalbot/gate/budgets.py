@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from evalbot.core.vocabulary import Cell, Split, count_severities
 from evalbot.gate.evidence import Evidence
@@ -13,8 +13,7 @@ from evalbot.traces.drawn import biased_ids
 from evalbot.traces.trace import GoldenTrace
 
 
-@dataclass(frozen=True)
-class BudgetUse:
+class BudgetUse(NamedTuple):
     """A judge's matrix, and how much of each budget its mistakes use."""
 
     matrix: Matrix
@@ -24,8 +23,7 @@ class BudgetUse:
     false_alarms: Allowance
 
 
-@dataclass(frozen=True)
-class FairSample:
+class FairSample(NamedTuple):
     """The golden traces from which a judge's true error rates may be estimated."""
 
     cells: list[Cell]

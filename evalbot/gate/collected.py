@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from evalbot.core.vocabulary import Quote
 from evalbot.gate.evidence import Evidence
@@ -16,8 +16,7 @@ if TYPE_CHECKING:  # A plain `check` loads neither.
     from evalbot.gate.unlabelled import UnlabelledEvidence
 
 
-@dataclass(frozen=True)
-class BaseBranches:
+class BaseBranches(NamedTuple):
     """The branch that a run compares a pull request with, and the one that it merges into by now."""
 
     compared: str

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from evalbot.core.vocabulary import STATUSES, Status, worst_status
 from evalbot.gate.consent import Consent
@@ -34,8 +35,7 @@ class Acceptances:
         return self.consent.acceptance(acceptance.code, author_may)
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(NamedTuple):
     """The run's status, and each finding with what excused it."""
 
     status: Status

@@ -11,7 +11,7 @@ from evalbot.gate.result.change import Goalposts
 from evalbot.gate.result.finding import AuthorMay, Finding
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.gate.result.product import ProductFigures, ProductResult
-from evalbot.gate.unlabelled import unlabelled_changes
+from evalbot.gate.result.unlabelled import UnlabelledChanges
 
 
 def evaluate(evidence: GateEvidence, consent: Consent, detail: Detail) -> GateResult:
@@ -41,7 +41,7 @@ def evaluate(evidence: GateEvidence, consent: Consent, detail: Detail) -> GateRe
         missing=_missing_evidence(acceptances),
         trial=evidence.trial,
         traces=_product_result(product, decision),
-        unlabelled=[unlabelled_changes(judge, detail) for judge in evidence.unlabelled] or None,
+        unlabelled=_unlabelled(evidence, detail),
     )
 
 
@@ -71,6 +71,14 @@ def _product_result(figures: ProductFigures | None, decision: Decision) -> Produ
     from evalbot.gate.product import product_result
 
     return product_result(figures, decision.findings)
+
+
+def _unlabelled(evidence: GateEvidence, detail: Detail) -> list[UnlabelledChanges] | None:
+    if not evidence.unlabelled:
+        return None
+    from evalbot.gate.unlabelled import unlabelled_changes
+
+    return [unlabelled_changes(judge, detail) for judge in evidence.unlabelled]
 
 
 def _goalposts(evidence: GateEvidence, decision: Decision) -> Goalposts | None:

@@ -10,8 +10,8 @@ from evalbot.config.loader import load_config
 from evalbot.config.schema import Config
 from evalbot.core.errors import InputError, listed
 from evalbot.files.atomic import write_atomically
-from evalbot.files.git import LocalGit, in_repository
-from evalbot.files.tree import Unreachable
+from evalbot.files.git import LocalGit
+from evalbot.files.tree import Unreachable, in_repository
 from evalbot.init.endpoints import default_model, workflow_endpoints
 from evalbot.init.starter import starter_files
 from evalbot.init.workflows import FOLDER, UNKNOWN_OWNER, Workflows, owner_in

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from evalbot.core.digest import digest
 from evalbot.core.verdicts import Failure
@@ -22,8 +22,7 @@ BLIND_TO_TEXT = Failure(
 )
 
 
-@dataclass(frozen=True)
-class Presentation:
+class Presentation(NamedTuple):
     """A trace as the model is sent it."""
 
     message: Message

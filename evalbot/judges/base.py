@@ -3,8 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from evalbot.config.document import Document
 from evalbot.config.files import ConfigFiles
@@ -28,8 +27,7 @@ from evalbot.traces.trace import (
 )
 
 
-@dataclass(frozen=True)
-class Declaration:
+class Declaration(NamedTuple):
     """A judge's entry in its config file."""
 
     name: str
@@ -45,8 +43,7 @@ class Declaration:
         return self.document.error(("judges", self.name, *key.split(".")), cause, fix)
 
 
-@dataclass(frozen=True)
-class Sources:
+class Sources(NamedTuple):
     """What a judge may be loaded from, besides its declaration. All but `files` go by a judge's name."""
 
     files: ConfigFiles

@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from evalbot.core.errors import listed
 from evalbot.traces.fields import is_blank
 from evalbot.traces.trace import CONTENT_FIELDS, Trace, is_bookkeeping
-from evalbot.traces.unfinished import is_reply_name
 
 REPLY_FIELDS = ("output", "messages")
 
@@ -29,6 +28,8 @@ def require_reply_shown(judge: str, traces: Sequence[Trace], annotations: Collec
 
 def _possible_replies(traces: Sequence[Trace], annotations: Collection[str]) -> list[str]:
     """The unshown columns that are named like a reply, and then those that hold free text."""
+    from evalbot.traces.unfinished import is_reply_name
+
     values: dict[str, list[object]] = {}
     for trace in traces:
         for name, value in trace.fields.items():

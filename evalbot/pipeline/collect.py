@@ -4,8 +4,8 @@ What serves only a model, a base or the product is imported when needed, to keep
 """
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 from evalbot.core.disclosure import stricter_quote
 from evalbot.core.vocabulary import Quote
@@ -27,8 +27,7 @@ if TYPE_CHECKING:
 Judges = dict[str, Measurement]
 
 
-@dataclass(frozen=True)
-class _Verdicts:
+class _Verdicts(NamedTuple):
     """The judges, with the verdicts that this run asked for."""
 
     judges: Judges

@@ -7,8 +7,7 @@ from typing import Self
 
 from evalbot.config.files import ConfigFiles
 from evalbot.core.errors import InputError
-from evalbot.files.git import in_repository
-from evalbot.files.tree import Folder, Tree
+from evalbot.files.tree import Folder, Tree, in_repository
 from evalbot.judges.base import BaseJudge, Declaration
 from evalbot.judges.factory import JudgeFactory
 from evalbot.judges.rubric import Rubrics

@@ -7,9 +7,8 @@ from dataclasses import replace
 from functools import lru_cache
 
 from evalbot.redaction.escapes import Unescaped
-from evalbot.redaction.kinds import cards, credentials, emails, ibans, keys, phones, ssns
+from evalbot.redaction.kinds import credentials
 from evalbot.redaction.match import Match
-from evalbot.redaction.numbers import Window
 
 # Seven or more digits, with at most a few spaces or marks between any two. Most such runs in logs are dates.
 _DIGITS = re.compile(
@@ -64,17 +63,27 @@ _remembered_scan = lru_cache(maxsize=1024)(_scan)
 
 
 def _candidates(text: str, field: str) -> Iterator[Match]:
+    """Each kind loads with the first text that could hold it, since its patterns are slow to compile."""
     outline = text.encode(errors="replace").translate(_TO_OUTLINE)
     if _SHORTEST_KEY in outline.translate(_TO_WORD_CHARACTERS):
+        from evalbot.redaction.kinds import keys
+
         yield from keys.find(text)
     yield from credentials.find(text, field)
     if "@" in text:
+        from evalbot.redaction.kinds import emails
+
         yield from emails.find(text)
     if _START_OF_IBAN in outline:
+        from evalbot.redaction.kinds import ibans
+
         yield from ibans.find(text)
     if outline.count(b"0") < _FEWEST_DIGITS:
         return
     for digits in _DIGITS.finditer(text):
+        from evalbot.redaction.kinds import cards, phones, ssns
+        from evalbot.redaction.numbers import Window
+
         window = Window(text, field, max(0, digits.start() - _MARGIN), digits.end() + _MARGIN)
         yield from cards.find(window)
         yield from ssns.find(window)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from typing import Any, Self, TypeVar
 
 from evalbot.config.judge import JudgeConfig
@@ -231,6 +230,8 @@ def refuse_misspelt_raters(traces: Sequence[GoldenTrace], judge: JudgeConfig) ->
     for rater in raters:
         if any(lookup(trace.fields, rater) is not None for trace in traces):
             continue
+        from difflib import get_close_matches
+
         fields = list(traces[0].fields)
         parent = rater.rpartition(".")[0]
         if parent:

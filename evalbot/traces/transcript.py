@@ -25,7 +25,8 @@ def transcript(value: Any) -> str:
 
 def omits_text(messages: Any) -> bool:
     """Whether a text part has its words under another key than `text`, which this layout cannot show."""
-    return any(map(_omitted_key, _parts(_parsed(messages))))
+    parsed = _parsed(messages)
+    return not isinstance(parsed, str) and any(map(_omitted_key, _parts(parsed)))
 
 
 def with_omitted_text(messages: Any) -> tuple[Any, list[str]]:

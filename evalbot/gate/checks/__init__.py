@@ -15,8 +15,9 @@ from evalbot.gate.result.finding import Finding
 from evalbot.gate.result.product import ProductFigures
 
 
-def _check_in(module: str) -> Any:
-    return import_module(f"{__name__}.{module}").check
+def _check_in(module: str) -> Callable[[Any], Iterable[Finding]]:
+    """The module's `check`. It loads on first use, so a run with no product skips the product's checks."""
+    return lambda evidence: import_module(f"{__name__}.{module}").check(evidence)
 
 
 JUDGE_CHECKS: list[Callable[[Evidence], Iterable[Finding]]] = [

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from evalbot.core.vocabulary import CELL_NAMES
@@ -14,8 +13,7 @@ from evalbot.report.destination import Destination
 from evalbot.traces.conversation import as_turns
 
 
-@dataclass(frozen=True)
-class Reader:
+class Reader(NamedTuple):
     """What someone who reads this result at this destination can do."""
 
     result: GateResult
