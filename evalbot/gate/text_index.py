@@ -1,7 +1,7 @@
 """Golden traces by their text, for finding those that a rubric quotes or that `train` duplicates."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -72,27 +72,30 @@ def squash(text: str) -> str:
 
 def quotable_texts(content: Fields) -> list[str]:
     """The texts of a trace that would give it away. `context` would not, since many traces share it."""
-    return [text for name, value in content.items() if name != "context" for text in _texts(value)]
+    texts = []
+    for name, value in content.items():
+        if name != "context":
+            texts += _texts(value)
+    return texts
 
 
-def _texts(value: Any) -> Iterator[str]:
+def _texts(value: Any) -> list[str]:
     if isinstance(value, str) and value[:1].isalnum():
-        yield value  # It cannot be JSON, so it needs no parsing.
-        return
+        return [value]  # It cannot be JSON, so it needs no parsing.
     turns = as_turns(value)
     if turns:
-        yield from (turn.text for turn in turns if turn.role in ("user", "assistant") and turn.text)
-    elif isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        yield from _texts_of_each(list(value.values()))
-    elif isinstance(value, list):
-        yield from _texts_of_each(value)
+        return [turn.text for turn in turns if turn.role in ("user", "assistant") and turn.text]
+    if isinstance(value, str):
+        return [value]
+    if isinstance(value, dict):
+        return _texts_of_each(value.values())
+    if isinstance(value, list):
+        return _texts_of_each(value)
+    return []
 
 
-def _texts_of_each(values: list[Any]) -> Iterator[str]:
-    for value in values:
-        yield from _texts(value)
+def _texts_of_each(values: Iterable[Any]) -> list[str]:
+    return [text for value in values for text in _texts(value)]
 
 
 def _may_start_with_one_of(value: Any, prefixes: set[str]) -> bool:

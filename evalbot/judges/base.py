@@ -223,9 +223,11 @@ class ModelJudge(BaseJudge, ABC):
         return self.pick(trace, self.shown)
 
     def require(self, trace: Trace) -> None:
-        if all(is_blank(lookup(trace.fields, path)) for path in self.shown):
-            cause = f"The trace `{trace.id}` has nothing in {listed(self.shown)} to show to `{self.name}`."
-            raise trace.error(cause, f"Name its text with `show`. It has {listed(trace.fields, 12)}.")
+        for path in self.shown:
+            if not is_blank(lookup(trace.fields, path)):
+                return
+        cause = f"The trace `{trace.id}` has nothing in {listed(self.shown)} to show to `{self.name}`."
+        raise trace.error(cause, f"Name its text with `show`. It has {listed(trace.fields, 12)}.")
 
 
 def absent_from_all(path: str, traces: Sequence[Trace]) -> bool:

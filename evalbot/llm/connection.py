@@ -3,8 +3,8 @@
 import asyncio
 import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 import httpx2
@@ -28,6 +28,7 @@ class Connection:
         self._timeout = timeout
         self._last_completion = 0.0
         self._idle_clients: list[Any] = []
+        self._opening = asyncio.Lock()
 
     async def close(self) -> None:
         for client in self._idle_clients:
@@ -58,7 +59,7 @@ class Connection:
         """The names of the models that the endpoint serves. None are known if it cannot say."""
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
-                with self._client() as client:
+                async with self._client() as client:
                     listing = await client.get(self._protocol.models_route, cast_to=object)
         except (self._protocol.sdk.APIError, TimeoutError, ValueError):
             return []
@@ -89,7 +90,7 @@ class Connection:
 
     async def _post(self, body: dict[str, Any]) -> httpx2.Response:
         try:
-            with self._client() as client:
+            async with self._client() as client:
                 # The SDK's typed wrapper would send the same request, for twice the processor time.
                 route = self._protocol.completion_route
                 response: httpx2.Response = await client.post(route, cast_to=httpx2.Response, body=body)
@@ -97,13 +98,20 @@ class Connection:
             response = error.response
         return response
 
-    @contextmanager
-    def _client(self) -> Iterator[Any]:
+    @asynccontextmanager
+    async def _client(self) -> AsyncIterator[Any]:
         """Lends each call a client of its own, since a shared pool scans every connection at every call."""
-        if not self._idle_clients:
-            self._idle_clients.append(self._protocol.open_client(self.endpoint))
-        client = self._idle_clients.pop()
+        client = self._idle_clients.pop() if self._idle_clients else await self._open_client()
         try:
             yield client
         finally:
             self._idle_clients.append(client)
+
+    async def _open_client(self) -> Any:
+        """Opens clients one at a time, and lets the earlier calls go on in between.
+
+        Calls that all left together would all come back together, and each would wait for the others' work.
+        """
+        async with self._opening:
+            await asyncio.sleep(0)
+            return self._protocol.open_client(self.endpoint)

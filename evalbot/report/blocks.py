@@ -5,24 +5,22 @@ A tone is a status, a severity, or `good`, `bad` or `warn`. A block with nothing
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from evalbot.core.verdicts import Location
 from evalbot.core.vocabulary import Status
 
 
-@dataclass(frozen=True)
-class Paragraph:
+class Paragraph(NamedTuple):
     text: str
     small: bool = False
 
 
-@dataclass(frozen=True)
-class Bullets:
+class Bullets(NamedTuple):
     lines: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Notice:
+class Notice(NamedTuple):
     """What a reader must not miss, and what to do about it."""
 
     lines: Sequence[str]
@@ -30,24 +28,21 @@ class Notice:
     steps: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(NamedTuple):
     """Shown exactly as it is: a command to copy, or a `diff`."""
 
     text: str
     language: str = "text"
 
 
-@dataclass(frozen=True)
-class Toned:
+class Toned(NamedTuple):
     """A table cell in the colour of a tone."""
 
     text: str
     tone: str = ""
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     """Rows under a header. The first `text_columns` hold words, and the others figures."""
 
     header: Sequence[str]
@@ -55,8 +50,7 @@ class Table:
     text_columns: int = 1
 
 
-@dataclass(frozen=True)
-class Count:
+class Count(NamedTuple):
     """A figure. In an `Explorer` on a page, it lists the items that have its `key`."""
 
     key: str
@@ -74,23 +68,20 @@ class Count:
         return f"{self.figure} {self.words}".strip()
 
 
-@dataclass(frozen=True)
-class Counts:
+class Counts(NamedTuple):
     counts: Sequence[Count]
     in_lists: bool = False
     """The titles of an `Explorer`'s lists say the same, so only a page draws these."""
 
 
-@dataclass(frozen=True)
-class CountGrid:
+class CountGrid(NamedTuple):
     """A matrix. `header` starts with the corner."""
 
     header: Sequence[str]
     rows: Mapping[str, Sequence[Count]]
 
 
-@dataclass(frozen=True, slots=True)
-class Conversation:
+class Conversation(NamedTuple):
     """A trace's fields, which a page draws as turns. It opens at the `locations`, and marks them."""
 
     content: Mapping[str, object]
@@ -149,8 +140,7 @@ class Explorer:
                 yield title, items
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     """Blocks under a title. `note` stands beside it, and with `folded` only those two show at first."""
 
     title: str
@@ -162,23 +152,20 @@ class Section:
     """Where the title links to, in a comment."""
 
 
-@dataclass(frozen=True)
-class Fold:
+class Fold(NamedTuple):
     """Detail that a comment and a page both hide at first."""
 
     title: str
     blocks: Sequence["Block"]
 
 
-@dataclass(frozen=True)
-class Columns:
+class Columns(NamedTuple):
     """Side by side, where a page is wide enough. Each column is a run of blocks."""
 
     columns: Sequence[Sequence["Block"]]
 
 
-@dataclass(frozen=True)
-class Drawing:
+class Drawing(NamedTuple):
     """A chart that only a page can show. The other formats draw `fallback`.
 
     `template` is in the package's `templates/` folder, and `assets` are CSS and JavaScript in its `static/`.

@@ -25,8 +25,9 @@ def transcript(value: Any) -> str:
 
 def omits_text(messages: Any) -> bool:
     """Whether a text part has its words under another key than `text`, which this layout cannot show."""
-    parsed = _parsed(messages)
-    return not isinstance(parsed, str) and any(map(_omitted_key, _parts(parsed)))
+    if isinstance(messages, str) and "{" not in messages:
+        return False
+    return any(map(_omitted_key, _parts(_parsed(messages))))
 
 
 def with_omitted_text(messages: Any) -> tuple[Any, list[str]]:

@@ -56,7 +56,8 @@ def test_check_loads_no_heavy_library(project, recorded):
     done = subprocess.run([sys.executable, "-c", script], cwd=project.root, capture_output=True, text=True)
     assert done.returncode == 0
     heavy = {"openai", "anthropic", "github", "pandas", "flask", "openpyxl", "evalbot.pipeline.model_caller"}
-    assert not heavy & set(done.stdout.split())
+    unused = {"rich.console", "jinja2", "evalbot.files.git", "evalbot.gate.checks.regression"}
+    assert not (heavy | unused) & set(done.stdout.split())
 
 
 @pytest.mark.parametrize(
