@@ -80,7 +80,7 @@ def _next_steps(done: Scaffold, config_option: str) -> list[str]:
         paths = without_docs(workflows.config)
         steps.append(f"So that a change to the docs runs nothing, add to `product`: paths: {paths}")
     if workflows.owner == UNKNOWN_OWNER:
-        steps.append(f"In the workflows, replace {UNKNOWN_OWNER} with the account that hosts evalbot.")
+        steps.append(f"Say who hosts evalbot on GitHub: evalbot init{config_option} --owner ACCOUNT")
     secrets = dict.fromkeys([*required, *workflows.product_variables])
     if secrets:
         steps.append(f"On GitHub, add these to the repository's Actions secrets: {', '.join(secrets)}")

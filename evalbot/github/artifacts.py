@@ -35,6 +35,7 @@ def json_files(api: Api, run_id: int, name: str, most_megabytes: int) -> list[by
 
 
 def _download(api: Api, run_id: int, name: str, most_megabytes: int) -> bytes | None:
+    """The zip file of the run's newest artifact `name`, or None if it has none that is unexpired."""
     most_bytes = most_megabytes * MEGABYTE
     with api.trying(f"download the artifact `{name}`") as repo:
         artifacts = repo.get_workflow_run(run_id).get_artifacts()

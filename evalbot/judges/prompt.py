@@ -181,7 +181,7 @@ class PromptJudge(ModelJudge):
         return with_savings(failure, kept, lambda shown: self._present(shown).message.size)
 
     def _answers_needed(self, answers: list[Answer], single: bool) -> int:
-        """The fewest further answers that could settle the verdict."""
+        """The fewest further answers that could settle the verdict. `single` ignores `repeats`."""
         fails = sum(self.config.label_for(answer.choice) == "fail" for answer in answers)
         repeats = 1 if single else self.config.repeats
         needed = answers_needed(fails, len(answers) - fails, repeats)

@@ -78,10 +78,11 @@ class Diagnosis:
             cause = f"{address} lists the model `{question.model}`, but refused it (HTTP {error.status})"
             advice = "Check that this account may use it, and that it is a chat model."
             return replace(error, kind="stop", cause=cause, advice=advice)
-        found = "It lists none, so check the address too"
-        if served:
-            nearest_first = get_close_matches(question.model, served, n=len(served), cutoff=0)
-            found = f"It serves {listed(nearest_first, _MOST_MODELS_NAMED)}"
+        if not served:
+            advice = "It lists no models, so check the address and its path first, and then `model`."
+            return replace(error, kind="stop", advice=advice)
+        nearest_first = get_close_matches(question.model, served, n=len(served), cutoff=0)
+        found = f"It serves {listed(nearest_first, _MOST_MODELS_NAMED)}"
         advice = f"{found}. Change `model`, or first try one with `evalbot compare --model NAME JUDGE`."
         return replace(error, kind="stop", advice=advice)
 

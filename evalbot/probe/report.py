@@ -45,7 +45,7 @@ def _section(judge: ProbedJudgeResult) -> b.Section:
     items = []
     titles = {}
     for position, probe in enumerate(judge.probes):
-        rows.append([f"`{probe.kind}`", probe.description, _hidden(probe)])
+        rows.append([f"`{probe.kind}`", probe.description, _hidden(probe, judge.caught)])
         if probe.example:
             key = str(position)
             titles[key] = f"A failure that {probe.description} hides"
@@ -56,10 +56,14 @@ def _section(judge: ProbedJudgeResult) -> b.Section:
     counts = b.Counts([b.Count(key, "1", title.removeprefix("A ")) for key, title in titles.items()], True)
     examples = b.Explorer([table, counts], items, titles, open=next(iter(titles), ""), complete=True)
     note = f"catches {pluralize(judge.caught, 'failure')} without an edit"
+    if judge.unjudged and not judge.caught:
+        note = "not probed"
     return b.Section(f"`{judge.name}`", [examples, b.Bullets(_next_steps(judge))], judge.status, note)
 
 
-def _hidden(probe: ProbeWithExample) -> str | b.Toned:
+def _hidden(probe: ProbeWithExample, caught: int) -> str | b.Toned:
+    if not caught:
+        return "not tried"
     if not probe.probed and not probe.unanswered:
         return "no place for this edit"
     words = f"{len(probe.flipped):,} of {probe.probed:,}"
@@ -81,7 +85,7 @@ def _next_steps(judge: ProbedJudgeResult) -> list[str]:
         steps.append(f"`evalbot run --fresh --judge {judge.name}` moves it to words that resist such edits.")
     elif flipping:
         steps.append("Say in the rubric that such text does not excuse a failure, or use a stronger model.")
-    if not judge.is_gated:
+    if judge.caught and not judge.is_gated:
         steps.append(
             "To gate on a probe, list its kind under the judge's `probes`. Leave out a kind whose edit "
             "really mends the failure, as an apology mends a curt reply."

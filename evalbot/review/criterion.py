@@ -160,12 +160,13 @@ class Criterion:
         return True
 
     def _label_field(self) -> str:
+        """Where this rater's labels go: a declared field, or for a new rater one such as `label_dana`."""
         rater = self.options.rater
         declared = self.config.label.field
         if rater is None:
             if len(declared) > 1 and not self.options.is_drawing:
                 cause = f"`{self.name}` has several raters: {listed(declared)}."
-                raise InputError(cause, fix="Say which you are with `--rater FIELD`, or give a new name.")
+                raise InputError(cause, fix="Say which you are with `--rater NAME`. A new name adds a rater.")
             return declared[0]
         field = _declared_field(self.config, rater)
         if field:

@@ -103,6 +103,8 @@ def test_a_judge_that_catches_nothing_is_undecided(project, model):
     outcome = project.cli("probe")
     assert outcome.exit_code == 3
     assert "catches no failure" in outcome.stdout
+    assert "not tried" in outcome.stdout
+    assert "no place for this edit" not in outcome.stdout
 
 
 def test_a_format_1_judge_is_probed_in_its_own_words_and_told_how_to_move(project, model):
