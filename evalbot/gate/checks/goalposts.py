@@ -40,6 +40,6 @@ def check(evidence: GateEvidence) -> Iterator[Finding]:
         status="blocked",
         about="change",
         headline="this change loosens the gate, and nobody has accepted that yet",
-        reasons=["This change moves the goalposts, as listed below."],
+        reasons=['This change moves the goalposts, as listed under "Goalposts moved".'],
         acceptance=acceptance,
     )
