@@ -102,7 +102,7 @@ class Team:
         outcomes = EarlierOutcomes()
         judge = partial(count_verdicts, self._project, self._project.select(), self._model, outcomes)
         rounds = Rounds(head, base, plan.compared, plan.alone, self._run, judge)
-        return TrialRun(run_and_summarise(plan, rounds, print), rounds.cases(), outcomes)
+        return TrialRun(run_and_summarise(plan, rounds, print, "all"), rounds.cases(), outcomes)
 
     def _run(self, title: str, batch: Sequence[PendingTrial]) -> None:
         for pending in batch:

@@ -1,7 +1,7 @@
 """`evalbot trial`: runs the trials that a plan needs and the store lacks, and judges them as it goes."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from evalbot.core.digest import digest
 from evalbot.core.disclosure import in_ci, may_quote, withholds_product_text
-from evalbot.core.vocabulary import pluralize
+from evalbot.core.vocabulary import Quote, pluralize
 from evalbot.gate.result.trial import TrialSummary
 from evalbot.gate.trials import EarlierOutcomes, ProductCase
 from evalbot.judges.base import ModelJudge
@@ -61,7 +61,7 @@ def try_product(project: Project, plan: TrialPlan, options: TrialOptions, caller
     judges = _Judges(project, measurements, caller)
     folder = project.files.cache_folder
     with Cache(folder).exclusive("trials"), closing(TrialStore(folder / FILE_NAME)) as store:
-        head, base = open_sides(plan, options.environ, store, time.time)
+        head, base = open_sides(plan, options.environ, store, time.time, project.columns)
         with _open_runner(project, plan, options, head) as runner:
 
             def run_batch(title: str, batch: Sequence[PendingTrial]) -> None:
@@ -70,7 +70,7 @@ def try_product(project: Project, plan: TrialPlan, options: TrialOptions, caller
                     runner.run(title, batch)
 
             rounds = Rounds(head, base, plan.compared, plan.alone, run_batch, judges.count)
-            summary = run_and_summarise(plan, rounds, options.warn)
+            summary = run_and_summarise(plan, rounds, options.warn, project.config.quote)
     if summary.stopped_by == "dry_run":
         summary.not_run = _planned_runs_in_words(rounds)
         judges.plan_calls(rounds.fewest_runs_left())
@@ -82,19 +82,25 @@ def try_product(project: Project, plan: TrialPlan, options: TrialOptions, caller
 
 
 def open_sides(
-    plan: TrialPlan, environ: Mapping[str, str], store: TrialStore, clock: Callable[[], float]
+    plan: TrialPlan,
+    environ: Mapping[str, str],
+    store: TrialStore,
+    clock: Callable[[], float],
+    columns: Collection[str] = (),
 ) -> tuple[Side, Side | None]:
     """The head's stored trials, and the base's if any case is compared."""
     head_key = plan.head.store_key(environ)
     if not plan.change or not plan.compared:
-        return Side(plan.head, head_key, "alone", store, clock), None
+        return Side(plan.head, head_key, "alone", store, clock, columns), None
     base_key = plan.change.before.store_key(environ)
     comparison = digest([head_key, base_key], 32)
-    head = Side(plan.head, head_key, comparison, store, clock)
-    return head, Side(plan.change.before, base_key, comparison, store, clock)
+    head = Side(plan.head, head_key, comparison, store, clock, columns)
+    return head, Side(plan.change.before, base_key, comparison, store, clock, columns)
 
 
-def run_and_summarise(plan: TrialPlan, rounds: Rounds, warn: Callable[[str], None]) -> TrialSummary:
+def run_and_summarise(
+    plan: TrialPlan, rounds: Rounds, warn: Callable[[str], None], quote: Quote
+) -> TrialSummary:
     """Runs the rounds, and says how far they got."""
     summary = plan.summary()
     try:
@@ -102,9 +108,11 @@ def run_and_summarise(plan: TrialPlan, rounds: Rounds, warn: Callable[[str], Non
     except Stopped as stopped:
         summary.stopped_by = stopped.reason
         summary.not_run = str(stopped)
-        # The report lists the head's crashes itself.
-        if stopped.stderr and stopped.reason != "crash":
+        if stopped.stderr:
             warn(f"{stopped} Its stderr ends:\n{stopped.stderr}")
+        # The report lists the head's crashes itself.
+        if stopped.product_text and stopped.reason != "crash" and not withholds_product_text(quote):
+            warn(f"{stopped} It printed:\n{stopped.product_text}")
     summary.rounds = rounds.checkpoint.rounds
     summary.runs = rounds.runs
     summary.reused = rounds.reused

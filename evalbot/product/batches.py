@@ -26,18 +26,22 @@ def no_progress(title: str, total: int) -> AbstractContextManager[Callable[[], N
 class Stopped(Exception):
     """The trials cannot go on. The message says why, as a sentence."""
 
-    def __init__(self, reason: StopReason, message: str, stderr: str | None = None) -> None:
+    def __init__(
+        self, reason: StopReason, message: str, stderr: str | None = None, *, product_text: str | None = None
+    ) -> None:
         super().__init__(message)
         self.reason = reason
         self.stderr = stderr
-        """The end of what the command printed there, where no report will show it."""
+        """The end of what `setup` printed there, if `quote` lets a log show it."""
+        self.product_text = product_text
+        """The stderr of the trial that explains the stop, or the error that its trace states."""
 
     @classmethod
     def after(cls, trial: LoadedTrial, reason: StopReason, what_happened: str) -> "Stopped":
         """The stop that an unfinished trial explains."""
         why = why_unfinished(trial.trace)
         assert why
-        return cls(reason, f"{what_happened}: {why.cause}.", why.detail)
+        return cls(reason, f"{what_happened}: {why.cause}.", product_text=why.detail)
 
 
 @dataclass(frozen=True)

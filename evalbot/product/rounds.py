@@ -102,16 +102,17 @@ class Rounds:
     def _compare(self, comparison: Comparison) -> None:
         while True:
             self._complete_round(comparison)
-            tally = self._tally(comparison)
+            tally = self._tally(comparison).with_regressions(self.checkpoint)
             on_head = comparison.on_head
-            would_block = on_head.cannot_run or is_worse(self.checkpoint, tally.tests)
+            would_block = on_head.cannot_run or bool(tally.regressions)
             if would_block and comparison.rests_on_stored_base:
                 # The provider may have changed since the base was stored, or be down.
                 comparison.base_used = "pooled"
                 continue
             if on_head.cannot_run:
                 raise Stopped.after(on_head.first_trial, "crash", "Only the base's trials finished")
-            if would_block or self._follow_up_and_stop(comparison, tally):
+            # Somebody may accept a regression, so the answers of the other judges must be sure too.
+            if tally.is_worse_on_every_judge or self._follow_up_and_stop(comparison, tally):
                 return
             comparison.rounds += 1
 

@@ -1,8 +1,8 @@
 """The trials of one side of a comparison: those that the store has, and those that are run now."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from evalbot.product.cases import Case
@@ -44,8 +44,12 @@ class Side:
         comparison: str,
         store: TrialStore,
         clock: Callable[[], float],
+        columns: Collection[str],
     ) -> None:
-        """`key` is the product's in the store, and `comparison` that of the head and base together."""
+        """`key` is the product's in the store, and `comparison` that of the head and base together.
+
+        `columns` are the fields that the config reads.
+        """
         self.version = version
         self.runs = 0
         self._key = key
@@ -59,7 +63,8 @@ class Side:
             # Another comparison followed a case up because of how it fared, which would bias this one.
             is_usable = self._is_own(stored) or not stored.is_follow_up
             if stored.case_key in cases and is_usable:
-                self._add(cases[stored.case_key], stored, is_new=False)
+                trial = _as_read_today(stored.trial, columns, version)
+                self._add(cases[stored.case_key], replace(stored, trial=trial), is_new=False)
 
     @property
     def all(self) -> list[LoadedTrial]:
@@ -143,3 +148,14 @@ class Side:
 
     def _is_own(self, stored: StoredTrial) -> bool:
         return stored.comparison == self._comparison
+
+
+def _as_read_today(trial: Trial, columns: Collection[str], version: ProductVersion) -> Trial:
+    """JSON that was stored as a plain reply is a trace once a judge names one of its fields."""
+    if not trial.reply or not trial.reply.startswith("{"):
+        return trial
+    # These are slow to load, and most replies are no JSON.
+    from evalbot.product.stdout import read_stdout
+    from evalbot.traces.importers.mapping import FieldMapping
+
+    return read_stdout(trial.reply.encode(), columns, FieldMapping.of(version.definition.traces))

@@ -315,3 +315,27 @@ def test_a_dry_run_beside_a_stored_base_says_only_what_it_would_run(shop, projec
     assert "this is a dry run" in report
     assert "--accept" not in report
     assert "Against the base" not in report
+
+
+TWO_RULES = RULE | {"brief": {"severity": "RISKY", "rule": {"must_not_match": "LONG"}}}
+
+
+@pytest.mark.parametrize(("wordy", "left"), [("c2[0-3]", "regression"), ("c20", "broken_case")])
+def test_accepting_one_regression_leaves_no_other_judge_undecided(shop, wordy, left):
+    shop.start(judges=TWO_RULES, cases=24)
+    shop.script(f'case $id in c1*) echo "BAD, $$";; {wordy}) echo "LONG, $$";; *) {FINE};; esac')
+
+    findings = shop.against_main().json["findings"]
+    code = next(finding["acceptance"]["code"] for finding in findings if finding["judge"] == "polite")
+    accepted = shop.against_main("--accept", code)
+    assert (accepted.exit_code, kinds(accepted), accepted.runs) == (1, [left], 0)
+
+
+def test_a_judge_that_now_reads_a_field_of_a_stored_reply_finds_it(shop):
+    shop.start("""echo '{"summary": "BAD"}'""", cases=2, trials=1)
+    shop.trial()
+    rule = {"field": "summary", "must_not_match": "BAD"}
+    shop.configure({"polite": {"severity": "FATAL", "rule": rule}}, trials=1)
+
+    outcome = shop.trial()
+    assert (outcome.exit_code, outcome.runs) == (1, 0)

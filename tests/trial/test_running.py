@@ -306,3 +306,13 @@ def test_trials_of_a_product_that_was_edited_meanwhile_are_not_kept(shop, projec
     assert (edited.exit_code, "`app/prompt.md` changed while" in edited.stderr) == (2, True)
     project.git("checkout", "app/prompt.md")
     assert shop.trial().runs == 10
+
+
+@pytest.mark.parametrize(("quote", "is_shown"), [("golden", False), ("all", True)])
+def test_an_error_that_the_base_states_obeys_quote_in_ci(shop, quote, is_shown):
+    shop.start("""echo '{"error": "No order for Ada Quill"}'""", cases=5, top={"quote": quote})
+    shop.script(FINE)
+
+    outcome = shop.against_main(env={"CI": "true"})
+    assert outcome.json["trial"]["stopped_by"] == "base"
+    assert ("Ada Quill" in outcome.output) == is_shown
