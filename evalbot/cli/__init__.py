@@ -47,7 +47,7 @@ class Commands(click.Group):
         gc.disable()
         command: click.Command = import_module(f"evalbot.cli.{COMMANDS[cmd_name]}").command
         gc.freeze()
-        gc.set_threshold(50_000)
+        gc.set_threshold(200_000)
         gc.enable()
         atexit.register(gc.freeze)
         return guarded(command)

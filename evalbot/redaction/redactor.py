@@ -3,8 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from evalbot.core.digest import digest
 from evalbot.core.vocabulary import SensitiveKind, pluralize
@@ -15,8 +15,7 @@ from evalbot.redaction.values import rewrite_texts
 _SHORTEST_REPEATED = 6
 
 
-@dataclass(frozen=True)
-class Redacted:
+class Redacted(NamedTuple):
     fields: dict[str, Any]
     replaced: dict[SensitiveKind, int]
     """How many different values of each kind were replaced."""
@@ -85,8 +84,7 @@ def describe(replaced: Counter[SensitiveKind]) -> str:
     return ", ".join(pluralize(replaced[kind], *names) for kind, names in NAMES.items() if replaced[kind])
 
 
-@dataclass(frozen=True)
-class _Labelled:
+class _Labelled(NamedTuple):
     """A value that only a label gave away, as it was written there."""
 
     written: str

@@ -5,14 +5,11 @@ from collections.abc import Iterator
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import SEVERITIES, SEVERITY_MEANINGS
 from evalbot.gate.report.advice import accept_comment, next_steps
-from evalbot.gate.report.against_base import against_base_section
 from evalbot.gate.report.headline import headline, obstacles, worst_first
 from evalbot.gate.report.items import Reader
 from evalbot.gate.report.judge import judge_section
-from evalbot.gate.report.product import product_section
 from evalbot.gate.report.trial import trial_in_words
 from evalbot.gate.report.unlabelled import unlabelled_sections, unlabelled_summary
-from evalbot.gate.report.where import where_it_went_wrong
 from evalbot.gate.result import GateResult, overall_severity
 from evalbot.report.blocks import Block, Bullets, Code, Notice, Outline, Section, Table, Toned
 from evalbot.report.destination import Destination
@@ -39,13 +36,12 @@ def outline(result: GateResult, destination: Destination, *, is_comment: bool = 
             Code(command),
             Notice(result.usage.notes or []),
             _severities(result),
-            *where_it_went_wrong(result),
+            *_where(result),
             *unlabelled_summary(reader),
         ],
         body=[
             *_goalposts(result, fold=is_calm),
-            *against_base_section(result),
-            *product_section(result, reader),
+            *_product_sections(result, reader),
             *judges,
             *unlabelled_sections(reader, fold=is_comment or result.status != "pass"),
         ],
@@ -53,6 +49,23 @@ def outline(result: GateResult, destination: Destination, *, is_comment: bool = 
         status=result.status,
         run_url=destination.run_url,
     )
+
+
+def _where(result: GateResult) -> Iterator[Block]:
+    if result.traces:
+        from evalbot.gate.report.where import where_it_went_wrong
+
+        yield from where_it_went_wrong(result)
+
+
+def _product_sections(result: GateResult, reader: Reader) -> Iterator[Block]:
+    """Their wording loads only for a run that judged the product."""
+    if result.traces:
+        from evalbot.gate.report.against_base import against_base_section
+        from evalbot.gate.report.product import product_section
+
+        yield from against_base_section(result)
+        yield from product_section(result, reader)
 
 
 def _severities(result: GateResult) -> Table:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from evalbot.core.errors import listed
 from evalbot.core.vocabulary import SEVERITIES, pluralize
 from evalbot.gate.change_in_words import change_in_words, ranked
-from evalbot.gate.report.failing_traces import failing_trace_items
 from evalbot.gate.report.items import Reader, problem_item
 from evalbot.gate.report.withheld import how_to_open_locally
 from evalbot.gate.result import GateResult
@@ -82,6 +81,8 @@ def product_section(result: GateResult, reader: Reader) -> Iterator[b.Block]:
 
 
 def _explorer(product: ProductResult, reader: Reader) -> b.Explorer:
+    from evalbot.gate.report.failing_traces import failing_trace_items
+
     errors = []
     for judge in product.judges:
         errors += [replace(problem_item(problem), badges=[judge.name]) for problem in judge.problems]

@@ -9,7 +9,7 @@ from evalbot.gate.result.change import Change as Change
 from evalbot.gate.result.change import Goalposts as Goalposts
 from evalbot.gate.result.finding import DecidedFinding
 from evalbot.gate.result.judge import JudgeResult
-from evalbot.gate.result.parts import Part, SeverityCounts, Usage, optional
+from evalbot.gate.result.parts import Deferred, Part, SeverityCounts, Usage, optional
 from evalbot.gate.result.product import ProductResult
 from evalbot.gate.result.trial import TrialSummary
 from evalbot.gate.result.unlabelled import UnlabelledChanges
@@ -48,12 +48,12 @@ class GateResult(Part):
     stopped: str | None = None
     """Why the model was not asked everything that it should have been."""
     records_written: list[str] = Field(default_factory=list)
-    base: BaseRevision | None = optional()
-    goalposts: Goalposts | None = optional()
-    missing: MissingEvidence | None = optional()
-    trial: TrialSummary | None = optional()
-    traces: ProductResult | None = optional()
-    unlabelled: list[UnlabelledChanges] | None = optional()
+    base: Deferred[BaseRevision] | None = optional()
+    goalposts: Deferred[Goalposts] | None = optional()
+    missing: Deferred[MissingEvidence] | None = optional()
+    trial: Deferred[TrialSummary] | None = optional()
+    traces: Deferred[ProductResult] | None = optional()
+    unlabelled: list[Deferred[UnlabelledChanges]] | None = optional()
     """For each edited judge, the verdicts that changed on unlabelled traces. They decide nothing."""
     not_counted: list[str] | None = optional()
     """Why each acceptance or dismissal in the pull request's comments does not count."""

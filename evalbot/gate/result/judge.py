@@ -9,7 +9,7 @@ from pydantic import Field
 
 from evalbot.core.disclosure import Quotable
 from evalbot.core.vocabulary import Cell, Kind, Severity, Split, Status
-from evalbot.gate.result.parts import Matrix, Part, Problem, Quoted, SeverityCounts, optional
+from evalbot.gate.result.parts import Deferred, Matrix, Part, Problem, Quoted, SeverityCounts, optional
 from evalbot.gate.result.probe import ProbeResult
 
 
@@ -165,12 +165,12 @@ class JudgeResult(Part):
     repeats: int | str | None = optional()
     record_format: int | None = optional()
     """Of a judge that asks a model. It decides the words that evalbot puts around the rubric."""
-    probes: list[ProbeResult] | None = optional()
+    probes: list[Deferred[ProbeResult]] | None = optional()
     wavering: list[str] = Field(default_factory=list)
     """The traces on which its answers differ, the most evenly split first."""
     flip_rate: float | None = None
     escalated: int | None = optional()
-    ceiling: Ceiling | None = optional()
-    verification: Verification | None = optional()
-    base: Comparison | None = optional()
+    ceiling: Deferred[Ceiling] | None = optional()
+    verification: Deferred[Verification] | None = optional()
+    base: Deferred[Comparison] | None = optional()
     agreements: Agreements | None = Field(default=None, exclude=True, repr=False)

@@ -1,9 +1,10 @@
 """Pieces that several results share."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
+from pydantic_core import CoreSchema, core_schema
 
 from evalbot.core.disclosure import Quotable
 from evalbot.core.errors import listed
@@ -18,6 +19,15 @@ class Part(BaseModel):
     """The base of every part of a result."""
 
     model_config = ConfigDict(defer_build=True, serialize_by_alias=True, allow_inf_nan=False)
+
+
+def _own_schema(part: type[Part], _: object) -> CoreSchema:
+    return core_schema.no_info_plain_validator_function(part.model_validate)
+
+
+_AnyPart = TypeVar("_AnyPart", bound=Part)
+Deferred = Annotated[_AnyPart, GetPydanticSchema(_own_schema)]
+"""A part that most results lack. Pydantic builds its schema only for a result that has it, to save time."""
 
 
 def optional() -> Any:
