@@ -25,6 +25,11 @@ _TO_WORD_CHARACTERS = bytes.maketrans(b"0_-", b"aaa")
 _SHORTEST_KEY = b"a" * 16
 _START_OF_IBAN = b"aa00"
 _FEWEST_DIGITS = 7
+# Models and word processors join a number's groups with dashes and spaces that only look like ASCII's.
+_OTHER_HYPHEN = re.compile(r"[\u2010-\u2013\u2212](?<=[0-9)].)(?=[0-9(])")
+_OTHER_SPACE = re.compile(r"[\u2007\u2009\u202f]")
+# pandas writes a column of whole numbers with `.0` if one of its cells is empty.
+_WHOLE_NUMBER = re.compile(r"([0-9]+)\.0")
 
 
 def scan(text: str, field: str = "") -> tuple[Match, ...]:
@@ -64,6 +69,7 @@ _remembered_scan = lru_cache(maxsize=1024)(_scan)
 
 def _candidates(text: str, field: str) -> Iterator[Match]:
     """Each kind loads with the first text that could hold it, since its patterns are slow to compile."""
+    text = _with_plain_numbers(text)
     outline = text.encode(errors="replace").translate(_TO_OUTLINE)
     if _SHORTEST_KEY in outline.translate(_TO_WORD_CHARACTERS):
         from evalbot.redaction.kinds import keys
@@ -88,3 +94,13 @@ def _candidates(text: str, field: str) -> Iterator[Match]:
         yield from cards.find(window)
         yield from ssns.find(window)
         yield from phones.find(window)
+
+
+def _with_plain_numbers(text: str) -> str:
+    """The text with its numbers written as the patterns expect. No character changes its position."""
+    if not text.isascii():
+        return _OTHER_SPACE.sub(" ", _OTHER_HYPHEN.sub("-", text))
+    whole_number = _WHOLE_NUMBER.fullmatch(text)
+    if whole_number:
+        return whole_number[1]
+    return text

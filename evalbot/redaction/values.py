@@ -10,6 +10,8 @@ Rewrite = Callable[[str, str], str]
 
 # A smaller number is no card or phone number.
 _SMALLEST_NUMBER = 1_000_000
+# A larger float has lost its last digits, and a made-up value would lose them too.
+_MOST_EXACT_FLOAT = 2**53
 # The keys under which a header or a span's attribute has its name, where it is an object of its own.
 _NAME_KEYS = ("name", "key")
 _VALUE_KEYS = ("value", "values", "stringValue", "arrayValue")
@@ -26,6 +28,9 @@ def rewrite_texts(value: Any, rewrite: Rewrite, field: str = "") -> Any:
     if type(value) is int and (value >= _SMALLEST_NUMBER or is_secret_field(field)):
         written = rewrite(str(value), field)
         return int(written) if written.isdecimal() else written
+    if type(value) is float and value.is_integer() and _SMALLEST_NUMBER <= value < _MOST_EXACT_FLOAT:
+        whole = rewrite_texts(int(value), rewrite, field)
+        return float(whole) if isinstance(whole, int) else whole
     return value
 
 

@@ -21,6 +21,10 @@ _ASSIGNMENT = re.compile(
     rf"""(?P<name>{_PASSWORD}|{_OTHER_NAMES}|{_HEADERS})(?:["'`*]*[ \t]*[:=]>?\**|(?P<prose> is:?))[ \t]*"""
     r"""(?:(?P<quote>["'`])(?P<quoted>[^\n]{1,4000}?)(?P=quote)|(?=(?P<rest>[^\n"'`]{1,4000})))"""
 )
+_OPTION = re.compile(
+    rf"""--(?P<name>[a-z-]{{0,20}}(?:{_PASSWORD}|{_OTHER_NAMES})) +["']?(?P<value>[^\s"'`-][^\s"'`]*)"""
+)
+_CURL_USER = re.compile(r"""curl\b(?:[^\n|;&]|\\\n){0,1000}? (?:-u|--user)[ =]["']?[^\s:"']+:([^\s"'`]+)""")
 _BARE_VALUE = re.compile(r"[^\s&,;]*[^\s&,;.)\]}]")
 _NAME_BEFORE = re.compile(r"[\w-]*$")
 _BEARER = re.compile(r"bearer +([\w.~+/-]{11,}[\w~+/-]=*)")
@@ -48,12 +52,19 @@ def find(text: str, field: str) -> Iterator[Match]:
         for address in _PASSWORD_IN_ADDRESS.finditer(text):
             if not _STAND_IN.match(address[1]):
                 yield _secret(address[1], address.start(1))
+    if "curl " in text:
+        for login in _CURL_USER.finditer(text):
+            yield from _in_value(login[1], login.start(1), "password", is_whole=False)
     # The dotted capital I is the one letter whose lower case is longer, which would shift every position.
     lowered = text.replace("İ", "I").lower()
     if not any(map(lowered.__contains__, _HINTS)):
         return
     for assignment in _ASSIGNMENT.finditer(lowered):
         yield from _assigned(text, assignment)
+    for option in _OPTION.finditer(lowered):
+        start, end = option.span("value")
+        if not _HARMLESS_FIELD.search(option["name"]):
+            yield from _in_value(text[start:end].rstrip(".,;)"), start, option["name"], is_whole=False)
     for bearer in _BEARER.finditer(lowered):
         yield from _in_value(text[bearer.start(1) : bearer.end(1)], bearer.start(1), "token", is_whole=False)
 

@@ -27,6 +27,8 @@ _DATE = re.compile(
     r"[0-9]{4}[./-][01]?[0-9][./-][0-3]?[0-9]\b|\b[0-3]?[0-9][./-][0-3]?[0-9][./-](?:19|20)[0-9]{2}"
 )
 _DECIMAL_OR_ADDRESS = re.compile(r"\+?[0-9]+\.[0-9]+|[0-9]{1,3}(?:\.[0-9]{1,3}){3}")
+# Years, prices and opening hours, which often follow a word such as "phone".
+_RANGE = re.compile(r"\(?(?:(?:19|20)[0-9]{2} ?- ?(?:19|20)[0-9]{2}|[0-9]{1,3}[05]0 ?- ?[0-9]{1,3}[05]0)")
 _LAST_GROUP = re.compile(r"[ \u00a0/(]+[0-9.-]+$")
 
 
@@ -36,6 +38,8 @@ def find(window: Window) -> Iterator[Match]:
     for layout in (_NORTH_AMERICAN, _NATIONAL, _ANY):
         for written in window.search(layout):
             if _DATE.search(written[0]) or _DECIMAL_OR_ADDRESS.fullmatch(written[0]):
+                continue
+            if _RANGE.fullmatch(written[0]):
                 continue
             label = window.label_before(written.start())
             national = _national_digits(written[0])
