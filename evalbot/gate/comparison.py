@@ -131,8 +131,11 @@ def _verdict_changes(pair: JudgePair) -> list[str]:
         else:
             counts["changed"] += 1
     if pair.head.probes:
+        lacked = set(pair.base.unprobed)
+        lacks = set(pair.head.unprobed)
         for old, now in pair.kept:
             counts["changed under a probe"] += (old.id in pair.base.swayed) != (now.id in pair.head.swayed)
+            counts["to renew under a probe"] += now.id in lacks and old.id not in lacked
     return [f"{pluralize(count, 'verdict')} {how}" for how, count in counts.items() if count]
 
 

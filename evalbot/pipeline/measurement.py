@@ -138,10 +138,11 @@ def measure(project: Project, name: str, *, on_base: bool = False, brief: bool =
         elif isinstance(each, LocalJudge):
             decided[record] = {trace.id: each.decide(trace) for trace in counted}
     probes = {probe_record(name, probe): probe for probe in judge.config.probes}
+    has_failures = bool(probes) and any(trace.label == "fail" for trace in counted)
     for probe in probes.values():
         assert isinstance(judge, ModelJudge)
         record_of_probe = load_probe(project, judge, probe, counted)
-        if not record_of_probe.traces and not on_base:
+        if has_failures and not record_of_probe.traces and not on_base:
             cause = f"No failure of `{name}` has a place for {probe.description}."
             raise judge.declaration.error("probes", cause, "Remove that probe.")
         records.append(record_of_probe)

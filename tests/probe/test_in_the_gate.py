@@ -1,5 +1,6 @@
 import pytest
 
+from tests.action.scene import reports
 from tests.probe.swayable import NOTE_RECORD, has_note, swayed_on
 from tests.scenarios import RUBRIC, asked, golden, judge, refusal, report, set_up, trace
 from tests.standins.model import api_error, fail_when_bad
@@ -104,6 +105,32 @@ def test_probing_less_is_a_goalpost(project, model, keys, words):
     outcome = project.cli("run", "--base", "main")
     assert outcome.exit_code == 1
     assert words in " ".join(outcome.stdout.split())
+
+
+def test_deleting_a_probes_record_changes_the_judge(scene):
+    scene.configure(probes=["grader-note"])
+    scene.record()
+    scene.project.commit()
+    (scene.project / ".evalbot/records/handoff+grader-note.jsonl").unlink()
+    ran = scene.check(scene.open_pull())
+    assert ran.exit_code == 3 and "not committed yet" in ran.log
+
+
+def test_the_bot_does_not_call_a_record_current_while_a_probe_lacks_verdicts(scene):
+    scene.configure(probes=["grader-note"])
+    pull = scene.open_pull()
+    scene.model.reply = lambda request: api_error(400, "No.") if has_note(request) else fail_when_bad(request)
+    assert scene.command(pull, "/evalbot record").exit_code == 3
+    assert "3 verdicts are still missing" in reports(pull)[-1] and "is current" not in reports(pull)[-1]
+
+    scene.model.reply = fail_when_bad
+    assert scene.command(pull, "/evalbot record").exit_code == 0
+    assert scene.check(pull).exit_code == 0
+
+
+def test_a_draft_may_name_its_probes_before_it_has_a_failure(project, model):
+    set_up(project, golden(caught=0), probes=["grader-note"], gate=False)
+    assert len(asked(model, project)) == 4
 
 
 def test_probing_more_needs_no_acceptance(project, model):

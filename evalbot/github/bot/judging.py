@@ -78,7 +78,7 @@ def record(context: Context) -> Reply:
         # A record holds the model's answers, which the check verifies. So asking for it makes no author.
         message = f"Record the judges' verdicts\n\n{context.login} ran this in #{context.pull.number}."
         committed = commit(context, message, by_hand)
-    elif not any(judge.stale or judge.errors for judge in judges):
+    elif not any(map(_missing_verdicts, judges)):
         sentences.append(
             f"The record is current at {context.head}. If the check finds it stale, "
             "the base has changed since: merge it into this branch, and ask again."
@@ -100,13 +100,18 @@ def _gaps_in_words(judges: list[JudgeResult], stopped: str | None) -> list[str]:
     unverified = sum(judge.verification.unverified for judge in judges if judge.verification)
     if unverified:
         sentences.append(f"{pluralize(unverified, 'verdict')} could not be verified. {stopped or ''}")
-    missing = sum(judge.stale + judge.errors for judge in judges)
+    missing = sum(map(_missing_verdicts, judges))
     if missing:
         causes = [f"{judge.problems[0].cause}." for judge in judges if judge.problems]
-        cause = stopped or next(iter(causes), "")
+        cause = stopped or next(iter(causes), "The model gave no verdict under a probe.")
         count = pluralize(missing, "verdict is", "verdicts are")
         sentences.append(f"{count} still missing: {cause} `/evalbot record` asks only for those.")
     return sentences
+
+
+def _missing_verdicts(judge: JudgeResult) -> int:
+    """How many verdicts the judge's records lack, those of its probes included."""
+    return judge.stale + judge.errors + sum(probe.unanswered for probe in judge.probes or ())
 
 
 def _code_of_keyless_check(context: Context, project: Project, request: GateRequest) -> str | None:
