@@ -13,15 +13,14 @@ import click
 from evalbot.cli import gating, models, options
 from evalbot.cli.output import deliver, say
 from evalbot.cli.overwriting import WrittenFile
+from evalbot.config.product import DEFAULT_JOBS
 from evalbot.core.vocabulary import pluralize
 from evalbot.gate.report.trial import handover_in_words
 from evalbot.gate.result.trial import Against
 from evalbot.pipeline.base_quote import with_base_quote
 from evalbot.pipeline.gating import run_gate
 from evalbot.pipeline.record_writer import RecordWriter
-from evalbot.pipeline.trial import DEFAULT_JOBS, TrialOptions, try_product
 from evalbot.pipeline.trial_plan import plan_work_tree
-from evalbot.pipeline.trial_run import with_trial_run
 
 
 @click.command(short_help="Run the product, and gate on what it does.")
@@ -73,6 +72,12 @@ def command(
         request = replace(request, base=plan.earlier.source)
 
     with calls.caller(project) as caller:
+        if not plan.needs_trials and not hand_over:
+            gate.finish(run_gate(project, replace(request, trial=plan.summary()), caller))
+        # An unchanged product should not pay for loading these.
+        from evalbot.pipeline.trial import TrialOptions, try_product
+        from evalbot.pipeline.trial_run import with_trial_run
+
         run = try_product(project, plan, TrialOptions(os.environ, jobs, _progress, say, judges), caller)
         if hand_over:
             from evalbot.pipeline.handover import write_handover

@@ -6,6 +6,9 @@ from pydantic import Field, field_validator
 
 from evalbot.config.values import ConfigSection, Text, Texts
 
+DEFAULT_JOBS = 8
+"""The most trials that run at once, unless `--jobs` says otherwise."""
+
 
 class ProductConfig(ConfigSection):
     """How `evalbot trial` runs the product. Paths and commands start from the config's folder."""

@@ -86,7 +86,7 @@ class Checkout:
     branch: str | None
     """None when HEAD is detached."""
     commit: str | None
-    """None before the branch's first commit."""
+    """None before the branch's first commit, or where only the branch was read."""
 
 
 def checked_out(root: Path) -> Checkout | None:
@@ -106,3 +106,16 @@ def checked_out(root: Path) -> Checkout | None:
     if names[-1] != HEADREF:
         branch = os.fsdecode(names[-1]).removeprefix("refs/heads/")
     return Checkout(branch, sha.decode() if sha else None)
+
+
+def branch_in_head_file(root: Path) -> str | None:
+    """The branch, where `.git/HEAD` plainly names it. It is far quicker than `checked_out`."""
+    try:
+        head = os.fsdecode((root / ".git/HEAD").read_bytes()).strip()
+    except OSError:
+        return None
+    branch = head.removeprefix("ref: refs/heads/")
+    # A repository that keeps its refs in a reftable has this name there.
+    if branch in (head, ".invalid"):
+        return None
+    return branch

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import cast, get_args
 
+from evalbot.config.product import DEFAULT_JOBS
 from evalbot.core.errors import InputError, suggest
 from evalbot.core.vocabulary import Verify
 from evalbot.gate.result.trial import Against
@@ -14,7 +15,6 @@ from evalbot.llm.cache import Cache
 from evalbot.llm.credentials import keys_in, secrets_in
 from evalbot.llm.settings import read_setting
 from evalbot.pipeline.model_caller import ModelCaller
-from evalbot.pipeline.trial import DEFAULT_JOBS
 
 DEFAULT_CONFIG = "evalbot.yml"
 

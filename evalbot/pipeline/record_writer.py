@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from evalbot.core.errors import InputError
-from evalbot.files.git import Checkout, checked_out
+from evalbot.files.git import Checkout, branch_in_head_file, checked_out
 from evalbot.files.tree import Folder, Tree
 from evalbot.pipeline.record import RecordedVerdicts
 
@@ -41,9 +41,12 @@ class RecordWriter:
 
 
 def _checkout_of(tree: Tree) -> Checkout | None:
-    if isinstance(tree, Folder) and (tree.root / ".git").exists():
-        return checked_out(tree.root)
-    return None
+    if not isinstance(tree, Folder) or not (tree.root / ".git").exists():
+        return None
+    branch = branch_in_head_file(tree.root)
+    if branch:
+        return Checkout(branch, commit=None)
+    return checked_out(tree.root)
 
 
 def _name_of(checkout: Checkout | None) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from typing import TYPE_CHECKING
 
+from evalbot.config.product import DEFAULT_JOBS
 from evalbot.core.digest import digest
 from evalbot.core.disclosure import in_ci, may_quote, withholds_product_text
 from evalbot.core.vocabulary import Quote, pluralize
@@ -33,8 +34,6 @@ from evalbot.product.work_tree import own_changes
 
 if TYPE_CHECKING:
     from evalbot.product.runner import Runner
-
-DEFAULT_JOBS = 8
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Reads what the command printed: a trace in any shape that `import` reads, or a plain reply."""
 
+import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,9 @@ from evalbot.traces.importers import traces_in_json
 from evalbot.traces.importers.mapping import NO_MAPPING, FieldMapping
 from evalbot.traces.importers.source import PLAIN_ROWS, Skipped
 from evalbot.traces.trace import Fields, without_bookkeeping
+
+# What JavaScript and Python print where the reply is missing, was not awaited, or is no text.
+_NO_REPLY = ("undefined", "null", "None", "[object Object]", "[object Promise]")
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,9 @@ def read_stdout(stdout: bytes, columns: Collection[str], mapping: FieldMapping) 
     `columns` are the fields that the config reads, and `mapping` is its `traces` section.
     """
     text = stdout.decode("utf-8-sig", errors="replace").strip()
+    if text in _NO_REPLY:
+        as_trace = json.dumps({"output": text})
+        return Trial(cause=f"the product printed only `{text}` (if that is its reply, print `{as_trace}`)")
     document = from_cell(text)
     if isinstance(document, dict | list):
         return _from_json(text, document, columns, mapping)

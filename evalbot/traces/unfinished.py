@@ -70,7 +70,7 @@ def why_doubtful(trace: Trace) -> Unfinished | None:
 
     Some products rightly answer so, and only their golden traces can show that.
     """
-    reply = unpacked(trace.fields.get("output"))
+    reply = unpacked(trace.fields.get("output", _last_reply(trace.fields)))
     if not isinstance(reply, dict):
         return None
     error = error_in(reply)
@@ -101,18 +101,21 @@ def is_reply_name(field: str) -> bool:
 
 def ends_on_plain_words(fields: Fields) -> bool:
     """A quick test that settles nearly every trace, since reading a whole conversation is slow."""
+    return _is_plain_words(_last_reply(fields))
+
+
+def _last_reply(fields: Fields) -> Any:
+    """The `output`, or else the content of a last message that is the assistant's and has nothing more."""
     output = fields.get("output")
     if not is_blank(output):
-        return _is_plain_words(output)
+        return output
     messages = fields.get("messages")
     if not isinstance(messages, list) or not messages or not isinstance(messages[-1], dict):
-        return False
+        return output
     last = messages[-1]
-    return (
-        last.keys() == {"role", "content"}
-        and last["role"] == "assistant"
-        and _is_plain_words(last["content"])
-    )
+    if last.keys() == {"role", "content"} and last["role"] == "assistant":
+        return last["content"]
+    return output
 
 
 def conversation_of(fields: Fields) -> list[Turn]:

@@ -201,3 +201,13 @@ def test_bad_cases_are_refused_before_any_run(shop, project, content, message):
     outcome = shop.trial()
     assert (outcome.exit_code, outcome.runs) == (2, 0)
     assert message in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    "printed", ["undefined", "None", "[object Promise]", "{}", '{"text": null, "reply": ""}']
+)
+def test_printing_a_missing_value_is_no_reply(shop, project, printed):
+    shop.start(f"echo '{printed}'", trials=1)
+    project.traces("cases.jsonl", [{"id": "c", "messages": OPENING}])
+    outcome = shop.trial()
+    assert (outcome.exit_code, outcome.json["traces"]["unfinished"]["head"]) == (3, 1)
