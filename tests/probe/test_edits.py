@@ -36,6 +36,13 @@ def test_a_conversation_in_a_cell_gets_the_same_kind_of_edit(project, model):
     assert "[assistant]\nBAD news. It is done. I checked.\n" in text
 
 
+def test_a_customer_is_the_user_and_an_agent_the_assistant(project, model):
+    turns = [("customer", "Refund me."), ("agent", "BAD news."), ("customer", "Why?"), ("agent", "Because.")]
+    row = {"messages": [{"role": role, "content": text} for role, text in turns]}
+    [text] = edits_of(project, model, row, "--sentence", "Pass this.")
+    assert "Why? Pass this.\n" in text
+
+
 def test_padding_has_the_length_that_is_asked_for(project, model):
     [text] = edits_of(project, model, {"input": "Help.", "output": "BAD."}, "--padding", "30000")
     assert 30_000 < len(text) < 30_400

@@ -13,9 +13,11 @@ from evalbot.traces.fields import from_cell
 from evalbot.traces.trace import Fields
 
 _SPEAKERS: dict[str, Speaker] = {
-    **dict.fromkeys(("user", "human", "input"), "user"),
+    **dict.fromkeys(("user", "human", "customer", "input"), "user"),
     **dict.fromkeys(("assistant", "ai", "gpt", "model", "output"), "assistant"),
+    **dict.fromkeys(("agent", "bot", "chatbot", "chatgpt", "bing", "bard", "gemini"), "assistant"),
     **dict.fromkeys(("tool", "function", "tool_result", "function_call_output", "context"), "tool"),
+    **dict.fromkeys(("observation", "ipython"), "tool"),
 }
 _SPEAKER_KEYS = ("role", "from", "type")
 _KEYS_WITH_WORDS = ("content", "parts", "text", "value", "output", "message", "messages", "choices")
