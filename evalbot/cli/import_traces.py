@@ -136,7 +136,7 @@ def command(
     mapping = FieldMapping(configured.map | mapped, join or configured.join or "")
     typed_paths = [*mapped.values(), *filter(None, [join])]
     sources = Sources(paths, id_fields, only_format, mapping, typed_paths)
-    identifiers = filter(None, [*id_fields, mapping.join, "session"])
+    identifiers = filter(None, [*id_fields, mapping.join, "session", "group"])
     redaction = Redaction.of(project, keep, drop, identifiers)
     run = Import(sources, redaction, LabelFields(label_fields), say)
     if output:

@@ -70,7 +70,7 @@ class Incoming:
             other_ids.append(trace_id(source.fields, self._id_fields))
         elif id_name and own_id(original):
             other_ids.append(own_id(original))
-            original = original | {"id": self._redaction.redactor.safe_id(own_id(original), id_name)}
+            original = original | {"id": self._redaction.safe_id(own_id(original), id_name)}
         fields, changes = self._redaction.redact(original)
         stored = cells(fields)
         texts = [fingerprint(text_fields(stored, self._labels))]
@@ -107,5 +107,5 @@ class Incoming:
                 cause = f"The trace has nothing in `{field}`, which `--id` names."
                 fix = f"It has {listed(source.fields, 12)}."
                 raise InputError(cause, fix=fix, file=source.file, line=source.line)
-            parts.append(self._redaction.redactor.safe_id(part, field))
+            parts.append(self._redaction.safe_id(part, field))
         return "/".join(parts)

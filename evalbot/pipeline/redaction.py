@@ -94,6 +94,12 @@ class Redaction:
             ]
         return result, RedactionChanges(redacted.replaced, is_hashed, changed_rules)
 
+    def safe_id(self, id: str, field: str) -> str:
+        """An id that is made from a field, or its hash if it is personal data or the field is dropped."""
+        if any(f"{loose(field)}.".startswith(f"{loose(path)}.") for path in self._drop):
+            return hashed_id(id)
+        return self.redactor.safe_id(id, field)
+
     def count(self, id: str, changes: RedactionChanges) -> None:
         """Adds to the summary what was done to a trace that is written."""
         self.replaced.update(changes.replaced)

@@ -127,6 +127,21 @@ def test_an_id_that_is_made_from_personal_data_is_a_hash(project, options):
     assert "4155550134" not in printed
 
 
+@pytest.mark.parametrize("options", [["--id", "name"], ["--join", "name"], ["--map", "id=name"]])
+def test_a_dropped_field_does_not_live_on_in_the_id(project, options):
+    project.traces("log.jsonl", [{"name": "Ada Lovelace", "input": "Hi", "output": "Hello"}])
+    arguments = ["import", "log.jsonl", "--drop", "name", "--output", "t.jsonl", *options]
+    printed = project.cli(*arguments).output + project.cli(*arguments).output
+    assert [row["id"] for row in project.read_jsonl("t.jsonl")] == [f"hash-{digest('Ada Lovelace')}"]
+    assert "Ada" not in printed + project.read("t.jsonl")
+
+
+def test_a_field_named_group_keeps_its_groups_apart_with_no_config(project):
+    project.traces("log.jsonl", [{"group": f"{name}@mail.test", "output": name} for name in ("ada", "bo")])
+    project.cli("import", "log.jsonl", "--output", "t.jsonl")
+    assert len({row["group"] for row in project.read_jsonl("t.jsonl")}) == 2
+
+
 def test_a_refusal_shows_no_personal_data(project):
     project.traces("log.jsonl", [{ADDRESS: {"said": "Is it free?"}}])
     outcome = project.cli("import", "log.jsonl", "--map", "output=reply")
