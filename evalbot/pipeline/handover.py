@@ -67,8 +67,7 @@ def write_handover(
     """Asks all that the gate will ask about these trials, and writes it down with them."""
     recorder = Recorder(AskOnce(caller, run.outcomes))
     if run.cases:
-        base = plan.earlier_project if run.summary.against == "base" else None
-        judge_product(project, run.trials(), recorder, base)
+        judge_product(project, run.trials(), recorder, plan.base_project)
         broken_cases(project, run, recorder)
     with caller.optional_calls():
         _locate_blocking_failures(project, run, recorder)

@@ -75,11 +75,17 @@ def judge_product(
     """Asks all that the gate will ask about these trials, so that it can be answered without a model."""
     head = _judges(project, project.select())
     _confirmed(head, trials, _judge_both_sides(head, trials, caller), caller)
-    if base is None:
-        return
-    definitions = [admission.judge.definition() for admission in head.values()]
+    if base:
+        judge_base_as_it_was(project, base, trials, caller)
+
+
+def judge_base_as_it_was(
+    project: Project, base: Project, trials: ProductTrials, caller: ModelCaller
+) -> dict[str, TrialOutcomes]:
+    """The base's trials under those of its judges that the head has changed, by their name on the base."""
+    definitions = [project.judge(name).definition() for name in project.select()]
     changed = [name for name in base.select() if base.judge(name).definition() not in definitions]
-    _judge_base(_judges(base, changed), trials, caller)
+    return _judge_base(_judges(base, changed), trials, caller)
 
 
 def judge_trials(

@@ -57,7 +57,7 @@ def try_product(project: Project, plan: TrialPlan, options: TrialOptions, caller
         return TrialRun(plan.summary(), cases=[])
     # A mistake in a judge or its golden files is refused here, before anything is paid for.
     measurements = [measure(project, name, brief=True) for name in project.select(options.judges)]
-    judges = _Judges(project, measurements, caller)
+    judges = _Judges(project, measurements, caller, plan.base_project)
     folder = project.files.cache_folder
     with Cache(folder).exclusive("trials"), closing(TrialStore(folder / FILE_NAME)) as store:
         head, base = open_sides(plan, options.environ, store, time.time, project.columns)
@@ -122,8 +122,11 @@ def run_and_summarise(
 class _Judges:
     """The judges of one run, and what they have said so far."""
 
-    def __init__(self, project: Project, measurements: Sequence[Measurement], caller: ModelCaller) -> None:
+    def __init__(
+        self, project: Project, measurements: Sequence[Measurement], caller: ModelCaller, base: Project | None
+    ) -> None:
         self._project = project
+        self._base = base
         self._measurements = measurements
         self._names = [measurement.name for measurement in measurements]
         self._caller = caller
@@ -154,7 +157,7 @@ class _Judges:
             require_fit(self._measurements, [trace for case in cases for trace in case.head])
             self._has_seen_traces = True
         caller = AskOnce(self._caller, self.outcomes)
-        tally = count_verdicts(self._project, self._names, caller, self.outcomes, cases)
+        tally = count_verdicts(self._project, self._names, caller, self.outcomes, cases, self._base)
         if self._caller.stopped:
             raise Stopped("unjudged", "The rounds stopped, since not every trial could be judged.")
         return tally

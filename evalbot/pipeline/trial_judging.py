@@ -1,7 +1,9 @@
 """Has the judges rule on trials between the rounds, and counts their verdicts."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
+from evalbot.core.errors import InputError
 from evalbot.core.verdicts import Outcome
 from evalbot.gate.counting import (
     UNFINISHED,
@@ -16,7 +18,7 @@ from evalbot.gate.product_evidence import can_block
 from evalbot.gate.trials import EarlierOutcomes, Pairing, ProductCase, ProductTrials
 from evalbot.llm.cache import Cache
 from evalbot.pipeline.model_caller import ModelCaller, ModelJob, Until
-from evalbot.pipeline.product import judge_trials
+from evalbot.pipeline.product import judge_base_as_it_was, judge_trials
 from evalbot.pipeline.project import Project
 from evalbot.product.tally import Tally
 
@@ -49,8 +51,12 @@ def count_verdicts(
     caller: ModelCaller,
     earlier: EarlierOutcomes,
     cases: Sequence[ProductCase],
+    base: Project | None = None,
 ) -> Tally:
-    """Judges both sides of the cases as the gate will, with those of these judges that can block."""
+    """Judges both sides of the cases as the gate will, with those of these judges that can block.
+
+    `base` has the earlier version of the judges, where the gate will consult those too.
+    """
     configs = project.config.judges
     names = [name for name in judges if can_block(configs[name])]
     head = [trace for case in cases for trace in case.head]
@@ -67,7 +73,24 @@ def count_verdicts(
         if not one_failure_blocks:
             single_cases[name] = _with_distinct_failures(observed, paired, judge)
     rates[UNFINISHED] = unfinished_counts(paired, unfinished_trials(outcomes.values()))
-    return Tally(rates, single_cases)
+
+    under_own_judges = {}
+    for name, before in _earlier_versions(project, base, trials, caller).items():
+        if name in outcomes:
+            observed = failure_counts(paired, before, outcomes[name])
+            under_own_judges[name] = as_evidence(observed, paired, before, outcomes[name])
+    return Tally(rates, single_cases, under_own_judges)
+
+
+def _earlier_versions(
+    project: Project, base: Project | None, trials: ProductTrials, caller: ModelCaller
+) -> dict[str, TrialOutcomes]:
+    """What the base's version of each changed judge says of the base's trials."""
+    if base:
+        # It is for the gate to report that the base cannot be read.
+        with suppress(InputError):
+            return judge_base_as_it_was(project, base, trials, caller)
+    return {}
 
 
 def _with_distinct_failures(observed: Counts, cases: Sequence[ProductCase], judge: TrialOutcomes) -> Counts:

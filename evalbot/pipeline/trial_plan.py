@@ -46,6 +46,13 @@ class TrialPlan:
         return self.earlier.commit if self.earlier else ""
 
     @property
+    def base_project(self) -> Project | None:
+        """The earlier project if it is the base, whose judges the gate consults too."""
+        if self.earlier and self.earlier.against == "base":
+            return self.earlier_project
+        return None
+
+    @property
     def is_unchanged(self) -> bool:
         return self.change is not None and not self.change.changes_product
 

@@ -159,8 +159,11 @@ class Rounds:
         if self.checkpoint.is_last:
             return True
         lost = {case.id for case in comparison.cases if not comparison.on_head.has_finished(case)}
-        tests = tally.open_tests(settled_cases=broken | lost)
-        return may_pass_early(self.checkpoint, tests, len(comparison.cases), comparison.base_rounds)
+        for each in (tally, tally.with_own_judges()):
+            tests = each.open_tests(settled_cases=broken | lost)
+            if not may_pass_early(self.checkpoint, tests, len(comparison.cases), comparison.base_rounds):
+                return False
+        return True
 
     def _run_alone(self) -> None:
         """Runs and judges the first round by itself, since it shows whether the others would be wasted."""

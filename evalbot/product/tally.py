@@ -1,7 +1,7 @@
 """The judges' verdicts on some trials, counted in the ways that the rounds and the follow-ups need."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from evalbot.gate.counting import UNFINISHED, Counts
@@ -18,6 +18,8 @@ class Tally:
     """What the gate tests: the counts of each judge that can block, and of the unfinished trials."""
     single_cases: Mapping[str, Counts]
     """What shows whether one case has broken. A judge of which one failure blocks needs no such counts."""
+    under_own_judges: Mapping[str, Counts] = field(default_factory=dict)
+    """For each judge that changed too, the counts with each side under its own version of it."""
     regressions: Collection[str] = ()
     """Those of `rates` on which the head is known to be worse. They need no more trials."""
 
@@ -33,6 +35,10 @@ class Tally:
         """The same counts, with the regressions that are sure at this round."""
         results = zip(self.rates, family_levels(self.tests, checkpoint.level), strict=True)
         return replace(self, regressions=[name for name, result in results if result.is_significant])
+
+    def with_own_judges(self) -> Self:
+        """The tally whose rates have each side under its own version of the judges."""
+        return replace(self, rates={**self.rates, **self.under_own_judges})
 
     def open_tests(self, settled_cases: set[str]) -> list[Test]:
         """The tests that another round could decide, without the cases that need no more trials."""

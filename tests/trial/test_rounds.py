@@ -339,3 +339,13 @@ def test_a_judge_that_now_reads_a_field_of_a_stored_reply_finds_it(shop):
 
     outcome = shop.trial()
     assert (outcome.exit_code, outcome.runs) == (1, 0)
+
+
+def test_a_judge_that_follows_a_renamed_tool_does_not_end_the_rounds_early(shop):
+    def forbidding(pattern):
+        return {"polite": {"severity": "RISKY", "rule": {"must_not_match": pattern}}}
+
+    shop.start(failing("c[0-3]", "refund"), judges=forbidding("BAD|pay_back"), cases=20)
+    shop.configure(forbidding("BAD|refund"))
+    shop.script(failing("c[0-3]"))
+    assert "changed_judge" in kinds(shop.against_main())
