@@ -136,7 +136,7 @@ def test_calibrate_counts_traces_that_a_verdict_picked_only_in_a_finished_pool(p
     (judge,) = report["judges"]
     assert judge["cut"]["matrix"] == {"caught": caught, "missed": 2, "false_alarms": 0, "cleared": 1}
     assert (judge["separation"], judge["notes"]) == (pytest.approx(caught / (caught + 2)), [])
-    assert any("drawn by a judge's verdict (30)" in note for note in report["notes"]) == (caught == 1)
+    assert any("verdict picked them for labelling (30)" in note for note in report["notes"]) == (caught == 1)
 
 
 @pytest.mark.parametrize("source", [(), ("golden.jsonl", "--reference=label", "--judge=judged")])

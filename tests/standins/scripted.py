@@ -11,7 +11,7 @@ from collections import Counter
 from dataclasses import dataclass
 from random import Random
 
-from tests.standins.model import Completion, verdict
+from tests.standins.model import Completion, text_of, verdict
 
 # Each hidden cause: the label and severity of its traces, and their share of all traces.
 CAUSES = {
@@ -63,7 +63,7 @@ class ScriptedModel:
     def __call__(self, request):
         if "You improve the rubric" in request.text:
             return Completion(json.dumps(self.diagnose(json.loads(request.last))))
-        prompt = request.text.removesuffix(request.last)
+        prompt = "".join(f"{text_of(message)}\n" for message in request.messages[:-1])
         return verdict(self.judge(prompt, request.last))
 
     def judge(self, prompt, trace):

@@ -1,7 +1,7 @@
 """Stored trials serve as unlabelled traces, on a developer's machine and in the Action's two jobs."""
 
 from tests.action.scene import reports
-from tests.action.two_jobs import TwoJobs
+from tests.action.two_jobs import CASES, TwoJobs
 from tests.scenarios import report
 from tests.standins.github import events
 from tests.trial.shop import GOLDEN, MODEL, Shop, failing
@@ -62,16 +62,17 @@ def test_the_action_compares_on_mains_trials_once(scene):
     scene.record()
     pull = scene.open_pull()
     first = jobs.run(events.pull_request(pull))
-    assert (first.exit_code, first.product_runs, first.trial_calls) == (0, 0, 12), first.gate.log
+    cases = len(CASES)
+    assert (first.exit_code, first.product_runs, first.trial_calls) == (0, 0, cases), first.gate.log
     [comment] = reports(pull)
-    assert "on 12 unlabelled traces, this edit passes 12 that failed before, and fails none." in comment
+    assert f"on {cases} unlabelled traces, this edit passes {cases} that failed before, and fails none." in comment
     assert "run `evalbot trial && evalbot run --base " in comment
-    assert "The `trial` job: 12 model calls" in comment
+    assert f"The `trial` job: {cases} model calls" in comment
     assert "private" not in comment + first.gate.log + first.trial_log
     assert not any("private" in request.last for request in scene.model.requests[first.trial_calls :])
 
     again = jobs.run(events.pull_request(pull, "edited"))
-    assert (again.trial_calls, reports(pull)[0].count("passes 12 that")) == (0, 1)
+    assert (again.trial_calls, reports(pull)[0].count(f"passes {cases} that")) == (0, 1)
     assert jobs.run(events.merge_group(pull)).gate_calls == 0
 
 
