@@ -11,6 +11,7 @@ THREE_STAGES = CASCADE.replace(
     "      - costly", "      - {judge: middle, min_confidence: 0.9}\n      - costly"
 )
 THREE_STAGES += "  middle: {severity: RISKY, prompt: third.md, model: large}\n"
+COST_OF_A_SMALL_CALL = 0.00103
 
 
 def gate(project):
@@ -64,14 +65,18 @@ def test_each_point_of_the_sweep_is_what_the_cascade_really_does(project, model,
     ]
     set_up(project, model, traces, config)
     points = compare(project, "--min-confidence", 0.75).json["sweep"]["points"]
-    assert len(model.requests) == len(traces) * config.count("prompt:")
+    with_a_trace = [request for request in model.requests if "reply-" in request.last]
+    assert len(with_a_trace) == len(traces) * config.count("prompt:")
     assert len({point["escalated"] for point in points}) > 4
     for point in points:
         project.write("evalbot.yml", config.replace("0.9", str(point["min_confidence"])))
+        model.requests.clear()
         real = gate(project)
         [judge] = real["judges"]
         assert (point["matrix"], point["escalated"]) == (judge["matrix"], judge["escalated"])
-        assert point["cost"] == pytest.approx(real["usage"]["cost"])
+        # If the refusals happen to come back in a row, a call without a trace tests the endpoint.
+        diagnoses = sum("reply-" not in request.last for request in model.requests)
+        assert point["cost"] == pytest.approx(real["usage"]["cost"] - diagnoses * COST_OF_A_SMALL_CALL)
 
 
 def test_the_sweep_counts_the_traces_that_get_no_verdict(project, model):

@@ -65,7 +65,8 @@ def test_the_action_compares_on_mains_trials_once(scene):
     cases = len(CASES)
     assert (first.exit_code, first.product_runs, first.trial_calls) == (0, 0, cases), first.gate.log
     [comment] = reports(pull)
-    assert f"on {cases} unlabelled traces, this edit passes {cases} that failed before, and fails none." in comment
+    effect = f"on {cases} unlabelled traces, this edit passes {cases} that failed before, and fails none."
+    assert effect in comment
     assert "run `evalbot trial && evalbot run --base " in comment
     assert f"The `trial` job: {cases} model calls" in comment
     assert "private" not in comment + first.gate.log + first.trial_log
