@@ -84,5 +84,8 @@ def _next_steps(done: Scaffold, config_option: str) -> list[str]:
     secrets = dict.fromkeys([*required, *workflows.product_variables])
     if secrets:
         steps.append(f"On GitHub, add these to the repository's Actions secrets: {', '.join(secrets)}")
-    steps.append(f"Commit everything, .evalbot/records/ too, and make `{workflows.name}` a required check.")
+    to_commit = "everything"
+    if done.has_records:
+        to_commit += ", .evalbot/records/ too"
+    steps.append(f"Commit {to_commit}, and make `{workflows.name}` a required check.")
     return steps

@@ -49,6 +49,8 @@ SEVERITY_MEANINGS: dict[Severity, str] = {
     "MISSED": "something was overlooked",
     "HARMLESS": "needless caution",
 }
+KEY_REJECTED = "the endpoint rejected the API key"
+KEY_DENIED = "the endpoint denied access to the key"
 PYTHON_SKIPPED = "`python` judges never run in a job that a comment or `workflow_run` started"
 
 

@@ -35,6 +35,7 @@ class GateEvidence:
     goalposts: Goalposts | None = None
     """What the change moved, where there is a base. Nobody's acceptance has been looked up yet."""
     product: "ProductEvidence | None" = None
+    declares_product: bool = False
     trial: TrialSummary | None = None
     """Where evalbot runs the product itself. An unchanged one gives no other evidence."""
     unlabelled: "Sequence[UnlabelledEvidence]" = ()

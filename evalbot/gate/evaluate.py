@@ -39,6 +39,7 @@ def evaluate(evidence: GateEvidence, consent: Consent, detail: Detail) -> GateRe
         base=evidence.base.revision if evidence.base else None,
         goalposts=_goalposts(evidence, decision),
         missing=_missing_evidence(acceptances),
+        declares_product=evidence.declares_product,
         trial=evidence.trial,
         traces=_product_result(product, decision),
         unlabelled=_unlabelled(evidence, detail),

@@ -38,6 +38,8 @@ class Scaffold:
     workflows: Workflows
     is_new: bool
     """Whether it wrote the config too."""
+    has_records: bool
+    """Whether a judge asks a model. The other judges' verdicts are not recorded."""
     written: list[Path]
     kept: list[Path]
     """The workflows that differ from what it would write, and that it left alone."""
@@ -77,7 +79,8 @@ def scaffold(request: InitRequest, environ: Mapping[str, str]) -> Scaffold:
             kept.append(file)
     for file, text in texts.items():
         write_atomically(file, text.encode())
-    return Scaffold(workflows, is_new, list(texts), kept)
+    has_records = any(judge.asks_model for judge in config.judges.values())
+    return Scaffold(workflows, is_new, has_records, list(texts), kept)
 
 
 def _require_absent(files: list[Path]) -> None:

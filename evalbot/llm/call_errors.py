@@ -10,6 +10,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
 from evalbot.core.verdicts import Failure
+from evalbot.core.vocabulary import KEY_DENIED, KEY_REJECTED
 from evalbot.llm.endpoints import Endpoint
 from evalbot.llm.loose_json import at, text_of
 from evalbot.llm.question import TOO_LONG, WITHOUT_IMAGES, Extra, Question
@@ -166,7 +167,7 @@ def _account_error(call: FailedCall, body: _ErrorBody) -> CallError | None:
     if status == 401:
         return _denial(call, body)
     if status in (400, 403) and body.says(_BAD_KEY):
-        return CallError("stop", f"the endpoint rejected the API key in {key} {http}")
+        return CallError("stop", f"{KEY_REJECTED} in {key} {http}")
     if status == 429 and body.says("request too large"):
         return CallError("refusal", f"{TOO_LONG} for the key's limit on tokens a minute", body.message)
     if status == 429:
@@ -178,9 +179,9 @@ def _denial(call: FailedCall, body: _ErrorBody) -> CallError:
     """A 401, in the endpoint's own words. The key may be good, and lack only a role or a header."""
     key = f"`{call.endpoint.key_variable}` (HTTP 401)"
     words = _PART_OF_A_KEY.sub("***", body.message[:_SEARCHED_CHARACTERS])
-    denial = CallError("refusal", f"the endpoint denied access to the key in {key}", words)
+    denial = CallError("refusal", f"{KEY_DENIED} in {key}", words)
     if body.says(_BAD_KEY):
-        return CallError("stop", f"the endpoint rejected the API key in {key}", advice=denial.quotation)
+        return CallError("stop", f"{KEY_REJECTED} in {key}", advice=denial.quotation)
     return denial
 
 

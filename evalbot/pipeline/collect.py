@@ -76,6 +76,7 @@ def collect(project: Project, request: GateRequest, caller: "ModelCaller | None"
         base_branches=request.base_branches,
         goalposts=base.goalposts(project, to_merge.values()) if base else None,
         product=product,
+        declares_product=project.config.product is not None,
         trial=request.trial,
         unlabelled=unlabelled,
         usage=caller.usage(project.config) if caller else Usage(),

@@ -71,7 +71,7 @@ class Count(NamedTuple):
 class Counts(NamedTuple):
     counts: Sequence[Count]
     in_lists: bool = False
-    """The titles of an `Explorer`'s lists say the same, so only a page draws these."""
+    """The titles of an `Explorer`'s lists, or of its section, say the same, so only a page draws these."""
 
 
 class CountGrid(NamedTuple):

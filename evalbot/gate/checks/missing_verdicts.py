@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from evalbot.core.verdicts import Failure, Stale
 from evalbot.core.vocabulary import PYTHON_SKIPPED, pluralize
+from evalbot.gate.checks.gaps import offer_after_errors
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.result.finding import Advice, Finding
 
@@ -30,6 +31,7 @@ def check(judge: Evidence) -> Iterator[Finding]:
             reasons=[f"{pluralize(count, 'error')}: {cause}" for cause, count in errors.items()],
             advice=[_HOW_TO_RETRY],
             is_missing_evidence=True,
+            offer_acceptance=offer_after_errors(errors),
         )
     stale = stale_causes(judge)
     if stale:

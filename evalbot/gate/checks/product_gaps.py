@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from statistics import mode
 
 from evalbot.core.vocabulary import pluralize
-from evalbot.gate.checks.gaps import gap
+from evalbot.gate.checks.gaps import gap, offer_after_errors
 from evalbot.gate.result.finding import Advice, Finding
 from evalbot.gate.result.parts import Problem, by_reason
 from evalbot.gate.result.product import ProductFigures, ProductJudge
@@ -59,4 +59,4 @@ def _unjudged(kind: str, headline: str, reason: str, problems: Sequence[Problem]
         return gap(kind, headline, reason, _GIVE_KEY, "on_github")
     cause = mode(problem.cause for problem in problems)
     advice = Advice(text=f"Fix the cause: {cause}. Another run asks only for the missing verdicts.")
-    return gap(kind, headline, reason, advice)
+    return gap(kind, headline, reason, advice, offer_after_errors([cause]))

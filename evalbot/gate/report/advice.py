@@ -12,7 +12,7 @@ _COMMAND = re.compile(r"(?<=`)evalbot (run|check|align|trial|probe|review)\b")
 def next_steps(result: GateResult, reader: Reader) -> list[str]:
     """Each step once, in the words that apply to this reader."""
     if result.status == "pass":
-        return []
+        return _steps_after_pass(result, reader)
     steps = []
     advised_kinds = set()
     for finding in result.findings:
@@ -30,6 +30,14 @@ def accept_comment(result: GateResult, reader: Reader) -> str:
     if not codes or not reader.on_pull_request:
         return ""
     return f"/evalbot accept {' '.join(codes)}"
+
+
+def _steps_after_pass(result: GateResult, reader: Reader) -> list[str]:
+    """A pass needs no step, unless it gated nothing and there is a product that could have been run."""
+    gated_something = result.gating_judges or result.trial or result.traces
+    if gated_something or not result.declares_product:
+        return []
+    return [f"To run the product and judge its outputs, run `{reader.command('trial')}`."]
 
 
 def _worded(advice: Advice, reader: Reader) -> str:

@@ -83,7 +83,7 @@ def _why_pass(result: GateResult) -> str:
     if result.traces:
         return product_pass_headline(result.traces)
 
-    gating = [judge for judge in result.judges if judge.gate and judge.counted]
+    gating = result.gating_judges
     product = unchanged_in_words(result.trial) if result.trial else "product outputs not judged"
     if not gating and result.trial:
         return f"Pass: {product}"

@@ -9,7 +9,7 @@ from evalbot.gate.change_in_words import change_in_words, ranked
 from evalbot.gate.report.items import Reader, problem_item
 from evalbot.gate.report.withheld import how_to_open_locally
 from evalbot.gate.result import GateResult
-from evalbot.gate.result.parts import Matrix, by_reason
+from evalbot.gate.result.parts import Matrix, Problem, by_reason
 from evalbot.gate.result.product import ProductFailure, ProductJudge, ProductResult
 from evalbot.report import blocks as b
 
@@ -67,8 +67,6 @@ def product_section(result: GateResult, reader: Reader) -> Iterator[b.Block]:
     product = result.traces
     if product is None or not product.total:
         return
-    blocks: list[b.Block] = [_explorer(product, reader), _sources(product)]
-    blocks += how_to_open_locally(product, reader)
     has_errors = any(judge.problems for judge in product.judges)
     is_over = product.severity["FATAL"] or product.over_limits
     tone: str = product.status
@@ -77,10 +75,13 @@ def product_section(result: GateResult, reader: Reader) -> Iterator[b.Block]:
         tone = ""
     is_calm = result.status == "pass" and not is_over
     note = _failure_count(product).text if is_calm else tone
+    blocks: list[b.Block] = [_explorer(product, reader, note), _sources(product)]
+    blocks += how_to_open_locally(product, reader)
     yield b.Section("The product's outputs", blocks, tone, note, folded=is_calm)
 
 
-def _explorer(product: ProductResult, reader: Reader) -> b.Explorer:
+def _explorer(product: ProductResult, reader: Reader, note: str) -> b.Explorer:
+    """The counts and the lists. `note` is what stands beside the section's title."""
     from evalbot.gate.report.failing_traces import failing_trace_items
 
     errors = []
@@ -88,12 +89,14 @@ def _explorer(product: ProductResult, reader: Reader) -> b.Explorer:
         errors += [replace(problem_item(problem), badges=[judge.name]) for problem in judge.problems]
     unfinished = []
     if product.unfinished:
-        unfinished = [problem_item(problem, "unfinished") for problem in product.unfinished.trials]
+        unfinished = _unfinished_items(product.unfinished.trials)
     failures = failing_trace_items(product, reader)
     judged = by_reason((judge.name, _judged(judge)) for judge in product.judges)
     items = [*failures, *unfinished, *errors]
+    counts = list(_counts(product, len(errors)))
+    repeats_note = [count.text for count in counts] == [note]
     return b.Explorer(
-        [b.Counts(list(_counts(product, len(errors)))), b.Bullets([" ".join(line) for line in judged])],
+        [b.Counts(counts, in_lists=repeats_note), b.Bullets([" ".join(line) for line in judged])],
         items,
         lists={
             "failures": f"{pluralize(len(failures), 'failing trace')}, worst first",
@@ -103,6 +106,21 @@ def _explorer(product: ProductResult, reader: Reader) -> b.Explorer:
         open=items[0].keys[0] if items else "failures",
         noun="finding",
     )
+
+
+def _unfinished_items(trials: Sequence[Problem]) -> list[b.Item]:
+    """A row for each trial. A traceback that several share is shown only with the first."""
+    first_with_detail: dict[str, str] = {}
+    items = []
+    for trial in trials:
+        item = problem_item(trial, "unfinished")
+        if trial.detail in first_with_detail:
+            remark = f"same detail as `{first_with_detail[trial.detail]}`"
+            item = replace(item, remarks=[*item.remarks, remark], texts=[])
+        elif trial.detail:
+            first_with_detail[trial.detail] = trial.id
+        items.append(item)
+    return items
 
 
 def _failed_traces(product: ProductResult) -> int:

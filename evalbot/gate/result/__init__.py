@@ -51,6 +51,8 @@ class GateResult(Part):
     base: Deferred[BaseRevision] | None = optional()
     goalposts: Deferred[Goalposts] | None = optional()
     missing: Deferred[MissingEvidence] | None = optional()
+    declares_product: bool = Field(default=False, exclude=True)
+    """Whether the config has a `product`. It only chooses advice, so the JSON leaves it out."""
     trial: Deferred[TrialSummary] | None = optional()
     traces: Deferred[ProductResult] | None = optional()
     unlabelled: list[Deferred[UnlabelledChanges]] | None = optional()
@@ -59,6 +61,11 @@ class GateResult(Part):
     """Why each acceptance or dismissal in the pull request's comments does not count."""
     sealed_verdicts: dict[str, str] | None = optional()
     """The Action's verdicts on the product's traces, each encrypted with its trace, for `evalbot show`."""
+
+    @property
+    def gating_judges(self) -> list[JudgeResult]:
+        """The judges that are no drafts, and have golden traces that count."""
+        return [judge for judge in self.judges if judge.gate and judge.counted]
 
     def findings_on(self, judge: str) -> list[DecidedFinding]:
         """What this change must answer for, on one judge's golden traces. Accepted findings are included."""
