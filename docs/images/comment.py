@@ -1,7 +1,7 @@
-"""Prints the comment on a pull request that takes the worked examples from the support example's LLM judge.
+"""Prints the comment on a pull request that adds a failure which the support example's LLM judge misses.
 
-It asks the real model that OPENAI_BASE_URL serves, and runs the Action against the GitHub stand-in. To retake
-comment.png, run this in the clone's root:
+It runs the Action against the GitHub stand-in, on the committed record. To retake comment.png, run this in
+the clone's root:
 
     .venv/bin/python -m docs.images.comment > comment.md
     .venv/bin/python docs/images/screenshot.py comment.md docs/images/comment.png
@@ -17,20 +17,25 @@ from tests.real.tools import ROOT
 from tests.standins.github import GitHub, events
 from tests.standins.project import Project
 
+GOLDEN = "golden/support.jsonl"
+MISSED = "conv-38"
+
 
 def open_pull_request(project, github):
+    """Main lacks the trace that the judge misses and allows no miss. The pull request adds that trace."""
     shutil.copytree(ROOT / "examples/support", project.root, dirs_exist_ok=True)
     shutil.copy(ROOT / "examples/workflows/evalbot-bot.yml", project / ".github/workflows")
     config = YAML().load(project.read("evalbot.yml"))
     del config["product"]
     del config["judges"]["apology"]
+    config["judges"]["brush-off"]["budget"]["missed"] = 0
     project.config(config)
+    traces = project.read_jsonl(GOLDEN)
+    project.traces(GOLDEN, [trace for trace in traces if trace["id"] != MISSED])
     project.commit()
 
-    project.branch("shorter-prompt")
-    del config["judges"]["brush-off"]["examples"]
-    project.config(config)
-    project.cli("run", "--concurrency", "1", "--timeout", "900")
+    project.branch("label-a-complaint")
+    project.traces(GOLDEN, traces)
     project.commit()
     return github.open_pull(project)
 
