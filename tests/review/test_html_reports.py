@@ -175,4 +175,5 @@ def test_the_scatter_plot_has_a_dot_for_each_query_of_the_chosen_run(project, pa
         page.select_option("select", run)
         expect(page.locator(".dot")).to_have_count(2)
         page.hover(".dot.series-2")
-        expect(page.locator(".scatter [role=status]")).to_have_text(f"q2: {moved}")
+        # The name is isolated, so that right-to-left text cannot reorder the figures.
+        expect(page.locator(".scatter [role=status]")).to_have_text(f"\u2068q2\u2069: {moved}")
