@@ -18,7 +18,7 @@ from tests.standins.github import GitHub, events
 from tests.standins.project import Project
 
 GOLDEN = "golden/support.jsonl"
-MISSED = "conv-38"
+MISSED = "conv-11"
 
 
 def open_pull_request(project, github):
