@@ -28,6 +28,7 @@ def open_pull_request(project, github):
     config = YAML().load(project.read("evalbot.yml"))
     del config["product"]
     del config["judges"]["apology"]
+    del config["judges"]["card-number"]
     config["judges"]["brush-off"]["budget"]["missed"] = 0
     project.config(config)
     traces = project.read_jsonl(GOLDEN)
@@ -35,7 +36,8 @@ def open_pull_request(project, github):
     project.commit()
 
     project.branch("label-a-complaint")
-    project.traces(GOLDEN, traces)
+    # As a `dev` trace, its text may be shown.
+    project.traces(GOLDEN, [trace | {"split": "dev"} if trace["id"] == MISSED else trace for trace in traces])
     project.commit()
     return github.open_pull(project)
 
