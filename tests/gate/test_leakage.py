@@ -44,11 +44,11 @@ def test_what_gives_no_counted_trace_away_passes(project, model, rows):
 
 @pytest.mark.parametrize("output", [PASSAGE, f"  {PASSAGE.upper()}\n"])
 def test_a_counted_trace_duplicated_in_train_blocks(project, model, output):
-    twins = [
+    copies = [
         trace("x", "pass", input="Q", output=PASSAGE),
         trace("t", "pass", input="Q", output=output, split="train"),
     ]
-    set_up(project, golden() + twins)
+    set_up(project, golden() + copies)
     result = report(project, "run")
     assert result["status"] == "blocked"
     assert result["judges"][0]["leaked"][0]["cause"] == "duplicated in `train` as `t`"
