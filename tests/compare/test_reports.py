@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.compare.judged import CASCADE, CONFIG, easy, favouring_new, set_up, trace
 
@@ -63,8 +64,8 @@ def test_a_flip_opens_onto_its_trace_as_text(project, model, browser):
     page.goto((project / "report.html").as_uri())
     page.click('[data-cell="fixed"]')
     page.click(".entry summary")
-    assert "<img src=x>" in page.inner_text(".entry")
-    assert "old thinks pass" in page.inner_text(".entry")
+    expect(page.locator(".entry")).to_contain_text("<img src=x>")
+    expect(page.locator(".entry")).to_contain_text("old thinks pass")
     assert page.locator("img").count() == 0
 
 
