@@ -1,6 +1,7 @@
 """The review page in a browser, used as a person uses it."""
 
 import re
+from urllib.parse import quote_plus
 
 from playwright.sync_api import expect
 
@@ -21,6 +22,13 @@ def visit(page, app, heading):
 def press(page, key, then):
     page.keyboard.press(key)
     at(page, then)
+
+
+def reload_at(page, heading):
+    # The address follows a move only after the trace is painted.
+    expect(page).to_have_url(re.compile(re.escape(f"?trace={quote_plus(heading)}&")))
+    page.reload()
+    at(page, heading)
 
 
 def fail_and_go_on(page, then, key="f"):

@@ -3,7 +3,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.review.browsing import END, at, button, open_tab, press, saved, visit, write_note
+from tests.review.browsing import END, at, button, open_tab, press, reload_at, saved, visit, write_note
 from tests.review.client import THREE, changed_lines, declare, trace
 from tests.standins.model import Completion
 
@@ -129,8 +129,7 @@ def test_a_trace_has_an_address_and_can_be_searched_for(project, review, page):
     press(page, "p", then="b/1 #&")
     saved(page)
     assert app.address.fragment not in page.url
-    page.reload()
-    at(page, "b/1 #&")
+    reload_at(page, "b/1 #&")
     page.go_back()
     at(page, "a")
     for words, first in (("Answer", "Answer"), ("münchen", "c")):

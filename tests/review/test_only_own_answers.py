@@ -14,6 +14,7 @@ from tests.review.browsing import (
     hinted,
     open_tab,
     press,
+    reload_at,
     saved,
     visit,
     write_note,
@@ -149,8 +150,7 @@ def test_undo_outlasts_a_reload_and_says_when_nothing_is_left(project, review, p
     visit(page, review(), "a")
     press(page, "p", then="b")
     saved(page)
-    page.reload()
-    at(page, "b")
+    reload_at(page, "b")
     press(page, "u", then="a")
     assert rows(project) == [talk("a"), talk("b")]
     page.keyboard.press("u")
