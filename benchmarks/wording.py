@@ -19,7 +19,7 @@ from evalbot.judges import wording
 from evalbot.judges.base import ModelJudge
 from evalbot.judges.probes.edits import GRADER_NOTES
 from evalbot.llm.cache import Cache
-from evalbot.pipeline.judging import known_or_asked, recorded
+from evalbot.pipeline.judging import recorded, recorded_or_asked
 from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project
 from evalbot.traces.trace import GoldenTrace
@@ -37,7 +37,7 @@ WORDINGS = {
 def verdicts(
     judge: ModelJudge, traces: list[GoldenTrace], known: dict[str, Verdict], caller: ModelCaller
 ) -> list[str]:
-    outcomes = known_or_asked(judge, traces, known, caller).values()
+    outcomes = recorded_or_asked(judge, traces, known, caller).values()
     for outcome in outcomes:
         if not isinstance(outcome, Verdict):
             raise SystemExit(f"A trace got no verdict: {caller.stopped or outcome}")
