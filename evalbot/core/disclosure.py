@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from operator import is_
-from typing import Annotated, Any, TypeVar, cast, get_type_hints
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 from evalbot.core.errors import InputError
 from evalbot.core.vocabulary import Quote, Severity, Split
@@ -94,7 +95,8 @@ class _Discloser:
             return self._mapping(value, golden)
         if not _fields(value.__class__):
             return value
-        golden = getattr(value, "is_golden", golden)
+        if _sets_is_golden(value.__class__):
+            golden = value.is_golden
         key = (id(value), golden)
         if key not in self._visited:
             self._visited[key] = self._part(value, golden)
@@ -131,7 +133,9 @@ class _Discloser:
         return dataclasses.replace(part, **update)
 
     def _fields_to_visit(self, part: Any) -> dict[str, bool]:
-        return _fields(part.__class__)
+        if self._redact:
+            return _fields(part.__class__)
+        return _fields_that_may_quote(part.__class__)
 
     def _changes_nothing(self, golden: bool) -> bool:
         return may_quote(self._quote, golden=golden) and not self._redact
@@ -151,12 +155,7 @@ class _Masker(_Discloser):
         self._mask = mask
 
     def _fields_to_visit(self, part: Any) -> dict[str, bool]:
-        """A part may name `unmasked_fields`, which must stay exact and can hold nothing new."""
-        fields = _fields(part.__class__)
-        unmasked = getattr(type(part), "unmasked_fields", ())
-        if not unmasked:
-            return fields
-        return {name: is_quotable for name, is_quotable in fields.items() if name not in unmasked}
+        return _fields_to_mask(part.__class__)
 
     def _changes_nothing(self, golden: bool) -> bool:
         return False
@@ -182,3 +181,33 @@ def _fields(kind: Any) -> dict[str, bool]:
         return {}
     hints = get_type_hints(kind, include_extras=True)
     return {name: "quotable" in getattr(hints[name], "__metadata__", ()) for name in names}
+
+
+@cache
+def _fields_that_may_quote(kind: Any) -> dict[str, bool]:
+    """As `_fields`, without those whose type has no room for a `Quotable`. Most fields are of such a type."""
+    hints = get_type_hints(kind)
+    fields = _fields(kind).items()
+    return {name: is_quotable for name, is_quotable in fields if is_quotable or not _is_plain(hints[name])}
+
+
+@cache
+def _fields_to_mask(kind: Any) -> dict[str, bool]:
+    """A part may name `unmasked_fields`, which must stay exact and can hold nothing new."""
+    unmasked = getattr(kind, "unmasked_fields", ())
+    fields = _fields_that_may_quote(kind).items()
+    return {name: is_quotable for name, is_quotable in fields if name not in unmasked}
+
+
+def _is_plain(hint: Any) -> bool:
+    """Whether a value of this type is surely made of texts and numbers alone, and holds no part."""
+    origin = get_origin(hint)
+    if origin in (Union, UnionType, list, tuple, dict):
+        return all(map(_is_plain, get_args(hint)))
+    return origin is Literal or hint in (str, int, float, bool, NoneType, Ellipsis)
+
+
+@cache
+def _sets_is_golden(kind: Any) -> bool:
+    # Asked of the class, since Pydantic is slow to find that an object lacks an attribute.
+    return "is_golden" in _fields(kind) or hasattr(kind, "is_golden")

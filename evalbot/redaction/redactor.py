@@ -57,6 +57,8 @@ class Redactor:
 
     def mask(self, text: str, field: str = "") -> str:
         """The text for a report or a log, with a name such as `[card number]` in place of each value."""
+        if not scan(text, field):
+            return text
         for match in reversed(self.matches(text, field)):
             name = NAMES[match.kind][0]
             text = f"{text[: match.start]}[{name}]{text[match.end :]}"

@@ -2,6 +2,7 @@
 
 import posixpath
 from dataclasses import dataclass
+from functools import cache
 from urllib.parse import quote
 
 
@@ -22,8 +23,13 @@ class Destination:
 
     def link(self, file: str, line: int | None) -> str:
         """The address of a line of a file in the repository."""
-        # GitHub shows a table file as a grid, which has no line anchors.
-        plain = "?plain=1" if file.endswith((".csv", ".tsv")) else ""
-        # In a relayed result, a path with `..` would link to another repository.
-        path = posixpath.normpath(f"/{file}").lstrip("/")
-        return f"{self.files_url}{quote(path)}{plain}#L{line or 1}"
+        return f"{self.files_url}{_relative_address(file)}#L{line or 1}"
+
+
+@cache
+def _relative_address(file: str) -> str:
+    # GitHub shows a table file as a grid, which has no line anchors.
+    plain = "?plain=1" if file.endswith((".csv", ".tsv")) else ""
+    # In a relayed result, a path with `..` would link to another repository.
+    path = posixpath.normpath(f"/{file}").lstrip("/")
+    return f"{quote(path)}{plain}"
