@@ -15,7 +15,7 @@ OTHERS = [
     LINES.encode("cp1252"),
     LINES.encode("utf-16"),
     LINES.encode("utf-8-sig"),
-    gzip.compress(LINES.encode()),
+    gzip.compress(LINES.encode(), mtime=0),
     b'{"id": "a"}\r{"id": "b"}\r',
     b'[{"id": "a"},\n{"id": "b"}]',
     b'{\n"id": "a"\n}\n{"id": "b"}\n',
