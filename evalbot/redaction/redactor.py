@@ -57,8 +57,6 @@ class Redactor:
 
     def mask(self, text: str, field: str = "") -> str:
         """The text for a report or a log, with a name such as `[card number]` in place of each value."""
-        if not scan(text, field):
-            return text
         for match in reversed(self.matches(text, field)):
             name = NAMES[match.kind][0]
             text = f"{text[: match.start]}[{name}]{text[match.end :]}"
@@ -67,6 +65,8 @@ class Redactor:
     def matches(self, text: str, field: str = "") -> list[Match]:
         """What is to be replaced in a text."""
         found = scan(text, field)
+        if not found:
+            return []
         return [match for match in found if match.kind not in self._keep and not self.is_kept(match.identity)]
 
     def is_kept(self, identity: str) -> bool:
@@ -111,8 +111,6 @@ class _Numbering:
         self.found_by_label: dict[str, _Labelled] = {}
 
     def rewrite(self, text: str, field: str) -> str:
-        if not self._labelled and not scan(text, field):
-            return text
         matches = self._redactor.matches(text, field)
         if self._labelled:
             repeats = [match for value in self._labelled for match in value.occurrences(text)]
