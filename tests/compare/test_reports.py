@@ -64,8 +64,8 @@ def test_a_flip_opens_onto_its_trace_as_text(project, model, browser):
     page.goto((project / "report.html").as_uri())
     page.click('[data-cell="fixed"]')
     page.click(".entry summary")
-    expect(page.locator(".entry")).to_contain_text("<img src=x>")
-    expect(page.locator(".entry")).to_contain_text("old thinks pass")
+    expect(page.locator(".entry")).to_contain_text("<img src=x>", use_inner_text=True)
+    expect(page.locator(".entry")).to_contain_text("old thinks pass", use_inner_text=True)
     assert page.locator("img").count() == 0
 
 

@@ -36,7 +36,9 @@ def test_a_cascade_reads_its_confidence_from_real_log_probabilities(project, oll
     stage = judge(model=ollama.model, gate=False, **KEYS)
     cascade = judge(None, stages=[{"judge": "first", "min_confidence": 0.01}, "second"])
     project.config({"judges": {"first": stage, "second": dict(stage), "tone": cascade}})
-    report(project, "run", "--judge", "tone", env=ollama.env)
+    run = report(project, "run", "--judge", "tone", "--concurrency", 1, env=ollama.env)
+    # As above, two of the calls look for truncation.
+    assert run["usage"]["calls"] == 2 + 2
     lines = project.read_jsonl(RECORD)
     assert [line["stage"] for line in lines] == ["first", "first"]
     assert [0 < line["confidence"] < 1 for line in lines] == [True, True]
