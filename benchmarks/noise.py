@@ -18,7 +18,7 @@ from endpoint import Endpoint
 
 from evalbot.core.verdicts import Verdict
 from evalbot.gate.claims import Claim
-from evalbot.gate.result import GateResult
+from evalbot.gate.result.gate import GateResult
 from evalbot.llm.cache import Cache
 from evalbot.pipeline.gating import GateRequest, run_gate
 from evalbot.pipeline.model_caller import ModelCaller

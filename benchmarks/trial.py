@@ -22,7 +22,7 @@ from product import FINE, MODEL, ONE_BROKEN, RULE, commit, report, worse_by, wri
 from regression import TAU_BENCH
 
 from evalbot.core.verdicts import Outcome, Verdict
-from evalbot.gate.result import GateResult
+from evalbot.gate.result.gate import GateResult
 from evalbot.gate.trials import EarlierOutcomes
 from evalbot.llm.cache import Cache
 from evalbot.pipeline.base import BaseSource

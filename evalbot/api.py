@@ -20,7 +20,7 @@ from evalbot.core.verdicts import Failure, Outcome, Verdict
 from evalbot.core.vocabulary import CELLS, Label, Severity
 from evalbot.gate.cases import Detail
 from evalbot.gate.consent import Consent
-from evalbot.gate.result import GateResult, judge_named
+from evalbot.gate.result.gate import GateResult, judge_named
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.judges.base import BaseJudge
 from evalbot.llm.cache import Cache

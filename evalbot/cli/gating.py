@@ -12,7 +12,7 @@ from evalbot.cli.output import deliver, is_coloured, say
 from evalbot.gate.cases import Detail
 from evalbot.gate.consent import Consent
 from evalbot.gate.report import render_gate
-from evalbot.gate.result import GateResult
+from evalbot.gate.result.gate import GateResult
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.request import GateRequest
 from evalbot.report.destination import Destination

@@ -3,7 +3,7 @@
 import datetime
 from collections import Counter
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
@@ -15,7 +15,6 @@ from evalbot.core.verdicts import Failure, Unfinished, Verdict, is_flagged
 from evalbot.core.vocabulary import Status, pluralize
 from evalbot.monitor.days import is_future, today
 from evalbot.monitor.estimate import conclude
-from evalbot.monitor.labelling import LabelFile
 from evalbot.monitor.result import MonitorPlan, Slicing
 from evalbot.monitor.sampling import MOST_LISTED, LogSample, categories, draw_sample
 from evalbot.monitor.shards import MonitorShard
@@ -28,6 +27,9 @@ from evalbot.pipeline.shards import Slice
 from evalbot.redaction.masking import mask
 from evalbot.report import FORMATS
 from evalbot.report.escaping import clip, one_line
+
+if TYPE_CHECKING:
+    from evalbot.monitor.labelling import LabelFile
 
 MOST_FLAGGED = 50
 
@@ -118,6 +120,8 @@ def command(
     names = [judge.name for judge in monitored]
     label_file = None
     if to_label:
+        from evalbot.monitor.labelling import LabelFile
+
         label_file = LabelFile(to_label, project, names)
     sample = draw_sample(project, paths, size, seed, say, earlier_landmarks)
     for judge in monitored:
@@ -167,7 +171,7 @@ def _deliver_shard(
     deliver(part.model_dump_json(indent=2), output, status)
 
 
-def _say_added(label_file: LabelFile, added: int, withhold: bool) -> None:
+def _say_added(label_file: "LabelFile", added: int, withhold: bool) -> None:
     say(f"Added {pluralize(added, 'trace')} to {label_file.path}, for people to label in `evalbot review`.")
     if added:
         say("\n".join(label_file.redaction.summary()))

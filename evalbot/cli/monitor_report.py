@@ -44,6 +44,8 @@ class MonitorReport:
 
     def keep(self, plan: MonitorPlan, result: MonitorResult, config: Config) -> None:
         """Adds the run to the history and draws the dashboard, where those were asked for."""
+        if not (self.history or self.dashboard):
+            return
         if self.history:
             history = save_run(self.history, plan, result)
         else:

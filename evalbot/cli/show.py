@@ -8,7 +8,7 @@ import click
 from evalbot.cli import gating, options
 from evalbot.cli.output import say
 from evalbot.core.vocabulary import pluralize
-from evalbot.gate.result import GateResult
+from evalbot.gate.result.gate import GateResult
 from evalbot.pipeline.earlier_run import with_earlier_traces, with_earlier_trials
 from evalbot.pipeline.gating import check_gate
 

@@ -18,7 +18,7 @@ from evalbot.core.vocabulary import Status, pluralize, worst_status
 from evalbot.gate.cases import Detail
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.leakage import leaks, quoted
-from evalbot.gate.result import judge_named
+from evalbot.gate.result.gate import judge_named
 from evalbot.pipeline.gating import GateRequest, distrust, run_gate
 from evalbot.pipeline.model_caller import ModelCaller
 from evalbot.pipeline.project import Project

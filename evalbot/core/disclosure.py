@@ -9,7 +9,8 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from operator import is_
+from itertools import chain
+from operator import attrgetter, is_
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
@@ -87,28 +88,41 @@ class _Discloser:
         """What became of each part, by its identity and whether its text is golden."""
 
     def visit(self, value: Any, golden: bool) -> Any:
+        if _fields(value.__class__):
+            return self._part_once(value, golden)
         if isinstance(value, str):
             return self._redact(value) if self._redact else value
         if isinstance(value, list | tuple):
             return self._sequence(value, golden)
         if isinstance(value, dict):
             return self._mapping(value, golden)
-        if not _fields(value.__class__):
-            return value
-        if _sets_is_golden(value.__class__):
-            golden = value.is_golden
-        key = (id(value), golden)
+        return value
+
+    def _part_once(self, part: Any, golden: bool) -> Any:
+        if _sets_is_golden(part.__class__):
+            golden = part.is_golden
+        key = (id(part), golden)
         if key not in self._visited:
-            self._visited[key] = self._part(value, golden)
+            self._visited[key] = self._part(part, golden)
         return self._visited[key]
 
     def _sequence(self, value: Any, golden: bool) -> Any:
+        if self._holds_nothing_to_change(value):
+            return value
         items = [self.visit(item, golden) for item in value]
         if all(map(is_, items, value)):
             return value
         if hasattr(value, "_make"):  # A NamedTuple.
             return value._make(items)
         return type(value)(items)
+
+    def _holds_nothing_to_change(self, items: Any) -> bool:
+        """Whether these are parts of one kind with no text at all, as a calibration's many pairs can be."""
+        kinds = set(map(type, items))
+        if len(kinds) != 1 or not _fields(*kinds):
+            return False
+        columns = (map(attrgetter(name), items) for name in self._fields_to_visit(items[0]))
+        return all(value is None for value in chain(*columns))
 
     def _mapping(self, value: dict[Any, Any], golden: bool) -> dict[Any, Any]:
         entries = {key: self.visit(item, golden) for key, item in value.items()}

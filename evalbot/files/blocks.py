@@ -49,13 +49,14 @@ def byte_blocks(stream: BinaryIO, name: str, *, unlimited: bool = False) -> Iter
 
 def _read_block(source: io.BufferedIOBase, size: int) -> bytes:
     """`size` bytes, and as many more as it takes to end on a whole character."""
-    block = bytearray(source.read(size))
-    while block and len(block) < _LARGEST_BLOCK and not _WHOLE_CHARACTER.match(block[-2:]):
+    block = source.read(size)
+    ending = bytearray(block[-2:])
+    while block and len(block) + len(ending) < _LARGEST_BLOCK and not _WHOLE_CHARACTER.match(ending[-2:]):
         more = source.read(2)
         if not more:
             break
-        block += more
-    return bytes(block)
+        ending += more
+    return block + bytes(ending[2:])
 
 
 def read_text(path: Path) -> str:

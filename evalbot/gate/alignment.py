@@ -195,8 +195,10 @@ def _escalated(evidence: Evidence) -> int | None:
 
 def _count_by_place(evidence: Evidence) -> Counter[tuple[str | None, str | None, Cell]]:
     """How many traces have each split, file and cell."""
-    counted = evidence.counted
-    return Counter([(counted[id].split, counted[id].file, cell) for id, cell in evidence.cells.items()])
+    traces = list(map(evidence.counted.__getitem__, evidence.cells))
+    splits = [trace.split for trace in traces]
+    files = [trace.file for trace in traces]
+    return Counter(zip(splits, files, evidence.cells.values(), strict=True))
 
 
 def _matrices(counts: Iterable[tuple[str, Cell, int]]) -> dict[str, Matrix]:

@@ -14,9 +14,9 @@ from evalbot.gate.goalposts.changes import in_words, moved
 from evalbot.gate.goalposts.loosenings import loosenings
 from evalbot.gate.goalposts.traces import clears_fatal
 from evalbot.gate.lineage import JudgePair
-from evalbot.gate.result import BaseRevision
 from evalbot.gate.result.change import Change, Goalposts
 from evalbot.gate.result.finding import AuthorMay
+from evalbot.gate.result.gate import BaseRevision
 from evalbot.gate.result.judge import Comparison
 
 

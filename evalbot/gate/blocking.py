@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from evalbot.gate.change_in_words import ranked
-from evalbot.gate.result import GateResult
+from evalbot.gate.result.gate import GateResult
 from evalbot.gate.result.parts import Quoted
 from evalbot.gate.result.product import AgainstBase, ProductResult
 

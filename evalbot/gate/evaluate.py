@@ -1,24 +1,33 @@
 """From the collected evidence to the result: run every check, decide, and put the figures beside that."""
 
+from copy import copy
+from typing import TYPE_CHECKING
+
 from evalbot.gate import checks
 from evalbot.gate.alignment import judge_result
 from evalbot.gate.cases import Detail
 from evalbot.gate.collected import GateEvidence
 from evalbot.gate.consent import Consent, code_for_gaps
 from evalbot.gate.decide import Acceptances, Decision, decide
-from evalbot.gate.result import GateResult, MissingEvidence, overall_severity
+from evalbot.gate.evidence import Evidence
 from evalbot.gate.result.change import Goalposts
-from evalbot.gate.result.finding import AuthorMay, Finding
+from evalbot.gate.result.finding import AuthorMay
+from evalbot.gate.result.gate import GateResult, MissingEvidence, overall_severity
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.gate.result.product import ProductFigures, ProductResult
 from evalbot.gate.result.unlabelled import UnlabelledChanges
+
+if TYPE_CHECKING:
+    from evalbot.gate.base import BaseEvidence
 
 
 def evaluate(evidence: GateEvidence, consent: Consent, detail: Detail) -> GateResult:
     """The gate's result for this evidence, given what people have accepted and dismissed."""
     author_may = evidence.base.author_may if evidence.base else "no"
-    findings = checks.check_judges(evidence.judges)
-    judges = _judge_results(evidence, findings, detail)
+    judge_checks = checks.JudgeChecks(evidence.judges)
+    # The tables that a judge's evidence builds go with its copy, so many judges never hold theirs at once.
+    judges = [_judge_result(copy(judge), judge_checks, evidence.base, detail) for judge in evidence.judges]
+    findings = judge_checks.findings()
     product = _product_figures(evidence, judges, consent, author_may)
     if product:
         findings += checks.check_product(product)
@@ -46,14 +55,13 @@ def evaluate(evidence: GateEvidence, consent: Consent, detail: Detail) -> GateRe
     )
 
 
-def _judge_results(evidence: GateEvidence, findings: list[Finding], detail: Detail) -> list[JudgeResult]:
-    base = evidence.base
+def _judge_result(
+    judge: Evidence, judge_checks: checks.JudgeChecks, base: "BaseEvidence | None", detail: Detail
+) -> JudgeResult:
+    findings = judge_checks.findings_on(judge)
     if base is None:
-        return [judge_result(judge, findings, detail) for judge in evidence.judges]
-    return [
-        judge_result(judge, findings, detail, base.changes_to(judge.name), base.comparison(judge, detail))
-        for judge in evidence.judges
-    ]
+        return judge_result(judge, findings, detail)
+    return judge_result(judge, findings, detail, base.changes_to(judge.name), base.comparison(judge, detail))
 
 
 def _product_figures(

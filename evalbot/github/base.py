@@ -10,7 +10,7 @@ from typing import NoReturn, TypeVar
 from evalbot.core.errors import InputError
 from evalbot.files.git import LocalGit, Revisions, checked_out
 from evalbot.files.tree import Folder, Snapshot, Unreachable
-from evalbot.gate.result import Goalposts
+from evalbot.gate.result.change import Goalposts
 from evalbot.github.events import Pull
 from evalbot.github.job import Job
 from evalbot.github.revisions import LFS_POINTER_START, blob_sha

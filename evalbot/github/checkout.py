@@ -8,7 +8,7 @@ from evalbot.core.disclosure import may_quote
 from evalbot.core.errors import InputError
 from evalbot.core.output import captured_output
 from evalbot.gate.cases import Detail
-from evalbot.gate.result import GateResult
+from evalbot.gate.result.gate import GateResult
 from evalbot.github.job import Job
 from evalbot.github.trials import with_trials_of_run
 from evalbot.pipeline.base_quote import with_base_quote

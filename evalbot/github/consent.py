@@ -10,7 +10,7 @@ from functools import cache, cached_property, partial
 
 from evalbot.core.errors import InputError, listed
 from evalbot.gate.consent import AuthorMay, Consent
-from evalbot.gate.result import Change
+from evalbot.gate.result.change import Change
 from evalbot.github.api import WRITERS, ApiError
 from evalbot.github.authors import is_author
 from evalbot.github.base import PullFiles

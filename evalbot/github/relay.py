@@ -8,7 +8,7 @@ from evalbot.core.disclosure import stricter_quote
 from evalbot.core.errors import InputError
 from evalbot.gate.decide import status_from
 from evalbot.gate.report import render_gate
-from evalbot.gate.result import overall_severity
+from evalbot.gate.result.gate import overall_severity
 from evalbot.github.api import Api, ApiError
 from evalbot.github.artifacts import json_files
 from evalbot.github.base import PullFiles

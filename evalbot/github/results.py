@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from evalbot.core.disclosure import disclosed
 from evalbot.core.vocabulary import CELL_NAMES
 from evalbot.gate.cases import worst_first
-from evalbot.gate.report import render_gate
+from evalbot.gate.report import draw_gate
 from evalbot.gate.report.headline import headline, obstacles
 from evalbot.gate.report.items import why
-from evalbot.gate.result import GateResult
+from evalbot.gate.result.gate import GateResult
 from evalbot.gate.result.judge import Case
 from evalbot.gate.result.parts import Part, optional
 from evalbot.github.events import Pull
@@ -46,21 +46,22 @@ def publish(job: Job, result: GateResult, pull: Pull | None, *, bot_installed: b
     """Writes the result everywhere but on the pull request. Returns the Markdown for a comment there."""
     # The job's keys are hidden first, since rendering changes a key past recognition.
     result = disclosed(result, result.quote, job.runner.hide_credentials)
+    shown = as_shown(result, "markdown", result.quote)
     destination = job.destination(pull, bot_installed)
-    saved = SavedResult(**dict(result), bot_installed=bot_installed)
+    saved = SavedResult(**dict(shown), bot_installed=bot_installed)
     if pull:
         saved.pull_request = Origin(number=pull.number, head_sha=pull.head.sha)
 
     paths = {"result": f"{_FOLDER}/{result.config}.json", "report": f"{_FOLDER}/{result.config}.html"}
     job.workspace.write(f"{_FOLDER}/.gitignore", b"*\n")
-    job.workspace.write(paths["result"], f"{render_gate(saved, destination, 'json')}\n".encode())
-    job.workspace.write(paths["report"], render_gate(result, destination, "html").encode())
+    job.workspace.write(paths["result"], f"{draw_gate(saved, destination, 'json')}\n".encode())
+    job.workspace.write(paths["report"], draw_gate(shown, destination, "html").encode())
 
-    job.runner.log_report(render_gate(result, destination, "text"))
-    _annotate(job.runner, as_shown(result, "markdown", result.quote))
-    job.runner.summarize(render_gate(result, destination, "markdown", limit=SUMMARY_CHARACTERS))
+    job.runner.log_report(draw_gate(shown, destination, "text"))
+    _annotate(job.runner, shown)
+    job.runner.summarize(draw_gate(shown, destination, "markdown", limit=SUMMARY_CHARACTERS))
     job.runner.set_outputs(outputs_for(result) | paths)
-    return render_gate(result, destination, "markdown")
+    return draw_gate(shown, destination, "markdown")
 
 
 def outputs_for(result: GateResult) -> dict[str, object]:

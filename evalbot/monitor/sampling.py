@@ -44,17 +44,19 @@ class _InputIdentity:
     def __init__(self, looked_for: Collection[int]) -> None:
         self._looked_for = looked_for
         self._everything = hashlib.sha256()
-        self._first: list[int] = []
-        self._last: deque[int] = deque(maxlen=_LANDMARKS_AT_EACH_END)
+        self._first: list[bytes] = []
+        self._last: deque[bytes] = deque(maxlen=_LANDMARKS_AT_EACH_END)
         self.met: set[int] = set()
 
     def add(self, trace: SourceTrace) -> None:
         data = to_json(trace.fields)
         self._everything.update(data)
-        checksum = zlib.crc32(data)
         if len(self._first) < _LANDMARKS_AT_EACH_END:
-            self._first.append(checksum)
-        self._last.append(checksum)
+            self._first.append(data)
+        self._last.append(data)
+        if not self._looked_for:
+            return
+        checksum = zlib.crc32(data)
         if checksum in self._looked_for:
             self.met.add(checksum)
 
@@ -64,7 +66,7 @@ class _InputIdentity:
 
     @property
     def landmarks(self) -> Landmarks:
-        return Landmarks(first=self._first, last=list(self._last))
+        return Landmarks(first=list(map(zlib.crc32, self._first)), last=list(map(zlib.crc32, self._last)))
 
 
 def draw_sample(

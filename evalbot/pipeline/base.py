@@ -14,8 +14,8 @@ from evalbot.files.tree import Snapshot, Unreachable
 from evalbot.gate.base import BaseEvidence
 from evalbot.gate.lineage import JudgePair
 from evalbot.gate.pairing import pair_judges
-from evalbot.gate.result import BaseRevision
 from evalbot.gate.result.change import Change, Goalposts
+from evalbot.gate.result.gate import BaseRevision
 from evalbot.pipeline.looks import read_looks
 from evalbot.pipeline.measurement import Measurement, measure
 from evalbot.pipeline.project import Project

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from evalbot.gate.checks.reference import unfit_reason
 from evalbot.gate.evaluate import evaluate
-from evalbot.gate.result import GateResult, judge_named
+from evalbot.gate.result.gate import GateResult, judge_named
 from evalbot.pipeline.collect import collect
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.request import GateRequest as GateRequest

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from evalbot.core.verdicts import Verdict, is_flagged
 from evalbot.gate.blocking import MOST_POINTED_AT, blocking_failures
 from evalbot.gate.product_evidence import ProductEvidence
-from evalbot.gate.result import GateResult
+from evalbot.gate.result.gate import GateResult
 from evalbot.gate.result.parts import Quoted
 from evalbot.gate.result.product import ProductResult
 from evalbot.gate.where import where_it_failed

@@ -23,7 +23,7 @@ def recall(judge: ModelJudge, line: RecordLine, fingerprint: Fingerprint) -> Ver
     """A recorded verdict, if it was given for this fingerprint. Otherwise, which parts have changed since."""
     recorded = line.fingerprint
     if recorded == fingerprint:
-        return judge.recall(line)
+        return judge.recall(line.as_verdict())
     parts = fingerprint | recorded
     return Stale(tuple(part for part in parts if fingerprint.get(part) != recorded.get(part)))
 
@@ -139,10 +139,13 @@ class RecordedVerdicts:
             if line is None:
                 outcomes[trace.id] = Stale()
                 continue
-            outcome = recall(self.judge, line, self.fingerprint(trace))
-            if self.brief and isinstance(outcome, Verdict) and outcome.verdict == trace.label:
-                outcome = _without_reasoning(outcome, shared)
-            outcomes[trace.id] = outcome
+            fingerprint = self.fingerprint(trace)
+            if self.brief and line.fingerprint == fingerprint:
+                verdict = _without_reasoning(self.judge, line, shared)
+                if verdict.verdict == trace.label:
+                    outcomes[trace.id] = verdict
+                    continue
+            outcomes[trace.id] = recall(self.judge, line, fingerprint)
         return replace(self, outcomes=outcomes, state=state)
 
     def updated(self, answers: Mapping[str, Outcome], claims: Sequence[Claim] = ()) -> Self:
@@ -167,7 +170,7 @@ class RecordedVerdicts:
         texts = {}
         for id, line in lines.items():
             if id in self.golden_ids:
-                texts[id] = format_line(id, line, line.fingerprint)
+                texts[id] = format_line(id, line.as_verdict(), line.fingerprint)
         for id, verdict in self.asked.items():
             # A model's reasoning can repeat the trace, and the record is committed.
             shown = replace(verdict, reasoning=verdict.reasoning and mask(verdict.reasoning))
@@ -224,10 +227,12 @@ class RecordedVerdicts:
         return line.fingerprint == self.fingerprint(trace), line.verdict != trace.label
 
 
-def _without_reasoning(verdict: Verdict, shared: dict[Hashable, Verdict]) -> Verdict:
-    """One object for all the verdicts that differ in nothing but their reasoning."""
-    votes = tuple(verdict.votes.items()) if verdict.votes else None
-    key = (verdict.verdict, verdict.model, verdict.stage, votes)
-    if key not in shared:
-        shared[key] = Verdict(verdict.verdict, model=verdict.model, votes=verdict.votes, stage=verdict.stage)
-    return shared[key]
+def _without_reasoning(judge: ModelJudge, line: RecordLine, shared: dict[Hashable, Verdict]) -> Verdict:
+    """One object for all the recorded verdicts that differ only in their reasoning and confidence."""
+    votes = tuple(line.votes.items()) if line.votes else None
+    key = (line.verdict, line.model, line.grade, line.stage, votes)
+    verdict = shared.get(key)
+    if verdict is None:
+        verdict = judge.recall(replace(line.as_verdict(), reasoning=None, confidence=None))
+        shared[key] = verdict
+    return verdict

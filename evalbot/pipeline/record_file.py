@@ -5,34 +5,50 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
 from pydantic import TypeAdapter, ValidationError
 
 from evalbot.config.probe import ProbeConfig
 from evalbot.core.errors import InputError, describe_invalid
 from evalbot.core.verdicts import Fingerprint, Verdict, record_format_of
-from evalbot.core.vocabulary import NEWEST_FORMAT, RecordFormat
+from evalbot.core.vocabulary import NEWEST_FORMAT, Label, RecordFormat
 from evalbot.files import blocks
 from evalbot.files.text import text_blocks
 from evalbot.files.tree import Tree
 
 _CONFLICT_MARKERS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
 _FORMAT_FIELD = re.compile(r'"format":\s*(\d{1,9})\b')
+_LATER_FORMAT = re.compile(r'"format":\s*(?!1\b)\d')
 # Editors and str.splitlines() take these for line ends.
 _LINE_SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 _OPTIONAL_FIELDS = ("grade", "votes", "confidence", "stage")
 
 
-@dataclass(slots=True, kw_only=True)
-class RecordLine(Verdict):
-    """A verdict, with the trace and the judge that it was given for."""
+@dataclass(kw_only=True)
+class RecordLine:
+    """What is recorded of a verdict, with the trace and the judge that it was given for."""
 
     id: str
+    verdict: Label
+    reasoning: str | None = None
+    model: str | None = None
+    grade: int | None = None
+    votes: dict[str, int] | None = None
+    confidence: float | None = None
+    stage: str | None = None
     fingerprint: Fingerprint
     format: RecordFormat
 
+    def as_verdict(self) -> Verdict:
+        return Verdict(
+            self.verdict, self.reasoning, self.model, self.grade, self.votes, self.confidence, self.stage
+        )
 
-_LINE = TypeAdapter(RecordLine)
+
+@cache
+def _line_adapter() -> TypeAdapter[RecordLine]:
+    return TypeAdapter(RecordLine)
 
 
 @dataclass(frozen=True)
@@ -63,18 +79,20 @@ def probe_record(name: str, probe: ProbeConfig) -> str:
 
 def read_record(tree: Tree, path: str) -> RecordFile:
     """Parses a record. One that does not exist is empty."""
-    return _parse(_text_lines(tree, path), path)
+    return _parse(blocks.lines(_text_blocks(tree, path), "\n", path), path)
 
 
 def read_format(tree: Tree, path: str) -> RecordFormat | None:
     """The newest format among a record's lines, without parsing them. None if it has no lines."""
     found: RecordFormat | None = None
-    for text in _text_lines(tree, path):
-        version = _FORMAT_FIELD.search(text)
-        if version and version[1] != "1":
+    unfinished_line = ""
+    for block in _text_blocks(tree, path):
+        text = unfinished_line + block
+        if _LATER_FORMAT.search(text):
             return NEWEST_FORMAT
-        if version:
+        if _FORMAT_FIELD.search(text):
             found = 1
+        unfinished_line = text[text.rfind("\n") + 1 :]
     return found
 
 
@@ -94,10 +112,10 @@ def format_line(id: str, verdict: Verdict, fingerprint: Fingerprint) -> str:
     return json.dumps(fields, ensure_ascii=False).translate(_LINE_SEPARATORS) + "\n"
 
 
-def _text_lines(tree: Tree, path: str) -> Iterator[str]:
+def _text_blocks(tree: Tree, path: str) -> Iterator[str]:
     if tree.exists(path):
         with tree.open(path) as stream:
-            yield from blocks.lines(text_blocks(blocks.byte_blocks(stream, path), path), "\n", path)
+            yield from text_blocks(blocks.byte_blocks(stream, path), path)
 
 
 def _parse(texts: Iterable[str], path: str) -> RecordFile:
@@ -105,17 +123,20 @@ def _parse(texts: Iterable[str], path: str) -> RecordFile:
     lines = []
     conflict_line = None
     in_ancestor = False
-    validate = _LINE.validator.validate_json
+    validate = _line_adapter().validator.validate_json
     for number, text in enumerate(texts, 1):
-        if text.startswith(_CONFLICT_MARKERS):
-            conflict_line = conflict_line or number
-            # git's diff3 style also shows the common ancestor, which neither side holds any more.
-            in_ancestor = text.startswith("|")
-        elif text and not in_ancestor and not text.isspace():
-            try:
-                lines.append(validate(text))
-            except ValidationError as invalid:
+        try:
+            line = validate(text)
+        except ValidationError as invalid:
+            if text.startswith(_CONFLICT_MARKERS):
+                conflict_line = conflict_line or number
+                # git's diff3 style also shows the common ancestor, which neither side holds any more.
+                in_ancestor = text.startswith("|")
+            elif text.strip() and not in_ancestor:
                 raise _invalid_line(invalid, text, path, number) from None
+            continue
+        if not in_ancestor:
+            lines.append(line)
     return RecordFile(lines, conflict_line)
 
 

@@ -41,11 +41,16 @@ def render(
     limit: int = COMMENT_CHARACTERS,
 ) -> str:
     """The report of a result. `outline` sees only what may be shown."""
-    result = as_shown(result, report_format, quote)
+    shown = as_shown(result, report_format, quote)
     if report_format == "json":
-        # An Actions runner obeys `##[` anywhere in a log line. The escape reads back as the same text.
-        return result.model_dump_json(indent=2).replace("##[", "##\\u005b")
-    return draw(outline(result), report_format, colour=colour, limit=limit)
+        return draw_json(shown)
+    return draw(outline(shown), report_format, colour=colour, limit=limit)
+
+
+def draw_json(result: "BaseModel") -> str:
+    """The result as JSON, with nothing withheld or masked."""
+    # An Actions runner obeys `##[` anywhere in a log line. The escape reads back as the same text.
+    return result.model_dump_json(indent=2).replace("##[", "##\\u005b")
 
 
 def draw(

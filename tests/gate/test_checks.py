@@ -18,8 +18,8 @@ from evalbot.gate.evaluate import evaluate
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.report import render_gate
 from evalbot.gate.report.headline import headline
-from evalbot.gate.result import BaseRevision, GateResult
 from evalbot.gate.result.finding import Acceptance, Advice, Finding
+from evalbot.gate.result.gate import BaseRevision, GateResult
 from evalbot.report.destination import Destination
 from evalbot.traces.trace import GoldenTrace
 

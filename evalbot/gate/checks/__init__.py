@@ -6,13 +6,16 @@ one status, the first in this order gives the report its headline.
 
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
-from typing import Any
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 from evalbot.gate.checks import budget, fatal, reference
-from evalbot.gate.collected import GateEvidence
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.result.finding import Finding
-from evalbot.gate.result.product import ProductFigures
+
+if TYPE_CHECKING:
+    from evalbot.gate.collected import GateEvidence
+    from evalbot.gate.result.product import ProductFigures
 
 
 def _check_in(module: str) -> Callable[[Any], Iterable[Finding]]:
@@ -32,7 +35,7 @@ JUDGE_CHECKS: list[Callable[[Evidence], Iterable[Finding]]] = [
     _check_in("uncommitted"),
     _check_in("skipped"),
 ]
-PRODUCT_CHECKS: list[Callable[[ProductFigures], Iterable[Finding]]] = [
+PRODUCT_CHECKS: list[Callable[["ProductFigures"], Iterable[Finding]]] = [
     _check_in("product_fatal"),
     _check_in("regression"),
     _check_in("unfinished"),
@@ -41,7 +44,7 @@ PRODUCT_CHECKS: list[Callable[[ProductFigures], Iterable[Finding]]] = [
     _check_in("product_gaps"),
     _check_in("changed_judge"),
 ]
-CHANGE_CHECKS: list[Callable[[GateEvidence], Iterable[Finding]]] = [
+CHANGE_CHECKS: list[Callable[["GateEvidence"], Iterable[Finding]]] = [
     _check_in("broken_case"),
     _check_in("trial_stopped"),
     _check_in("goalposts"),
@@ -50,11 +53,38 @@ CHANGE_CHECKS: list[Callable[[GateEvidence], Iterable[Finding]]] = [
 ]
 
 
+class JudgeChecks:
+    """Runs the checks on each judge's golden traces when its findings are first needed, and keeps those."""
+
+    def __init__(self, judges: Sequence[Evidence]) -> None:
+        self._judges = {judge.name: judge for judge in judges}
+        self._found: dict[str, list[list[Finding]]] = {}
+
+    def findings_on(self, judge: Evidence) -> list[Finding]:
+        """The findings on one of the judges, and on its reference if that is among them too."""
+        return list(chain(*self._by_check(judge)))
+
+    def findings(self) -> list[Finding]:
+        """The findings on all the judges, in the order of the checks."""
+        by_judge = map(self._by_check, self._judges.values())
+        return [finding for by_one_check in zip(*by_judge, strict=True) for finding in chain(*by_one_check)]
+
+    def _by_check(self, judge: Evidence) -> list[list[Finding]]:
+        if judge.name not in self._found:
+            found = [list(check(judge)) for check in JUDGE_CHECKS]
+            self._found[judge.name] = [*found, self._doubts_about_reference(judge)]
+        return self._found[judge.name]
+
+    def _doubts_about_reference(self, judge: Evidence) -> list[Finding]:
+        its_reference = self._judges.get(judge.config.reference or "")
+        if its_reference is None:
+            return []
+        return reference.check(judge, its_reference, self.findings_on(its_reference))
+
+
 def check_judges(judges: Sequence[Evidence]) -> list[Finding]:
     """The findings on each judge's golden traces, and on the references among these judges."""
-    findings = [finding for check in JUDGE_CHECKS for judge in judges for finding in check(judge)]
-    # A reference is trusted only if no check found anything on it, so this one comes after the others.
-    return findings + reference.check(judges, findings)
+    return JudgeChecks(judges).findings()
 
 
 def breaches(judge: Evidence) -> list[str]:
@@ -63,11 +93,11 @@ def breaches(judge: Evidence) -> list[str]:
     return [reason for finding in findings for reason in finding.reasons]
 
 
-def check_product(product: ProductFigures) -> list[Finding]:
+def check_product(product: "ProductFigures") -> list[Finding]:
     """The findings on the product's own traces."""
     return [finding for check in PRODUCT_CHECKS for finding in check(product)]
 
 
-def check_change(evidence: GateEvidence) -> list[Finding]:
+def check_change(evidence: "GateEvidence") -> list[Finding]:
     """The findings on the change and the run as a whole."""
     return [finding for check in CHANGE_CHECKS for finding in check(evidence)]

@@ -1,7 +1,5 @@
 """A judge that is measured against another judge is trusted only while that reference gates and passes."""
 
-from collections.abc import Sequence
-
 from evalbot.core.vocabulary import Status, worst_status
 from evalbot.gate.evidence import Evidence
 from evalbot.gate.result.finding import Advice, Finding
@@ -11,22 +9,11 @@ UNTRUSTED = "reference_untrusted"
 KINDS = (UNDECIDED, UNTRUSTED)
 
 
-def check(judges: Sequence[Evidence], findings: Sequence[Finding]) -> list[Finding]:
-    """`findings` are those of every other check. A doubt passes down a whole chain of references."""
-    by_name = {judge.name: judge for judge in judges}
-
-    def doubts_about(judge: Evidence) -> list[Finding]:
-        """The finding on this judge's reference, or nothing if that is trusted."""
-        reference = by_name.get(judge.config.reference or "")
-        if reference is None:
-            return []
-        on_reference = [finding for finding in findings if finding.judge == reference.name]
-        on_reference += doubts_about(reference)
-        if reference.config.gate and not on_reference:
-            return []
-        return [_doubt(judge, reference, on_reference)]
-
-    return [finding for judge in judges for finding in doubts_about(judge)]
+def check(judge: Evidence, reference: Evidence, on_reference: list[Finding]) -> list[Finding]:
+    """`on_reference` includes the doubt about the reference's own, so a doubt passes down a whole chain."""
+    if reference.config.gate and not on_reference:
+        return []
+    return [_doubt(judge, reference, on_reference)]
 
 
 def unfit_reason(name: str, status: Status, *, gates: bool) -> str:

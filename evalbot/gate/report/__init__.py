@@ -1,13 +1,8 @@
 """The gate's result, for a reader."""
 
-from typing import TYPE_CHECKING
-
-from evalbot.gate.result import GateResult
-from evalbot.report import COMMENT_CHARACTERS, as_shown, render
+from evalbot.gate.result.gate import GateResult
+from evalbot.report import COMMENT_CHARACTERS, as_shown, draw, draw_json
 from evalbot.report.destination import Destination
-
-if TYPE_CHECKING:
-    from evalbot.report.blocks import Outline
 
 
 def render_gate(
@@ -19,14 +14,26 @@ def render_gate(
     limit: int = COMMENT_CHARACTERS,
 ) -> str:
     """The report in this format, without the text that `quote` keeps from where it may be read."""
+    shown = as_shown(result, report_format, result.quote)
+    return draw_gate(shown, destination, report_format, colour=colour, limit=limit)
+
+
+def draw_gate(
+    shown: GateResult,
+    destination: Destination,
+    report_format: str,
+    *,
+    colour: bool = False,
+    limit: int = COMMENT_CHARACTERS,
+) -> str:
+    """The report of a result that has been through `as_shown`. Each format's code loads on use."""
+    if report_format == "json":
+        return draw_json(shown)
     if report_format == "junit":
         from evalbot.gate.report.junit import render_junit
 
-        return render_junit(as_shown(result, report_format, result.quote))
+        return render_junit(shown)
+    from evalbot.gate.report.outline import outline
 
-    def outlined(shown: GateResult) -> "Outline":
-        from evalbot.gate.report.outline import outline  # JSON needs none of the wording.
-
-        return outline(shown, destination, is_comment=report_format == "markdown")
-
-    return render(outlined, result, report_format, quote=result.quote, colour=colour, limit=limit)
+    outlined = outline(shown, destination, is_comment=report_format == "markdown")
+    return draw(outlined, report_format, colour=colour, limit=limit)

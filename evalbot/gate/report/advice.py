@@ -3,8 +3,8 @@
 import re
 
 from evalbot.gate.report.items import Reader
-from evalbot.gate.result import GateResult
 from evalbot.gate.result.finding import Advice, DecidedFinding
+from evalbot.gate.result.gate import GateResult
 
 _COMMAND = re.compile(r"(?<=`)evalbot (run|check|align|trial|probe|review)\b")
 

@@ -6,7 +6,7 @@ from evalbot.core.errors import listed
 from evalbot.core.vocabulary import pluralize
 from evalbot.gate.change_in_words import interval_in_points, points, ranked, rates
 from evalbot.gate.report.changed_cases import changed_cases
-from evalbot.gate.result import GateResult
+from evalbot.gate.result.gate import GateResult
 from evalbot.gate.result.parts import by_reason
 from evalbot.gate.result.product import AgainstBase, BaseTraces, ProductResult, RateChange
 from evalbot.report import blocks as b

@@ -9,7 +9,7 @@ from evalbot.gate.change_in_words import ranked
 from evalbot.gate.report.failing_traces import as_one, by_judge
 from evalbot.gate.report.items import checks_of, problem_item, withheld_remark
 from evalbot.gate.report.where import where_in_words
-from evalbot.gate.result import GateResult
+from evalbot.gate.result.gate import GateResult
 from evalbot.gate.result.parts import Quoted
 from evalbot.gate.result.product import AgainstBase, ChangedCase, ProductResult
 from evalbot.report import blocks as b

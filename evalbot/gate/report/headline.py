@@ -4,8 +4,8 @@ from evalbot.core.errors import listed
 from evalbot.core.vocabulary import SEVERITIES, STATUSES, pluralize
 from evalbot.gate.report.product import fatals_let_through, product_pass_headline
 from evalbot.gate.report.trial import unchanged_in_words, unsure_cases_in_words
-from evalbot.gate.result import GateResult
 from evalbot.gate.result.finding import DecidedFinding, reasons_of
+from evalbot.gate.result.gate import GateResult
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.gate.result.parts import by_reason
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from evalbot.core.vocabulary import CELL_NAMES
-from evalbot.gate.result import GateResult
+from evalbot.gate.result.gate import GateResult
 from evalbot.gate.result.judge import Case, Shift
 from evalbot.gate.result.parts import Problem, Quoted
 from evalbot.report.blocks import Conversation, Item

@@ -7,8 +7,8 @@ from evalbot.core.vocabulary import CELL_NAMES, Status
 from evalbot.gate.decide import status_from
 from evalbot.gate.report.headline import headline, obstacles
 from evalbot.gate.report.items import why
-from evalbot.gate.result import GateResult
 from evalbot.gate.result.change import Goalposts
+from evalbot.gate.result.gate import GateResult
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.gate.result.product import ProductResult
 from evalbot.report.escaping import one_line

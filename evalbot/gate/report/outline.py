@@ -10,7 +10,7 @@ from evalbot.gate.report.items import Reader
 from evalbot.gate.report.judge import judge_section
 from evalbot.gate.report.trial import trial_in_words
 from evalbot.gate.report.unlabelled import unlabelled_sections, unlabelled_summary
-from evalbot.gate.result import GateResult, overall_severity
+from evalbot.gate.result.gate import GateResult, overall_severity
 from evalbot.report.blocks import Block, Bullets, Code, Notice, Outline, Section, Table, Toned
 from evalbot.report.destination import Destination
 

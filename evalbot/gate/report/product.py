@@ -8,7 +8,7 @@ from evalbot.core.vocabulary import SEVERITIES, pluralize
 from evalbot.gate.change_in_words import change_in_words, ranked
 from evalbot.gate.report.items import Reader, problem_item
 from evalbot.gate.report.withheld import how_to_open_locally
-from evalbot.gate.result import GateResult
+from evalbot.gate.result.gate import GateResult
 from evalbot.gate.result.parts import Matrix, Problem, by_reason
 from evalbot.gate.result.product import ProductFailure, ProductJudge, ProductResult
 from evalbot.report import blocks as b

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from evalbot.core.vocabulary import pluralize
 from evalbot.gate.report.items import Reader, checks_of, conversation_of, place_of, withheld_remark
-from evalbot.gate.result import judge_named
+from evalbot.gate.result.gate import judge_named
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.gate.result.unlabelled import ChangedVerdict, UnlabelledChanges
 from evalbot.report import blocks as b

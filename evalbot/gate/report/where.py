@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evalbot.gate.blocking import MOST_POINTED_AT, blocking_failures
-from evalbot.gate.result import GateResult
+from evalbot.gate.result.gate import GateResult
 from evalbot.gate.result.parts import Where
 from evalbot.report import blocks as b
 from evalbot.report.escaping import one_line

@@ -17,7 +17,7 @@ from evalbot.align.report import outline
 from evalbot.core.digest import digest
 from evalbot.core.disclosure import may_quote
 from evalbot.core.errors import InputError, listed
-from evalbot.gate.result import judge_named
+from evalbot.gate.result.gate import judge_named
 from evalbot.github.api import WRITERS
 from evalbot.github.authors import request_line
 from evalbot.github.bot.committing import commit

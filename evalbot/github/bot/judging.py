@@ -6,7 +6,7 @@ from evalbot.core.errors import InputError, listed
 from evalbot.core.vocabulary import pluralize
 from evalbot.gate.checks import reference, uncommitted
 from evalbot.gate.report import render_gate
-from evalbot.gate.result import GateResult
+from evalbot.gate.result.gate import GateResult
 from evalbot.gate.result.judge import JudgeResult
 from evalbot.github.bot.committing import commit
 from evalbot.github.bot.context import MAX_CALLS, Context, Reply

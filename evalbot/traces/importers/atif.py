@@ -13,7 +13,6 @@ from evalbot.traces.importers.source_texts import prose_in, texts_in
 from evalbot.traces.trace import CONTENT_FIELDS, Fields, bookkeeping
 from evalbot.traces.values import as_object, as_string, filled, first, object_in, objects, one_or_many
 
-KEYS = {"schema_version", "trajectory"}
 _RESULT_KEYS = {"content", "source_call_id", "subagent_trajectory_ref"}
 
 

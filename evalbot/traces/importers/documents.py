@@ -1,4 +1,7 @@
-"""The rows of the files that are imported. A JSON document may be one row, or wrap many."""
+"""The rows of the files that are imported. A JSON document may be one row, or wrap many.
+
+The readers of formats load on use, since a file of plain rows needs none.
+"""
 
 import sys
 from collections.abc import Callable, Collection, Iterator
@@ -11,12 +14,9 @@ from typing import BinaryIO
 from evalbot.core.errors import InputError
 from evalbot.files.formats import STANDARD_INPUT, Format, suffix_of
 from evalbot.files.rows import read_rows
-from evalbot.traces.importers import evals, exchanges, formats, rows
 from evalbot.traces.importers.paths import INSPECT_ARCHIVE, response_files
 from evalbot.traces.importers.source import Found, Skipped, SourceTrace
-from evalbot.traces.importers.source_texts import texts_in
 from evalbot.traces.trace import Fields
-from evalbot.traces.values import objects
 
 OnOpen = Callable[[str, BinaryIO], None]
 
@@ -44,7 +44,9 @@ class SourceFiles:
             if self.on_open:
                 self.on_open(name, stream)
             if suffix_of(name) == INSPECT_ARCHIVE:
-                yield from evals.inspect_archive(stream, name)
+                from evalbot.traces.importers.evals import inspect_archive
+
+                yield from inspect_archive(stream, name)
             else:
                 yield from self.rows_in(stream, name)
 
@@ -67,21 +69,21 @@ class SourceFiles:
         """The rows, or if they are one object in no known format, the traces somewhere inside it."""
         head = list(islice(found, 2))
         only = head[0] if len(head) == 1 else None
-        if isinstance(only, SourceTrace) and self._may_be_report(only.fields):
-            inside = rows.traces_inside(only.fields)
+        if isinstance(only, SourceTrace):
+            from evalbot.traces.importers.wrappers import traces_in_report
+
+            inside = traces_in_report(only.fields, self.kept)
             if len(inside) > 1:
                 return (SourceTrace(fields, only.file, only.line) for fields in inside)
         return chain(head, found)
 
-    def _may_be_report(self, document: Fields) -> bool:
-        is_read_as_it_is = any(key in self.kept for key in document if key != "id")
-        return not (is_read_as_it_is or _is_known(document) or rows.looks_like_trace(document))
-
     def _alternating(self, requests: str, responses: str) -> Iterator[Found]:
         """Each request, and then the response at the same position in the other file."""
+        from evalbot.traces.importers.exchanges import response_format
+
         pairs_by_position = False
         for request, response in zip_longest(self.rows_of(requests), self.rows_of(responses)):
-            if isinstance(response, SourceTrace) and exchanges.response_format(response.fields):
+            if isinstance(response, SourceTrace) and response_format(response.fields):
                 pairs_by_position = True
             if pairs_by_position and (request is None or response is None):
                 cause = f"This file and {responses} differ in length, so their rows cannot be paired."
@@ -92,20 +94,6 @@ class SourceFiles:
 
 
 def _is_whole(document: Fields) -> bool:
-    """Whether a JSON document means something as it stands, and is no mere wrapper around a list."""
-    if _is_known(document):
-        return True
-    # If its one list became the rows, a question or a reply beside that list would be lost.
-    lists = {key: objects(value) for key, value in document.items() if objects(value)}
-    beside = {key: value for key, value in document.items() if key not in lists}
-    lists_traces = any(rows.looks_like_trace(items[0]) for items in lists.values())
-    return bool(lists) and not lists_traces and bool(texts_in(beside))
+    from evalbot.traces.importers.wrappers import is_whole
 
-
-def _is_known(document: Fields) -> bool:
-    return (
-        not document.keys().isdisjoint(("messages", "input", "output", "resourceLogs"))
-        or formats.contents(SourceTrace(document, "", 1)) is not None
-        or exchanges.is_exchange(document)
-        or rows.holds_conversation(document)
-    )
+    return is_whole(document)

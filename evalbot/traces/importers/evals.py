@@ -29,7 +29,6 @@ from evalbot.traces.values import (
     unpacked,
 )
 
-KEYS = {"traj", "eval", "metricsData", "metrics_data", "actualOutput", "sample_id", "spec", "final_report"}
 _INSPECT_LOG = "an Inspect log"
 _ATTACHMENT = "attachment://"
 _DEEPEVAL_TEXT = ("input", "actualoutput", "turns", "testcases")

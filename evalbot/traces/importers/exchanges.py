@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from evalbot.traces.conversation.errors import error_in, error_message, failure_fields
 from evalbot.traces.conversation.payloads import exchange, turns_in
+from evalbot.traces.importers.format_keys import EXCHANGE_SIDES
 from evalbot.traces.importers.response_chains import ResponseChains
 from evalbot.traces.importers.rows import RowReader
 from evalbot.traces.importers.source import Found, SourceTrace
@@ -13,17 +14,6 @@ from evalbot.traces.importers.source_texts import texts_in
 from evalbot.traces.trace import Fields
 from evalbot.traces.values import as_object, as_string, filled, first, object_in, objects, unpacked
 
-_SIDES = {"request": "response", "modelInput": "modelOutput", "request_body": "response_body"}
-KEYS = {
-    "messages",
-    "contents",
-    "choices",
-    "candidates",
-    "finishReason",
-    "type",
-    "custom_id",
-    *_SIDES.values(),
-}
 # What becomes `id` and `messages`, and settings that say nothing about the conversation.
 _CONVERTED = (
     *("id", "messages", "system", "instructions", "custom_id", "method", "url", "stream"),
@@ -31,7 +21,7 @@ _CONVERTED = (
     *("contents", "systemInstruction", "system_instruction", "toolConfig", "modelId"),
 )
 # These are converted only where they hold an object: a row's own `result` may well be its label.
-_WRAPPERS = (*_SIDES, *_SIDES.values(), "body", "params", "result", "text")
+_WRAPPERS = (*EXCHANGE_SIDES, *EXCHANGE_SIDES.values(), "body", "params", "result", "text")
 _RESPONSES_ONLY = ("instructions", "previous_response_id", "max_output_tokens")
 _OF_A_BATCH = ("body", "params", "response", "result", "error")
 
@@ -107,7 +97,7 @@ def _both_sides(fields: Fields) -> _Sides | None:
     """The request and the response, where one row holds both."""
     if "outputBodyJson" in as_object(fields.get("output")):
         return _Sides(_body(fields.get("input")), _body(fields["output"]))
-    for request_key, response_key in _SIDES.items():
+    for request_key, response_key in EXCHANGE_SIDES.items():
         if response_key not in fields:
             continue
         sent = fields.get(request_key, fields)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 
-from evalbot.traces.importers import atif, evals, platforms, promptfoo, rows, scores, spans
+from evalbot.traces.importers import atif, evals, format_keys, platforms, promptfoo, rows, scores, spans
 from evalbot.traces.importers.accounting import describe
 from evalbot.traces.importers.mapping import NO_MAPPING, FieldMapping
 from evalbot.traces.importers.scores import Score
@@ -16,10 +16,9 @@ from evalbot.traces.values import objects, one_or_many
 
 # A whole trace, or a part of one that must wait for the others.
 Content = Found | Step | Score
-# A reader gives nothing for a row that is not its own. Its module's `KEYS` holds a key of each that is.
+# A reader gives nothing for a row that is not its own. `format_keys` holds a key of each that is.
 _Reader = Callable[[SourceTrace], Iterator[Content]]
 
-KEYS = evals.KEYS | promptfoo.KEYS | atif.KEYS | platforms.KEYS | spans.KEYS | scores.KEYS
 _DEEPEST_WRAPPER = 2
 
 
@@ -43,7 +42,7 @@ def _first_that_reads(row: SourceTrace, readers: list[_Reader]) -> Iterator[Cont
 
 
 def _own_contents(row: SourceTrace, mapping: FieldMapping = NO_MAPPING) -> Iterator[Content]:
-    if KEYS.isdisjoint(row.fields):
+    if format_keys.OF_TOOLS.isdisjoint(row.fields):
         return iter(())
     readers: list[_Reader] = [
         *(evals.tau_bench, evals.inspect_log, evals.deepeval, evals.openai_evals, promptfoo.traces),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalbot.traces.conversation.errors import error_message
+from evalbot.traces.importers.format_keys import OPIK_TRACE
 from evalbot.traces.importers.source import SourceTrace
 from evalbot.traces.importers.source_texts import texts_in
 from evalbot.traces.importers.span_attributes import NO_TOOL, describe, name_tool
@@ -24,9 +25,6 @@ from evalbot.traces.values import (
 )
 
 # Opik's traces have one of these.
-_OPIK_TRACE_KEYS = {"span_count", "llm_span_count", "visibility_mode", "feedback_scores", "last_updated_at"}
-KEYS = {"run_type", "dotted_order", "root_span_id", *_OPIK_TRACE_KEYS}
-KEYS |= {"observations", "traceId", "trace_id", "htmlPath", "bookmarked"}
 _UUID_LENGTH = 36
 _OBSERVATIONS = (
     *("GENERATION", "SPAN", "EVENT", "AGENT", "TOOL", "CHAIN"),
@@ -119,7 +117,7 @@ def flat_span(row: SourceTrace) -> Iterator[Step]:
         run = first(fields, "trace_id", "traceId")
         key = first(fields, "span_id", "spanId", "id")
         step = new_step(fields, "spans", run, key, first(fields, *_PARENT_KEYS))
-    elif fields.keys() >= {"id", "start_time"} and not _OPIK_TRACE_KEYS.isdisjoint(fields):
+    elif fields.keys() >= {"id", "start_time"} and not OPIK_TRACE.isdisjoint(fields):
         step = new_step(fields, "spans", fields["id"], WHOLE_TRACE, "")
         step.details = {"name": step.name, "session": fields.get("thread_id"), "tags": fields.get("tags")}
     else:

@@ -17,7 +17,6 @@ from evalbot.traces.importers.source_texts import texts_in
 from evalbot.traces.trace import Fields
 from evalbot.traces.values import as_list, as_object, as_string, filled, first, objects
 
-KEYS = {"results", "success"}
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _PROVIDER_ERROR = 2
 

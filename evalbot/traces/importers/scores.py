@@ -7,8 +7,6 @@ from evalbot.traces.importers.source import SourceTrace
 from evalbot.traces.trace import Fields
 from evalbot.traces.values import as_object, as_string, by_plain_key, first, object_in
 
-KEYS = {"dataType", "data_type", "annotator_kind", "feedback_source"}
-
 
 class Score(NamedTuple):
     target: str

@@ -10,6 +10,7 @@ from typing import Any
 from evalbot.core.digest import digest
 from evalbot.traces.conversation.errors import error_message
 from evalbot.traces.fields import lookup
+from evalbot.traces.importers.format_keys import SPAN_NESTING
 from evalbot.traces.importers.mapping import NO_MAPPING, FieldMapping
 from evalbot.traces.importers.source import SourceTrace
 from evalbot.traces.importers.source_texts import texts_in
@@ -30,11 +31,6 @@ from evalbot.traces.values import (
 )
 
 # The older names are those of Tempo's exports.
-_NESTING = (
-    *("resourceSpans", "resource_spans", "batches", "data", "result", "trace", "traces"),
-    *("scopeSpans", "scope_spans", "instrumentationLibrarySpans", "spans"),
-)
-KEYS = {*_NESTING, "attributes", "traceId", "traceID", "trace_id", "context.trace_id", "resourceLogs"}
 _PARENT = ("parentSpanId", "parentSpanID", "parent_span_id", "parent_id", "parentId")
 _STATUS_CODE_OF_ERROR = 2
 _BASE64_TRACE_ID = re.compile(r"[A-Za-z0-9+/]{22}==")
@@ -73,7 +69,7 @@ def spans_in(
 def _nested_spans(holder: Fields, mapping: FieldMapping, run: str) -> Iterator[Step]:
     first_step = None
     unread = []
-    for key in _NESTING:
+    for key in SPAN_NESTING:
         for inner in objects(one_or_many(unpacked(holder.get(key)))):
             is_read = False
             for step in spans_in(inner, mapping, run):
