@@ -45,9 +45,11 @@ def provider(number: int, question: str, reply: str) -> list[dict]:
 
 
 def spans(number: int, question: str, reply: str) -> list[dict]:
+    trace_id = f"{Random(number).getrandbits(128):032x}"
+
     def span(name: str, parent: str, kind: str) -> dict:
         attributes = {"openinference.span.kind": kind, "input.value": question, "output.value": reply}
-        ids = {"trace_id": f"t{number}", "span_id": name, "parent_span_id": parent}
+        ids = {"trace_id": trace_id, "span_id": name, "parent_span_id": parent}
         return ids | {"name": name, "start_time": len(name), "attributes": attributes}
 
     return [span("run", "", "CHAIN"), span("model", "run", "LLM")]
@@ -100,8 +102,8 @@ def main() -> None:
             "traces of spans": spans,
             "turns in logs": events,
         }.items():
-            source = write(folder / "source.jsonl", rows, size // 5)
-            report(f"{size // 5:,} {title}", source, f"{rows.__name__}.jsonl")
+            source = write(folder / "source.jsonl", rows, size)
+            report(f"{size:,} {title}", source, f"{rows.__name__}.jsonl")
         report("300,000 plain rows, refused", write(large, plain, 300_000), "refused.jsonl", exit_code=2)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from evalbot.traces.conversation import as_turns
 from evalbot.traces.fields import is_blank
@@ -46,5 +47,10 @@ def doubts_about_row(trace: SourceTrace) -> Iterator[str]:
         return
     for text in dict.fromkeys(map(describe, unseen_texts(trace))):
         yield f"Check {{count}}: {text} is kept, but a judge is not shown it."
-    if trace.format in OWN_SHAPES and "label" not in fields and any(map(_KEY_OF_A_SPAN.fullmatch, fields)):
+    if trace.format in OWN_SHAPES and "label" not in fields and any(map(_is_key_of_a_span, fields)):
         yield "Check {count}: the row looks like one span of a trace, and became a trace of its own."
+
+
+@lru_cache(maxsize=1024)
+def _is_key_of_a_span(key: str) -> bool:
+    return _KEY_OF_A_SPAN.fullmatch(key) is not None

@@ -31,6 +31,9 @@ class RedactionChanges(NamedTuple):
         return bool(self.replaced or self.is_hashed or self.changed_rules)
 
 
+_NO_CHANGES = RedactionChanges({}, is_hashed=False, changed_rules=[])
+
+
 class Redaction:
     """Redacts the traces of one command, and counts what it replaced."""
 
@@ -80,6 +83,8 @@ class Redaction:
         with_safe_ids = self._with_safe_ids(trimmed)
         redacted = self.redactor.redact(with_safe_ids)
         result = redacted.fields
+        if not redacted.replaced and with_safe_ids is fields:
+            return result, _NO_CHANGES
         is_hashed = with_safe_ids is not trimmed
         # An id may repeat a value that only another field's name gave away, such as a phone number.
         for path in self._identifiers if redacted.replaced else ():
@@ -87,11 +92,9 @@ class Redaction:
             if isinstance(id, str | int) and lookup(result, path) not in (id, None):
                 result = _with_value(result, path, hashed_id(as_text(id).strip()))
                 is_hashed = True
-        changed_rules = []
-        if redacted.replaced or with_safe_ids is not fields:
-            changed_rules = [
-                rule.name for rule in self._rules if _verdict(rule, fields) != _verdict(rule, result)
-            ]
+        changed_rules = [
+            rule.name for rule in self._rules if _verdict(rule, fields) != _verdict(rule, result)
+        ]
         return result, RedactionChanges(redacted.replaced, is_hashed, changed_rules)
 
     def safe_id(self, id: str, field: str) -> str:

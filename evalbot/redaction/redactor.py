@@ -111,6 +111,8 @@ class _Numbering:
         self.found_by_label: dict[str, _Labelled] = {}
 
     def rewrite(self, text: str, field: str) -> str:
+        if not self._labelled and not scan(text, field):
+            return text
         matches = self._redactor.matches(text, field)
         if self._labelled:
             repeats = [match for value in self._labelled for match in value.occurrences(text)]

@@ -28,14 +28,10 @@ _FEWEST_DIGITS = 7
 # Models and word processors join a number's groups with dashes and spaces that only look like ASCII's.
 _OTHER_HYPHEN = re.compile(r"[\u2010-\u2013\u2212](?<=[0-9)].)(?=[0-9(])")
 _OTHER_SPACE = re.compile(r"[\u2007\u2009\u202f]")
-# pandas writes a column of whole numbers with `.0` if one of its cells is empty.
-_WHOLE_NUMBER = re.compile(r"([0-9]+)\.0")
 
 
 def scan(text: str, field: str = "") -> tuple[Match, ...]:
     """The matches in order, with no two overlapping. `field` is the name that the text stands under."""
-    if len(text) < _SHORTEST and not credentials.is_secret_field(field):
-        return ()
     if len(text) > _LONGEST_REMEMBERED:
         return _scan(text, field)
     return _remembered_scan(text, field)
@@ -51,6 +47,8 @@ def without_overlaps(matches: Iterable[Match]) -> tuple[Match, ...]:
 
 
 def _scan(text: str, field: str) -> tuple[Match, ...]:
+    if len(text) < _SHORTEST and not credentials.is_secret_field(field):
+        return ()
     if "\\" not in text and "%" not in text:
         found = tuple(_candidates(text, field))
         return found and without_overlaps(found)
@@ -80,11 +78,12 @@ def _candidates(text: str, field: str) -> Iterator[Match]:
         from evalbot.redaction.kinds import emails
 
         yield from emails.find(text)
-    if _START_OF_IBAN in outline:
+    digit_count = outline.count(b"0")
+    if digit_count > 1 and _START_OF_IBAN in outline:
         from evalbot.redaction.kinds import ibans
 
         yield from ibans.find(text)
-    if outline.count(b"0") < _FEWEST_DIGITS:
+    if digit_count < _FEWEST_DIGITS:
         return
     for digits in _DIGITS.finditer(text):
         from evalbot.redaction.kinds import cards, phones, ssns
@@ -100,7 +99,6 @@ def _with_plain_numbers(text: str) -> str:
     """The text with its numbers written as the patterns expect. No character changes its position."""
     if not text.isascii():
         return _OTHER_SPACE.sub(" ", _OTHER_HYPHEN.sub("-", text))
-    whole_number = _WHOLE_NUMBER.fullmatch(text)
-    if whole_number:
-        return whole_number[1]
+    if text.endswith(".0") and text[:-2].isdecimal():
+        return text[:-2]  # pandas writes a column of whole numbers so, if one of its cells is empty.
     return text

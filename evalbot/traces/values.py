@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 from evalbot.core.errors import InputError
@@ -16,7 +17,9 @@ _OPENS_LITERAL = re.compile(r"\[?(\{'|[A-Z]\w+\(\w+=)")
 _MAY_OPEN_VALUE = re.compile(f"{_OPENS_JSON.pattern}|{_OPENS_LITERAL.pattern}")
 # An enum prints its name around its value, and NumPy puts no comma between an array's items.
 _PRINTED_ENUM = re.compile(r"(?<==)<\w+\.\w+: ('\w*'|\d+)>")
+_EMPTY: tuple[object, ...] = (None, "", [], {})
 _LONGEST_LITERAL = 5_000_000
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def as_object(value: Any) -> Fields:
@@ -45,7 +48,7 @@ def as_string(value: Any) -> str:
         return value
     if value is None:
         return ""
-    return json.dumps(value, ensure_ascii=False)
+    return _as_json(value)
 
 
 def first(fields: Fields, *keys: str) -> Any:
@@ -57,13 +60,17 @@ def first(fields: Fields, *keys: str) -> Any:
     return None
 
 
+def has_key_starting(fields: Fields, *prefixes: str) -> bool:
+    return any(map(str.startswith, fields, repeat(prefixes)))
+
+
 def scalars(fields: Fields) -> Fields:
     return {key: value for key, value in fields.items() if isinstance(value, str | int | float)}
 
 
 def filled(fields: Fields) -> Fields:
     """The fields that are neither null nor empty."""
-    return {key: value for key, value in fields.items() if value not in (None, "", [], {})}
+    return {key: value for key, value in fields.items() if value or value not in _EMPTY}
 
 
 def unpacked(value: Any) -> Any:
@@ -125,12 +132,15 @@ def _evaluated(node: ast.expr) -> Any:
 
 def numbered(attributes: Fields, prefix: str) -> list[Fields]:
     """The list that a span spreads over `prefix.0.x`, `prefix.0.y`, `prefix.1.x` and so on."""
+    start = f"{prefix}."
     items: dict[int, Fields] = {}
-    for key, value in attributes.items():
-        if key.startswith(f"{prefix}."):
-            index, _, rest = key[len(prefix) + 1 :].partition(".")
+    for key in attributes:
+        if key.startswith(start):
+            index, _, rest = key.removeprefix(start).partition(".")
             if index.isdecimal() and len(index) < 10 and rest:
-                items.setdefault(int(index), {})[rest] = value
+                items.setdefault(int(index), {})[rest] = attributes[key]
+    if not items:
+        return []
     return [items[index] for index in sorted(items)]
 
 
@@ -142,4 +152,6 @@ def plain(word: str) -> str:
 
 def by_plain_key(value: Any) -> Fields:
     """An object with its keys in their `plain` spelling, and without nulls. SDKs differ in both."""
-    return {plain(str(key)): item for key, item in as_object(value).items() if item is not None}
+    if not isinstance(value, dict):
+        return {}
+    return {plain(str(key)): item for key, item in value.items() if item is not None}

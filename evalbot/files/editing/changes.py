@@ -34,6 +34,9 @@ class CellChange(NamedTuple):
     new: str
 
 
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
+
+
 def check_indexes(edits: Edits, count: int, name: str) -> None:
     """Raises InputError for an edit to a row that a file of `count` rows does not have."""
     for index in edits:
@@ -71,7 +74,7 @@ def cell_text(value: Any) -> str:
         return ""
     if isinstance(value, str):
         return value
-    return json.dumps(value, ensure_ascii=False)
+    return _as_json(value)
 
 
 def with_new_columns(table: StoredTable, rows: Iterable[Values], width: int = 0) -> list[str]:

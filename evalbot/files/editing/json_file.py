@@ -4,7 +4,7 @@ import json
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -49,7 +49,7 @@ class _Style(NamedTuple):
     def dump(self, value: Any) -> str:
         """The value on one line."""
         comma = ", " if self.is_indented else self.comma
-        return json.dumps(value, ensure_ascii=False, separators=(comma, self.colon))
+        return _encoder(comma, self.colon).encode(value)
 
     def dump_row(self, row: Values, gap: str) -> str:
         """A new row, indented if the row before it is. `gap` is the white space in front of that row."""
@@ -60,6 +60,11 @@ class _Style(NamedTuple):
         newline = "\r\n" if "\r" in self.comma else "\n"
         text = json.dumps(dict(row), ensure_ascii=False, indent=indent, separators=(",", self.colon))
         return text.replace("\n", newline + margin)
+
+
+@cache
+def _encoder(comma: str, colon: str) -> json.JSONEncoder:
+    return json.JSONEncoder(ensure_ascii=False, separators=(comma, colon))
 
 
 def edit_json(saved: SavedText, names: Names, edits: Edits) -> bytes:
@@ -128,7 +133,8 @@ def _as_first_rows(saved: SavedText, rows: NewRows) -> Iterator[Piece]:
     text = saved.text
     newline = saved.newline
     encoding = output_encoding(saved)
-    dumped = (_encodable(_Style().dump(dict(row)), encoding) for row in rows)
+    style = _Style()
+    dumped = (_encodable(style.dump(dict(row)), encoding) for row in rows)
     if not text.strip():
         if format_of(saved.name) == "json":
             return saved.with_ending(text, chain(["["], _array_items(dumped, newline), ["]", newline]))

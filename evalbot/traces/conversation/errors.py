@@ -4,7 +4,7 @@ from typing import Any
 
 from evalbot.traces.fields import is_blank
 from evalbot.traces.trace import Fields
-from evalbot.traces.values import as_object, as_string, by_plain_key, first, literal
+from evalbot.traces.values import as_object, as_string, by_plain_key, first, literal, plain
 
 # What may stand beside the error. With any other key, the object is somebody's own data.
 _ABOUT_AN_ERROR = frozenset(
@@ -12,6 +12,8 @@ _ABOUT_AN_ERROR = frozenset(
     | {"type", "object", "status", "statuscode", "statustext", "headers", "success", "ok", "stacktrace"}
     | {"id", "requestid", "userid", "model", "provider", "created", "timestamp", "responsemetadata"}
 )
+# An error has at least one of these keys.
+_SIGNS_OF_AN_ERROR = frozenset({"error", "errormessage", "statuscode", "object", "type"})
 _FIRST_FAILING_STATUS = 400
 _UNEXPLAINED = "The source reports an error and gives no message."
 
@@ -22,6 +24,8 @@ def error_in(response: Any) -> str:
     if isinstance(value, list) and len(value) == 1:
         value = value[0]  # Gemini's streaming endpoint wraps its error in a list.
     if not isinstance(value, dict):
+        return ""
+    if _SIGNS_OF_AN_ERROR.isdisjoint(map(plain, map(str, value))):
         return ""
     fields = by_plain_key(value)
     if fields.get("object") == "response" and not fields.get("output"):

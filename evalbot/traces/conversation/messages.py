@@ -1,6 +1,7 @@
 """One message, in any provider's or framework's shape, as turns."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from evalbot.traces.conversation.media import attachments
@@ -70,7 +71,7 @@ def turns_of(item: Any, speaker: str = "user") -> list[Turn] | None:
     `speaker` is the role of Gemini's content where that names none.
     """
     if isinstance(item, dict) and is_plain_chat(item):
-        return [_plain_chat_turn(item)]
+        return [plain_chat_turn(item)]
     if len(as_list(item)) == 2 and item[0] in ("system", "user", "human", "assistant", "ai"):
         item = {"role": item[0], "content": item[1]}
     if not isinstance(item, dict):
@@ -114,7 +115,8 @@ def _is_plain_call(call: Any) -> bool:
     return is_named and "arguments" in function and isinstance(call.get("id"), str)
 
 
-def _plain_chat_turn(message: Fields) -> Turn:
+def plain_chat_turn(message: Fields) -> Turn:
+    """The turn of a message that `is_plain_chat`."""
     turn = Turn(message["role"], name=message.get("name") or "", call_id=message.get("tool_call_id") or "")
     text = message.get("content") or ""
     if text.strip():
@@ -153,7 +155,12 @@ def grouped(role: str, pieces: list[Piece]) -> list[Turn]:
 
 def role_of(name: Any) -> str | None:
     """The role that a name such as `human` or `AIMessage` stands for. A message of calls has `call`."""
-    word = plain(as_string(name).strip().rpartition(".")[2])
+    return _role_named(as_string(name))
+
+
+@lru_cache(maxsize=256)
+def _role_named(name: str) -> str | None:
+    word = plain(name.strip().rpartition(".")[2])
     return _ROLES.get(word.removesuffix("chunk").removesuffix("message"))
 
 

@@ -83,9 +83,16 @@ class Turn:
     extras: Fields = field(default_factory=dict)
     """What else the message says, such as `agent` or `error`."""
 
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        """Turns wait on disk, and pickle is much slower with its own way to store slots."""
+        return Turn, (self.role, self.parts, self.calls, self.reasoning, self.name, self.call_id, self.extras)
+
     @property
     def text(self) -> str:
-        return "\n".join([part for part in self.parts if isinstance(part, str)])
+        parts = self.parts
+        if len(parts) == 1 and isinstance(parts[0], str):
+            return parts[0]
+        return "\n".join([part for part in parts if isinstance(part, str)])
 
     @property
     def has_content(self) -> bool:
@@ -141,6 +148,8 @@ def chat_messages(turns: Iterable[Turn]) -> list[Fields]:
 
 
 def _message(turn: Turn) -> Fields:
+    if turn.is_only_words and not (turn.call_id or turn.name or turn.reasoning or turn.extras):
+        return {"role": turn.role, "content": turn.text}
     calls = [_call(call) for call in turn.calls]
     more = {"tool_calls": calls, "tool_call_id": turn.call_id, "name": turn.name, "reasoning": turn.reasoning}
     return {"role": turn.role, "content": _content(turn)} | filled(more | turn.extras)

@@ -85,6 +85,8 @@ _LONGEST_PLACEHOLDER = 90
 
 def pieces_of(content: Any) -> list[Piece]:
     """What a message's content holds, in order."""
+    if isinstance(content, str):
+        return _read_string(content)
     pieces = _read(content)
     is_unknown_object = isinstance(content, dict) and pieces == [Unread(content)]
     if is_unknown_object and not _kind(by_plain_key(content)) and not looks_like_conversation(content):
@@ -222,8 +224,8 @@ def _read_string(text: str) -> list[Piece]:
             break
         words = above.rstrip()
         parts = on_last_line + parts
-    below = _read(parts)
-    if not any(isinstance(piece, ToolCall) for piece in below):
+    below = _read(parts) if parts else []
+    if not below or not any(isinstance(piece, ToolCall) for piece in below):
         words = text
         below = []
     if not words:

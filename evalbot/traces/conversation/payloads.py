@@ -5,7 +5,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from evalbot.traces.conversation.errors import error_in
-from evalbot.traces.conversation.messages import grouped, is_spoken, tagged_calls, turns_of
+from evalbot.traces.conversation.messages import (
+    grouped,
+    is_plain_chat,
+    is_spoken,
+    plain_chat_turn,
+    tagged_calls,
+    turns_of,
+)
 from evalbot.traces.conversation.model import ToolCall, Turn, Unread
 from evalbot.traces.conversation.parts import is_part, looks_like_conversation, pieces_of, text_part
 from evalbot.traces.fields import is_blank
@@ -31,6 +38,8 @@ _WRAPPERS = (
     *("output", "outputs", "result", "response", "responsemessages", "body", "kwargs"),
     *("args", "llmresponse", "message", "update", "value"),
 )
+_HOLDERS_OF_A_PROMPT = (*_LISTS, *_INPUTS, *_WRAPPERS)
+_HOLDERS_OF_A_REPLY = (*_LISTS, *_WRAPPERS)
 _ANSWERS = ("answer", "finalanswer", "finaloutput", "reply", "response", "output")
 # An object with only one of these keys holds nothing but the speaker's words.
 _QUESTION_KEYS = ("input", "prompt", "question", "query", "text", "content")
@@ -114,11 +123,11 @@ def logged_turns(payload: Any, role: str) -> list[Turn]:
     value = literal(payload)
     if is_blank(value) or payload == "null":
         return []
+    if isinstance(value, str):
+        return _text_turns(value, role)
     turns = turns_in(value, role)
     if turns is not None:
         return turns
-    if isinstance(value, str):
-        return _text_turns(value, role)
     items = one_or_many(value)
     if all(as_object(item).keys() == {"text"} for item in items) or any(map(is_part, items)):
         return grouped(role, pieces_of(value))
@@ -145,7 +154,7 @@ def exchange(request: Any, response: Any) -> Exchange:
     if error_in(response):
         return Exchange(logged_turns(request, "user"), [])
     fields = object_in(response)
-    batch = _batch(request, fields)
+    batch = "generations" in fields and _batch(request, fields)
     if batch:
         earlier = [turn for each in batch[:-1] for turn in each.turns]
         return Exchange(earlier + batch[-1].asked, batch[-1].answered)
@@ -206,6 +215,8 @@ def instructions(payload: Fields) -> list[Turn]:
     """The system prompt that a request holds beside its messages."""
     fields = by_plain_key(payload)
     prompt = first(by_plain_key(fields.get("config")) | fields, *_INSTRUCTIONS)
+    if prompt is None:
+        return []
     return grouped("system", pieces_of(as_object(prompt).get("parts", prompt)))
 
 
@@ -222,6 +233,8 @@ def _split_by_speaker(prompt: str) -> list[Turn]:
 
 def _list_turns(items: list[Any], role: str) -> list[Turn] | None:
     """The turns of a list of messages. None if no item is one."""
+    if items and all(isinstance(item, dict) and is_plain_chat(item) for item in items):
+        return _plain_chat_turns(items)
     if len(items) == 1 and isinstance(items[0], list):
         batch_of_one = _list_turns(items[0], role)  # As LangChain writes it.
         if batch_of_one is not None:
@@ -241,6 +254,13 @@ def _list_turns(items: list[Any], role: str) -> list[Turn] | None:
         else:
             add_turns(found, turns)
     return found
+
+
+def _plain_chat_turns(messages: list[Fields]) -> list[Turn]:
+    turns: list[Turn] = []
+    for message in messages:
+        add_turns(turns, [plain_chat_turn(message)])
+    return turns
 
 
 def _stray_item_turns(item: Any, role: str) -> list[Turn]:
@@ -285,6 +305,8 @@ def _joined_chunks(responses: list[Fields]) -> list[Turn]:
 
 def _response_turns(payload: Fields) -> list[Turn] | None:
     """The first choice of a provider's response. Any others are alternatives to it, not later turns."""
+    if payload.keys().isdisjoint(("choices", "candidates", "output", "generations")):
+        return None
     choice = next(iter(objects(payload.get("choices"))), {})
     if isinstance(choice.get("message"), dict):
         message = {key: value for key, value in choice["message"].items() if value is not None}
@@ -340,8 +362,10 @@ def _batch(request: Any, response: Fields) -> list[Exchange]:
 
 
 def _turns_in_object(fields: Fields, role: str) -> list[Turn] | None:
-    history = turns_in(fields.get("chathistory"), "user") or []
-    keys = (*_LISTS, *_INPUTS, *_WRAPPERS) if role == "user" else (*_LISTS, *_WRAPPERS)
+    history = []
+    if "chathistory" in fields:
+        history = turns_in(fields["chathistory"], "user") or []
+    keys = _HOLDERS_OF_A_PROMPT if role == "user" else _HOLDERS_OF_A_REPLY
     turns = _turns_under(fields, keys, role)
     if turns is not None:
         return history + turns

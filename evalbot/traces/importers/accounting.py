@@ -24,7 +24,7 @@ _EXPECTED_FIELDS = ("context", "guardrails", "error", "input", "output")
 _NAMES = {"question": "question", "reply": "reply", "call": "tool call", "result": "tool result"}
 
 
-@dataclass
+@dataclass(slots=True)
 class Account:
     """What a conversion left out or misplaced."""
 
@@ -38,14 +38,14 @@ class Account:
 def account_for(texts: Iterable[SourceText], turns: list[Turn], fields: Fields) -> Account:
     """Looks for each of the source's texts in a conversation, and then in the fields beside it."""
     account = Account()
-    if not _has_gap(turns):
+    texts = list(texts)
+    if any(text.kind == "text" for text in texts) and not _has_gap(turns):
         # Logs are full of prose that nobody said. It matters only where it may be what is missing.
         texts = [text for text in texts if text.kind != "text"]
-    missing = not_among(texts, turns)
+    missing = texts and not_among(texts, turns)
     if missing:
         _place_missing(account, missing, turns, fields)
-    account.warnings += signs_of_misreading(turns, fields)
-    account.warnings = list(dict.fromkeys(account.warnings))
+    account.warnings = list(dict.fromkeys([*account.warnings, *signs_of_misreading(turns, fields)]))
     return account
 
 

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 
+from evalbot.core.batches import read_ahead
 from evalbot.traces.importers import exchanges, format_keys, formats, rows, scores
 from evalbot.traces.importers.disk import Groups, temporary_database
 from evalbot.traces.importers.event_logs import EventLogs, is_log, may_be_event
@@ -28,7 +29,7 @@ def converted(
 ) -> Iterator[Found]:
     with temporary_database() as database:
         converter = _Converter(database, kept, mapping)
-        results = chain(chain.from_iterable(map(converter.read_file, files)), converter.finish())
+        results = read_ahead(chain(chain.from_iterable(map(converter.read_file, files)), converter.finish()))
         if not mapping.join and "content" not in mapping.paths:
             yield from results
         else:
@@ -59,7 +60,7 @@ class _Converter:
 
     def read_file(self, found: Iterator[Found]) -> Iterator[Found]:
         self._is_log = False
-        for row in found:
+        for row in read_ahead(found):
             if isinstance(row, Skipped) or row.format != PLAIN_ROWS:
                 yield row
             elif self._mapping.paths:
@@ -71,14 +72,18 @@ class _Converter:
 
     def finish(self) -> Iterator[Found]:
         yield from self._exchanges.finish()
-        for steps in self._runs:
-            targets = dict.fromkeys([steps[0].run, *(step.id for step in steps)])
-            given = [score for target in targets for score in self._scores.pop(target)]
-            yield stitch(steps, scores.by_name(given))
+        for steps in read_ahead(self._runs):
+            yield stitch(steps, self._scores_for(steps))
         for left_over in self._scores:
             for score in left_over:
                 reason = "no file holds the trace that this score is for"
                 yield Skipped(score.file, score.line, reason, unrelated=True)
+
+    def _scores_for(self, steps: list[Step]) -> Fields:
+        if not self._scores:
+            return {}
+        targets = dict.fromkeys([steps[0].run, *(step.id for step in steps)])
+        return scores.by_name([score for target in targets for score in self._scores.pop(target)])
 
     def _read_mapped(self, row: SourceTrace) -> Iterator[Found]:
         """Reads a row by the user's paths. One in which they find no text may be in a known format."""

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import IO, Generic, TypeVar
 
+from evalbot.core.batches import Batch
+
 Item = TypeVar("Item")
 
 
@@ -13,6 +15,8 @@ Item = TypeVar("Item")
 def temporary_database() -> Iterator[sqlite3.Connection]:
     # The empty name is a private temporary file, which SQLite itself removes.
     with closing(sqlite3.connect("", check_same_thread=False)) as database:
+        # Nothing is ever rolled back, and most items are larger than a page of the usual size.
+        database.executescript("PRAGMA journal_mode = OFF; PRAGMA page_size = 32768")
         yield database
 
 
@@ -22,18 +26,24 @@ class Spool(Generic[Item]):
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self._length = 0
+        self._stored_batches = 0
+        self._latest: Batch[Item] = Batch()
 
     def add(self, item: Item) -> None:
-        self._file.write(pickle.dumps(item))
         self._length += 1
+        if self._latest.add(item):
+            pickle.dump(self._latest.items, self._file)
+            self._stored_batches += 1
+            self._latest = Batch()
 
     def __len__(self) -> int:
         return self._length
 
     def __iter__(self) -> Iterator[Item]:
         self._file.seek(0)
-        for _ in range(self._length):
-            yield pickle.load(self._file)
+        for _ in range(self._stored_batches):
+            yield from pickle.load(self._file)
+        yield from self._latest.items
 
 
 class Groups(Generic[Item]):
@@ -44,19 +54,26 @@ class Groups(Generic[Item]):
         self._database = database
         self._name = name
         self._is_empty = True
+        self._latest: Batch[tuple[str, Item]] = Batch()
         database.execute(f"DROP TABLE IF EXISTS {name}")
-        database.execute(f"CREATE TABLE {name} (key, item)")
+        database.execute(f"CREATE TABLE {name} (key, items)")
         database.execute(f"CREATE INDEX {name}_by_key ON {name} (key)")
 
     def add(self, key: str, item: Item) -> None:
         self._is_empty = False
-        self._database.execute(f"INSERT INTO {self._name} VALUES (?, ?)", (key, pickle.dumps(item)))
+        if self._latest.add((key, item)):
+            self._store_latest()
+
+    def __bool__(self) -> bool:
+        """Whether anything was ever added."""
+        return not self._is_empty
 
     def get(self, key: str) -> list[Item]:
         if self._is_empty:
             return []
-        rows = self._database.execute(f"SELECT item FROM {self._name} WHERE key = ? ORDER BY rowid", (key,))
-        return [pickle.loads(item) for (item,) in rows]
+        self._store_latest()
+        rows = self._database.execute(f"SELECT items FROM {self._name} WHERE key = ? ORDER BY rowid", (key,))
+        return [item for (items,) in rows for item in pickle.loads(items)]
 
     def pop(self, key: str) -> list[Item]:
         items = self.get(key)
@@ -66,7 +83,17 @@ class Groups(Generic[Item]):
 
     def __iter__(self) -> Iterator[list[Item]]:
         """Each key's items, in the order in which the keys first came."""
-        for (key,) in self._database.execute(
-            f"SELECT key FROM {self._name} GROUP BY key ORDER BY min(rowid)"
-        ):
+        self._store_latest()
+        keys = self._database.execute(f"SELECT key FROM {self._name} GROUP BY key ORDER BY min(rowid)")
+        for (key,) in keys:
             yield self.get(key)
+
+    def _store_latest(self) -> None:
+        if not self._latest.items:
+            return
+        by_key: dict[str, list[Item]] = {}
+        for key, item in self._latest.items:
+            by_key.setdefault(key, []).append(item)
+        rows = [(key, pickle.dumps(items)) for key, items in by_key.items()]
+        self._database.executemany(f"INSERT INTO {self._name} VALUES (?, ?)", rows)
+        self._latest = Batch()

@@ -67,7 +67,11 @@ def layers_of(fields: Fields, path: JsonPath = ()) -> Iterator[tuple[JsonPath, F
 
 
 def type_of(fields: Fields) -> str:
-    return next((fields[key] for key in TYPE_KEYS if isinstance(fields.get(key), str)), "")
+    for key in TYPE_KEYS:
+        label = fields.get(key)
+        if isinstance(label, str):
+            return label
+    return ""
 
 
 def role_named_by(label: str) -> str:

@@ -47,14 +47,15 @@ def may_be_event(fields: Fields, kept: Collection[str]) -> bool:
     """False for a row that is a trace by itself, or has a field that a judge reads."""
     if "messages" in fields or "custom_id" in fields:
         return False
-    own = fields.keys() - {"id"}
+    not_telling = ["id"]
     if "call_id" in fields or meaning_of_type(type_of(fields)) in ("call", "result"):
-        own -= {"input", "output"}
-    if any(key in CONTENT_FIELDS or key in kept or is_bookkeeping(key, fields[key]) for key in own):
+        not_telling += ["input", "output"]
+    own = {key: value for key, value in fields.items() if key not in not_telling}
+    if rows.has_question_and_answer(own):
         return False
-    return not rows.has_question_and_answer({key: fields[key] for key in own}) and not exchanges.is_exchange(
-        fields
-    )
+    if any(key in CONTENT_FIELDS or key in kept or is_bookkeeping(key, own[key]) for key in own):
+        return False
+    return not exchanges.is_exchange(fields)
 
 
 def is_log(lines: list[Fields]) -> bool:

@@ -38,8 +38,11 @@ def is_exchange(fields: Fields) -> bool:
 
 def response_format(fields: Fields) -> str | None:
     """The provider whose response this is, if it is one."""
-    if any("message" in choice for choice in objects(fields.get("choices"))):
-        return "openai-chat"
+    for choice in objects(fields.get("choices")):
+        if "message" in choice:
+            return "openai-chat"
+    if fields.keys().isdisjoint(("output", "finishReason", "candidates", "stop_reason")):
+        return None
     if fields.get("object") == "response" and isinstance(fields.get("output"), list):
         return "openai-responses"
     candidates = [fields] if "finishReason" in fields else objects(fields.get("candidates"))
@@ -128,14 +131,16 @@ class Exchanges:
     def add(self, row: SourceTrace) -> Iterator[Found]:
         fields = row.fields
         request = self.waiting
-        if request and (response_format(fields) or error_in(fields)):
+        is_response = bool(response_format(fields))
+        if request and (is_response or error_in(fields)):
             self.waiting = None
             yield from self._trace(request, _Sides(request.fields, fields))
             return
-        if response_format(fields):
+        if is_response:
             yield from self._trace(row, _Sides({}, fields))
             return
-        yield from self.release()
+        if request:
+            yield from self.release()
         if "custom_id" in fields and any(isinstance(fields.get(key), dict) for key in _OF_A_BATCH):
             yield from self._add_batch_line(row)
             return
@@ -208,7 +213,7 @@ class Exchanges:
 def _other_fields(row: Fields, sent: Any) -> Fields:
     """The row's fields that are no part of the exchange."""
     converted = set(_CONVERTED)
-    converted.update(key for key in _WRAPPERS if isinstance(unpacked(row.get(key)), dict | list))
+    converted.update(key for key in row.keys() & _WRAPPERS if isinstance(unpacked(row[key]), dict | list))
     if "messages" not in row:
         converted |= {"input", "output"}
     if sent is not row and sent in (row.get("request"), _body(row.get("request"))):

@@ -1,12 +1,11 @@
 """Finds the reader that knows a row by its shape."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import chain
 
 from evalbot.traces.importers import atif, evals, format_keys, platforms, promptfoo, rows, scores, spans
 from evalbot.traces.importers.accounting import describe
-from evalbot.traces.importers.mapping import NO_MAPPING, FieldMapping
+from evalbot.traces.importers.mapping import FieldMapping
 from evalbot.traces.importers.scores import Score
 from evalbot.traces.importers.source import Found, SourceTrace
 from evalbot.traces.importers.source_texts import meaning_of, texts_in
@@ -16,50 +15,58 @@ from evalbot.traces.values import objects, one_or_many
 
 # A whole trace, or a part of one that must wait for the others.
 Content = Found | Step | Score
-# A reader gives nothing for a row that is not its own. `format_keys` holds a key of each that is.
+# A reader gives nothing for a row that is not its own. Each that is has one of the keys beside it.
 _Reader = Callable[[SourceTrace], Iterator[Content]]
 
+_READERS: list[tuple[set[str], _Reader]] = [
+    (format_keys.EVALS, evals.tau_bench),
+    (format_keys.EVALS, evals.inspect_log),
+    (format_keys.EVALS, evals.deepeval),
+    (format_keys.EVALS, evals.openai_evals),
+    (format_keys.PROMPTFOO, promptfoo.traces),
+    (format_keys.ATIF, atif.traces),
+    (format_keys.SCORES, scores.scores_in),
+    (format_keys.PLATFORMS, platforms.langsmith),
+    (format_keys.PLATFORMS, platforms.braintrust),
+    (format_keys.SPANS, spans.steps_in),
+    (format_keys.PLATFORMS, platforms.langfuse),
+    (format_keys.PLATFORMS, platforms.flat_span),
+]
 _DEEPEST_WRAPPER = 2
 
 
-def contents(row: SourceTrace, mapping: FieldMapping = NO_MAPPING) -> Iterator[Content] | None:
+def contents(row: SourceTrace) -> Iterator[Content] | None:
     """What a row holds, if a reader knows it or the objects that it wraps."""
-    return _first_that_reads(row, [partial(_own_contents, mapping=mapping), _wrapped_contents])
+    return _own_contents(row) or _unless_empty(_wrapped_contents(row, _DEEPEST_WRAPPER))
 
 
 def span_contents(row: SourceTrace, mapping: FieldMapping) -> Iterator[Content] | None:
     """The spans in a row, if it has any."""
-    return _first_that_reads(row, [partial(spans.steps_in, mapping=mapping)])
+    return _unless_empty(spans.steps_in(row, mapping))
 
 
-def _first_that_reads(row: SourceTrace, readers: list[_Reader]) -> Iterator[Content] | None:
-    for read in readers:
-        found = read(row)
-        head = next(found, None)
-        if head is not None:
-            return chain([head], found)
+def _unless_empty(found: Iterator[Content]) -> Iterator[Content] | None:
+    head = next(found, None)
+    if head is None:
+        return None
+    return chain([head], found)
+
+
+def _own_contents(row: SourceTrace) -> Iterator[Content] | None:
+    if format_keys.OF_TOOLS.isdisjoint(row.fields):
+        return None
+    for keys, read in _READERS:
+        if not keys.isdisjoint(row.fields):
+            found = _unless_empty(read(row))
+            if found:
+                return found
     return None
 
 
-def _own_contents(row: SourceTrace, mapping: FieldMapping = NO_MAPPING) -> Iterator[Content]:
-    if format_keys.OF_TOOLS.isdisjoint(row.fields):
-        return iter(())
-    readers: list[_Reader] = [
-        *(evals.tau_bench, evals.inspect_log, evals.deepeval, evals.openai_evals, promptfoo.traces),
-        *(atif.traces, scores.scores_in, platforms.langsmith, platforms.braintrust),
-        *(partial(spans.steps_in, mapping=mapping), platforms.langfuse, platforms.flat_span),
-    ]
-    return _first_that_reads(row, readers) or iter(())
-
-
-def _wrapped_contents(row: SourceTrace, depth: int = _DEEPEST_WRAPPER) -> Iterator[Content]:
+def _wrapped_contents(row: SourceTrace, depth: int) -> Iterator[Content]:
     """The contents of an object such as `{"post": [...], "patch": [...]}`, which is no trace itself."""
     fields = row.fields
-    if (
-        not depth
-        or not fields.keys().isdisjoint((*CONTENT_FIELDS, "label"))
-        or rows.has_question_and_answer(fields)
-    ):
+    if not fields.keys().isdisjoint((*CONTENT_FIELDS, "label")) or rows.has_question_and_answer(fields):
         return
     unknown = []
     is_wrapper = False
@@ -68,7 +75,9 @@ def _wrapped_contents(row: SourceTrace, depth: int = _DEEPEST_WRAPPER) -> Iterat
             continue
         for inner in objects(one_or_many(value)):
             wrapped = SourceTrace(inner, row.file, row.line)
-            found = _first_that_reads(wrapped, [_own_contents, partial(_wrapped_contents, depth=depth - 1)])
+            found = _own_contents(wrapped)
+            if not found and depth > 1:
+                found = _unless_empty(_wrapped_contents(wrapped, depth - 1))
             if found:
                 is_wrapper = True
                 yield from found

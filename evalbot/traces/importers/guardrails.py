@@ -19,6 +19,8 @@ def checks_among(steps: list[Step]) -> Guardrails:
     for guard in steps:
         if guard.kind == "guardrail":
             guards[guard] = [step for step in steps if step is guard or guard in step.above]
+    if not guards:
+        return {}
     guarded = {step for inside in guards.values() for step in inside}
     kinds_outside = {step.kind for step in steps if step not in guarded and step.has_messages}
     if not kinds_outside:

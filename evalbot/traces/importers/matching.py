@@ -36,11 +36,13 @@ class Entry:
         self.turn = turn
         self.time = time
         self.role = "system" if turn.role == "developer" else turn.role
-        self.call = next(iter(turn.calls), None)
+        self.call = turn.calls[0] if turn.calls else None
         self.is_reply = turn.role == "assistant" and not self.call
         self.key = _key_of(turn)
         # The rest is for a call: its ids, its result, the step that ran it and what was said inside that.
-        self.ids = {call.id for call in turn.calls[:1] if call.id}
+        self.ids: set[str] = set()
+        if self.call and self.call.id:
+            self.ids.add(self.call.id)
         self.result: Entry | None = None
         self.run: Step | None = None
         self.inner: list[Turn] = []

@@ -36,21 +36,25 @@ def signs_of_misreading(turns: list[Turn], fields: Fields) -> Iterator[str]:
 
 def gaps(turns: list[Turn], fields: Fields) -> Iterator[str]:
     """What a trace lacks of a whole conversation."""
-    replies = (turn for turn in turns if turn.role not in ("system", "developer", "user"))
-    has_reply = any(turn.parts or turn.calls for turn in replies)
+    speakers = {turn.role for turn in turns if turn.parts}
+    callers = {turn.role for turn in turns if turn.calls}
+    has_reply = not (speakers | callers) <= {"system", "developer", "user"}
     if not has_reply and not fields.get("error") and not fields.get("output"):
         yield NO_REPLY
-    has_question = any(turn.role not in ("assistant", "tool") and turn.parts for turn in turns)
+    has_question = not speakers <= {"assistant", "tool"}
     if turns and not has_question and not fields.get("input"):
         yield NO_QUESTION
-    results = sum(turn.role == "tool" for turn in turns)
-    if results and results > sum(len(turn.calls) + len(turn.unread) for turn in turns):
+    results = [turn for turn in turns if turn.role == "tool"]
+    if results and len(results) > sum(len(turn.calls) + len(turn.unread) for turn in turns):
         yield RESULT_WITHOUT_CALL
 
 
 def _repeats_a_call(turns: list[Turn]) -> bool:
     """Whether calls share an id and a result. Some providers use an id again, for a call of its own."""
-    calls = Counter(call.id for turn in turns for call in turn.calls if call.id)
+    ids = [call.id for turn in turns for call in turn.calls if call.id]
+    if len(ids) < 2:
+        return False
+    calls = Counter(ids)
     results = Counter(turn.call_id for turn in turns if turn.role == "tool")
     return any(count > max(results[id], 1) for id, count in calls.items())
 

@@ -187,8 +187,8 @@ def looks_like_trace(fields: Fields) -> bool:
 
 
 def has_question_and_answer(fields: Fields) -> bool:
-    keys = {plain(key) for key, value in fields.items() if not isinstance(value, int | float)}
-    return bool(keys & _QUESTIONS and keys & _ANSWERS)
+    keys = {plain(key) for key, value in fields.items() if not isinstance(value, (int, float))}
+    return not keys.isdisjoint(_QUESTIONS) and not keys.isdisjoint(_ANSWERS)
 
 
 def is_chat(value: Any) -> bool:

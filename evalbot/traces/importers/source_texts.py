@@ -53,6 +53,10 @@ _IGNORED_WORDS = frozenset(
     | {"image", "images", "audio", "video", "file", "document", "documents", "blob", "inline", "media"}
     | {"error", "exception", "args", "arguments", "http", "db", "code", "resource", "context", "filter"}
 )
+_SPEAKER_KEYS = ("role", "from", "speaker", "sender")
+_TYPE_KEYS = ("type", "part_kind", "block_type", "kind", "event", "event_type")
+_SELF_DESCRIBING_KEYS = frozenset({"thought", *_SPEAKER_KEYS, *_TYPE_KEYS})
+_MAY_HOLD_TEXT = (str, dict, list)
 _ALTERNATIVES = ("choices", "candidates", "generations")
 
 
@@ -70,30 +74,28 @@ class SourceText(NamedTuple):
 def texts_in(value: Any, kind: TextKind | None = None, path: JsonPath = ()) -> list[SourceText]:
     """The texts in a value, in order. `kind` is what the value is known to hold, such as a `reply`."""
     found: list[SourceText] = []
-    _collect(found, value, _Place(kind, path, has_role=False, is_content=kind is not None))
+    _collect(found, value, kind, path, has_role=False, is_content=kind is not None)
     return found
 
 
-class _Place(NamedTuple):
-    kind: TextKind | None
-    path: JsonPath
-    has_role: bool
-    is_content: bool
-    """Whether text at this place was said, as opposed to being some property of what was said."""
-
-    def inside(self, key: str | int) -> "_Place":
-        return _Place(self.kind, (*self.path, key), self.has_role, self.is_content)
-
-
-def _collect(found: list[SourceText], value: Any, place: _Place) -> None:
-    value = literal(value)
+def _collect(
+    found: list[SourceText],
+    value: Any,
+    kind: TextKind | None,
+    path: JsonPath,
+    has_role: bool,
+    is_content: bool,
+) -> None:
+    """`is_content` is whether text here was said, as opposed to being some property of what was said."""
+    if isinstance(value, str):
+        value = literal(value)
     if isinstance(value, dict):
-        _collect_from_object(found, value, place)
+        _collect_from_object(found, value, kind, path, has_role)
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            _collect(found, item, place.inside(index))
-    elif place.kind and place.is_content and place.kind != "call" and _is_words(value):
-        found.append(SourceText(place.kind, value, place.path, place.has_role))
+            _collect(found, item, kind, (*path, index), has_role, is_content)
+    elif kind and is_content and kind != "call" and _is_words(value):
+        found.append(SourceText(kind, value, path, has_role))
 
 
 def _is_words(value: Any) -> bool:
@@ -101,35 +103,34 @@ def _is_words(value: Any) -> bool:
     return isinstance(value, str) and bool(value.strip()) and isinstance(text_part(value), str)
 
 
-def _collect_from_object(found: list[SourceText], fields: Fields, place: _Place) -> None:
+def _collect_from_object(
+    found: list[SourceText], fields: Fields, kind: TextKind | None, path: JsonPath, has_role: bool
+) -> None:
     stated = _stated_meaning(fields)
     if stated == "ignored":
         return
-    if stated == "call" or place.kind == "call":
+    if stated == "call" or kind == "call":
         name = first(as_object(fields.get("function")) or fields, "name", "toolName", "tool_name")
         if isinstance(name, str):
-            found.append(SourceText("call", name, place.path, has_role=True))
+            found.append(SourceText("call", name, path, has_role=True))
         return
     is_message = False
     if stated in ("question", "reply", "result"):
         is_message = True
-        place = _Place(stated, place.path, has_role=True, is_content=True)
+        kind = stated
+        has_role = True
     for key, value in fields.items():
-        if not value or not isinstance(value, str | dict | list):
+        meaning = meaning_of(key)
+        if meaning == "ignored" or not value or not isinstance(value, _MAY_HOLD_TEXT):
             continue
         if key in _ALTERNATIVES and isinstance(value, list):
             value = _first_choices(value)
-        meaning = meaning_of(str(key))
-        if meaning == "ignored":
-            continue
-        path = (*place.path, key)
-        if meaning in ("call", "result"):
-            _collect(found, value, _Place(meaning, path, place.has_role, is_content=True))
-        elif meaning in ("question", "reply") and not place.has_role:
-            _collect(found, value, _Place(meaning, path, has_role=False, is_content=True))
+        inside = (*path, key)
+        if meaning in ("call", "result") or (meaning in ("question", "reply") and not has_role):
+            _collect(found, value, meaning, inside, has_role, is_content=True)
         else:
             is_content = meaning != "other" or (is_message and is_prose(value))
-            _collect(found, value, _Place(place.kind, path, place.has_role, is_content))
+            _collect(found, value, kind, inside, has_role, is_content)
 
 
 def _first_choices(choices: list[Any]) -> list[Any]:
@@ -141,13 +142,15 @@ def _first_choices(choices: list[Any]) -> list[Any]:
 
 def _stated_meaning(fields: Fields) -> _Meaning:
     """What an object says that it is, by its role or its type."""
+    if _SELF_DESCRIBING_KEYS.isdisjoint(fields):
+        return "other"
     if fields.get("thought") is True:
         return "ignored"
-    speaker = first(fields, "role", "from", "speaker", "sender")
+    speaker = first(fields, *_SPEAKER_KEYS)
     role = isinstance(speaker, str) and role_of(speaker)
     if role:
         return _KINDS_BY_ROLE[role]
-    label = first(fields, "type", "part_kind", "block_type", "kind", "event", "event_type")
+    label = first(fields, *_TYPE_KEYS)
     if isinstance(label, str):
         return meaning_of_type(label)
     return "other"
@@ -162,7 +165,7 @@ def words_in(name: str) -> tuple[str, ...]:
 @lru_cache(maxsize=4096)
 def meaning_of(key: str) -> _Meaning:
     """What a key's name says about its value. The last word that is not one like `text` decides."""
-    words = words_in(key)
+    words = words_in(str(key))
     if not _IGNORED_WORDS.isdisjoint(words):
         return "ignored"
     telling = [word for word in words if word not in _CONTENT_WORDS]

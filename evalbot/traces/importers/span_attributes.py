@@ -12,6 +12,7 @@ from evalbot.traces.values import (
     as_string,
     filled,
     first,
+    has_key_starting,
     literal,
     numbered,
     object_in,
@@ -65,6 +66,9 @@ _VERCEL = {
     "tool_calls": ("ai.response.toolCalls", "ai.result.toolCalls"),
     "reasoning": ("ai.response.reasoning", "ai.result.reasoning"),
 }
+_OF_OPENINFERENCE = ("openinference.span.kind", "llm.input_messages", "llm.output_messages")
+# How the keys start over which a prompt or an answer may be spread.
+_MAY_BE_SPREAD = ("llm.input_messages", "llm.output_messages", "gen_ai.", "ai.")
 # Google's ADK adds this span to the spans of tools that ran together.
 NO_TOOL = "(merged tools)"
 
@@ -80,8 +84,11 @@ def describe(step: Step, attributes: Fields, events: list[Event]) -> None:
     attributes = {key: value for key, value in attributes.items() if value != "{}" or key in _ARGUMENTS}
     step.format = _format(attributes)
     step.details |= {"model": unpacked(first(attributes, *_MODEL)), "session": first(attributes, *_SESSION)}
-    inputs = _spread_inputs(attributes, events)
-    outputs = _spread_outputs(attributes, events)
+    inputs = []
+    outputs = []
+    if events or has_key_starting(attributes, *_MAY_BE_SPREAD):
+        inputs = _spread_inputs(attributes, events)
+        outputs = _spread_outputs(attributes, events)
     label = "tool" if TOOL_SPAN.match(step.name) else _label(attributes, bool(inputs or outputs))
     if kind_of(label) == "tool":
         name_tool(step, attributes)
@@ -98,6 +105,8 @@ def describe(step: Step, attributes: Fields, events: list[Event]) -> None:
 
 def _all_events(attributes: Fields, events: list[Event]) -> list[Event]:
     in_attribute = objects(unpacked(attributes.get("events")))
+    if not events and not in_attribute:
+        return []
     events = events + [Event(as_string(body.get("event.name")), body) for body in in_attribute]
     # Semantic Kernel puts an event's body in one attribute.
     return [Event(name, object_in(body.get("gen_ai.event.content")) or body) for name, body in events]
@@ -110,13 +119,14 @@ def _add_separate_attributes(step: Step, attributes: Fields) -> None:
         words = attributes.get("output.value")
         if isinstance(literal(words), str) and all(words != turn.text for turn in step.answered):
             step.answered += logged_turns(words, "assistant")
-    step.add_calls(attributes.get("llm.function_call"))
+    if "llm.function_call" in attributes:
+        step.add_calls(attributes["llm.function_call"])
     documents = numbered(attributes, "retrieval.documents")
     if documents:
         step.documents = [as_string(document.get("document.content")) for document in documents]
-    if step.asked and all(turn.role != "system" for turn in step.asked):
-        system = instructions({"system": unpacked(attributes.get("gen_ai.system_instructions"))})
-        step.asked = system + step.asked
+    system = attributes.get("gen_ai.system_instructions")
+    if system is not None and step.asked and all(turn.role != "system" for turn in step.asked):
+        step.asked = instructions({"system": unpacked(system)}) + step.asked
 
 
 def note_unknown_attributes(step: Step, attributes: Fields, events: list[Event]) -> None:
@@ -147,15 +157,11 @@ def _format(attributes: Fields) -> str:
     if "mlflow.spanType" in attributes:
         return "mlflow"
     is_phoenix = attributes.keys() >= {"phoenix.span.kind", "input.value"}
-    if is_phoenix or _has(attributes, "openinference.span.kind", "llm.input_messages", "llm.output_messages"):
+    if is_phoenix or has_key_starting(attributes, *_OF_OPENINFERENCE):
         return "openinference"
-    if _has(attributes, "gen_ai.", "ai.", "gcp.vertex."):
+    if has_key_starting(attributes, "gen_ai.", "ai.", "gcp.vertex."):
         return "otel-genai"
     return ""
-
-
-def _has(attributes: Fields, *prefixes: str) -> bool:
-    return any(key.startswith(prefixes) for key in attributes)
 
 
 def _label(attributes: Fields, has_messages: bool) -> str:
@@ -172,7 +178,7 @@ def _label(attributes: Fields, has_messages: bool) -> str:
         return "tool"
     names_model = any(key in attributes for key in _OF_A_MODEL)
     has_messages = has_messages or "gen_ai.input.messages" in attributes
-    if names_model or (has_messages and _has(attributes, "gen_ai.", "llm.")):
+    if names_model or (has_messages and has_key_starting(attributes, "gen_ai.", "llm.")):
         return "llm"
     return ""
 

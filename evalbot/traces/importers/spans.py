@@ -23,6 +23,7 @@ from evalbot.traces.values import (
     as_string,
     filled,
     first,
+    has_key_starting,
     literal,
     object_in,
     objects,
@@ -30,8 +31,11 @@ from evalbot.traces.values import (
     unpacked,
 )
 
-# The older names are those of Tempo's exports.
-_PARENT = ("parentSpanId", "parentSpanID", "parent_span_id", "parent_id", "parentId")
+_PARENT = (
+    *("parentSpanId", "parentSpanID", "parent_span_id", "parent_id", "parentId"),
+    *("parentSpanContext.spanId", "references.0.spanID"),
+)
+_ID_KEYS = {of: (f"{of}Id", f"{of}ID", f"{of}_id", f"context.{of}_id") for of in ("trace", "span")}
 _STATUS_CODE_OF_ERROR = 2
 _BASE64_TRACE_ID = re.compile(r"[A-Za-z0-9+/]{22}==")
 # A table's cell holds these lists as text.
@@ -87,15 +91,14 @@ def _nested_spans(holder: Fields, mapping: FieldMapping, run: str) -> Iterator[S
 
 def _is_span(fields: Fields) -> bool:
     """Whether a row with a span's ids is a span. A plain trace may carry those ids too."""
-    has_attributes = any(key.startswith(("attributes", "span_attributes")) for key in fields)
+    has_attributes = has_key_starting(fields, "attributes", "span_attributes")
     is_span = has_attributes or "startTimeUnixNano" in fields or "operationName" in fields
     return is_span and "messages" not in fields
 
 
 def _span(span: Fields, mapping: FieldMapping, run: str, enclosing: str) -> Step:
     attributes = _attributes(span)
-    parents = (lookup(span, path) for path in (*_PARENT, "parentSpanContext.spanId", "references.0.spanID"))
-    parent = next(filter(None, parents), enclosing)
+    parent = _parent_of(span) or enclosing
     run = unpacked(attributes.get("mlflow.traceRequestId")) or run
     step = new_step(span, "", run, _identifier(span, "span"), parent)
     if "operationName" in span and isinstance(span.get("duration"), int):
@@ -111,6 +114,14 @@ def _span(span: Fields, mapping: FieldMapping, run: str, enclosing: str) -> Step
     describe(step, attributes, events)
     step.fail(_error_of(span, events))
     return step
+
+
+def _parent_of(span: Fields) -> Any:
+    for path in _PARENT:
+        parent = lookup(span, path)
+        if parent:
+            return parent
+    return None
 
 
 def _error_of(span: Fields, events: list[Event]) -> str:
@@ -196,33 +207,31 @@ def _run_of(span: Fields) -> str:
 
 
 def _identifier(span: Fields, of: str) -> str:
-    own = first(span, f"{of}Id", f"{of}ID", f"{of}_id", f"context.{of}_id")
-    return as_string(own or first(as_object(span.get("context")), f"{of}_id", f"{of}Id"))
+    keys = _ID_KEYS[of]
+    return as_string(first(span, *keys) or first(as_object(span.get("context")), f"{of}_id", f"{of}Id"))
 
 
 def _attributes(holder: Fields) -> Fields:
     """A span's or an event's attributes under dotted keys, however the export nests them."""
     given = unpacked(first(holder, "attributes", "span_attributes", "tags", "fields"))
-    attributes = _key_values(given) | as_object(given)
-    for column, value in holder.items():
+    attributes = dict(given) if isinstance(given, dict) else _key_values(given)
+    for column in holder:
         if column.startswith("attributes."):
-            attributes[column.removeprefix("attributes.")] = value
+            attributes[column.removeprefix("attributes.")] = holder[column]
     for key, value in list(attributes.items()):
-        if key in _LISTS:
-            value = literal(value)
-        attributes.update(_flattened(key, value))
+        _flatten(attributes, key, literal(value) if key in _LISTS else value)
     return {key: value for key, value in attributes.items() if value is not None}
 
 
-def _flattened(key: str, value: Any) -> Iterator[tuple[str, Any]]:
-    """The value under its key, and everything inside it under a dotted one."""
-    yield key, value
+def _flatten(attributes: Fields, key: str, value: Any) -> None:
+    """Puts the value under its key, and everything inside it under a dotted one."""
+    attributes[key] = value
     if isinstance(value, dict):
         for name, item in value.items():
-            yield from _flattened(f"{key}.{name}", item)
+            _flatten(attributes, f"{key}.{name}", item)
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            yield from _flattened(f"{key}.{index}", item)
+            _flatten(attributes, f"{key}.{index}", item)
 
 
 def _key_values(pairs: Any) -> Fields:

@@ -2,6 +2,8 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any, Literal
 
 from evalbot.traces.conversation import ToolCall, Turn
@@ -39,6 +41,7 @@ _LABELS: dict[Kind, tuple[str, ...]] = {
     "setup": ("create_agent",),
     "guardrail": ("guardrail",),
 }
+_KINDS = {word: kind for kind, words in _LABELS.items() for word in words}
 # Only a tool's span has such a name, whatever kind a platform has given it.
 TOOL_SPAN = re.compile(r"running tool(: |$)|(execute_tool|tools/call) (?=\S)|ai\.toolCall( |$)")
 # What instrumentors put around a tool's name to name its span.
@@ -89,6 +92,10 @@ class Step:
     is_repeat: bool = False
     """Whether an earlier step recorded the same call of a model."""
 
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        """Steps wait on disk, and pickle is much slower with its own way to store slots."""
+        return Step, _values_of(self)
+
     @property
     def tool_name(self) -> str:
         return self.tool or _AROUND_NAME.sub("", self.name)
@@ -100,7 +107,7 @@ class Step:
     def record(self, label: Any, given: Any, returned: Any) -> None:
         """Reads the step's input and output. `label` is the source's word for its kind, if it has one."""
         self.kind = kind_of(label)
-        self.is_agent = as_string(unpacked(label)).strip().lower() in ("agent", "invoke_agent")
+        self.is_agent = _word(label) in ("agent", "invoke_agent")
         is_named_like_tool = self.kind == "other" and TOOL_SPAN.match(self.name)
         if not label and is_response(returned):
             self.kind = "model"
@@ -150,9 +157,21 @@ class Step:
         return max(self.start, self.end) > max(other.start, other.end)
 
 
+_values_of = attrgetter(*Step.__slots__)
+
+
 def kind_of(label: Any) -> Kind:
-    word = as_string(unpacked(label)).strip().lower()
-    return next((kind for kind, words in _LABELS.items() if word in words), "other")
+    return _KINDS.get(_word(label), "other")
+
+
+def _word(label: Any) -> str:
+    return _word_in(as_string(label))
+
+
+@lru_cache(maxsize=256)
+def _word_in(label: str) -> str:
+    """A label in lower case. MLflow stores it as JSON."""
+    return as_string(unpacked(label)).strip().lower()
 
 
 def new_step(fields: Fields, format: str, run: Any, id: Any, parent: Any) -> Step:

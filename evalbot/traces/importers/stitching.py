@@ -43,7 +43,8 @@ def stitch(recorded: list[Step], scores: Fields) -> Found:
     recorded = without_copies(recorded)
     steps = _nested(joined_to_spans(recorded))
     guards = guardrails.checks_among(steps)
-    steps = [step for step in steps if guards.keys().isdisjoint((step, *step.above))]
+    if guards:
+        steps = [step for step in steps if guards.keys().isdisjoint((step, *step.above))]
     unread = [text for step in steps for text in step.unread]
     place.fields = _as_row(unread)
     if not any(step.has_messages or (step.error and step.kind == "model") for step in steps):
@@ -100,6 +101,8 @@ def _skip(place: SourceTrace, run: str, steps: list[Step], recorded: list[Step])
 
 def _as_row(texts: list[SourceText]) -> Fields:
     """The texts under their keys, as one span would hold them. A refusal suggests a `--map` from it."""
+    if not texts:
+        return {}
     attributes = {text.path[1]: text.text for text in texts if text.path[0] == "attributes"}
     others = {str(text.path[0]): text.text for text in texts if text.path[0] != "attributes"}
     return filled({"attributes": attributes}) | others

@@ -151,6 +151,9 @@ class Thread:
 
     def _add_prompt(self, recorded: list[Entry], *, may_repeat: bool) -> None:
         """With `may_repeat`, a question with no history is new after an answer, even if said before."""
+        if not self.entries:
+            self._merge(recorded, {})
+            return
         said = [entry for entry in recorded if entry.role != "tool"]
         history_end = max((n + 1 for n, entry in enumerate(said) if entry.role == "assistant"), default=0)
         history = said[:history_end]

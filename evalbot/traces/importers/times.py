@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from typing import Any, NamedTuple
 
 from evalbot.traces.values import as_string
@@ -23,13 +24,15 @@ _DIGITS_OF_NANOSECONDS = 20
 
 def time_of(value: Any) -> Time:
     """The time in a date, or in a count of seconds, milliseconds, microseconds or nanoseconds."""
+    if value is None:
+        return NO_TIME
     if isinstance(value, list) and len(value) == 2 and all(isinstance(part, int) for part in value):
         seconds, nanoseconds = value
         return Time(seconds * 10**9 + nanoseconds)
-    text = as_string(value)
+    text = str(value) if type(value) is int else as_string(value)
     whole, _, fraction = text.partition(".")
     if (whole + fraction).isdecimal() and len(text) < 40:
-        missing_digits = next((n for n in (9, 6, 3) if len(whole) + n <= _DIGITS_OF_NANOSECONDS), 0)
+        missing_digits = _missing_digits(len(whole))
         return Time(int(whole + fraction.ljust(missing_digits, "0")[:missing_digits]))
     with suppress(ValueError, OverflowError):
         date = datetime.fromisoformat(text)
@@ -38,6 +41,12 @@ def time_of(value: Any) -> Time:
     # A spreadsheet's date is ambiguous, but the steps of one run need only the order of their clocks.
     text = _TWELVE_HOURS.sub(_in_24_hours, text)
     return Time(0, re.sub(r"\d+", lambda number: number[0].zfill(4), text))
+
+
+@cache
+def _missing_digits(digits: int) -> int:
+    """How many more digits a count of seconds, milliseconds or microseconds has as one of nanoseconds."""
+    return next((more for more in (9, 6, 3) if digits + more <= _DIGITS_OF_NANOSECONDS), 0)
 
 
 def _in_24_hours(time: re.Match[str]) -> str:

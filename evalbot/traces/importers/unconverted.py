@@ -10,7 +10,7 @@ from evalbot.traces.values import as_string
 
 # The formats in which a row's own fields stay beside its conversation.
 OWN_SHAPES = ("rows", "messages", "sharegpt", "openai-chat")
-_ACCOUNTED_FOR = {*CONTENT_FIELDS, "id", "label", "tool_calls"}
+_ACCOUNTED_FOR = {*CONTENT_FIELDS, "id", "label", "model", "tool_calls"}
 
 
 def unseen_texts(trace: SourceTrace) -> list[SourceText]:
