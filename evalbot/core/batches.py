@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 
-_MOST_ITEMS = 100
+_MOST_ITEMS = 250
 # Items may be of any size, and a limit on time is also one on the memory that they take.
 _MOST_SECONDS = 0.02
 

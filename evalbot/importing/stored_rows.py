@@ -13,6 +13,7 @@ from evalbot.traces.fields import is_blank, without
 from evalbot.traces.importers import SourceTrace
 from evalbot.traces.importers.disk import Groups
 from evalbot.traces.importers.formats import contents
+from evalbot.traces.importers.spans import Span
 from evalbot.traces.importers.steps import Step
 from evalbot.traces.trace import Fields, bookkeeping, without_bookkeeping
 
@@ -75,7 +76,7 @@ def _other_ids(fields: Fields) -> Iterator[str]:
         yield content_id(without_bookkeeping(fields))  # `review` may have added to it.
     # A span that was stored unconverted stands for the trace that it is a part of.
     held = contents(SourceTrace(without(fields, ["messages"]), "", 1)) or ()
-    runs = {each.run for each in held if isinstance(each, Step)}
+    runs = {each.run for each in held if isinstance(each, Step | Span)}
     if len(runs) == 1:
         yield from runs
 

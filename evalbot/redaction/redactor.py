@@ -72,9 +72,11 @@ class Redactor:
     def is_kept(self, identity: str) -> bool:
         return identity in self._kept_values
 
-    def is_spelled_out(self, value: str) -> bool:
-        """Whether a rubric or a rule spells this value out."""
-        return bool(self._kept_values) and any(self.is_kept(found.identity) for found in scan(value))
+    def is_spelled_out(self, match: Match, number: int) -> bool:
+        """Whether a rubric or a rule spells out the value that this number would make up for the match."""
+        if not self._kept_values:
+            return False
+        return any(self.is_kept(found.identity) for found in scan(match.make_up(number)))
 
 
 def hashed_id(id: str) -> str:
@@ -144,8 +146,7 @@ class _Numbering:
         """The kind's next number, passing over any whose made-up value a rubric or rule spells out."""
         while True:
             self._last[match.kind] += 1
-            made_up = match.make_up(self._last[match.kind])
-            if not self._redactor.is_spelled_out(made_up):
+            if not self._redactor.is_spelled_out(match, self._last[match.kind]):
                 return self._last[match.kind]
 
 

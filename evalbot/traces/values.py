@@ -155,3 +155,13 @@ def by_plain_key(value: Any) -> Fields:
     if not isinstance(value, dict):
         return {}
     return {plain(str(key)): item for key, item in value.items() if item is not None}
+
+
+def plain_keys(fields: Fields) -> frozenset[str]:
+    """An object's keys in their `plain` spelling."""
+    return _plain_keys(tuple(fields))
+
+
+@lru_cache(maxsize=256)  # A log has few different sets of keys.
+def _plain_keys(keys: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(plain(str(key)) for key in keys)

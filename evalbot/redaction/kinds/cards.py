@@ -44,10 +44,10 @@ def _card(written: str, start: int, label: str) -> Match | None:
 
     digits = digits_of(written)
     network = next((prefix for prefix, numbers in _NETWORKS.items() if numbers.fullmatch(digits)), None)
-    checks_out = luhn.is_valid(digits)
     is_called_a_card = _LABEL.search(label) is not None
-    if names_an_identifier(label) and not is_called_a_card:
+    if not is_called_a_card and (network is None or names_an_identifier(label)):
         return None
+    checks_out = luhn.is_valid(digits)
     is_plainly_a_card = network is not None and checks_out
     # A customer who mistypes one digit still gives the other fifteen away.
     is_mistyped = network is not None and len(digits) in (15, 16)

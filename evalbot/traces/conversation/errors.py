@@ -4,7 +4,7 @@ from typing import Any
 
 from evalbot.traces.fields import is_blank
 from evalbot.traces.trace import Fields
-from evalbot.traces.values import as_object, as_string, by_plain_key, first, literal, plain
+from evalbot.traces.values import as_object, as_string, by_plain_key, first, literal, plain_keys
 
 # What may stand beside the error. With any other key, the object is somebody's own data.
 _ABOUT_AN_ERROR = frozenset(
@@ -25,7 +25,7 @@ def error_in(response: Any) -> str:
         value = value[0]  # Gemini's streaming endpoint wraps its error in a list.
     if not isinstance(value, dict):
         return ""
-    if _SIGNS_OF_AN_ERROR.isdisjoint(map(plain, map(str, value))):
+    if _SIGNS_OF_AN_ERROR.isdisjoint(plain_keys(value)):
         return ""
     fields = by_plain_key(value)
     if fields.get("object") == "response" and not fields.get("output"):

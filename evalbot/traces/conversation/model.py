@@ -83,10 +83,6 @@ class Turn:
     extras: Fields = field(default_factory=dict)
     """What else the message says, such as `agent` or `error`."""
 
-    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        """Turns wait on disk, and pickle is much slower with its own way to store slots."""
-        return Turn, (self.role, self.parts, self.calls, self.reasoning, self.name, self.call_id, self.extras)
-
     @property
     def text(self) -> str:
         parts = self.parts

@@ -27,6 +27,7 @@ from evalbot.traces.values import (
     object_in,
     objects,
     one_or_many,
+    plain_keys,
     unpacked,
 )
 
@@ -213,10 +214,10 @@ def is_response(payload: Any) -> bool:
 
 def instructions(payload: Fields) -> list[Turn]:
     """The system prompt that a request holds beside its messages."""
+    if plain_keys(payload).isdisjoint(("config", *_INSTRUCTIONS)):
+        return []
     fields = by_plain_key(payload)
     prompt = first(by_plain_key(fields.get("config")) | fields, *_INSTRUCTIONS)
-    if prompt is None:
-        return []
     return grouped("system", pieces_of(as_object(prompt).get("parts", prompt)))
 
 
@@ -233,8 +234,9 @@ def _split_by_speaker(prompt: str) -> list[Turn]:
 
 def _list_turns(items: list[Any], role: str) -> list[Turn] | None:
     """The turns of a list of messages. None if no item is one."""
-    if items and all(isinstance(item, dict) and is_plain_chat(item) for item in items):
-        return _plain_chat_turns(items)
+    plain_chat = _plain_chat_turns(items)
+    if plain_chat:
+        return plain_chat
     if len(items) == 1 and isinstance(items[0], list):
         batch_of_one = _list_turns(items[0], role)  # As LangChain writes it.
         if batch_of_one is not None:
@@ -256,10 +258,13 @@ def _list_turns(items: list[Any], role: str) -> list[Turn] | None:
     return found
 
 
-def _plain_chat_turns(messages: list[Fields]) -> list[Turn]:
+def _plain_chat_turns(items: list[Any]) -> list[Turn]:
+    """Empty unless all the items are plain chat messages, as they nearly always are."""
     turns: list[Turn] = []
-    for message in messages:
-        add_turns(turns, [plain_chat_turn(message)])
+    for item in items:
+        if not isinstance(item, dict) or not is_plain_chat(item):
+            return []
+        add_turns(turns, [plain_chat_turn(item)])
     return turns
 
 

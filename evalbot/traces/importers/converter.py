@@ -12,6 +12,7 @@ from evalbot.traces.importers.joining import Sessions
 from evalbot.traces.importers.mapping import FieldMapping, has_text
 from evalbot.traces.importers.source import MAPPED_ROWS, PLAIN_ROWS, Found, Skipped, SourceTrace
 from evalbot.traces.importers.source_texts import prose_in
+from evalbot.traces.importers.spans import Span, as_steps
 from evalbot.traces.importers.steps import Step
 from evalbot.traces.importers.stitching import stitch
 from evalbot.traces.trace import Fields
@@ -52,7 +53,7 @@ class _Converter:
         self._mapping = mapping
         self._rows = rows.RowReader(kept)
         self._exchanges = exchanges.Exchanges(database, self._rows)
-        self._runs: Groups[Step] = Groups(database, "steps")
+        self._runs: Groups[Step | Span] = Groups(database, "steps")
         self._scores: Groups[scores.Score] = Groups(database, "scores")
         self.logs = EventLogs(database, mapping)
         self._undecided: list[SourceTrace] = []
@@ -72,7 +73,8 @@ class _Converter:
 
     def finish(self) -> Iterator[Found]:
         yield from self._exchanges.finish()
-        for steps in read_ahead(self._runs):
+        runs = (as_steps(parts, self._mapping) for parts in read_ahead(self._runs))
+        for steps in read_ahead(runs):
             yield stitch(steps, self._scores_for(steps))
         for left_over in self._scores:
             for score in left_over:
@@ -88,7 +90,7 @@ class _Converter:
     def _read_mapped(self, row: SourceTrace) -> Iterator[Found]:
         """Reads a row by the user's paths. One in which they find no text may be in a known format."""
         mapping = self._mapping
-        steps = formats.span_contents(row, mapping)
+        steps = formats.span_contents(row)
         if steps:
             yield from self._keep_parts(steps, row)
             return
@@ -151,14 +153,15 @@ class _Converter:
         for each in contents:
             if isinstance(each, scores.Score):
                 self._scores.add(each.target, each)
-            elif not isinstance(each, Step):
+            elif not isinstance(each, Step | Span):
                 yield each
             elif each.run:
                 each.file = row.file
                 each.line = row.line
                 self._runs.add(each.run, each)
             else:
-                yield row.skipped("this record belongs to no trace", unrelated=each.kind == "other")
+                is_unrelated = isinstance(each, Step) and each.kind == "other"
+                yield row.skipped("this record belongs to no trace", unrelated=is_unrelated)
 
 
 def _has_reply_field(fields: Fields) -> bool:

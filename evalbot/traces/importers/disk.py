@@ -10,13 +10,18 @@ from evalbot.core.batches import Batch
 
 Item = TypeVar("Item")
 
+_SETTINGS = """
+    PRAGMA journal_mode = OFF;   -- Nothing is ever rolled back.
+    PRAGMA page_size = 16384;    -- Many items would overflow a smaller page.
+    PRAGMA cache_size = -16000;  -- 16 MB, so that the index of random ids stays in memory.
+"""
+
 
 @contextmanager
 def temporary_database() -> Iterator[sqlite3.Connection]:
     # The empty name is a private temporary file, which SQLite itself removes.
     with closing(sqlite3.connect("", check_same_thread=False)) as database:
-        # Nothing is ever rolled back, and most items are larger than a page of the usual size.
-        database.executescript("PRAGMA journal_mode = OFF; PRAGMA page_size = 32768")
+        database.executescript(_SETTINGS)
         yield database
 
 

@@ -5,7 +5,6 @@ from itertools import chain
 
 from evalbot.traces.importers import atif, evals, format_keys, platforms, promptfoo, rows, scores, spans
 from evalbot.traces.importers.accounting import describe
-from evalbot.traces.importers.mapping import FieldMapping
 from evalbot.traces.importers.scores import Score
 from evalbot.traces.importers.source import Found, SourceTrace
 from evalbot.traces.importers.source_texts import meaning_of, texts_in
@@ -14,7 +13,7 @@ from evalbot.traces.trace import CONTENT_FIELDS
 from evalbot.traces.values import objects, one_or_many
 
 # A whole trace, or a part of one that must wait for the others.
-Content = Found | Step | Score
+Content = Found | Step | spans.Span | Score
 # A reader gives nothing for a row that is not its own. Each that is has one of the keys beside it.
 _Reader = Callable[[SourceTrace], Iterator[Content]]
 
@@ -28,7 +27,7 @@ _READERS: list[tuple[set[str], _Reader]] = [
     (format_keys.SCORES, scores.scores_in),
     (format_keys.PLATFORMS, platforms.langsmith),
     (format_keys.PLATFORMS, platforms.braintrust),
-    (format_keys.SPANS, spans.steps_in),
+    (format_keys.SPANS, spans.parts_in),
     (format_keys.PLATFORMS, platforms.langfuse),
     (format_keys.PLATFORMS, platforms.flat_span),
 ]
@@ -40,9 +39,9 @@ def contents(row: SourceTrace) -> Iterator[Content] | None:
     return _own_contents(row) or _unless_empty(_wrapped_contents(row, _DEEPEST_WRAPPER))
 
 
-def span_contents(row: SourceTrace, mapping: FieldMapping) -> Iterator[Content] | None:
+def span_contents(row: SourceTrace) -> Iterator[Content] | None:
     """The spans in a row, if it has any."""
-    return _unless_empty(spans.steps_in(row, mapping))
+    return _unless_empty(spans.parts_in(row))
 
 
 def _unless_empty(found: Iterator[Content]) -> Iterator[Content] | None:

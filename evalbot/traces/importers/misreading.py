@@ -25,7 +25,7 @@ def signs_of_misreading(turns: list[Turn], fields: Fields) -> Iterator[str]:
         is_same_speaker = turn.role == following.role != "tool" and turn.extras == following.extras
         if is_same_speaker and turn.is_only_words and turn.parts == following.parts:
             yield "the same message stands twice in a row"
-    if spoken and all(turn.role not in ("user", "assistant", "tool") for turn in spoken):
+    if spoken and {turn.role for turn in spoken}.isdisjoint(("user", "assistant", "tool")):
         yield "none of its speakers is the user or the assistant"
     if _repeats_a_call(turns):
         yield "the same call stands twice"

@@ -110,7 +110,7 @@ def _traced_calls(result: Fields, export: Fields) -> list[Fields]:
     test = f"{result.get('testIdx')}-{result.get('promptIdx')}"
     for trace in objects(export.get("traces")):
         if trace.get("traceId") == result.get("traceId", "") or trace.get("testCaseId") == test:
-            steps = sorted(spans.spans_in(trace), key=lambda step: step.start)
+            steps = sorted(spans.as_steps(spans.spans_in(trace)), key=lambda step: step.start)
             return [
                 {"id": step.call_id or step.id, "name": step.tool_name, "arguments": step.arguments}
                 | {"output": step.result and step.result.text}

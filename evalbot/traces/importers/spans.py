@@ -3,8 +3,8 @@
 import base64
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 from evalbot.core.digest import digest
@@ -35,6 +35,7 @@ _PARENT = (
     *("parentSpanId", "parentSpanID", "parent_span_id", "parent_id", "parentId"),
     *("parentSpanContext.spanId", "references.0.spanID"),
 )
+_CHILDREN = ("children", "child_spans")
 _ID_KEYS = {of: (f"{of}Id", f"{of}ID", f"{of}_id", f"context.{of}_id") for of in ("trace", "span")}
 _STATUS_CODE_OF_ERROR = 2
 _BASE64_TRACE_ID = re.compile(r"[A-Za-z0-9+/]{22}==")
@@ -42,41 +43,78 @@ _BASE64_TRACE_ID = re.compile(r"[A-Za-z0-9+/]{22}==")
 _LISTS = ("llm.input_messages", "llm.output_messages", "retrieval.documents")
 
 
-def steps_in(row: SourceTrace, mapping: FieldMapping = NO_MAPPING) -> Iterator[Step]:
-    """The spans and log records in a row. `mapping` may say where a span has its input and output."""
-    yield from spans_in(row.fields, mapping)
+@dataclass
+class Span:
+    """A span as it came. It waits for the rest of its run in this form, which is much quicker to store."""
+
+    run: str
+    id: str
+    parent: Any
+    fields: Fields
+    attributes: Fields
+    file: str = ""
+    line: int = 0
+
+    def as_step(self, mapping: FieldMapping = NO_MAPPING) -> Step:
+        """`mapping` may say where the span has its input and output."""
+        fields = self.fields
+        attributes = self.attributes
+        step = new_step(fields, "", self.run, self.id, self.parent)
+        step.file = self.file
+        step.line = self.line
+        if "operationName" in fields and isinstance(fields.get("duration"), int):
+            step.end = Time(step.start.nanoseconds + fields["duration"] * 1000)  # Jaeger counts microseconds.
+        # Phoenix moves the kind out of the attributes. OpenTelemetry's own, such as CLIENT, name no step.
+        kind = first(fields, "span_kind", "spanKind")
+        if kind:
+            attributes = {"phoenix.span.kind": kind} | attributes
+        if mapping.locates_text:
+            mapped = mapping.values_in(fields | {"attributes": attributes})
+            located = filled({"input.value": mapped.get("input"), "output.value": mapped.get("output")})
+            attributes = attributes | located
+        events = [_event(event) for event in objects(first(fields, "events", "span_events", "logs"))]
+        describe(step, attributes, events)
+        step.fail(_error_of(fields, events))
+        return step
+
+
+def as_steps(parts: Iterable[Span | Step], mapping: FieldMapping = NO_MAPPING) -> list[Step]:
+    return [part.as_step(mapping) if isinstance(part, Span) else part for part in parts]
+
+
+def parts_in(row: SourceTrace) -> Iterator[Span | Step]:
+    """The spans and log records in a row."""
+    yield from spans_in(row.fields)
     for resource in objects(row.fields.get("resourceLogs")):
         for scope in objects(resource.get("scopeLogs")):
             for position, record in enumerate(objects(scope.get("logRecords"))):
                 yield _log_record(record, digest([position, record]))
 
 
-def spans_in(
-    fields: Fields, mapping: FieldMapping = NO_MAPPING, run: str = "", parent: str = ""
-) -> Iterator[Step]:
+def spans_in(fields: Fields, run: str = "", parent: str = "") -> Iterator[Span | Step]:
     """The spans at any depth. One inside a trace or another span need not repeat their ids."""
     run = _run_of(fields) or run
     if isinstance(fields.get("context.span_id"), dict):  # pandas writes a table column by column.
         for index in fields["context.span_id"]:
             row = {name: as_object(column).get(index) for name, column in fields.items()}
-            yield from spans_in(row, mapping)
+            yield from spans_in(row)
     elif _identifier(fields, "span") and run and _is_span(fields):
-        step = _span(fields, mapping, run, parent)
-        yield step
-        for child in objects(first(fields, "children", "child_spans")):
-            yield from spans_in(child, mapping, run, step.id)
+        span = _span(fields, run, parent)
+        yield span
+        for child in objects(first(fields, *_CHILDREN)):
+            yield from spans_in(child, run, span.id)
     # A row with text is a trace of its own, whatever else it carries.
     elif fields.keys().isdisjoint(CONTENT_FIELDS) or "spans" in fields:
-        yield from _nested_spans(fields, mapping, run)
+        yield from _nested_spans(fields, run)
 
 
-def _nested_spans(holder: Fields, mapping: FieldMapping, run: str) -> Iterator[Step]:
+def _nested_spans(holder: Fields, run: str) -> Iterator[Span | Step]:
     first_step = None
     unread = []
     for key in SPAN_NESTING:
         for inner in objects(one_or_many(unpacked(holder.get(key)))):
             is_read = False
-            for step in spans_in(inner, mapping, run):
+            for step in spans_in(inner, run):
                 is_read = True
                 first_step = first_step or step
                 yield step
@@ -96,24 +134,11 @@ def _is_span(fields: Fields) -> bool:
     return is_span and "messages" not in fields
 
 
-def _span(span: Fields, mapping: FieldMapping, run: str, enclosing: str) -> Step:
-    attributes = _attributes(span)
-    parent = _parent_of(span) or enclosing
-    run = unpacked(attributes.get("mlflow.traceRequestId")) or run
-    step = new_step(span, "", run, _identifier(span, "span"), parent)
-    if "operationName" in span and isinstance(span.get("duration"), int):
-        step.end = Time(step.start.nanoseconds + span["duration"] * 1000)  # Jaeger counts microseconds.
-    # Phoenix moves the kind out of the attributes. OpenTelemetry's own kinds, such as CLIENT, name no step.
-    kind = first(span, "span_kind", "spanKind")
-    if kind:
-        attributes = {"phoenix.span.kind": kind} | attributes
-    if mapping.locates_text:
-        mapped = mapping.values_in(span | {"attributes": attributes})
-        attributes |= filled({"input.value": mapped.get("input"), "output.value": mapped.get("output")})
-    events = [_event(event) for event in objects(first(span, "events", "span_events", "logs"))]
-    describe(step, attributes, events)
-    step.fail(_error_of(span, events))
-    return step
+def _span(fields: Fields, run: str, enclosing: str) -> Span:
+    attributes = _attributes(fields)
+    run = as_string(unpacked(attributes.get("mlflow.traceRequestId")) or run)
+    own_fields = {key: value for key, value in fields.items() if key not in _CHILDREN}
+    return Span(run, _identifier(fields, "span"), _parent_of(fields) or enclosing, own_fields, attributes)
 
 
 def _parent_of(span: Fields) -> Any:

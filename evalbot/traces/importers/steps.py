@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, field
 from functools import lru_cache
-from operator import attrgetter
 from typing import Any, Literal
 
 from evalbot.traces.conversation import ToolCall, Turn
@@ -92,10 +91,6 @@ class Step:
     is_repeat: bool = False
     """Whether an earlier step recorded the same call of a model."""
 
-    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        """Steps wait on disk, and pickle is much slower with its own way to store slots."""
-        return Step, _values_of(self)
-
     @property
     def tool_name(self) -> str:
         return self.tool or _AROUND_NAME.sub("", self.name)
@@ -155,9 +150,6 @@ class Step:
 
     def ends_after(self, other: "Step") -> bool:
         return max(self.start, self.end) > max(other.start, other.end)
-
-
-_values_of = attrgetter(*Step.__slots__)
 
 
 def kind_of(label: Any) -> Kind:
