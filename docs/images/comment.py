@@ -1,4 +1,4 @@
-"""Prints the comment on a pull request that adds a failure which the support example's LLM judge misses.
+"""Prints the comment on a pull request that adds a trace which the support example's LLM judge gets wrong.
 
 It runs the Action against the GitHub stand-in, on the committed record. To retake comment.png, run this in
 the clone's root:
@@ -18,26 +18,29 @@ from tests.standins.github import GitHub, events
 from tests.standins.project import Project
 
 GOLDEN = "golden/support.jsonl"
-MISSED = "conv-11"
+FALSE_ALARM = "conv-21"
 
 
 def open_pull_request(project, github):
-    """Main lacks the trace that the judge misses and allows no miss. The pull request adds that trace."""
+    """Main lacks the trace that the judge flags wrongly, and allows no false alarm. The change adds it."""
     shutil.copytree(ROOT / "examples/support", project.root, dirs_exist_ok=True)
     shutil.copy(ROOT / "examples/workflows/evalbot-bot.yml", project / ".github/workflows")
     config = YAML().load(project.read("evalbot.yml"))
     del config["product"]
     del config["judges"]["apology"]
     del config["judges"]["card-number"]
-    config["judges"]["brush-off"]["budget"]["missed"] = 0
+    config["judges"]["brush-off"]["budget"]["false_alarms"] = 0
     project.config(config)
     traces = project.read_jsonl(GOLDEN)
-    project.traces(GOLDEN, [trace for trace in traces if trace["id"] != MISSED])
+    project.traces(GOLDEN, [trace for trace in traces if trace["id"] != FALSE_ALARM])
     project.commit()
 
     project.branch("label-a-complaint")
     # As a `dev` trace, its text may be shown.
-    project.traces(GOLDEN, [trace | {"split": "dev"} if trace["id"] == MISSED else trace for trace in traces])
+    for trace in traces:
+        if trace["id"] == FALSE_ALARM:
+            trace["split"] = "dev"
+    project.traces(GOLDEN, traces)
     project.commit()
     return github.open_pull(project)
 

@@ -129,7 +129,7 @@ class PromptJudge(ModelJudge):
         if not isinstance(trace, GoldenTrace) and self.misses_text(trace):
             return BLIND_TO_TEXT
         fingerprint = digest([self.fingerprint(trace), self.wants_confidence], length=32)
-        trace_message = wording.with_reminder(presentation.message, self._rubric, self.record_format)
+        trace_message = wording.with_reminder(presentation.message, self.record_format)
         messages = [*self._question.messages, trace_message]
         question = self._question._replace(messages=messages, wants_confidence=self.wants_confidence)
         question = question._replace(prefix=self._prefix(presentation.message))
