@@ -114,7 +114,7 @@ def command(
 
     # Whatever can be refused is read before the first call is paid for.
     report = monitor_report.MonitorReport(report_format, output, history, dashboard)
-    earlier_landmarks = report.read_history().landmarks
+    earlier_landmarks = report.earlier_landmarks()
     project = Project.open(config)
     monitored = standings(project, judges)
     names = [judge.name for judge in monitored]

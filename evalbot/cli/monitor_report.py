@@ -11,7 +11,6 @@ from evalbot.cli.output import deliver, is_coloured, say
 from evalbot.cli.overwriting import WrittenFile
 from evalbot.config.schema import Config
 from evalbot.files.atomic import write_atomically
-from evalbot.monitor.history import History, save_run
 from evalbot.monitor.report import outline_of
 from evalbot.monitor.result import MonitorPlan, MonitorResult
 from evalbot.report import draw, render
@@ -36,16 +35,20 @@ class MonitorReport:
     history: Path | None
     dashboard: Path | None
 
-    def read_history(self) -> History:
-        """The history so far. A damaged one is refused."""
+    def earlier_landmarks(self) -> set[int]:
+        """The landmarks of the inputs in the history. A damaged one is refused."""
         if self.history is None:
-            return History()
-        return History.read(self.history)
+            return set()
+        from evalbot.monitor.history import History
+
+        return History.read(self.history).landmarks
 
     def keep(self, plan: MonitorPlan, result: MonitorResult, config: Config) -> None:
         """Adds the run to the history and draws the dashboard, where those were asked for."""
         if not (self.history or self.dashboard):
             return
+        from evalbot.monitor.history import History, save_run
+
         if self.history:
             history = save_run(self.history, plan, result)
         else:

@@ -96,7 +96,7 @@ def refuse_lfs_pointer(data: bytes, name: str) -> None:
 
 def refuse_conflict_markers(text: str, name: str) -> None:
     """Raises InputError for a merge conflict in plain text. Row readers check only where a row starts."""
-    start = _CONFLICT_START.search(text)
+    start = "<<<<<<<" in text and _CONFLICT_START.search(text)
     if start and _CONFLICT_END.search(text, start.end()):
         line = text.count("\n", 0, start.start()) + 1
         refuse_stray_line(start[0], name, line)

@@ -43,7 +43,7 @@ class Incoming:
         *,
         may_be_stored: bool,
     ) -> None:
-        """What finds a trace in the output is worked out only if it `may_be_stored` there already."""
+        """The traces' other ids are worked out only if they `may_be_stored` in the output already."""
         self._spool: Spool[IncomingTrace] = Spool(file)
         self._labels = labels
         self._redaction = redaction
@@ -73,9 +73,7 @@ class Incoming:
             original = original | {"id": self._redaction.safe_id(own_id(original), id_name)}
         fields, changes = self._redaction.redact(original)
         stored = cells(fields)
-        texts = []
-        if self._may_be_stored:
-            texts.append(fingerprint(text_fields(stored, self._labels)))
+        texts = [fingerprint(text_fields(stored, self._labels))]
         if self._may_be_stored and fields != original:
             other_ids.insert(0, id_of(original))
             texts.append(fingerprint(cells(text_fields(original, self._labels))))

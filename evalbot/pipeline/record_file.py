@@ -20,6 +20,7 @@ from evalbot.files.tree import Tree
 _CONFLICT_MARKERS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
 _FORMAT_FIELD = re.compile(r'"format":\s*(\d{1,9})\b')
 _LATER_FORMAT = re.compile(r'"format":\s*(?!1\b)\d')
+_LONGEST_FORMAT_FIELD = 100
 # Editors and str.splitlines() take these for line ends.
 _LINE_SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 _OPTIONAL_FIELDS = ("grade", "votes", "confidence", "stage")
@@ -85,14 +86,14 @@ def read_record(tree: Tree, path: str) -> RecordFile:
 def read_format(tree: Tree, path: str) -> RecordFormat | None:
     """The newest format among a record's lines, without parsing them. None if it has no lines."""
     found: RecordFormat | None = None
-    unfinished_line = ""
+    overlap = ""
     for block in _text_blocks(tree, path):
-        text = unfinished_line + block
+        text = overlap + block
         if _LATER_FORMAT.search(text):
             return NEWEST_FORMAT
         if _FORMAT_FIELD.search(text):
             found = 1
-        unfinished_line = text[text.rfind("\n") + 1 :]
+        overlap = text[-_LONGEST_FORMAT_FIELD:]
     return found
 
 

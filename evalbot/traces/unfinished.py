@@ -70,7 +70,8 @@ def why_doubtful(trace: Trace) -> Unfinished | None:
 
     Some products rightly answer so, and only their golden traces can show that.
     """
-    reply = unpacked(trace.fields.get("output", _last_reply(trace.fields)))
+    fields = trace.fields
+    reply = unpacked(fields["output"] if "output" in fields else _last_reply(fields))
     if not isinstance(reply, dict):
         return None
     error = error_in(reply)

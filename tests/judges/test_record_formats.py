@@ -28,20 +28,13 @@ def test_a_judge_with_no_record_gets_format_2(project, model):
     assert "--fresh" not in project.cli("check").stdout
 
 
-@pytest.mark.parametrize(
-    ("rubric", "times"),
-    [
-        ("Fail rudeness.", 2),
-        ("Fail rudeness." + " Mind the tone." * 100, 1),
-        ("Fail rudeness. {{ output }}", 1),
-    ],
-)
-def test_only_a_short_rubric_is_repeated(project, model, rubric, times):
+@pytest.mark.parametrize("rubric", ["Fail rudeness.", "Fail rudeness. {{ output }}"])
+def test_the_reminder_does_not_repeat_the_rubric(project, model, rubric):
     set_up(project)
     project.write("tone.md", rubric)
     request = asked(model, project)[0]
     assert is_reminded(request)
-    assert request.text.count("Fail rudeness.") == times
+    assert request.text.count("Fail rudeness.") == 1
 
 
 @pytest.mark.parametrize("rubric", ["Fail rudeness.", "Rude? " * 300], ids=["short", "long"])

@@ -472,3 +472,18 @@ def test_a_guardrails_verdict_does_not_stand_in_for_the_answer_that_it_wraps(pro
     check = observation("GENERATION", "classify", ANSWER, "safe") | {"parentObservationId": "o1"}
     project.traces("log.jsonl", [langfuse(ROUTER, guard(), WRAPPED, check)])
     assert project.cli("run", "--traces", "log.jsonl").exit_code == 3
+
+
+@pytest.mark.parametrize(
+    "score",
+    [
+        {"traceId": "t", "spanId": "s", "name": "ok", "annotatorKind": "HUMAN", "result": {"label": "no"}},
+        {"traceId": "t", "name": "ok", "DataType": "CATEGORICAL", "source": "API", "value": "no"},
+        {"trace_id": "t", "runId": "s", "key": "ok", "value": "no", "feedbackSource": {"type": "app"}},
+    ],
+)
+def test_a_score_reaches_its_trace_however_its_keys_are_spelled(project, score):
+    attributes = {"openinference.span.kind": "LLM", "input.value": "Hi there", "output.value": "Hello"}
+    project.traces("log.jsonl", [{"traceId": "t", "spanId": "s", "attributes": attributes}, score])
+    (line,) = project.cli("import", "log.jsonl").stdout.splitlines()
+    assert json.loads(line)["scores"] == {"ok": "no"}

@@ -148,3 +148,9 @@ def test_a_row_in_which_the_paths_find_no_reply_never_passes(project, row, exit_
     project.config({"traces": {"map": CONFIG["map"]}, "judges": {"tone": rule}})
     project.traces("log.jsonl", [TURNS[1], row])
     assert project.cli("run", "--traces", "log.jsonl").exit_code == exit_code
+
+
+def test_a_path_may_lead_into_the_children_of_a_span(project):
+    row = {"traceId": "t", "spanId": "s", "attributes": {"q": "Hi there"}, "children": [{"text": "Hello"}]}
+    (trace,) = imported(project, [row], "--map", "input=attributes.q", "--map", "output=children[0].text")
+    assert outline(trace["messages"]) == ["user: Hi there", "assistant: Hello"]

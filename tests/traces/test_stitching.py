@@ -237,3 +237,19 @@ def test_a_span_that_is_written_as_it_starts_and_ends_keeps_its_answer(tmp_path,
     copies = [model([user(question)], pending), model(repeated, assistant(ANSWER))]
     (trace,) = imported_rows(tmp_path, [span("a", 1, copy[1]) for copy in copies[::order]])
     assert outline(trace["messages"]) == [f"user: {question}", f"assistant: {ANSWER}"]
+
+
+def test_runs_whose_spans_are_far_apart_in_a_long_file_stay_whole(project):
+    runs = range(600)
+    spans = []
+    for start, said in enumerate(("First", "Second"), 1):
+        for run in runs:
+            texts = {"input.value": f"{said} question {run}?", "output.value": f"{said} answer {run}."}
+            attributes = {"openinference.span.kind": "LLM"} | texts
+            spans.append({"traceId": f"t{run}", "spanId": said, "startTime": start, "attributes": attributes})
+    project.traces("log.jsonl", spans)
+    traces = [json.loads(line) for line in project.cli("import", "log.jsonl").stdout.splitlines()]
+    assert [[message["content"] for message in trace["messages"]] for trace in traces] == [
+        [f"First question {run}?", f"First answer {run}.", f"Second question {run}?", f"Second answer {run}."]
+        for run in runs
+    ]

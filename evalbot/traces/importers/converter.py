@@ -82,7 +82,7 @@ class _Converter:
                 yield Skipped(score.file, score.line, reason, unrelated=True)
 
     def _scores_for(self, steps: list[Step]) -> Fields:
-        if not self._scores:
+        if not self._scores.was_used:
             return {}
         targets = dict.fromkeys([steps[0].run, *(step.id for step in steps)])
         return scores.by_name([score for target in targets for score in self._scores.pop(target)])

@@ -1,4 +1,7 @@
-"""Keeps what must wait for the rest of the input on disk, so that memory does not grow with it."""
+"""Keeps what must wait for the rest of the input on disk, so that memory does not grow with it.
+
+An item is stored a little after it is added, so it must not be changed from then on.
+"""
 
 import pickle
 import sqlite3
@@ -58,23 +61,19 @@ class Groups(Generic[Item]):
         """`name` is that of a table, which starts empty."""
         self._database = database
         self._name = name
-        self._is_empty = True
+        self.was_used = False
         self._latest: Batch[tuple[str, Item]] = Batch()
         database.execute(f"DROP TABLE IF EXISTS {name}")
         database.execute(f"CREATE TABLE {name} (key, items)")
         database.execute(f"CREATE INDEX {name}_by_key ON {name} (key)")
 
     def add(self, key: str, item: Item) -> None:
-        self._is_empty = False
+        self.was_used = True
         if self._latest.add((key, item)):
             self._store_latest()
 
-    def __bool__(self) -> bool:
-        """Whether anything was ever added."""
-        return not self._is_empty
-
     def get(self, key: str) -> list[Item]:
-        if self._is_empty:
+        if not self.was_used:
             return []
         self._store_latest()
         rows = self._database.execute(f"SELECT items FROM {self._name} WHERE key = ? ORDER BY rowid", (key,))

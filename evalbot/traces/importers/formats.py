@@ -1,6 +1,7 @@
 """Finds the reader that knows a row by its shape."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import chain
 
 from evalbot.traces.importers import atif, evals, format_keys, platforms, promptfoo, rows, scores, spans
@@ -10,27 +11,27 @@ from evalbot.traces.importers.source import Found, SourceTrace
 from evalbot.traces.importers.source_texts import meaning_of, texts_in
 from evalbot.traces.importers.steps import Step
 from evalbot.traces.trace import CONTENT_FIELDS
-from evalbot.traces.values import objects, one_or_many
+from evalbot.traces.values import objects, one_or_many, plain_keys
 
 # A whole trace, or a part of one that must wait for the others.
 Content = Found | Step | spans.Span | Score
-# A reader gives nothing for a row that is not its own. Each that is has one of the keys beside it.
+# A reader gives nothing for a row that is not its own.
 _Reader = Callable[[SourceTrace], Iterator[Content]]
 
+# Each reader, with keys in their `plain` spelling of which its rows have at least one.
 _READERS: list[tuple[set[str], _Reader]] = [
-    (format_keys.EVALS, evals.tau_bench),
-    (format_keys.EVALS, evals.inspect_log),
-    (format_keys.EVALS, evals.deepeval),
-    (format_keys.EVALS, evals.openai_evals),
-    (format_keys.PROMPTFOO, promptfoo.traces),
-    (format_keys.ATIF, atif.traces),
-    (format_keys.SCORES, scores.scores_in),
-    (format_keys.PLATFORMS, platforms.langsmith),
-    (format_keys.PLATFORMS, platforms.braintrust),
-    (format_keys.SPANS, spans.parts_in),
-    (format_keys.PLATFORMS, platforms.langfuse),
-    (format_keys.PLATFORMS, platforms.flat_span),
+    ({"traj"}, evals.tau_bench),
+    ({"eval"}, evals.inspect_log),
+    ({"metricsdata", "actualoutput"}, evals.deepeval),
+    ({"finalreport", "spec", "sampleid"}, evals.openai_evals),
+    ({"results", "success"}, promptfoo.traces),
+    ({"schemaversion", "trajectory"}, atif.traces),
+    ({"datatype", "annotatorkind", "feedbacksource"}, scores.scores_in),
+    ({"runtype", "dottedorder"}, platforms.langsmith),
+    ({"rootspanid"}, platforms.braintrust),
 ]
+# No few keys tell their rows, so they try any that the others leave.
+_READERS_OF_SPANS: list[_Reader] = [spans.parts_in, platforms.langfuse, platforms.flat_span]
 _DEEPEST_WRAPPER = 2
 
 
@@ -54,12 +55,16 @@ def _unless_empty(found: Iterator[Content]) -> Iterator[Content] | None:
 def _own_contents(row: SourceTrace) -> Iterator[Content] | None:
     if format_keys.OF_TOOLS.isdisjoint(row.fields):
         return None
-    for keys, read in _READERS:
-        if not keys.isdisjoint(row.fields):
-            found = _unless_empty(read(row))
-            if found:
-                return found
+    for read in _readers_for(plain_keys(row.fields)):
+        found = _unless_empty(read(row))
+        if found:
+            return found
     return None
+
+
+@lru_cache(maxsize=256)
+def _readers_for(keys: frozenset[str]) -> list[_Reader]:
+    return [read for telling, read in _READERS if telling & keys] + _READERS_OF_SPANS
 
 
 def _wrapped_contents(row: SourceTrace, depth: int) -> Iterator[Content]:

@@ -24,7 +24,6 @@ from evalbot.traces.values import (
     unpacked,
 )
 
-# Opik's traces have one of these.
 _UUID_LENGTH = 36
 _OBSERVATIONS = (
     *("GENERATION", "SPAN", "EVENT", "AGENT", "TOOL", "CHAIN"),

@@ -35,7 +35,6 @@ _PARENT = (
     *("parentSpanId", "parentSpanID", "parent_span_id", "parent_id", "parentId"),
     *("parentSpanContext.spanId", "references.0.spanID"),
 )
-_CHILDREN = ("children", "child_spans")
 _ID_KEYS = {of: (f"{of}Id", f"{of}ID", f"{of}_id", f"context.{of}_id") for of in ("trace", "span")}
 _STATUS_CODE_OF_ERROR = 2
 _BASE64_TRACE_ID = re.compile(r"[A-Za-z0-9+/]{22}==")
@@ -101,7 +100,7 @@ def spans_in(fields: Fields, run: str = "", parent: str = "") -> Iterator[Span |
     elif _identifier(fields, "span") and run and _is_span(fields):
         span = _span(fields, run, parent)
         yield span
-        for child in objects(first(fields, *_CHILDREN)):
+        for child in objects(first(fields, "children", "child_spans")):
             yield from spans_in(child, run, span.id)
     # A row with text is a trace of its own, whatever else it carries.
     elif fields.keys().isdisjoint(CONTENT_FIELDS) or "spans" in fields:
@@ -137,8 +136,7 @@ def _is_span(fields: Fields) -> bool:
 def _span(fields: Fields, run: str, enclosing: str) -> Span:
     attributes = _attributes(fields)
     run = as_string(unpacked(attributes.get("mlflow.traceRequestId")) or run)
-    own_fields = {key: value for key, value in fields.items() if key not in _CHILDREN}
-    return Span(run, _identifier(fields, "span"), _parent_of(fields) or enclosing, own_fields, attributes)
+    return Span(run, _identifier(fields, "span"), _parent_of(fields) or enclosing, fields, attributes)
 
 
 def _parent_of(span: Fields) -> Any:
