@@ -45,7 +45,7 @@ def comparable(value: Any) -> str:
 
 def fingerprint(texts: Mapping[str, str]) -> int:
     """Equal for equal `cells`. It means nothing outside this process."""
-    return hash(frozenset(zip(texts, map(_trimmed, texts.values()), strict=True)))
+    return hash(frozenset([(name, _trimmed(text)) for name, text in texts.items()]))
 
 
 def _trimmed(text: str) -> str:

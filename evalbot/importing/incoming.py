@@ -13,6 +13,15 @@ from evalbot.traces.importers.disk import Spool
 from evalbot.traces.trace import Fields
 
 
+class RedactedTrace(NamedTuple):
+    source: SourceTrace
+    original: Fields
+    """The source's fields, with the id that the options give them."""
+    fields: Fields
+    changes: RedactionChanges
+    other_ids: list[str]
+
+
 class IncomingTrace(NamedTuple):
     id: str
     fields: Fields
@@ -32,7 +41,7 @@ class IncomingTrace(NamedTuple):
 
 
 class Incoming:
-    """Redacts each trace as it is added, and gives it its id. It can be read several times."""
+    """Redacts traces, gives each its id, and keeps them. It can be read several times."""
 
     def __init__(
         self,
@@ -59,7 +68,7 @@ class Incoming:
         self.size_of_names = 0
         """What JSON needs beside those, for each field's name and punctuation."""
 
-    def add(self, source: SourceTrace, id_name: str = "") -> IncomingTrace:
+    def redact(self, source: SourceTrace, id_name: str) -> RedactedTrace:
         """`id_name` is the field that its id came from, since a name such as `phone` gives it away."""
         original = source.fields
         other_ids = []
@@ -72,10 +81,14 @@ class Incoming:
             other_ids.append(own_id(original))
             original = original | {"id": self._redaction.safe_id(own_id(original), id_name)}
         fields, changes = self._redaction.redact(original)
+        return RedactedTrace(source, original, fields, changes, other_ids)
+
+    def add(self, redacted: RedactedTrace) -> None:
+        source, original, fields, changes, other_ids = redacted
         stored = cells(fields)
         texts = [fingerprint(text_fields(stored, self._labels))]
         if self._may_be_stored and fields != original:
-            other_ids.insert(0, id_of(original))
+            other_ids = [id_of(original), *other_ids]
             texts.append(fingerprint(cells(text_fields(original, self._labels))))
         id = own_id(fields) or content_id(stored)
         trace = IncomingTrace(
@@ -90,7 +103,6 @@ class Incoming:
             self._ids.add(id)
             self.size_of_values += sum(map(len, stored.values()))
             self.size_of_names += sum(map(len, stored)) + len(stored) * len('"": "", ')
-        return trace
 
     def __iter__(self) -> Iterator[IncomingTrace]:
         return iter(self._spool)

@@ -2,18 +2,19 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from evalbot.core.batches import read_ahead
 from evalbot.core.errors import InputError
 from evalbot.core.vocabulary import pluralize
 from evalbot.importing.advice import fields_found, options_to_try
 from evalbot.importing.doubts import doubts_about_conversation, doubts_about_row
 from evalbot.importing.identity import COLUMNS, own_id
-from evalbot.importing.incoming import Incoming
+from evalbot.importing.incoming import Incoming, RedactedTrace
 from evalbot.importing.notes import Notes
 from evalbot.importing.size import SizeLimit
-from evalbot.traces.importers import Skipped, SourceTrace, stream_traces
+from evalbot.traces.importers import Skipped, SourceTrace, stream_to_store
 from evalbot.traces.importers.mapping import NO_MAPPING, FieldMapping
 from evalbot.traces.importers.source import MAPPED_ROWS, PLAIN_ROWS
 from evalbot.traces.trace import Fields
@@ -46,31 +47,39 @@ class Reading:
 
     def read_into(self, incoming: Incoming, limit: SizeLimit | None = None) -> None:
         """Raises InputError where there is no trace, or most cannot be read."""
-        sources = self._sources
-        traces = stream_traces(
-            sources.paths,
-            [*COLUMNS, *sources.id_fields],
-            self._skip,
-            mapping=sources.mapping,
-            convert=sources.only_format != PLAIN_ROWS,
-            to_store=True,
-            on_open=limit.start_file if limit else None,
-        )
-        for trace in traces:
-            if sources.only_format not in (None, trace.format):
-                self._skip(trace.skipped(f"reads as {trace.format}, not as {sources.only_format}"))
+        for redacted in read_ahead(self._redacted(incoming, limit)):
+            if isinstance(redacted, Skipped):
+                self._skip(redacted)
                 continue
+            incoming.add(redacted)
+            trace = redacted.source
             self.formats[trace.format] += 1
-            added = incoming.add(trace, sources.mapping.join or sources.mapping.paths.get("id", ""))
             self._any_rows = self._any_rows or [trace.row or trace.fields]
             for sentence in self._doubts(trace):
-                self._notes.add(sentence, trace.skipped("", own_id(added.fields)).place)
+                self._notes.add(sentence, trace.skipped("", own_id(redacted.fields)).place)
             if limit:
                 limit.check()
         self._refuse_unused_paths()
         for sentence in self._notes.sentences():
             self._say(sentence)
         self._refuse_or_advise()
+
+    def _redacted(self, incoming: Incoming, limit: SizeLimit | None) -> Iterator[RedactedTrace | Skipped]:
+        sources = self._sources
+        id_name = sources.mapping.join or sources.mapping.paths.get("id", "")
+        for found in stream_to_store(
+            sources.paths,
+            [*COLUMNS, *sources.id_fields],
+            sources.mapping,
+            convert=sources.only_format != PLAIN_ROWS,
+            on_open=limit.start_file if limit else None,
+        ):
+            if isinstance(found, Skipped):
+                yield found
+            elif sources.only_format in (None, found.format):
+                yield incoming.redact(found, id_name)
+            else:
+                yield found.skipped(f"reads as {found.format}, not as {sources.only_format}")
 
     def _skip(self, skipped: Skipped) -> None:
         self._notes.skip(skipped)

@@ -2,7 +2,8 @@
 
 import json
 
-from evalbot.traces.importers import stream_traces
+from evalbot.traces.importers import Skipped, stream_to_store
+from evalbot.traces.importers.mapping import NO_MAPPING
 
 
 def outline(messages):
@@ -30,7 +31,12 @@ def outline(messages):
 def imported(path):
     """The traces that `import` would store. Nothing may be skipped."""
     skipped = []
-    traces = [trace.fields for trace in stream_traces([str(path)], (), skipped.append, to_store=True)]
+    traces = []
+    for found in stream_to_store([str(path)], (), NO_MAPPING, convert=True, on_open=None):
+        if isinstance(found, Skipped):
+            skipped.append(found)
+        else:
+            traces.append(found.fields)
     assert skipped == []
     return traces
 

@@ -216,6 +216,7 @@ def _other_fields(row: Fields, sent: Any) -> Fields:
     converted.update(key for key in row.keys() & _WRAPPERS if isinstance(unpacked(row[key]), dict | list))
     if "messages" not in row:
         converted |= {"input", "output"}
-    if sent is not row and sent in (row.get("request"), _body(row.get("request"))):
+    request = row.get("request")
+    if sent is not row and (sent is request or sent in (request, _body(request))):
         converted |= {"request", "response"}
     return {key: value for key, value in row.items() if key not in converted}

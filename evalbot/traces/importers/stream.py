@@ -18,21 +18,32 @@ def stream_traces(
     on_skip: Callable[[Skipped], None] = lambda skipped: None,
     *,
     mapping: FieldMapping = NO_MAPPING,
-    convert: bool = True,
-    to_store: bool = False,
-    on_open: OnOpen | None = None,
 ) -> Iterator[SourceTrace]:
     """Traces from files, folders, globs and `-`. Rows in no known format pass through unchanged.
 
-    So does a field that `columns` names, since a judge was measured on its shape, unless the traces
-    are read `to_store`. Traces that are put together from several rows come last.
+    So does a field that `columns` names, since a judge was measured on its shape. Traces that are put
+    together from several rows come last.
     """
-    files = expand(paths, on_skip)
-    kept = () if to_store else _kept(columns)
-    source = SourceFiles([*columns, *mapping.columns], kept, on_open)
+    source = SourceFiles([*columns, *mapping.columns], _kept(columns))
+    files = source.grouped_rows(expand(paths, on_skip))
+    return _traces(_converted(files, source.kept, mapping), on_skip)
+
+
+def stream_to_store(
+    paths: Sequence[str],
+    columns: Collection[str],
+    mapping: FieldMapping,
+    *,
+    convert: bool,
+    on_open: OnOpen | None,
+) -> Iterator[Found]:
+    """As `stream_traces`, but with every field converted, and with what is skipped among the traces."""
+    skipped_files: list[Skipped] = []
+    files = expand(paths, skipped_files.append)
+    source = SourceFiles([*columns, *mapping.columns], (), on_open)
     if convert:
-        return _traces(_converted(source.grouped_rows(files), kept, mapping), on_skip)
-    return _traces(chain.from_iterable(map(source.rows_of, files)), on_skip)
+        return chain(skipped_files, _converted(source.grouped_rows(files), source.kept, mapping))
+    return chain(skipped_files, chain.from_iterable(map(source.rows_of, files)))
 
 
 def traces_in_json(
