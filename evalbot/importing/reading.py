@@ -58,7 +58,7 @@ class Reading:
             for sentence in self._doubts(trace):
                 self._notes.add(sentence, trace.skipped("", own_id(redacted.fields)).place)
             if limit:
-                limit.check()
+                limit.check(trace)
         self._refuse_unused_paths()
         for sentence in self._notes.sentences():
             self._say(sentence)
@@ -72,7 +72,7 @@ class Reading:
             [*COLUMNS, *sources.id_fields],
             sources.mapping,
             convert=sources.only_format != PLAIN_ROWS,
-            on_open=limit.start_file if limit else None,
+            watch=limit.watch if limit else None,
         ):
             if isinstance(found, Skipped):
                 yield found

@@ -78,6 +78,16 @@ def test_a_huge_golden_file_is_refused_unread(project, command):
     assert (outcome.exit_code, "limit of 256 MB" in outcome.stderr) == (2, True)
 
 
+def test_an_import_is_not_refused_for_what_an_earlier_file_gave(project, monkeypatch):
+    monkeypatch.setattr(limits, "FILE_SIZE", 10 * 1024 * 1024)
+    project.traces("a.jsonl", [{"id": f"a{n}", "output": "word " * 4000} for n in range(400)])
+    dropped = {"output": "Hello", "padding": "word " * 2000}
+    project.traces("b.jsonl", [{"id": f"b{n}"} | dropped for n in range(2000)])
+    outcome = project.cli("import", "a.jsonl", "b.jsonl", "--drop", "padding", "--output", "t.jsonl")
+    assert outcome.exit_code == 0, outcome.stderr
+    assert len(project.read_jsonl("t.jsonl")) == 2400
+
+
 def test_an_import_that_would_pass_the_limit_is_refused_from_its_first_megabytes(project):
     rows = "".join(f'{{"id": {n}, "output": "{"word " * 2000}"}}\n' for n in range(800))
     with project.write("log.jsonl", rows).open("ab") as log:

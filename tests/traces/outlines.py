@@ -32,7 +32,7 @@ def imported(path):
     """The traces that `import` would store. Nothing may be skipped."""
     skipped = []
     traces = []
-    for found in stream_to_store([str(path)], (), NO_MAPPING, convert=True, on_open=None):
+    for found in stream_to_store([str(path)], (), NO_MAPPING, convert=True, watch=None):
         if isinstance(found, Skipped):
             skipped.append(found)
         else:

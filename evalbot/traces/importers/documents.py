@@ -18,7 +18,8 @@ from evalbot.traces.importers.paths import INSPECT_ARCHIVE, response_files
 from evalbot.traces.importers.source import Found, Skipped, SourceTrace
 from evalbot.traces.trace import Fields
 
-OnOpen = Callable[[str, BinaryIO], None]
+# Given a file's name, its stream and its rows, it passes the rows on.
+Watch = Callable[[str, BinaryIO, Iterator[Found]], Iterator[Found]]
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class SourceFiles:
     """The names that headers and keys are matched to."""
     kept: Collection[str]
     """The fields that some judge reads as they are. Empty where the rows are read to be stored."""
-    on_open: OnOpen | None = None
+    watch: Watch | None = None
 
     def grouped_rows(self, files: list[str]) -> Iterator[Iterator[Found]]:
         """The rows of each file. Those of a file of requests alternate with its responses."""
@@ -41,12 +42,12 @@ class SourceFiles:
     def rows_of(self, file: str) -> Iterator[Found]:
         name = STANDARD_INPUT if file == "-" else file
         with nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as stream:
-            if self.on_open:
-                self.on_open(name, stream)
             if suffix_of(name) == INSPECT_ARCHIVE:
                 from evalbot.traces.importers.evals import inspect_archive
 
                 yield from inspect_archive(stream, name)
+            elif self.watch:
+                yield from self.watch(name, stream, self.rows_in(stream, name))
             else:
                 yield from self.rows_in(stream, name)
 

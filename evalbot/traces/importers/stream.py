@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain
 
 from evalbot.traces.importers import format_keys
-from evalbot.traces.importers.documents import OnOpen, SourceFiles
+from evalbot.traces.importers.documents import SourceFiles, Watch
 from evalbot.traces.importers.mapping import NO_MAPPING, FieldMapping
 from evalbot.traces.importers.paths import expand
 from evalbot.traces.importers.source import Found, Skipped, SourceTrace
@@ -35,12 +35,12 @@ def stream_to_store(
     mapping: FieldMapping,
     *,
     convert: bool,
-    on_open: OnOpen | None,
+    watch: Watch | None,
 ) -> Iterator[Found]:
     """As `stream_traces`, but with every field converted, and with what is skipped among the traces."""
     skipped_files: list[Skipped] = []
     files = expand(paths, skipped_files.append)
-    source = SourceFiles([*columns, *mapping.columns], (), on_open)
+    source = SourceFiles([*columns, *mapping.columns], (), watch)
     if convert:
         return chain(skipped_files, _converted(source.grouped_rows(files), source.kept, mapping))
     return chain(skipped_files, chain.from_iterable(map(source.rows_of, files)))
