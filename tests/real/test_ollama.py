@@ -21,8 +21,8 @@ KEYS = {"examples": ["rude", "polite"], "params": {"temperature": 0, "max_tokens
 def test_a_real_model_fills_the_record_and_a_second_run_makes_no_call(project, ollama):
     set_up(project, EXAMPLES + golden(caught=2, cleared=2), model=ollama.model, **KEYS)
     first = report(project, "run", "--concurrency", 1, env=ollama.env)
-    # The first prompt, and the first longer one, each take a second call that looks for truncation.
-    assert (sum(first["judges"][0]["matrix"].values()), first["usage"]["calls"]) == (4, 4 + 2)
+    # These prompts fit any window, so no call looks for truncation.
+    assert (sum(first["judges"][0]["matrix"].values()), first["usage"]["calls"]) == (4, 4)
     assert first["usage"]["prompt_tokens"] > first["usage"]["completion_tokens"] > 0
     assert {line["model"] for line in project.read_jsonl(RECORD)} == {ollama.model}
 
@@ -37,8 +37,7 @@ def test_a_cascade_reads_its_confidence_from_real_log_probabilities(project, oll
     cascade = judge(None, stages=[{"judge": "first", "min_confidence": 0.01}, "second"])
     project.config({"judges": {"first": stage, "second": dict(stage), "tone": cascade}})
     run = report(project, "run", "--judge", "tone", "--concurrency", 1, env=ollama.env)
-    # As above, two of the calls look for truncation.
-    assert run["usage"]["calls"] == 2 + 2
+    assert run["usage"]["calls"] == 2
     lines = project.read_jsonl(RECORD)
     assert [line["stage"] for line in lines] == ["first", "first"]
     assert [0 < line["confidence"] < 1 for line in lines] == [True, True]
