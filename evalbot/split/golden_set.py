@@ -13,7 +13,7 @@ from evalbot.files.editing import set_fields
 from evalbot.files.limits import read_whole
 from evalbot.files.rewriting import replace_unchanged
 from evalbot.files.rows import Row, read_rows
-from evalbot.gate.leakage import identity
+from evalbot.gate.text_index import identity
 from evalbot.judges.base import BaseJudge, Declaration, absent_from_all, fields_hint
 from evalbot.pipeline.project import Project
 from evalbot.pipeline.undeclared import golden_paths, undeclared
