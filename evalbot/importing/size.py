@@ -56,13 +56,21 @@ class SizeLimit:
         self._traces += 1
         if added.file not in self._size_before:
             self._size_before[added.file] = self._size()
-        checkpoints = self._checkpoints.get(added.file)
-        if checkpoints and checkpoints[0].line <= added.line:
+        reached = self._latest_checkpoint(added)
+        if reached:
             size_before = self._size_before[added.file]
-            from_file = (self._size() - size_before) / checkpoints.popleft().share_read
+            from_file = (self._size() - size_before) / reached.share_read
             check_new_file_size(size_before + int(from_file), self._output)
         elif self._traces % _ROWS_BETWEEN_CHECKS == 0:
             check_new_file_size(self._size(), self._output)
+
+    def _latest_checkpoint(self, added: SourceTrace) -> _Checkpoint | None:
+        """The last of those passed since the trace before. Rows that give no trace may span several."""
+        checkpoints = self._checkpoints.get(added.file)
+        latest = None
+        while checkpoints and checkpoints[0].line <= added.line:
+            latest = checkpoints.popleft()
+        return latest
 
     def _size(self) -> int:
         if self._repeats_names:

@@ -88,6 +88,18 @@ def test_an_import_is_not_refused_for_what_an_earlier_file_gave(project, monkeyp
     assert len(project.read_jsonl("t.jsonl")) == 2400
 
 
+def test_an_import_is_not_refused_for_traces_that_lie_far_apart(project, monkeypatch):
+    monkeypatch.setattr(limits, "FILE_SIZE", 6 * MEGABYTE)
+    log = []
+    for n in range(40):
+        log.append({"messages": [{"role": "user", "content": f"{n} " + "word " * 20_000}]})
+        log += [{"output": "word " * 80}] * 1000
+    project.traces("log.jsonl", log)
+    outcome = project.cli("import", "log.jsonl", "--from", "openai-chat", "--output", "t.jsonl")
+    assert outcome.exit_code == 0, outcome.stderr
+    assert len(project.read_jsonl("t.jsonl")) == 40
+
+
 def test_an_import_that_would_pass_the_limit_is_refused_from_its_first_megabytes(project):
     rows = "".join(f'{{"id": {n}, "output": "{"word " * 2000}"}}\n' for n in range(800))
     with project.write("log.jsonl", rows).open("ab") as log:
