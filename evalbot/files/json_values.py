@@ -19,6 +19,8 @@ _POSITION = re.compile(r" at line (\d+) column (\d+)$")
 
 # Finds where a value ends. Integers stay text, since Python refuses to convert very long ones.
 scan = json.JSONDecoder(parse_int=str).raw_decode
+# `json.dumps` would build an encoder with these settings for each value.
+as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class JsonMember(NamedTuple):

@@ -195,7 +195,7 @@ def _escalated(evidence: Evidence) -> int | None:
 
 def _count_by_place(evidence: Evidence) -> Counter[tuple[str | None, str | None, Cell]]:
     """How many traces have each split, file and cell."""
-    traces = list(map(evidence.counted.__getitem__, evidence.cells))
+    traces = [evidence.counted[id] for id in evidence.cells]
     splits = [trace.split for trace in traces]
     files = [trace.file for trace in traces]
     return Counter(zip(splits, files, evidence.cells.values(), strict=True))

@@ -9,7 +9,7 @@ from itertools import repeat
 from typing import Any
 
 from evalbot.core.errors import InputError
-from evalbot.files.json_values import parse
+from evalbot.files.json_values import as_json, parse
 from evalbot.traces.trace import Fields
 
 _OPENS_JSON = re.compile(r'\s*[\[{]|"')
@@ -19,7 +19,6 @@ _MAY_OPEN_VALUE = re.compile(f"{_OPENS_JSON.pattern}|{_OPENS_LITERAL.pattern}")
 _PRINTED_ENUM = re.compile(r"(?<==)<\w+\.\w+: ('\w*'|\d+)>")
 _EMPTY: tuple[object, ...] = (None, "", [], {})
 _LONGEST_LITERAL = 5_000_000
-_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def as_object(value: Any) -> Fields:
@@ -48,7 +47,7 @@ def as_string(value: Any) -> str:
         return value
     if value is None:
         return ""
-    return _as_json(value)
+    return as_json(value)
 
 
 def first(fields: Fields, *keys: str) -> Any:

@@ -1,10 +1,10 @@
 """What the editors of all formats share."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Final, NamedTuple, Protocol
 
 from evalbot.core.errors import InputError
+from evalbot.files.json_values import as_json
 from evalbot.files.table import Names, Record, StoredTable
 
 REMOVE: Final = object()
@@ -32,9 +32,6 @@ class CellChange(NamedTuple):
     position: int
     old: str
     new: str
-
-
-_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def check_indexes(edits: Edits, count: int, name: str) -> None:
@@ -74,7 +71,7 @@ def cell_text(value: Any) -> str:
         return ""
     if isinstance(value, str):
         return value
-    return _as_json(value)
+    return as_json(value)
 
 
 def with_new_columns(table: StoredTable, rows: Iterable[Values], width: int = 0) -> list[str]:

@@ -67,7 +67,10 @@ class JudgeChecks:
     def findings(self) -> list[Finding]:
         """The findings on all the judges, in the order of the checks."""
         by_judge = map(self._by_check, self._judges.values())
-        return [finding for by_one_check in zip(*by_judge, strict=True) for finding in chain(*by_one_check)]
+        findings: list[Finding] = []
+        for from_one_check in zip(*by_judge, strict=True):
+            findings += chain(*from_one_check)
+        return findings
 
     def _by_check(self, judge: Evidence) -> list[list[Finding]]:
         if judge.name not in self._found:

@@ -224,8 +224,8 @@ def _read_string(text: str) -> list[Piece]:
             break
         words = above.rstrip()
         parts = on_last_line + parts
-    below = _read(parts) if parts else []
-    if not below or not any(isinstance(piece, ToolCall) for piece in below):
+    below = _read(parts)
+    if not any(isinstance(piece, ToolCall) for piece in below):
         words = text
         below = []
     if not words:
